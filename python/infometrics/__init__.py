@@ -1,0 +1,1 @@
+"""Score classifiers by information."""

@@ -1,0 +1,1 @@
+//! The arithmetic of infometrics. Nothing here knows Python.
