@@ -1,0 +1,20 @@
+"""The metrics in plain Python: slow, readable, and right to the last digit of a float.
+
+The functions take the arguments of their namesakes in `infometrics`, as nested lists (or anything with
+`tolist()`), and return floats and lists. They use the standard library alone and share no code with the
+fast versions. `threads` is accepted and has no effect.
+"""
+
+from ._information import ConfusionMatrix, confusion_matrix, normalized_information
+from ._losses import binary_cross_entropy, cross_entropy, entropy, kl_divergence, perplexity
+
+__all__ = [
+    "ConfusionMatrix",
+    "binary_cross_entropy",
+    "confusion_matrix",
+    "cross_entropy",
+    "entropy",
+    "kl_divergence",
+    "normalized_information",
+    "perplexity",
+]
