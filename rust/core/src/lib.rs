@@ -1,1 +1,3 @@
 //! The arithmetic of infometrics. Nothing here knows Python.
+
+pub mod rules;

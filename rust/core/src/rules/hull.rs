@@ -1,0 +1,88 @@
+//! Without a budget the best cuts are vertices of the ROC convex hull, because NI is convex in the counts.
+
+use std::ops::Range;
+
+use super::bands::{Best, Judge};
+use super::roc::{Cut, Roc};
+
+/// The hull's vertices, both ends included. The second class's share rises from each edge to the next.
+pub fn vertices(roc: &Roc) -> Vec<Cut> {
+    let mut hull = vec![Roc::START];
+    // A vertex has the first class just below it and the second just above.
+    let turns = roc
+        .cuts
+        .windows(3)
+        .filter(|near| (near[0][0] < near[1][0]) & (near[1][1] < near[2][1]));
+    for cut in turns.map(|near| near[1]).chain([roc.end()]) {
+        while matches!(hull[..], [.., before, last] if !roc.rises(before, last, cut)) {
+            hull.pop();
+        }
+        hull.push(cut);
+    }
+    hull
+}
+
+/// The best rule that rejects nothing.
+pub fn best_single_cut(judge: &Judge, vertices: &[Cut]) -> Best {
+    let mut best = Best::new();
+    for &cut in vertices {
+        best.offer(
+            judge.roc,
+            (
+                cut,
+                cut,
+                judge.band(Roc::START, cut) + judge.band(cut, judge.roc.end()),
+            ),
+        );
+    }
+    best
+}
+
+/// The best of `best` and all pairs of vertices, in O(H log H) for H vertices.
+pub fn best_pair(judge: &Judge, vertices: &[Cut], best: Best) -> Best {
+    let above = vertices
+        .iter()
+        .map(|&cut| judge.band(cut, judge.roc.end()))
+        .collect();
+    let mut search = PairSearch {
+        judge,
+        vertices,
+        above,
+        best,
+    };
+    let inner = 1..vertices.len() - 1;
+    search.divide(inner.clone(), inner);
+    search.best
+}
+
+struct PairSearch<'a> {
+    judge: &'a Judge<'a>,
+    vertices: &'a [Cut],
+    /// The value of the band above each vertex.
+    above: Vec<f64>,
+    best: Best,
+}
+
+impl PairSearch<'_> {
+    /// On a convex chain the best high cut never moves down as the low cut moves up, so the middle
+    /// low cut's partner divides the high cuts between the two halves.
+    fn divide(&mut self, lows: Range<usize>, highs: Range<usize>) {
+        if lows.is_empty() {
+            return;
+        }
+        let middle = lows.start.midpoint(lows.end);
+        let low = self.vertices[middle];
+        let below = self.judge.band(Roc::START, low);
+        let (mut partner, mut peak) = (middle, f64::NEG_INFINITY);
+        for index in highs.start.max(middle)..highs.end {
+            let high = self.vertices[index];
+            let value = below + self.judge.reject_band(low, high) + self.above[index];
+            self.best.offer(self.judge.roc, (low, high, value));
+            if value > peak {
+                (partner, peak) = (index, value);
+            }
+        }
+        self.divide(lows.start..middle, highs.start..partner + 1);
+        self.divide(middle + 1..lows.end, partner..highs.end);
+    }
+}

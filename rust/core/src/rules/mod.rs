@@ -1,0 +1,40 @@
+//! Searches for the decision rule that carries the most information about the true class.
+//!
+//! Callers pass checked rows: no NaN score, weights finite and above 0, classes in range. Masses are
+//! integers throughout, so no result depends on the order of the rows.
+
+mod bands;
+mod budget;
+mod confidence;
+mod hull;
+mod mass;
+mod per_class;
+mod roc;
+mod scale;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub use bands::{Bands, fit_bands};
+pub use confidence::{Decided, RejectCurve, fit_confidence, reject_curve};
+pub use per_class::{PerClass, Scored, fit_per_class};
+
+/// The most rows that one search takes: it indexes them with `u32`.
+pub const MAX_ROWS: usize = u32::MAX as usize;
+
+/// The measure to maximise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Objective {
+    /// NI over every column, the reject column included.
+    Ni,
+    /// NI without the reject column's terms.
+    NiAccepted,
+}
+
+/// What a search maximises, and under which budget.
+#[derive(Clone, Copy, Debug)]
+pub struct Goal {
+    pub objective: Objective,
+    /// The largest share of the rows' weight that may be rejected; 1 is no budget.
+    pub max_reject_rate: f64,
+}

@@ -1,0 +1,309 @@
+//! A weight and a reject threshold for each class, by coordinate ascent with exact line searches.
+//!
+//! The rule decides the class with the largest `weight * probability`, the first on a tie, and rejects
+//! where that class's probability is below its threshold.
+
+use super::Goal;
+use super::confidence::{Move, sweep};
+use super::mass::{Mass, allowance, masses};
+use super::scale::{key, score, threshold_between};
+use super::table::{Standing, Table};
+
+/// Weights stay within this factor of 1, so that no product or ratio of them overflows.
+const MAX_WEIGHT: f64 = 1e100;
+/// Two weights at which rows change class count as one when they are closer than this, relatively:
+/// 0.1 / 0.3 and 0.2 / 0.6 may differ by rounding alone.
+const SAME_WEIGHT: f64 = 1e-12;
+
+/// Rows with a probability for every class.
+#[derive(Clone, Copy)]
+pub struct Scored<'a> {
+    pub classes: usize,
+    pub truth: &'a [u32],
+    /// Row by row, `classes` to a row.
+    pub probabilities: &'a [f64],
+    pub weights: Option<&'a [f64]>,
+}
+
+impl Scored<'_> {
+    fn probability(&self, row: usize, class: u32) -> f64 {
+        self.probabilities[row * self.classes + class as usize]
+    }
+}
+
+/// A weight and a threshold for each class.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PerClass {
+    pub weights: Vec<f64>,
+    pub thresholds: Vec<f64>,
+}
+
+/// A local optimum that is no worse than the plain rule: the highest class, rejected below
+/// `plain_threshold`. `proceed` is asked before each line search, and its error stops the fit.
+pub fn fit_per_class<E>(
+    rows: Scored,
+    goal: Goal,
+    plain_threshold: f64,
+    mut proceed: impl FnMut() -> Result<(), E>,
+) -> Result<PerClass, E> {
+    let mut best = Ascent::new(rows, goal, plain_threshold);
+    best.climb(&mut proceed)?;
+    // A common threshold rejects the very rows that a larger weight would win for a rare class, and
+    // may have spent the budget. So climb a second time, with the weights set before any threshold.
+    if plain_threshold > f64::NEG_INFINITY {
+        let mut other = Ascent::new(rows, goal, f64::NEG_INFINITY);
+        other.climb(&mut proceed)?;
+        if other.to_beat.beats(best.to_beat, best.table.tie()) {
+            best = other;
+        }
+    }
+    Ok(PerClass {
+        weights: best.weights,
+        thresholds: best.thresholds,
+    })
+}
+
+/// One climb. Every step keeps to the budget and improves the rule.
+struct Ascent<'a> {
+    rows: Scored<'a>,
+    masses: Vec<Mass>,
+    allowed: Mass,
+    /// Each row's class before any rejecting.
+    chosen: Vec<u32>,
+    table: Table,
+    to_beat: Standing,
+    weights: Vec<f64>,
+    thresholds: Vec<f64>,
+}
+
+impl<'a> Ascent<'a> {
+    /// Starts from the highest class, rejected below one `threshold` that keeps to the budget.
+    fn new(rows: Scored<'a>, goal: Goal, threshold: f64) -> Self {
+        let masses = masses(rows.weights, rows.truth.len());
+        let empty = Table::new(rows.classes, goal.objective, std::iter::empty());
+        let mut ascent = Self {
+            rows,
+            allowed: allowance(masses.iter().sum(), goal.max_reject_rate),
+            masses,
+            chosen: Vec::new(),
+            to_beat: empty.standing(),
+            table: empty,
+            weights: vec![1.0; rows.classes],
+            thresholds: vec![threshold; rows.classes],
+        };
+        ascent.chosen = (0..rows.truth.len())
+            .map(|row| ascent.strongest(row, None))
+            .collect();
+        let placed = ascent.chosen.iter().enumerate();
+        let placed = placed.map(|(row, &class)| {
+            (
+                rows.truth[row],
+                ascent.column(row, class),
+                ascent.masses[row],
+            )
+        });
+        ascent.table = Table::new(rows.classes, goal.objective, placed);
+        ascent.to_beat = ascent.table.standing();
+        ascent
+    }
+
+    /// Climbs until no single weight or threshold can do better.
+    fn climb<E>(&mut self, mut proceed: impl FnMut() -> Result<(), E>) -> Result<(), E> {
+        let mut settle = |ascent: &mut Self, search: fn(&mut Self, u32) -> bool| {
+            let classes = ascent.rows.classes as u32;
+            let (mut class, mut idle, mut moved) = (0, 0, false);
+            while idle < classes {
+                proceed()?;
+                (idle, moved) = if search(ascent, class) {
+                    (1, true)
+                } else {
+                    (idle + 1, moved)
+                };
+                class = (class + 1) % classes;
+            }
+            Ok(moved)
+        };
+        loop {
+            settle(self, Self::search_weight)?;
+            if !settle(self, Self::search_threshold)? {
+                return Ok(());
+            }
+        }
+    }
+
+    fn strength(&self, row: usize, class: u32) -> f64 {
+        self.weights[class as usize] * self.rows.probability(row, class)
+    }
+
+    fn strongest(&self, row: usize, except: Option<u32>) -> u32 {
+        let mut best = (0, f64::NEG_INFINITY);
+        for class in (0..self.rows.classes as u32).filter(|&class| Some(class) != except) {
+            if self.strength(row, class) > best.1 {
+                best = (class, self.strength(row, class));
+            }
+        }
+        best.0
+    }
+
+    /// Where a row ends up if `class` is chosen for it.
+    fn column(&self, row: usize, class: u32) -> u32 {
+        let rejected = self.rows.probability(row, class) < self.thresholds[class as usize];
+        if rejected {
+            self.table.reject_column()
+        } else {
+            class
+        }
+    }
+
+    fn moving(&self, row: usize, at: f64, from: u32, to: u32) -> Move {
+        Move {
+            key: key(at),
+            mass: self.masses[row],
+            class: self.rows.truth[row],
+            from,
+            to,
+        }
+    }
+
+    /// Whether `table` may replace the current one. NI would gladly use a class's column for another
+    /// class, so a column must be well named, or else have been misnamed already and not have grown.
+    fn permits(&self, table: &Table, suspect: &mut u32) -> bool {
+        let is_sound = |column: u32| {
+            table.is_well_named(column)
+                || (table.decided(column) <= self.table.decided(column)
+                    && !self.table.is_well_named(column))
+        };
+        // Neighbouring candidates tend to fail on the same column.
+        if table.rejected() > self.allowed || !is_sound(*suspect) {
+            return false;
+        }
+        let culprit = (0..self.rows.classes as u32).find(|&column| !is_sound(column));
+        *suspect = culprit.unwrap_or(*suspect);
+        culprit.is_none()
+    }
+
+    /// The best value of one parameter, if any beats the current one. `table` holds the rows as they
+    /// lie with the parameter at its lowest, and `between` picks a value between two keys.
+    fn line_search(
+        &self,
+        mut table: Table,
+        moves: Vec<Move>,
+        between: impl Fn(Option<u64>, Option<u64>) -> Option<f64>,
+    ) -> Option<f64> {
+        let (mut best, mut found, mut suspect) = (self.to_beat, None, 0);
+        let tie = table.tie();
+        sweep(&mut table, moves, |table, below, above| {
+            if table.standing().beats(best, tie)
+                && let Some(value) = between(below, above)
+                && self.permits(table, &mut suspect)
+            {
+                (best, found) = (best.after(table.standing()), Some(value));
+            }
+            true
+        });
+        found
+    }
+
+    fn search_threshold(&mut self, class: u32) -> bool {
+        let (mut table, mut moves) = (self.table.clone(), Vec::new());
+        for row in (0..self.chosen.len()).filter(|&row| self.chosen[row] == class) {
+            table.shift(
+                self.rows.truth[row],
+                self.masses[row],
+                self.column(row, class),
+                class,
+            );
+            moves.push(self.moving(
+                row,
+                self.rows.probability(row, class),
+                class,
+                table.reject_column(),
+            ));
+        }
+        let between = |below, above| Some(threshold_between(below, above));
+        let Some(threshold) = self.line_search(table, moves, between) else {
+            return false;
+        };
+        let columns = self.columns();
+        self.thresholds[class as usize] = threshold;
+        self.table = self.recounted(&columns, &self.chosen);
+        self.to_beat = self.to_beat.after(self.table.standing());
+        true
+    }
+
+    fn search_weight(&mut self, class: u32) -> bool {
+        let columns = self.columns();
+        let rival = |(row, &chosen): (usize, &u32)| {
+            if chosen == class {
+                self.strongest(row, Some(class))
+            } else {
+                chosen
+            }
+        };
+        let rivals: Vec<u32> = self.chosen.iter().enumerate().map(rival).collect();
+        let (mut table, mut moves) = (self.table.clone(), Vec::with_capacity(rivals.len()));
+        for (row, &rival) in rivals.iter().enumerate() {
+            let from = self.column(row, rival);
+            table.shift(self.rows.truth[row], self.masses[row], columns[row], from);
+            let overtakes_at = self.strength(row, rival) / self.rows.probability(row, class);
+            if overtakes_at < MAX_WEIGHT {
+                moves.push(self.moving(row, overtakes_at, from, self.column(row, class)));
+            }
+        }
+        let Some(weight) = self.line_search(table, moves, weight_between) else {
+            return false;
+        };
+
+        // The sweep compared ratios and the rule compares products. Keep the step only if they agree.
+        let previous = std::mem::replace(&mut self.weights[class as usize], weight);
+        let winner = |(row, &rival): (usize, &u32)| {
+            let wins = (self.strength(row, class), rival) > (self.strength(row, rival), class);
+            if wins { class } else { rival }
+        };
+        let chosen: Vec<u32> = rivals.iter().enumerate().map(winner).collect();
+        let table = self.recounted(&columns, &chosen);
+        let improves =
+            table.standing().beats(self.to_beat, table.tie()) && self.permits(&table, &mut 0);
+        if improves {
+            self.to_beat = self.to_beat.after(table.standing());
+            (self.chosen, self.table) = (chosen, table);
+        } else {
+            self.weights[class as usize] = previous;
+        }
+        improves
+    }
+
+    fn columns(&self) -> Vec<u32> {
+        self.chosen
+            .iter()
+            .enumerate()
+            .map(|(row, &class)| self.column(row, class))
+            .collect()
+    }
+
+    /// The table after each row has left its place in `columns` for the one that `chosen` gives it.
+    fn recounted(&self, columns: &[u32], chosen: &[u32]) -> Table {
+        let mut table = self.table.clone();
+        for (row, (&from, &class)) in columns.iter().zip(chosen).enumerate() {
+            table.shift(
+                self.rows.truth[row],
+                self.masses[row],
+                from,
+                self.column(row, class),
+            );
+        }
+        table
+    }
+}
+
+/// A weight well inside the gap between two at which rows change class, if there is a gap.
+fn weight_between(below: Option<u64>, above: Option<u64>) -> Option<f64> {
+    let (below, above) = (below.map_or(0.0, score), above.map_or(f64::INFINITY, score));
+    let weight = match (below > 0.0, above.is_finite()) {
+        (true, true) => below.sqrt() * above.sqrt(),
+        (true, false) => 2.0 * below,
+        (false, true) => 0.5 * above,
+        (false, false) => 1.0,
+    };
+    (above > below * (1.0 + SAME_WEIGHT) && weight >= 1.0 / MAX_WEIGHT).then_some(weight)
+}
