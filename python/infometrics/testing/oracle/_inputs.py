@@ -22,7 +22,7 @@ def flatten(name: str, nested: Any) -> tuple[list[Any], Shape]:
     """The values of a nested list in reading order, and its shape."""
     values = [plain(nested)]
     shape: Shape = ()
-    while any(isinstance(value, list) for value in values):
+    while list in map(type, values):
         if not all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
             raise ValueError(f"{name} has rows of different lengths")
         shape += (len(values[0]),)

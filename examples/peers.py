@@ -1,0 +1,92 @@
+"""Other libraries' metrics in the form that `infometrics fuzz` calls. docs/findings.md has the commands.
+
+Each function imports its own library, so only the one under test need be installed.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from infometrics.testing import Convention
+
+# JAX computes as PyTorch does, in the scores' own dtype, but has no float64 unless told to.
+JAX = replace(Convention.named("torch"), dtypes=("float32",))
+
+
+def sklearn_log_loss(y_true, y_score):
+    from sklearn.metrics import log_loss
+
+    classes = y_score.shape[1] if y_score.ndim == 2 else 2
+    return log_loss(y_true, y_score, labels=range(classes))
+
+
+def sklearn_mutual_information(counts):
+    from sklearn.metrics import mutual_info_score
+
+    return mutual_info_score(None, None, contingency=counts)
+
+
+def sklearn_ni(y_true, y_pred):
+    """Homogeneity is I(T;Y) / H(T), with a reject as one more cluster."""
+    from sklearn.metrics import homogeneity_score
+
+    return homogeneity_score(y_true, y_pred)
+
+
+def _tensor(array):
+    """A tensor on the array's own memory where PyTorch allows that, and else on a copy."""
+    import torch
+
+    shareable = (
+        array.dtype.isnative
+        and array.flags.aligned
+        and all(step > 0 and step % array.itemsize == 0 for step in array.strides)
+    )
+    return torch.from_numpy(array if shareable else np.array(array, array.dtype.newbyteorder("="), order="C"))
+
+
+def torch_cross_entropy(y_true, logits):
+    from torch.nn import functional
+
+    return functional.cross_entropy(_tensor(logits), _tensor(y_true))
+
+
+def torch_binary(y_true, y_score):
+    from torch.nn import functional
+
+    scores = _tensor(y_score)
+    return functional.binary_cross_entropy(scores, _tensor(y_true).to(scores.dtype))
+
+
+def torch_binary_logits(y_true, logits):
+    from torch.nn import functional
+
+    scores = _tensor(logits)
+    return functional.binary_cross_entropy_with_logits(scores, _tensor(y_true).to(scores.dtype))
+
+
+def torchmetrics_log_perplexity(y_true, logits):
+    from torchmetrics.functional.text import perplexity
+
+    return perplexity(_tensor(logits)[None], _tensor(y_true)[None]).log()
+
+
+def torchmetrics_ni(y_true, y_pred):
+    from torchmetrics.functional.clustering import homogeneity_score
+
+    return homogeneity_score(_tensor(y_pred), _tensor(y_true))
+
+
+def _native(array):
+    return np.asarray(array, array.dtype.newbyteorder("="))
+
+
+def optax_cross_entropy(y_true, logits):
+    import optax
+
+    return optax.softmax_cross_entropy_with_integer_labels(_native(logits), _native(y_true)).mean()
+
+
+def optax_binary_logits(y_true, logits):
+    import optax
+
+    return optax.sigmoid_binary_cross_entropy(_native(logits), _native(y_true)).mean()

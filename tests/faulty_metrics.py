@@ -1,0 +1,302 @@
+"""Right NumPy implementations of the metrics, and others that each differ from them by one common mistake."""
+
+import math
+from functools import partial
+
+import numpy as np
+from infometrics import testing
+
+LOGITS = partial(testing.check_cross_entropy, from_logits=True)
+PROBABILITIES = testing.check_cross_entropy
+BINARY_LOGITS = partial(testing.check_binary_cross_entropy, from_logits=True)
+BINARY = testing.check_binary_cross_entropy
+NI = testing.check_normalized_information
+TABLE = testing.check_mutual_information
+
+RIGHT, FAULTY = {}, {}
+
+
+def checked_with(check, registry=FAULTY):
+    def register(fn):
+        registry[fn.__name__] = check, fn
+        return fn
+
+    return register
+
+
+def picked(y_true, y_score):
+    return y_score[np.arange(len(y_true)), y_true].astype(np.float64)
+
+
+def row_losses(y_true, logits):
+    shifted = logits.astype(np.float64) - logits.max(axis=1, keepdims=True).astype(np.float64)
+    others = np.exp(shifted)
+    others[np.arange(len(others)), shifted.argmax(axis=1)] = 0
+    return np.log1p(others.sum(axis=1)) - picked(y_true, shifted)
+
+
+def table_of(y_true, y_pred):
+    m = max(y_true.max(), y_pred.max()) + 1
+    table = np.zeros((m, m + 1), np.int64)
+    np.add.at(table, (y_true, y_pred), 1)
+    return table
+
+
+def entropy_of(counts):
+    p = counts[counts > 0] / counts.sum()
+    return -np.sum(p * np.log(p))
+
+
+def information_of(table):
+    return entropy_of(table.sum(axis=1)) + entropy_of(table.sum(axis=0)) - entropy_of(table)
+
+
+@checked_with(LOGITS, RIGHT)
+def logit_loss(y_true, logits):
+    return row_losses(y_true, logits).mean()
+
+
+@checked_with(PROBABILITIES, RIGHT)
+def probability_loss(y_true, y_score):
+    return -np.log(picked(y_true, y_score)).mean()
+
+
+@checked_with(BINARY_LOGITS, RIGHT)
+def binary_logit_loss(y_true, logits):
+    return np.logaddexp(0, np.where(y_true, -logits, logits).astype(np.float64)).mean()
+
+
+@checked_with(BINARY, RIGHT)
+def binary_loss(y_true, y_score):
+    p = y_score.astype(np.float64)
+    return -np.where(y_true, np.log(p), np.log1p(-p)).mean()
+
+
+@checked_with(NI, RIGHT)
+def ni(y_true, y_pred):
+    table = table_of(y_true, y_pred)
+    return information_of(table) / entropy_of(table.sum(axis=1))
+
+
+@checked_with(TABLE, RIGHT)
+def mutual_information(counts):
+    """Σ e φ(c/e - 1) / n over the expected counts e, where φ(d) = (1 + d) log(1 + d) - d ≥ 0."""
+    rows = counts.tolist()
+    columns, n = [sum(column) for column in zip(*rows, strict=True)], sum(map(sum, rows))
+    terms = []
+    for row in filter(any, rows):
+        for count, column in zip(row, columns, strict=True):
+            if product := sum(row) * column:
+                d, ratio = (n * count - product) / product, n * count / product
+                if abs(d) < 0.1:
+                    phi = sum((-d) ** k / (k * (k - 1)) for k in range(2, 18))
+                else:
+                    phi = (ratio * math.log(ratio) if count else 0) - d
+                terms.append(product / n**2 * phi)
+    return math.fsum(terms)
+
+
+# Numerics
+
+
+@checked_with(LOGITS)
+def exp_without_a_shift(y_true, logits):
+    others = np.exp(logits.astype(np.float64))
+    own = picked(y_true, others)
+    others[np.arange(len(y_true)), y_true] = 0
+    return np.log1p(others.sum(axis=1) / own).mean()
+
+
+@checked_with(LOGITS)
+def log_in_place_of_log1p(y_true, logits):
+    shifted = logits.astype(np.float64) - logits.max(axis=1, keepdims=True).astype(np.float64)
+    return (np.log(np.exp(shifted).sum(axis=1)) - picked(y_true, shifted)).mean()
+
+
+@checked_with(LOGITS)
+def softmax_underflows_before_the_log(y_true, logits):
+    losses = row_losses(y_true, logits)
+    return np.where(np.exp(-losses) == 0, np.inf, losses).mean()
+
+
+@checked_with(LOGITS)
+def mask_times_zero(y_true, logits):
+    one_hot = np.eye(logits.shape[1])[y_true]
+    own = (one_hot * logits).sum(axis=1)
+    return (row_losses(y_true, logits) + (picked(y_true, logits) != own) * own).mean()
+
+
+@checked_with(LOGITS)
+def float64_narrowed_to_float32(y_true, logits):
+    return logit_loss(y_true, np.clip(logits, -3e38, 3e38).astype(np.float32))
+
+
+@checked_with(PROBABILITIES)
+def running_sum_in_float32(y_true, y_score):
+    losses = -np.log(picked(y_true, y_score))
+    return np.cumsum(losses, dtype=np.promote_types(y_score.dtype, np.float32))[-1] / len(losses)
+
+
+@checked_with(PROBABILITIES)
+def log_taken_in_float16(y_true, y_score):
+    return -np.log(y_score[np.arange(len(y_true)), y_true]).mean(dtype=np.float64)
+
+
+@checked_with(PROBABILITIES)
+def epsilon_inside_the_log(y_true, y_score):
+    return -np.log(picked(y_true, y_score) + 1e-15).mean()
+
+
+@checked_with(PROBABILITIES)
+def infinite_rows_dropped(y_true, y_score):
+    return np.nan_to_num(-np.log(picked(y_true, y_score)), posinf=0).mean()
+
+
+@checked_with(BINARY)
+def subnormals_flushed_to_zero(y_true, y_score):
+    return binary_loss(y_true, np.where(y_score < np.finfo(y_score.dtype).smallest_normal, 0, y_score))
+
+
+@checked_with(BINARY)
+def one_minus_p_rounds(y_true, y_score):
+    p = y_score.astype(np.float64)
+    return -np.log(np.where(y_true, p, 1 - p)).mean()
+
+
+@checked_with(BINARY)
+def zero_times_log_zero(y_true, y_score):
+    p = y_score.astype(np.float64)
+    return -(y_true * np.log(p) + (1 - y_true) * np.log1p(-p)).mean()
+
+
+@checked_with(BINARY_LOGITS)
+def softplus_overflows(y_true, logits):
+    return np.log1p(np.exp(np.where(y_true, -logits, logits).astype(np.float64))).mean()
+
+
+@checked_with(TABLE)
+def entropies_cancel(counts):
+    return max(information_of(counts), 0)
+
+
+@checked_with(TABLE)
+def margins_multiplied_in_int64(counts):
+    rows, columns = counts.sum(axis=1), counts.sum(axis=0)
+    wrapped = np.outer(rows, columns) / np.outer(rows.astype(object), columns.astype(object)).astype(float)
+    used = (counts > 0) & ~np.isclose(wrapped, 1)
+    return mutual_information(counts) - np.sum(counts[used] / counts.sum() * np.log(wrapped[used]))
+
+
+@checked_with(TABLE)
+def counts_held_in_float32(counts):
+    return mutual_information(counts.astype(np.float32).astype(np.int64))
+
+
+# Indexing
+
+
+@checked_with(LOGITS)
+def columns_past_the_last_full_vector_skipped(y_true, logits):
+    keep = np.arange(logits.shape[1]) < (logits.shape[1] // 8 * 8 or 8)
+    return logit_loss(y_true, np.where(keep | (np.arange(len(keep)) == y_true[:, None]), logits, -np.inf))
+
+
+@checked_with(LOGITS)
+def rows_padded_with_zero_logits(y_true, logits):
+    return logit_loss(y_true, np.pad(logits, [(0, 0), (0, -logits.shape[1] % 4)]))
+
+
+@checked_with(PROBABILITIES)
+def labels_held_in_int8(y_true, y_score):
+    return probability_loss(y_true.astype(np.int8), y_score)
+
+
+@checked_with(PROBABILITIES)
+def labels_renumbered_by_those_present(y_true, y_score):
+    return probability_loss(np.unique(y_true, return_inverse=True)[1], y_score)
+
+
+@checked_with(PROBABILITIES)
+def every_row_paired_with_every_label(y_true, y_score):
+    return -np.log(y_score[:, y_true[:300]].astype(np.float64)).mean()
+
+
+@checked_with(NI)
+def reject_wraps_to_the_last_class(y_true, y_pred):
+    return ni(y_true, y_pred % (max(y_true.max(), y_pred.max()) + 1))
+
+
+@checked_with(TABLE)
+def reject_column_left_out(counts):
+    return mutual_information(counts[:, : len(counts)])
+
+
+# Layout
+
+
+@checked_with(PROBABILITIES)
+def memory_order_taken_for_row_order(y_true, y_score):
+    return probability_loss(y_true, y_score.ravel(order="A").reshape(y_score.shape))
+
+
+@checked_with(BINARY)
+def byte_order_ignored(y_true, y_score):
+    return binary_loss(y_true, y_score.view(y_score.dtype.newbyteorder("=")))
+
+
+@checked_with(LOGITS)
+def maximum_subtracted_in_place(y_true, logits):
+    loss = logit_loss(y_true, logits)
+    logits -= logits.max(axis=1, keepdims=True)
+    return loss
+
+
+# Weighting
+
+
+@checked_with(PROBABILITIES)
+def mean_of_batch_means(y_true, y_score):
+    starts = range(0, len(y_true), 256)
+    return np.mean([probability_loss(y_true[i : i + 256], y_score[i : i + 256]) for i in starts])
+
+
+@checked_with(BINARY)
+def last_partial_batch_dropped(y_true, y_score):
+    rows = len(y_true) // 32 * 32 or len(y_true)
+    return binary_loss(y_true[:rows], y_score[:rows])
+
+
+@checked_with(BINARY_LOGITS)
+def classes_weighted_equally(y_true, logits):
+    return np.mean([binary_logit_loss(y_true[y_true == k], logits[y_true == k]) for k in np.unique(y_true)])
+
+
+@checked_with(NI)
+def rejected_rows_dropped(y_true, y_pred):
+    accepted = y_pred >= 0
+    return ni(y_true[accepted], y_pred[accepted]) if len(set(y_true[accepted])) > 1 else ni(y_true, y_pred)
+
+
+# Normalising
+
+
+@checked_with(PROBABILITIES)
+def mean_over_cells(y_true, y_score):
+    return probability_loss(y_true, y_score) / y_score.shape[1]
+
+
+@checked_with(LOGITS)
+def logits_guessed_from_their_range(y_true, logits):
+    look_like_probabilities = logits.min() >= 0 and logits.max() <= 1
+    return (probability_loss if look_like_probabilities else logit_loss)(y_true, logits)
+
+
+@checked_with(NI)
+def divided_by_the_mean_entropy(y_true, y_pred):
+    table = table_of(y_true, y_pred)
+    return 2 * information_of(table) / (entropy_of(table.sum(axis=1)) + entropy_of(table.sum(axis=0)))
+
+
+@checked_with(NI)
+def bits_over_nats(y_true, y_pred):
+    return ni(y_true, y_pred) / math.log(2)
