@@ -1,6 +1,39 @@
 //! The native module: turns arrays into views, makes one call into the core, maps its errors.
 
+mod arguments;
+mod arrays;
+mod confusion;
+mod cross_entropy;
+mod errors;
+mod evaluator;
+mod labels;
+mod machine;
+
 use pyo3::prelude::*;
 
 #[pymodule(gil_used = false)]
-mod _native {}
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::{
+        confusion::{Information, Pairs, Table, check_pairs, count_pairs},
+        cross_entropy::{binary_cross_entropy, cross_entropy, entropy, kl_divergence},
+        errors::LabelError,
+        evaluator::State,
+        labels::{Codebook, encode_labels, number_strings},
+        machine::{check_threads, simd_backends},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const MAX_CLASSES: usize = infometrics_core::labels::MAX_CLASSES;
+    #[pymodule_export]
+    const IGNORED: u32 = infometrics_core::labels::IGNORED;
+
+    #[pymodule_init]
+    fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+        super::machine::choose_backend()
+    }
+}

@@ -38,11 +38,7 @@ pub fn fit_bands(is_second: &[u8], scores: &[f64], weights: Option<&[f64]>, goal
     if best.high == roc.end() && roc.key_below(best.high) == Some(key(f64::INFINITY)) {
         (best.low, best.high) = (Roc::START, Roc::START);
     }
-    Bands {
-        low: roc.threshold(best.low),
-        high: roc.threshold(best.high),
-        auc: roc.area(),
-    }
+    Bands { low: roc.threshold(best.low), high: roc.threshold(best.high), auc: roc.area() }
 }
 
 /// Values pairs of cuts on one path.
@@ -58,12 +54,7 @@ impl<'a> Judge<'a> {
     fn new(roc: &'a Roc, objective: Objective) -> Self {
         let totals = roc.band(Roc::START, roc.end());
         let entropy = information([totals[0], 0.0], totals) + information([0.0, totals[1]], totals);
-        Self {
-            roc,
-            objective,
-            totals,
-            entropy,
-        }
+        Self { roc, objective, totals, entropy }
     }
 
     /// One band's part of NI.
@@ -91,11 +82,7 @@ impl<'a> Judge<'a> {
             _ if roc.rises(start, high, end) => (high, high),
             _ => return (start, start, 0.0),
         };
-        (
-            low,
-            high,
-            self.band(start, low) + self.reject_band(low, high) + self.band(high, end),
-        )
+        (low, high, self.band(start, low) + self.reject_band(low, high) + self.band(high, end))
     }
 }
 
@@ -131,13 +118,7 @@ pub struct Best {
 impl Best {
     /// Starts from the rule that always decides the second class.
     pub fn new() -> Self {
-        Self {
-            low: Roc::START,
-            high: Roc::START,
-            value: 0.0,
-            rejected: 0,
-            peak: 0.0,
-        }
+        Self { low: Roc::START, high: Roc::START, value: 0.0, rejected: 0, peak: 0.0 }
     }
 
     /// Keeps an ordered rule if it is better, or as good with fewer rejects, or then fewer errors.
@@ -150,13 +131,7 @@ impl Best {
         if value > self.value + TIE
             || (rejected, roc.errors(low, high)) < (self.rejected, roc.errors(self.low, self.high))
         {
-            *self = Self {
-                low,
-                high,
-                value,
-                rejected,
-                peak: self.peak,
-            };
+            *self = Self { low, high, value, rejected, peak: self.peak };
         }
     }
 }

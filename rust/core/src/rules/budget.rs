@@ -18,18 +18,8 @@ const SEEDS: usize = 512;
 pub fn best_pair(judge: &Judge, vertices: &[Cut], allowed: Mass, best: Best) -> Best {
     let cuts = &judge.roc.cuts[..];
     let last = cuts.len() - 1;
-    let exact_splits = if last <= ALWAYS_EXACT {
-        usize::MAX
-    } else {
-        EXACT_SPLITS + last / CUTS_PER_SPLIT
-    };
-    let mut search = Search {
-        judge,
-        cuts,
-        allowed,
-        best,
-        exact_splits,
-    };
+    let exact_splits = if last <= ALWAYS_EXACT { usize::MAX } else { EXACT_SPLITS + last / CUTS_PER_SPLIT };
+    let mut search = Search { judge, cuts, allowed, best, exact_splits };
     let spread = cuts.iter().step_by(cuts.len().div_ceil(SEEDS));
     for &cut in spread.chain(vertices.iter().step_by(vertices.len().div_ceil(SEEDS))) {
         search.spend_budget_beside(cut);
@@ -53,16 +43,7 @@ impl Span {
 
     fn halves(self) -> [Self; 2] {
         let middle = self.first.midpoint(self.last);
-        [
-            Self {
-                last: middle,
-                ..self
-            },
-            Self {
-                first: middle + 1,
-                ..self
-            },
-        ]
+        [Self { last: middle, ..self }, Self { first: middle + 1, ..self }]
     }
 }
 
@@ -86,20 +67,14 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn offer(&mut self, low: Cut, high: Cut) {
-        self.best
-            .offer(self.judge.roc, self.judge.ordered(low, high));
+        self.best.offer(self.judge.roc, self.judge.ordered(low, high));
     }
 
     /// Tries the widest reject bands that start and that end at `cut`.
     fn spend_budget_beside(&mut self, cut: Cut) {
         let fits = |low, high| self.judge.roc.mass(low, high) <= self.allowed;
-        let lowest = self
-            .cuts
-            .partition_point(|&low| low < cut && !fits(low, cut));
-        let highest = self
-            .cuts
-            .partition_point(|&high| high <= cut || fits(cut, high))
-            - 1;
+        let lowest = self.cuts.partition_point(|&low| low < cut && !fits(low, cut));
+        let highest = self.cuts.partition_point(|&high| high <= cut || fits(cut, high)) - 1;
         self.offer(self.cuts[lowest], cut);
         self.offer(cut, self.cuts[highest]);
     }
@@ -107,20 +82,12 @@ impl Search<'_> {
     fn bounded(&self, mut lows: Span, mut highs: Span) -> Pairs {
         lows.last = lows.last.min(highs.last);
         highs.first = highs.first.max(lows.first);
-        let mut pairs = Pairs {
-            lows,
-            highs,
-            bound: f64::NEG_INFINITY,
-            least_rejected: 0,
-        };
+        let mut pairs = Pairs { lows, highs, bound: f64::NEG_INFINITY, least_rejected: 0 };
         if lows.first > lows.last {
             return pairs;
         }
         if lows.last < highs.first {
-            pairs.least_rejected = self
-                .judge
-                .roc
-                .mass(self.cuts[lows.last], self.cuts[highs.first]);
+            pairs.least_rejected = self.judge.roc.mass(self.cuts[lows.last], self.cuts[highs.first]);
         }
         if pairs.least_rejected <= self.allowed {
             // No cut in a span beats the one that would put all of its first class below its second.
@@ -159,11 +126,7 @@ impl Search<'_> {
 
     /// By mass, which is what makes a bound loose: with weights, a few cuts can hold most of it.
     fn is_wider(&self, span: Span, other: Span) -> bool {
-        let mass = |span: Span| {
-            self.judge
-                .roc
-                .mass(self.cuts[span.first], self.cuts[span.last])
-        };
+        let mass = |span: Span| self.judge.roc.mass(self.cuts[span.first], self.cuts[span.last]);
         mass(span) >= mass(other)
     }
 }

@@ -51,19 +51,12 @@ impl Decided<'_> {
     /// The table with nothing more rejected, and the moves that reject the rest.
     fn start(&self, objective: Objective) -> (Table, Vec<Move>) {
         let masses = masses(self.weights, self.truth.len());
-        let rows =
-            || (0..masses.len()).map(|row| (self.truth[row], self.decisions[row], masses[row]));
+        let rows = || (0..masses.len()).map(|row| (self.truth[row], self.decisions[row], masses[row]));
         let table = Table::new(self.classes, objective, rows());
         let to = table.reject_column();
         let moves = rows()
             .zip(self.confidence)
-            .map(|((class, from, mass), &confidence)| Move {
-                key: key(confidence),
-                mass,
-                class,
-                from,
-                to,
-            })
+            .map(|((class, from, mass), &confidence)| Move { key: key(confidence), mass, class, from, to })
             .filter(|row| row.from != to);
         (table, moves.collect())
     }
@@ -104,13 +97,9 @@ pub fn reject_curve(rows: Decided) -> RejectCurve {
         area += float(accepted_before - accepted) * curve.selective_risk.last().unwrap_or(&0.0);
         accepted_before = accepted;
         if accepted > 0 {
-            curve
-                .reject_rate
-                .push(float(table.rejected()) / float(table.total()));
+            curve.reject_rate.push(float(table.rejected()) / float(table.total()));
             curve.ni.push(table.ni());
-            curve
-                .selective_risk
-                .push(float(table.errors()) / float(accepted));
+            curve.selective_risk.push(float(table.errors()) / float(accepted));
         }
         true
     });

@@ -9,10 +9,7 @@ use super::roc::{Cut, Roc};
 pub fn vertices(roc: &Roc) -> Vec<Cut> {
     let mut hull = vec![Roc::START];
     // A vertex has the first class just below it and the second just above.
-    let turns = roc
-        .cuts
-        .windows(3)
-        .filter(|near| (near[0][0] < near[1][0]) & (near[1][1] < near[2][1]));
+    let turns = roc.cuts.windows(3).filter(|near| (near[0][0] < near[1][0]) & (near[1][1] < near[2][1]));
     for cut in turns.map(|near| near[1]).chain([roc.end()]) {
         while matches!(hull[..], [.., before, last] if !roc.rises(before, last, cut)) {
             hull.pop();
@@ -26,30 +23,15 @@ pub fn vertices(roc: &Roc) -> Vec<Cut> {
 pub fn best_single_cut(judge: &Judge, vertices: &[Cut]) -> Best {
     let mut best = Best::new();
     for &cut in vertices {
-        best.offer(
-            judge.roc,
-            (
-                cut,
-                cut,
-                judge.band(Roc::START, cut) + judge.band(cut, judge.roc.end()),
-            ),
-        );
+        best.offer(judge.roc, (cut, cut, judge.band(Roc::START, cut) + judge.band(cut, judge.roc.end())));
     }
     best
 }
 
 /// The best of `best` and all pairs of vertices, in O(H log H) for H vertices.
 pub fn best_pair(judge: &Judge, vertices: &[Cut], best: Best) -> Best {
-    let above = vertices
-        .iter()
-        .map(|&cut| judge.band(cut, judge.roc.end()))
-        .collect();
-    let mut search = PairSearch {
-        judge,
-        vertices,
-        above,
-        best,
-    };
+    let above = vertices.iter().map(|&cut| judge.band(cut, judge.roc.end())).collect();
+    let mut search = PairSearch { judge, vertices, above, best };
     let inner = 1..vertices.len() - 1;
     search.divide(inner.clone(), inner);
     search.best

@@ -13,9 +13,7 @@ impl Units {
     pub fn of(weights: &[f64]) -> Self {
         let (_, exponent) = libm::frexp(weights.iter().copied().fold(0.0, f64::max));
         let row_bits = usize::BITS - weights.len().leading_zeros();
-        Self {
-            shift: 126 - row_bits as i32 - exponent,
-        }
+        Self { shift: 126 - row_bits as i32 - exponent }
     }
 
     /// Exact for weights within 2^40 of the largest. Far smaller ones round up, so none vanishes.

@@ -57,10 +57,7 @@ pub fn fit_per_class<E>(
             best = other;
         }
     }
-    Ok(PerClass {
-        weights: best.weights,
-        thresholds: best.thresholds,
-    })
+    Ok(PerClass { weights: best.weights, thresholds: best.thresholds })
 }
 
 /// One climb. Every step keeps to the budget and improves the rule.
@@ -91,17 +88,10 @@ impl<'a> Ascent<'a> {
             weights: vec![1.0; rows.classes],
             thresholds: vec![threshold; rows.classes],
         };
-        ascent.chosen = (0..rows.truth.len())
-            .map(|row| ascent.strongest(row, None))
-            .collect();
+        ascent.chosen = (0..rows.truth.len()).map(|row| ascent.strongest(row, None)).collect();
         let placed = ascent.chosen.iter().enumerate();
-        let placed = placed.map(|(row, &class)| {
-            (
-                rows.truth[row],
-                ascent.column(row, class),
-                ascent.masses[row],
-            )
-        });
+        let placed =
+            placed.map(|(row, &class)| (rows.truth[row], ascent.column(row, class), ascent.masses[row]));
         ascent.table = Table::new(rows.classes, goal.objective, placed);
         ascent.to_beat = ascent.table.standing();
         ascent
@@ -114,11 +104,7 @@ impl<'a> Ascent<'a> {
             let (mut class, mut idle, mut moved) = (0, 0, false);
             while idle < classes {
                 proceed()?;
-                (idle, moved) = if search(ascent, class) {
-                    (1, true)
-                } else {
-                    (idle + 1, moved)
-                };
+                (idle, moved) = if search(ascent, class) { (1, true) } else { (idle + 1, moved) };
                 class = (class + 1) % classes;
             }
             Ok(moved)
@@ -148,21 +134,11 @@ impl<'a> Ascent<'a> {
     /// Where a row ends up if `class` is chosen for it.
     fn column(&self, row: usize, class: u32) -> u32 {
         let rejected = self.rows.probability(row, class) < self.thresholds[class as usize];
-        if rejected {
-            self.table.reject_column()
-        } else {
-            class
-        }
+        if rejected { self.table.reject_column() } else { class }
     }
 
     fn moving(&self, row: usize, at: f64, from: u32, to: u32) -> Move {
-        Move {
-            key: key(at),
-            mass: self.masses[row],
-            class: self.rows.truth[row],
-            from,
-            to,
-        }
+        Move { key: key(at), mass: self.masses[row], class: self.rows.truth[row], from, to }
     }
 
     /// Whether `table` may replace the current one. NI would gladly use a class's column for another
@@ -170,8 +146,7 @@ impl<'a> Ascent<'a> {
     fn permits(&self, table: &Table, suspect: &mut u32) -> bool {
         let is_sound = |column: u32| {
             table.is_well_named(column)
-                || (table.decided(column) <= self.table.decided(column)
-                    && !self.table.is_well_named(column))
+                || (table.decided(column) <= self.table.decided(column) && !self.table.is_well_named(column))
         };
         // Neighbouring candidates tend to fail on the same column.
         if table.rejected() > self.allowed || !is_sound(*suspect) {
@@ -207,18 +182,8 @@ impl<'a> Ascent<'a> {
     fn search_threshold(&mut self, class: u32) -> bool {
         let (mut table, mut moves) = (self.table.clone(), Vec::new());
         for row in (0..self.chosen.len()).filter(|&row| self.chosen[row] == class) {
-            table.shift(
-                self.rows.truth[row],
-                self.masses[row],
-                self.column(row, class),
-                class,
-            );
-            moves.push(self.moving(
-                row,
-                self.rows.probability(row, class),
-                class,
-                table.reject_column(),
-            ));
+            table.shift(self.rows.truth[row], self.masses[row], self.column(row, class), class);
+            moves.push(self.moving(row, self.rows.probability(row, class), class, table.reject_column()));
         }
         let between = |below, above| Some(threshold_between(below, above));
         let Some(threshold) = self.line_search(table, moves, between) else {
@@ -234,11 +199,7 @@ impl<'a> Ascent<'a> {
     fn search_weight(&mut self, class: u32) -> bool {
         let columns = self.columns();
         let rival = |(row, &chosen): (usize, &u32)| {
-            if chosen == class {
-                self.strongest(row, Some(class))
-            } else {
-                chosen
-            }
+            if chosen == class { self.strongest(row, Some(class)) } else { chosen }
         };
         let rivals: Vec<u32> = self.chosen.iter().enumerate().map(rival).collect();
         let (mut table, mut moves) = (self.table.clone(), Vec::with_capacity(rivals.len()));
@@ -262,8 +223,7 @@ impl<'a> Ascent<'a> {
         };
         let chosen: Vec<u32> = rivals.iter().enumerate().map(winner).collect();
         let table = self.recounted(&columns, &chosen);
-        let improves =
-            table.standing().beats(self.to_beat, table.tie()) && self.permits(&table, &mut 0);
+        let improves = table.standing().beats(self.to_beat, table.tie()) && self.permits(&table, &mut 0);
         if improves {
             self.to_beat = self.to_beat.after(table.standing());
             (self.chosen, self.table) = (chosen, table);
@@ -274,23 +234,14 @@ impl<'a> Ascent<'a> {
     }
 
     fn columns(&self) -> Vec<u32> {
-        self.chosen
-            .iter()
-            .enumerate()
-            .map(|(row, &class)| self.column(row, class))
-            .collect()
+        self.chosen.iter().enumerate().map(|(row, &class)| self.column(row, class)).collect()
     }
 
     /// The table after each row has left its place in `columns` for the one that `chosen` gives it.
     fn recounted(&self, columns: &[u32], chosen: &[u32]) -> Table {
         let mut table = self.table.clone();
         for (row, (&from, &class)) in columns.iter().zip(chosen).enumerate() {
-            table.shift(
-                self.rows.truth[row],
-                self.masses[row],
-                from,
-                self.column(row, class),
-            );
+            table.shift(self.rows.truth[row], self.masses[row], from, self.column(row, class));
         }
         table
     }

@@ -16,10 +16,7 @@ struct Class {
 impl Class {
     fn counted(mut keys: Vec<u64>) -> Self {
         keys.sort_unstable();
-        Self {
-            keys,
-            running: Vec::new(),
-        }
+        Self { keys, running: Vec::new() }
     }
 
     fn weighted(mut rows: Vec<(u64, f64)>, units: Units) -> Self {
@@ -29,10 +26,7 @@ impl Class {
             Some(*sum)
         });
         let running = std::iter::once(0).chain(sums).collect();
-        Self {
-            keys: rows.iter().map(|&(key, _)| key).collect(),
-            running,
-        }
+        Self { keys: rows.iter().map(|&(key, _)| key).collect(), running }
     }
 
     #[inline]
@@ -130,21 +124,14 @@ impl Roc {
 
     /// The highest key below a cut.
     pub fn key_below(&self, cut: Cut) -> Option<u64> {
-        let last = |class: usize| {
-            self.classes[class].keys[..cut[class] as usize]
-                .last()
-                .copied()
-        };
+        let last = |class: usize| self.classes[class].keys[..cut[class] as usize].last().copied();
         last(0).max(last(1))
     }
 
     /// The score that makes this cut.
     pub fn threshold(&self, cut: Cut) -> f64 {
         let next = |class: usize| self.classes[class].keys.get(cut[class] as usize).copied();
-        threshold_between(
-            self.key_below(cut),
-            next(0).into_iter().chain(next(1)).min(),
-        )
+        threshold_between(self.key_below(cut), next(0).into_iter().chain(next(1)).min())
     }
 
     /// The area under the path: the chance that the second class outscores the first, ties halved.

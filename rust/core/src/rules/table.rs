@@ -53,11 +53,7 @@ pub struct Table {
 
 impl Table {
     /// Counts rows given as (true class, column, mass).
-    pub fn new(
-        classes: usize,
-        objective: Objective,
-        rows: impl Iterator<Item = (u32, u32, Mass)>,
-    ) -> Self {
+    pub fn new(classes: usize, objective: Objective, rows: impl Iterator<Item = (u32, u32, Mass)>) -> Self {
         let mut supports = vec![0; classes];
         let mut cells = HashMap::<(u32, u32), Mass>::default();
         for (class, column, mass) in rows {
@@ -65,20 +61,9 @@ impl Table {
             *cells.entry((class, column)).or_default() += mass;
         }
         let total = supports.iter().sum();
-        let entropy = supports
-            .iter()
-            .map(|&mass| -Entry::default().set(mass, total, float(total)))
-            .sum();
+        let entropy = supports.iter().map(|&mass| -Entry::default().set(mass, total, float(total))).sum();
         let columns = vec![Column::default(); classes + 1];
-        let mut table = Self {
-            objective,
-            supports,
-            columns,
-            total,
-            correct: 0,
-            information: 0,
-            entropy,
-        };
+        let mut table = Self { objective, supports, columns, total, correct: 0, information: 0, entropy };
         for ((class, column), mass) in cells {
             table.change(class, column, |held| held + mass);
         }
@@ -138,10 +123,7 @@ impl Table {
     }
 
     pub fn standing(&self) -> Standing {
-        Standing {
-            information: self.information,
-            rejected: self.rejected(),
-        }
+        Standing { information: self.information, rejected: self.rejected() }
     }
 
     /// Differences of information below this are rounding: 1e-13 of H(T), plus 1e-15 nats.
@@ -152,8 +134,7 @@ impl Table {
     /// Whether no class is sent to a column more often than the class that it is named for.
     pub fn is_well_named(&self, column: u32) -> bool {
         let cells = &self.columns[column as usize].cells;
-        let rate =
-            |class: u32, cell: &Entry| float(cell.mass) / float(self.supports[class as usize]);
+        let rate = |class: u32, cell: &Entry| float(cell.mass) / float(self.supports[class as usize]);
         let own = cells.get(&column).map_or(0.0, |cell| rate(column, cell));
         cells.iter().all(|(&class, cell)| rate(class, cell) <= own)
     }
@@ -176,9 +157,6 @@ impl Standing {
     /// The standing to beat after a step to `next`. Its information never falls, so a run of ties
     /// can neither drift downwards nor go round in a circle.
     pub fn after(self, next: Self) -> Self {
-        Self {
-            information: self.information.max(next.information),
-            rejected: next.rejected,
-        }
+        Self { information: self.information.max(next.information), rejected: next.rejected }
     }
 }

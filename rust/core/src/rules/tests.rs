@@ -13,32 +13,18 @@ fn value(table: &[Vec<f64>], objective: Objective) -> f64 {
     let mut information = 0.0;
     for column in 0..table.len() + usize::from(objective == Objective::Ni) {
         let decided: f64 = table.iter().map(|row| row[column]).sum();
-        for (row, support) in table
-            .iter()
-            .zip(&supports)
-            .filter(|(row, _)| row[column] > 0.0)
-        {
+        for (row, support) in table.iter().zip(&supports).filter(|(row, _)| row[column] > 0.0) {
             information += row[column] * (row[column] * n / (support * decided)).ln();
         }
     }
-    information
-        / supports
-            .iter()
-            .filter(|&&s| s > 0.0)
-            .map(|s| s * (n / s).ln())
-            .sum::<f64>()
+    information / supports.iter().filter(|&&s| s > 0.0).map(|s| s * (n / s).ln()).sum::<f64>()
 }
 
 fn rejected(table: &[Vec<f64>]) -> f64 {
     table.iter().map(|row| row[table.len()]).sum::<f64>() / table.iter().flatten().sum::<f64>()
 }
 
-fn count(
-    classes: usize,
-    truth: &[u32],
-    weights: &[f64],
-    column: impl Fn(usize) -> usize,
-) -> Vec<Vec<f64>> {
+fn count(classes: usize, truth: &[u32], weights: &[f64], column: impl Fn(usize) -> usize) -> Vec<Vec<f64>> {
     let mut table = vec![vec![0.0; classes + 1]; classes];
     for (row, &class) in truth.iter().enumerate() {
         table[class as usize][column(row)] += weights[row];
@@ -49,9 +35,7 @@ fn count(
 fn is_ordered(table: &[Vec<f64>]) -> bool {
     let bands = [0, 2, 1].map(|column| (table[0][column], table[1][column]));
     let bands: Vec<_> = bands.into_iter().filter(|(a, b)| a + b > 0.0).collect();
-    bands
-        .windows(2)
-        .all(|pair| pair[0].1 * pair[1].0 <= pair[1].1 * pair[0].0)
+    bands.windows(2).all(|pair| pair[0].1 * pair[1].0 <= pair[1].1 * pair[0].0)
 }
 
 /// Asserts that `found` is the best of `all` within the budget, and rejects least among the best.
@@ -60,44 +44,21 @@ fn assert_best(found: &[Vec<f64>], all: impl Iterator<Item = Vec<Vec<f64>>>, goa
     assert!(our_rejects <= goal.max_reject_rate);
     for table in all.filter(|table| rejected(table) <= goal.max_reject_rate) {
         let theirs = value(&table, goal.objective);
-        assert!(
-            theirs <= ours + 1e-12,
-            "{table:?} beats {found:?} for {goal:?}"
-        );
-        assert!(
-            theirs < ours - 1e-14 || rejected(&table) >= our_rejects,
-            "{table:?} ties {found:?}"
-        );
+        assert!(theirs <= ours + 1e-12, "{table:?} beats {found:?} for {goal:?}");
+        assert!(theirs < ours - 1e-14 || rejected(&table) >= our_rejects, "{table:?} ties {found:?}");
     }
 }
 
 fn random_goal(rng: &mut Rng) -> Goal {
     let max_reject_rate = [0.0, 0.05, 0.1, 0.25, 0.3, 0.5, 1.0][rng.usize(..7)];
-    Goal {
-        objective: OBJECTIVES[rng.usize(..2)],
-        max_reject_rate,
-    }
+    Goal { objective: OBJECTIVES[rng.usize(..2)], max_reject_rate }
 }
 
 /// Classes 0 and 1 both occur. Weights are eighths, so that the brute force sums them exactly.
 fn random_rows(rng: &mut Rng, rows: usize, classes: u32) -> (Vec<u32>, Vec<f64>, bool) {
-    let truth = (0..rows)
-        .map(|row| {
-            if row < 2 {
-                row as u32
-            } else {
-                rng.u32(..classes)
-            }
-        })
-        .collect();
+    let truth = (0..rows).map(|row| if row < 2 { row as u32 } else { rng.u32(..classes) }).collect();
     let weighted = rng.bool();
-    let weights = (0..rows).map(|_| {
-        if weighted {
-            f64::from(rng.u8(1..40)) / 8.0
-        } else {
-            1.0
-        }
-    });
+    let weights = (0..rows).map(|_| if weighted { f64::from(rng.u8(1..40)) / 8.0 } else { 1.0 });
     (truth, weights.collect(), weighted)
 }
 
@@ -112,36 +73,22 @@ fn bands_match_brute_force() {
         let rows = rng.usize(2..if trial % 20 == 0 { 90 } else { 16 });
         let (truth, weights, weighted) = random_rows(&mut rng, rows, 2);
         let (levels, signal) = (rng.i32(1..60), rng.i32(-3..20));
-        let scores: Vec<f64> = truth
-            .iter()
-            .map(|&t| f64::from(rng.i32(0..levels) + signal * t as i32))
-            .collect();
+        let scores: Vec<f64> =
+            truth.iter().map(|&t| f64::from(rng.i32(0..levels) + signal * t as i32)).collect();
         let goal = random_goal(&mut rng);
         let table = |low: f64, high: f64| {
             count(2, &truth, &weights, |row| {
-                if scores[row] < low {
-                    0
-                } else {
-                    1 + usize::from(scores[row] < high)
-                }
+                if scores[row] < low { 0 } else { 1 + usize::from(scores[row] < high) }
             })
         };
         let bands = fit_bands(&flags(&truth), &scores, weighted.then_some(&weights), goal);
         let found = table(bands.low, bands.high);
         assert!(bands.low <= bands.high && is_ordered(&found));
         let cuts: Vec<f64> = scores.iter().copied().chain([f64::INFINITY]).collect();
-        let pairs = cuts.iter().flat_map(|&low| {
-            cuts.iter()
-                .filter(move |&&high| low <= high)
-                .map(move |&high| (low, high))
-        });
-        assert_best(
-            &found,
-            pairs
-                .map(|(low, high)| table(low, high))
-                .filter(|t| is_ordered(t)),
-            goal,
-        );
+        let pairs = cuts
+            .iter()
+            .flat_map(|&low| cuts.iter().filter(move |&&high| low <= high).map(move |&high| (low, high)));
+        assert_best(&found, pairs.map(|(low, high)| table(low, high)).filter(|t| is_ordered(t)), goal);
     }
 }
 
@@ -149,53 +96,30 @@ fn bands_match_brute_force() {
 fn bands_match_brute_force_when_every_cut_is_a_hull_vertex() {
     let mut rng = Rng::with_seed(2);
     for _ in 0..40 {
-        let mut levels: Vec<[f64; 2]> = (0..60)
-            .map(|_| [(); 2].map(|()| f64::from(rng.u16(1..2000))))
-            .collect();
+        let mut levels: Vec<[f64; 2]> =
+            (0..60).map(|_| [(); 2].map(|()| f64::from(rng.u16(1..2000)))).collect();
         levels.sort_by(|a, b| (a[1] / a[0]).total_cmp(&(b[1] / b[0])));
         let truth: Vec<u32> = (0..120).map(|row| row % 2).collect();
         let scores: Vec<f64> = (0..120).map(|row| f64::from(row / 2)).collect();
         let (weights, goal) = (levels.concat(), random_goal(&mut rng));
         let table = |low: f64, high: f64| {
             count(2, &truth, &weights, |row| {
-                if scores[row] < low {
-                    0
-                } else {
-                    1 + usize::from(scores[row] < high)
-                }
+                if scores[row] < low { 0 } else { 1 + usize::from(scores[row] < high) }
             })
         };
         let bands = fit_bands(&flags(&truth), &scores, Some(&weights), goal);
-        let pairs =
-            (0..=60).flat_map(|low| (low..=60).map(move |high| (f64::from(low), f64::from(high))));
-        assert_best(
-            &table(bands.low, bands.high),
-            pairs.map(|(low, high)| table(low, high)),
-            goal,
-        );
+        let pairs = (0..=60).flat_map(|low| (low..=60).map(move |high| (f64::from(low), f64::from(high))));
+        assert_best(&table(bands.low, bands.high), pairs.map(|(low, high)| table(low, high)), goal);
     }
 }
 
 #[test]
 fn thresholds_part_neighbouring_and_infinite_scores() {
-    let goal = Goal {
-        objective: Objective::Ni,
-        max_reject_rate: 1.0,
-    };
+    let goal = Goal { objective: Objective::Ni, max_reject_rate: 1.0 };
     let (inf, max) = (f64::INFINITY, f64::MAX);
-    for scores in [
-        [1.0, 1f64.next_up()],
-        [-inf, inf],
-        [-inf, -max],
-        [max, inf],
-        [-max, max],
-        [0.0, 5e-324],
-    ] {
+    for scores in [[1.0, 1f64.next_up()], [-inf, inf], [-inf, -max], [max, inf], [-max, max], [0.0, 5e-324]] {
         let bands = fit_bands(&[0, 1], &scores, None, goal);
-        assert!(
-            scores[0] < bands.low && bands.high <= scores[1],
-            "{scores:?} gave {bands:?}"
-        );
+        assert!(scores[0] < bands.low && bands.high <= scores[1], "{scores:?} gave {bands:?}");
     }
     let zeros = fit_bands(&[0, 1], &[-0.0, 0.0], None, goal);
     assert!(zeros.low.is_infinite() && zeros.auc == 0.5);
@@ -204,14 +128,8 @@ fn thresholds_part_neighbouring_and_infinite_scores() {
 
 #[test]
 fn the_scale_of_the_weights_does_not_matter() {
-    let goal = Goal {
-        objective: Objective::Ni,
-        max_reject_rate: 0.25,
-    };
-    let (truth, scores) = (
-        [0, 0, 0, 1, 0, 1, 0, 1],
-        [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0],
-    );
+    let goal = Goal { objective: Objective::Ni, max_reject_rate: 0.25 };
+    let (truth, scores) = ([0, 0, 0, 1, 0, 1, 0, 1], [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
     for weight in [5e-324, 1e-300, 0.1, f64::MAX] {
         let bands = fit_bands(&truth, &scores, Some(&[weight; 8]), goal);
         assert_eq!((bands.low, bands.high), (2.5, 4.5));
@@ -233,46 +151,22 @@ fn confidence_threshold_and_curve_match_brute_force() {
     for _ in 0..3000 {
         let (rows, classes) = (rng.usize(2..30), rng.usize(2..6));
         let (truth, weights, weighted) = random_rows(&mut rng, rows, classes as u32);
-        let decisions: Vec<u32> = truth
-            .iter()
-            .map(|&t| {
-                if rng.bool() {
-                    t
-                } else {
-                    rng.u32(..classes as u32)
-                }
-            })
-            .collect();
+        let decisions: Vec<u32> =
+            truth.iter().map(|&t| if rng.bool() { t } else { rng.u32(..classes as u32) }).collect();
         let confidence: Vec<f64> = (0..rows).map(|_| f64::from(rng.u8(..12))).collect();
         let table = |threshold: f64| {
             count(classes, &truth, &weights, |row| {
-                if confidence[row] < threshold {
-                    classes
-                } else {
-                    decisions[row] as usize
-                }
+                if confidence[row] < threshold { classes } else { decisions[row] as usize }
             })
         };
         let weights = weighted.then_some(&weights[..]);
-        let decided = Decided {
-            classes,
-            truth: &truth,
-            decisions: &decisions,
-            confidence: &confidence,
-            weights,
-        };
+        let decided =
+            Decided { classes, truth: &truth, decisions: &decisions, confidence: &confidence, weights };
         let goal = random_goal(&mut rng);
-        assert_best(
-            &table(fit_confidence(decided, goal)),
-            (0..13).map(|t| table(f64::from(t))),
-            goal,
-        );
+        assert_best(&table(fit_confidence(decided, goal)), (0..13).map(|t| table(f64::from(t))), goal);
 
         let curve = reject_curve(decided);
-        let levels: Vec<f64> = (0..12)
-            .map(f64::from)
-            .filter(|level| confidence.contains(level))
-            .collect();
+        let levels: Vec<f64> = (0..12).map(f64::from).filter(|level| confidence.contains(level)).collect();
         assert_eq!(curve.ni.len(), levels.len());
         for (point, &level) in levels.iter().enumerate() {
             assert_eq!(curve.reject_rate[point], rejected(&table(level)));
@@ -288,34 +182,21 @@ fn the_ascent_ends_where_no_permitted_threshold_or_weight_is_better() {
         let (rows, classes) = (rng.usize(6..40), rng.usize(3..5));
         let (truth, weights, weighted) = random_rows(&mut rng, rows, classes as u32);
         let probabilities: Vec<f64> = (0..rows * classes)
-            .map(|cell| {
-                rng.f64()
-                    * if truth[cell / classes] as usize == cell % classes {
-                        1.0
-                    } else {
-                        0.5
-                    }
-            })
+            .map(|cell| rng.f64() * if truth[cell / classes] as usize == cell % classes { 1.0 } else { 0.5 })
             .collect();
         let table = |scale: &[f64], thresholds: &[f64]| {
             count(classes, &truth, &weights, |row| {
                 let p = &probabilities[row * classes..][..classes];
-                let top = (0..classes)
-                    .max_by(|&a, &b| (scale[a] * p[a]).total_cmp(&(scale[b] * p[b])))
-                    .unwrap();
-                if p[top] < thresholds[top] {
-                    classes
-                } else {
-                    top
-                }
+                let top =
+                    (0..classes).max_by(|&a, &b| (scale[a] * p[a]).total_cmp(&(scale[b] * p[b]))).unwrap();
+                if p[top] < thresholds[top] { classes } else { top }
             })
         };
         let is_well_named = |table: &[Vec<f64>]| {
             let rate = |class: usize, column: usize| {
                 table[class][column] / table[class].iter().sum::<f64>().max(1e-9)
             };
-            (0..classes)
-                .all(|column| (0..classes).all(|class| rate(class, column) <= rate(column, column)))
+            (0..classes).all(|column| (0..classes).all(|class| rate(class, column) <= rate(column, column)))
         };
         let goal = random_goal(&mut rng);
         let scored = Scored {
@@ -334,15 +215,8 @@ fn the_ascent_ends_where_no_permitted_threshold_or_weight_is_better() {
             let (class, along) = (step % classes, (step / classes) as f64 / 99.0);
             let (mut scale, mut thresholds) = (ascent.weights.clone(), ascent.thresholds.clone());
             (scale[class], thresholds[class]) = ((8.0 * along - 4.0).exp(), along);
-            [
-                table(&scale, &ascent.thresholds),
-                table(&ascent.weights, &thresholds),
-            ]
+            [table(&scale, &ascent.thresholds), table(&ascent.weights, &thresholds)]
         });
-        assert_best(
-            &found,
-            neighbours.filter(|table| is_well_named(table)),
-            goal,
-        );
+        assert_best(&found, neighbours.filter(|table| is_well_named(table)), goal);
     }
 }

@@ -1,0 +1,47 @@
+//! NumPy arrays as the core's views. Only the untyped array is used: the typed accessors ignore
+//! byte order, alignment and odd strides.
+
+use infometrics_core::array::{Dtype, Format, View};
+use numpy::npyffi::_PyArray_GET_ITEM_DATA;
+use numpy::{Element, PyArray1, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::{exceptions::PyTypeError, prelude::*};
+
+pub type Array<'py> = Bound<'py, PyUntypedArray>;
+
+pub fn view<'a>(name: &'static str, array: &'a Array) -> PyResult<View<'a>> {
+    let descriptor = array.dtype();
+    let dtype = match (descriptor.kind(), descriptor.itemsize()) {
+        (b'b', 1) => Dtype::Bool,
+        (b'i', 1) => Dtype::I8,
+        (b'i', 2) => Dtype::I16,
+        (b'i', 4) => Dtype::I32,
+        (b'i', 8) => Dtype::I64,
+        (b'u', 1) => Dtype::U8,
+        (b'u', 2) => Dtype::U16,
+        (b'u', 4) => Dtype::U32,
+        (b'u', 8) => Dtype::U64,
+        (b'f', 2) => Dtype::F16,
+        (b'f', 4) => Dtype::F32,
+        (b'f', 8) => Dtype::F64,
+        // The facade lets no other two-byte void type through.
+        (b'V', 2) => Dtype::BF16,
+        _ => {
+            return Err(PyTypeError::new_err(format!("{name} has dtype {descriptor}, which cannot be read")));
+        }
+    };
+    let format = Format { dtype, swapped: descriptor.is_native_byteorder() == Some(false) };
+    // SAFETY: NumPy keeps every element that shape and strides reach alive while `array` is held.
+    Ok(unsafe {
+        let start = (*_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast_const().cast();
+        View::from_raw(name, start, format, array.shape(), array.strides())
+    })
+}
+
+pub fn optional_view<'a>(name: &'static str, array: Option<&'a Array>) -> PyResult<Option<View<'a>>> {
+    array.map(|array| view(name, array)).transpose()
+}
+
+/// A new array, through Python so that a size that cannot be had raises rather than panics.
+pub fn empty<T: Element>(py: Python<'_>, len: usize) -> PyResult<Bound<'_, PyArray1<T>>> {
+    Ok(py.import("numpy")?.call_method1("empty", (len, T::get_dtype(py)))?.cast_into()?)
+}

@@ -1,0 +1,173 @@
+//! Counting label pairs, and the table that a `ConfusionMatrix` wraps.
+
+use infometrics_core::confusion::{self, PairCounts, PairPlan};
+use infometrics_core::cross_entropy::unit_of;
+use infometrics_core::exact::Exact;
+use numpy::PyArray1;
+use pyo3::{IntoPyObjectExt, prelude::*};
+
+use crate::arguments::{Object, argument};
+use crate::arrays::{Array, optional_view, view};
+use crate::errors::OrRaise;
+use crate::labels::{Codebook, label_object, numeric_label};
+use crate::machine::{check_threads, run};
+
+fn pair_plan<'a>(
+    y_true: &'a Array,
+    y_pred: &'a Array,
+    sample_weight: Option<&'a Array>,
+) -> PyResult<PairPlan<'a>> {
+    let weights = optional_view("sample_weight", sample_weight)?;
+    PairPlan::new(&view("y_true", y_true)?, &view("y_pred", y_pred)?, weights.as_ref()).or_raise()
+}
+
+#[pyfunction]
+pub fn count_pairs(
+    y_true: &Array,
+    y_pred: &Array,
+    sample_weight: Option<&Array>,
+    ignore_index: &Object,
+    threads: &Object,
+) -> PyResult<Pairs> {
+    let (plan, ignore_index) = (pair_plan(y_true, y_pred, sample_weight)?, numeric_label(ignore_index));
+    run(y_true.py(), check_threads(threads)?, plan.work(), |machine| plan.count(machine, ignore_index))
+        .map(Pairs)
+}
+
+/// Raises the error of the first bad row, if there is one.
+#[pyfunction]
+pub fn check_pairs(
+    y_true: &Array,
+    y_pred: &Array,
+    sample_weight: Option<&Array>,
+    classes: &Codebook,
+    decisions: &Codebook,
+) -> PyResult<()> {
+    let plan = pair_plan(y_true, y_pred, sample_weight)?;
+    run(y_true.py(), Some(1), plan.work(), |machine| plan.check(machine.backend, &classes.0, &decisions.0))
+}
+
+#[pyclass(frozen, module = "infometrics._native")]
+pub struct Pairs(PairCounts);
+
+#[pymethods]
+impl Pairs {
+    /// The distinct true labels and the distinct decisions.
+    fn labels<'py>(&self, py: Python<'py>) -> PyResult<(Vec<Object<'py>>, Vec<Object<'py>>)> {
+        let side = |side| self.0.labels(side).map(|label| label_object(py, label)).collect::<PyResult<_>>();
+        Ok((side(0)?, side(1)?))
+    }
+
+    fn table(&self, classes: &Codebook, decisions: &Codebook) -> PyResult<Option<Table>> {
+        self.0
+            .table([&classes.0, &decisions.0])
+            .map(|table| table.within_range().or_raise().map(Table))
+            .transpose()
+    }
+}
+
+#[pyclass(frozen, module = "infometrics._native")]
+pub struct Table(pub confusion::Table);
+
+type Indices<'py> = Bound<'py, PyArray1<u32>>;
+
+#[pymethods]
+impl Table {
+    #[new]
+    fn new(counts: &Array) -> PyResult<Self> {
+        confusion::Table::from_dense(&view("counts", counts)?).or_raise().map(Self)
+    }
+
+    #[staticmethod]
+    fn from_bytes(data: &[u8]) -> PyResult<Self> {
+        confusion::Table::from_bytes(data).or_raise().map(Self)
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        self.0.to_bytes()
+    }
+
+    #[getter]
+    fn classes(&self) -> u32 {
+        self.0.classes()
+    }
+
+    #[getter]
+    fn weighted(&self) -> bool {
+        self.0.is_weighted()
+    }
+
+    /// The rows, columns and values (uint64 or float64) of the cells in use.
+    fn cells<'py>(&self, py: Python<'py>) -> (Indices<'py>, Indices<'py>, Object<'py>) {
+        let cells = || self.0.cells().iter();
+        let values = if self.0.is_weighted() {
+            PyArray1::from_iter(py, cells().map(|(_, weight)| weight.to_f64())).into_any()
+        } else {
+            PyArray1::from_iter(py, cells().map(|(_, count)| count.to_u128().unwrap_or_default() as u64))
+                .into_any()
+        };
+        (
+            PyArray1::from_iter(py, cells().map(|(cell, _)| cell.0)),
+            PyArray1::from_iter(py, cells().map(|(cell, _)| cell.1)),
+            values,
+        )
+    }
+
+    fn total<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.amount(py, &self.0.total())
+    }
+
+    fn plus(&self, other: &Self) -> PyResult<Self> {
+        self.0.plus(&other.0).or_raise().map(Self)
+    }
+
+    fn shows_same(&self, other: &Self) -> bool {
+        self.0.shows_same(&other.0)
+    }
+
+    fn rates(&self) -> [f64; 5] {
+        self.0.rates()
+    }
+
+    fn per_class<'py>(&self, py: Python<'py>) -> PyResult<Vec<(Object<'py>, [f64; 3])>> {
+        self.0
+            .class_totals()
+            .figures()
+            .map(|(support, rates)| Ok((self.amount(py, support)?, rates)))
+            .collect()
+    }
+
+    fn information(&self, py: Python<'_>) -> PyResult<Information> {
+        run(py, Some(1), 64 * self.0.cells().len(), |_| Ok(Information(self.0.information())))
+    }
+}
+
+impl Table {
+    fn amount<'py>(&self, py: Python<'py>, amount: &Exact) -> PyResult<Object<'py>> {
+        match amount.to_u128().filter(|_| !self.0.is_weighted()) {
+            Some(count) => count.into_bound_py_any(py),
+            None => amount.to_f64().into_bound_py_any(py),
+        }
+    }
+}
+
+#[pyclass(frozen, module = "infometrics._native")]
+pub struct Information(confusion::Information);
+
+#[pymethods]
+impl Information {
+    /// I(T;Y), H(T), H(Y) and H(T|Y).
+    fn in_base(&self, base: &Object) -> PyResult<[f64; 4]> {
+        let unit = unit_of(argument("base", "a number", base)?).or_raise()?;
+        Ok([&self.0.mutual, &self.0.target, &self.0.decision, &self.0.conditional]
+            .map(|nats| nats.to_f64() / unit))
+    }
+
+    fn normalized(&self, norm: &Object) -> PyResult<f64> {
+        Ok(self.0.normalized(argument::<String>("norm", "a string", norm)?.parse().or_raise()?))
+    }
+
+    fn normalized_accepted(&self) -> f64 {
+        self.0.normalized_accepted()
+    }
+}

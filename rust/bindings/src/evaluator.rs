@@ -1,0 +1,224 @@
+//! The state that an `Evaluator` wraps.
+//!
+//! The lock is held only while attached to the interpreter and never across a call into Python or
+//! together with another. So threads cannot deadlock, and `os.fork()` never copies a held lock.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use infometrics_core::array::View;
+use infometrics_core::evaluator::{self, Name, Settings, Update};
+use infometrics_core::labels::{self, Label};
+use infometrics_core::selection::OnInvalid;
+use pyo3::types::{PyBool, PyFloat, PyList, PyString};
+use pyo3::{IntoPyObjectExt, prelude::*};
+use smallvec::SmallVec;
+
+use crate::arguments::{self, Object, argument, flag};
+use crate::arrays::{Array, optional_view, view};
+use crate::confusion::Table;
+use crate::errors::OrRaise;
+use crate::labels::{Codebook, label_object};
+use crate::machine::run;
+
+#[pyclass(frozen, module = "infometrics._native")]
+pub struct State {
+    settings: Arc<Settings>,
+    state: Mutex<evaluator::State>,
+}
+
+impl From<evaluator::State> for State {
+    fn from(state: evaluator::State) -> Self {
+        Self { settings: state.settings().clone(), state: Mutex::new(state) }
+    }
+}
+
+type SettingsTuple<'py> = (u32, Option<Vec<Object<'py>>>, Object<'py>, Object<'py>, bool, Option<f64>, bool);
+
+#[pymethods]
+impl State {
+    #[new]
+    fn new(
+        classes: usize,
+        labels: Option<Vec<Object>>,
+        reject: Option<&Object>,
+        ignore_index: Option<&Object>,
+        from_logits: &Object,
+        clip: &Object,
+        count_invalid: bool,
+    ) -> PyResult<Self> {
+        let mut settings = Settings::new(classes).or_raise()?;
+        settings.labels = labels.map(|labels| labels.iter().map(name_of).collect()).transpose()?;
+        settings.reject = reject.map(name_of).transpose()?;
+        settings.ignore_index = ignore_index.map(name_of).transpose()?;
+        settings.from_logits = flag("from_logits", from_logits)?;
+        settings.clip = arguments::clip(clip)?;
+        settings.on_invalid = if count_invalid { OnInvalid::Count } else { OnInvalid::Raise };
+        Ok(evaluator::State::new(Arc::new(settings.checked().or_raise()?)).into())
+    }
+
+    /// The constructor's arguments.
+    fn settings<'py>(&self, py: Python<'py>) -> PyResult<SettingsTuple<'py>> {
+        let settings = &*self.settings;
+        let labels = settings
+            .labels
+            .as_ref()
+            .map(|labels| labels.iter().map(|name| name_object(py, Some(name))).collect());
+        Ok((
+            settings.classes(),
+            labels.transpose()?,
+            name_object(py, settings.reject.as_ref())?,
+            name_object(py, settings.ignore_index.as_ref())?,
+            settings.from_logits,
+            settings.clip,
+            settings.on_invalid == OnInvalid::Count,
+        ))
+    }
+
+    fn update(
+        &self,
+        y_true: (Array, PyRef<Codebook>),
+        y_score: Option<&Array>,
+        y_pred: Option<(Array, PyRef<Codebook>)>,
+        sample_weight: Option<&Array>,
+        threads: Option<usize>,
+    ) -> PyResult<()> {
+        let decisions = optional_view("y_pred", y_pred.as_ref().map(|(array, _)| array))?;
+        let update = Update::new(
+            &self.settings,
+            (&view("y_true", &y_true.0)?, &y_true.1.0),
+            optional_view("y_score", y_score)?.as_ref(),
+            decisions.as_ref().zip(y_pred.as_ref().map(|(_, codebook)| &codebook.0)),
+            optional_view("sample_weight", sample_weight)?.as_ref(),
+        );
+        self.add(y_true.0.py(), update, threads)
+    }
+
+    /// `update` for one row of codes and Python floats. False means that the scores are not such.
+    fn update_row(
+        &self,
+        code: u32,
+        y_score: &Object,
+        decision: Option<u32>,
+        weight: Option<f64>,
+    ) -> PyResult<bool> {
+        let float = |item: &Object| item.cast::<PyFloat>().ok().map(|float| float.value());
+        let (scores, rank): (Option<SmallVec<[f64; 16]>>, _) = match y_score.cast_exact::<PyList>() {
+            Ok(list) => (list.iter().map(|item| float(&item)).collect(), 1),
+            Err(_) => (float(y_score).map(|score| SmallVec::from_elem(score, 1)), 0),
+        };
+        if scores.is_none() && !y_score.is_none() {
+            return Ok(false);
+        }
+        let classes = labels::Codebook::indices(self.settings.classes());
+        let decisions = labels::Codebook::indices(self.settings.classes() + 1);
+        let one = |name, code| View::from_slice(name, std::slice::from_ref(code), &[]);
+        let update = Update::new(
+            &self.settings,
+            (&one("y_true", &code), &classes),
+            scores
+                .as_ref()
+                .map(|scores| View::from_slice("y_score", scores, &[scores.len()][..rank]))
+                .as_ref(),
+            decision.as_ref().map(|code| one("y_pred", code)).as_ref().map(|view| (view, &decisions)),
+            weight
+                .as_ref()
+                .map(|weight| View::from_slice("sample_weight", std::slice::from_ref(weight), &[]))
+                .as_ref(),
+        );
+        self.add(y_score.py(), update, Some(1)).map(|()| true)
+    }
+
+    fn merge(&self, other: &Self) -> PyResult<()> {
+        let other = other.snapshot();
+        self.lock().merge(&other).or_raise()
+    }
+
+    fn minus(&self, other: &Self) -> PyResult<Self> {
+        let other = other.snapshot();
+        let difference = self.lock().minus(&other);
+        difference.or_raise().map(Self::from)
+    }
+
+    fn equals(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || {
+            let other = other.snapshot();
+            *self.lock() == other
+        }
+    }
+
+    fn copy(&self) -> Self {
+        self.snapshot().into()
+    }
+
+    fn drain(&self) -> Self {
+        self.lock().drain().into()
+    }
+
+    /// Rows, invalid rows and infinite rows; the mean loss, and that of the finite rows; the table.
+    fn report(&self) -> ([u64; 3], [Option<f64>; 2], Table) {
+        let state = self.snapshot();
+        let (counts, scored) = (state.counts(), &state.counts().scored);
+        (
+            [counts.rows, counts.invalid_rows, scored.infinite_rows],
+            [scored.mean(), scored.finite_mean()],
+            Table(state.table()),
+        )
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        self.snapshot().to_bytes()
+    }
+
+    #[staticmethod]
+    fn from_bytes(data: &[u8]) -> PyResult<Self> {
+        evaluator::State::from_bytes(data).or_raise().map(Self::from)
+    }
+}
+
+impl State {
+    fn lock(&self) -> MutexGuard<'_, evaluator::State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn snapshot(&self) -> evaluator::State {
+        self.lock().clone()
+    }
+
+    fn add(
+        &self,
+        py: Python<'_>,
+        update: infometrics_core::Result<Update>,
+        threads: Option<usize>,
+    ) -> PyResult<()> {
+        let update = update.or_raise()?;
+        let batch = run(py, threads, update.work(), |machine| update.score(machine))?;
+        self.lock().add(&batch).or_raise()
+    }
+}
+
+fn name_of(value: &Object) -> PyResult<Name> {
+    Ok(if let Ok(truth) = value.cast::<PyBool>() {
+        Name::Bool(truth.is_true())
+    } else if let Ok(text) = value.cast::<PyString>() {
+        Name::Text(text.to_str()?.into())
+    } else if let Ok(float) = value.cast::<PyFloat>() {
+        match Label::from_float(float.value()) {
+            Label::Whole(whole) => Name::Whole(whole),
+            Label::Other(bits) => Name::Fraction(bits),
+            Label::Missing => Name::Missing,
+        }
+    } else {
+        Name::Whole(argument("a label", "a string or an integer of at most 128 bits", value)?)
+    })
+}
+
+fn name_object<'py>(py: Python<'py>, name: Option<&Name>) -> PyResult<Object<'py>> {
+    match name {
+        None => Ok(py.None().into_bound(py)),
+        Some(Name::Bool(truth)) => truth.into_bound_py_any(py),
+        Some(Name::Text(text)) => text.into_bound_py_any(py),
+        Some(&Name::Whole(whole)) => label_object(py, Label::Whole(whole)),
+        Some(&Name::Fraction(bits)) => label_object(py, Label::Other(bits)),
+        Some(Name::Missing) => label_object(py, Label::Missing),
+    }
+}

@@ -1,0 +1,146 @@
+//! Arrays that belong to the caller, read where they lie.
+
+mod read;
+mod rows;
+mod stored;
+
+use std::{fmt, marker::PhantomData};
+
+use smallvec::SmallVec;
+
+pub use read::Run;
+pub use rows::{Grid, Rows};
+pub use stored::{Dtype, Format, Stored};
+
+use crate::{Error, Result};
+
+/// One dimension; the stride is in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Axis {
+    pub len: usize,
+    pub stride: isize,
+}
+
+impl Axis {
+    const SINGLE: Self = Self { len: 1, stride: 0 };
+}
+
+type Axes = SmallVec<[Axis; 4]>;
+
+/// An address inside memory that is borrowed for `'a`.
+#[derive(Clone, Copy, Debug)]
+struct Address<'a>(*const u8, PhantomData<&'a [u8]>);
+
+// SAFETY: the memory is only ever read, as through a shared slice.
+unsafe impl Send for Address<'_> {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Address<'_> {}
+
+impl Address<'_> {
+    #[inline(always)]
+    fn step(self, count: usize, stride: isize) -> Self {
+        Self(self.0.wrapping_offset((count as isize).wrapping_mul(stride)), PhantomData)
+    }
+}
+
+/// An array of any shape, strides, alignment and byte order, with its argument's name.
+#[derive(Clone, Debug)]
+pub struct View<'a> {
+    pub name: &'static str,
+    start: Address<'a>,
+    format: Format,
+    axes: Axes,
+}
+
+impl<'a> View<'a> {
+    /// # Safety
+    /// Every element that `shape` and `strides` (in bytes) reach from `start` is readable for `'a`.
+    pub unsafe fn from_raw(
+        name: &'static str,
+        start: *const u8,
+        format: Format,
+        shape: &[usize],
+        strides: &[isize],
+    ) -> Self {
+        let axes = shape.iter().zip(strides).map(|(&len, &stride)| Axis { len, stride });
+        Self { name, start: Address(start, PhantomData), format, axes: axes.collect() }
+    }
+
+    /// A slice as an array in C order. Panics unless `shape` has as many elements.
+    pub fn from_slice<E: Stored>(name: &'static str, values: &'a [E], shape: &[usize]) -> Self {
+        assert_eq!(values.len(), shape.iter().product::<usize>());
+        let mut axes: Axes = shape.iter().map(|&len| Axis { len, stride: 0 }).collect();
+        let mut stride = size_of::<E>() as isize;
+        for axis in axes.iter_mut().rev() {
+            axis.stride = stride;
+            stride *= axis.len as isize;
+        }
+        let format = Format { dtype: E::DTYPE, swapped: false };
+        Self { name, start: Address(values.as_ptr().cast(), PhantomData), format, axes }
+    }
+
+    pub fn dtype(&self) -> Dtype {
+        self.format.dtype
+    }
+
+    pub fn shape(&self) -> Shape {
+        Shape(self.axes.iter().map(|axis| axis.len).collect())
+    }
+
+    /// Every element as a row of its own, in C order.
+    pub fn elements(&self) -> Rows<'a> {
+        Rows::new(self, self.axes.iter().copied(), Axis::SINGLE)
+    }
+
+    /// The rows whose columns lie along `axis`.
+    pub fn rows(&self, axis: usize) -> Rows<'a> {
+        let others = self.axes.iter().enumerate().filter(|&(index, _)| index != axis);
+        Rows::new(self, others.map(|(_, &other)| other), self.axes[axis])
+    }
+
+    /// This one-dimensional array as each of `count` rows.
+    pub fn repeated(&self, count: usize) -> Rows<'a> {
+        Rows::new(self, [Axis { len: count, stride: 0 }].into_iter(), self.axes[0])
+    }
+
+    /// The elements, if there is one for each row of `shape`. Axes of length 1 make no difference.
+    pub fn one_per_row(&self, shape: &Shape) -> Option<Rows<'a>> {
+        let own = self.axes.iter().map(|axis| axis.len).filter(|&len| len != 1);
+        let fits = own.eq(shape.0.iter().copied().filter(|&len| len != 1));
+        fits.then(|| self.elements())
+    }
+
+    /// The elements repeated to fill `shape`, with the first axes aligned.
+    pub fn spread(&self, shape: &Shape) -> Option<Rows<'a>> {
+        let mut axes = Axes::new();
+        for (index, &len) in shape.0.iter().enumerate() {
+            match self.axes.get(index).unwrap_or(&Axis::SINGLE) {
+                &axis if axis.len == len => axes.push(axis),
+                Axis { len: 1, .. } => axes.push(Axis { len, stride: 0 }),
+                _ => return None,
+            }
+        }
+        (self.axes.len() <= axes.len()).then(|| Rows::new(self, axes.into_iter(), Axis::SINGLE))
+    }
+
+    /// `one_per_row`, or an error that says where `shape` comes from.
+    pub fn matching(&self, shape: &Shape, source: &str) -> Result<Rows<'a>> {
+        self.one_per_row(shape).ok_or_else(|| {
+            Error::Argument(format!(
+                "{} has shape {}, but {source} calls for shape {shape}",
+                self.name,
+                self.shape()
+            ))
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shape(pub SmallVec<[usize; 4]>);
+
+impl fmt::Display for Shape {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lens: Vec<_> = self.0.iter().map(usize::to_string).collect();
+        write!(out, "({}{})", lens.join(", "), if lens.len() == 1 { "," } else { "" })
+    }
+}

@@ -1,0 +1,193 @@
+//! An array as numbered rows of equal width.
+
+use std::ops::Range;
+
+use super::{Address, Axes, Axis, Dtype, Format, Run, View};
+use crate::simd::{Backend, Real};
+
+/// Rows over any number of leading axes, numbered in C order.
+#[derive(Clone, Debug)]
+pub struct Rows<'a> {
+    pub name: &'static str,
+    /// The rows along the last leading axis, at index 0 of the others.
+    inner: Grid<'a>,
+    outer: Axes,
+    len: usize,
+}
+
+impl<'a> Rows<'a> {
+    pub(super) fn new(view: &View<'a>, leading: impl Iterator<Item = Axis>, columns: Axis) -> Self {
+        let mut outer = Axes::new();
+        let mut rows = Axis::SINGLE;
+        let mut len = 1_usize;
+        for axis in leading.filter(|axis| axis.len != 1) {
+            len = len.saturating_mul(axis.len);
+            let continues = rows.stride == axis.stride.wrapping_mul(axis.len as isize);
+            if rows.len == 1 || continues {
+                rows = Axis { len: rows.len.saturating_mul(axis.len), ..axis };
+            } else {
+                outer.push(std::mem::replace(&mut rows, axis));
+            }
+        }
+        let inner = Grid { start: view.start, format: view.format, rows, columns };
+        Self { name: view.name, inner, outer, len }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    pub fn width(&self) -> usize {
+        self.inner.columns.len
+    }
+
+    pub fn dtype(&self) -> Dtype {
+        self.inner.format.dtype
+    }
+
+    /// The rows from `first` on that are evenly spaced: at least one.
+    #[inline]
+    pub fn grid_from(&self, first: usize) -> Grid<'a> {
+        assert!(first < self.len);
+        let mut grid = self.inner;
+        let mut within = first;
+        if !self.outer.is_empty() {
+            within = first % grid.rows.len;
+            let mut rest = first / grid.rows.len;
+            for axis in self.outer.iter().rev() {
+                grid.start = grid.start.step(rest % axis.len, axis.stride);
+                rest /= axis.len;
+            }
+        }
+        grid.slice(within..grid.rows.len)
+    }
+
+    /// Cuts `rows` into grids, each with its place among them.
+    #[inline]
+    pub fn grids(&self, rows: Range<usize>) -> impl Iterator<Item = (Range<usize>, Grid<'a>)> {
+        let mut done = 0;
+        std::iter::from_fn(move || {
+            (done < rows.len()).then(|| {
+                let grid = self.grid_from(rows.start + done);
+                let count = grid.rows.len.min(rows.len() - done);
+                done += count;
+                (done - count..done, grid.slice(0..count))
+            })
+        })
+    }
+
+    #[inline]
+    pub fn row(&self, index: usize) -> Run<'a> {
+        self.grid_from(index).row(0)
+    }
+
+    /// Converts the first column of the rows from `first` on.
+    pub fn read_values(&self, backend: Backend, first: usize, out: &mut [f64]) {
+        self.read(backend, first, out);
+    }
+
+    pub(crate) fn read<T: Real>(&self, backend: Backend, first: usize, out: &mut [T]) {
+        for (place, grid) in self.grids(first..first + out.len()) {
+            grid.column(0).read(backend, &mut out[place]);
+        }
+    }
+
+    /// The label keys of `buffer.len()` rows from `first` on: in place if they lie that way.
+    pub fn keys<'b>(&self, backend: Backend, first: usize, buffer: &'b mut [i64]) -> &'b [i64]
+    where
+        'a: 'b,
+    {
+        let direct = self.grid_from(first).column(0).as_slice::<i64>(Dtype::I64);
+        if let Some(keys) = direct.and_then(|keys| keys.get(..buffer.len())) {
+            return keys;
+        }
+        for (place, grid) in self.grids(first..first + buffer.len()) {
+            grid.column(0).read_keys(backend, &mut buffer[place]);
+        }
+        buffer
+    }
+}
+
+/// Evenly spaced rows.
+#[derive(Clone, Copy, Debug)]
+pub struct Grid<'a> {
+    start: Address<'a>,
+    format: Format,
+    rows: Axis,
+    columns: Axis,
+}
+
+impl<'a> Grid<'a> {
+    pub fn rows(&self) -> Axis {
+        self.rows
+    }
+
+    pub fn columns(&self) -> Axis {
+        self.columns
+    }
+
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    pub fn address(&self) -> *const u8 {
+        self.start.0
+    }
+
+    #[inline]
+    pub fn slice(mut self, rows: Range<usize>) -> Self {
+        assert!(rows.start <= rows.end && rows.end <= self.rows.len);
+        self.start = self.start.step(rows.start, self.rows.stride);
+        self.rows.len = rows.len();
+        self
+    }
+
+    #[inline]
+    pub fn transposed(self) -> Self {
+        Self { rows: self.columns, columns: self.rows, ..self }
+    }
+
+    #[inline]
+    pub fn row(&self, index: usize) -> Run<'a> {
+        assert!(index < self.rows.len);
+        Run { start: self.start.step(index, self.rows.stride), format: self.format, axis: self.columns }
+    }
+
+    #[inline]
+    pub fn column(&self, index: usize) -> Run<'a> {
+        self.transposed().row(index)
+    }
+
+    /// All the elements in C order, if they are evenly spaced.
+    #[inline]
+    pub fn flat(&self) -> Option<Run<'a>> {
+        let even = self.rows.stride == self.columns.stride.wrapping_mul(self.columns.len as isize);
+        let axis = Axis { len: self.rows.len * self.columns.len, ..self.columns };
+        even.then_some(Run { start: self.start, format: self.format, axis })
+    }
+
+    /// Whether each row is a plain array of `T`, though perhaps an unaligned one.
+    #[inline]
+    pub(crate) fn has_plain_rows<T: Real>(&self) -> bool {
+        self.format == Format { dtype: T::DTYPE, swapped: false }
+            && self.columns.stride == size_of::<T>() as isize
+    }
+
+    /// From each row, the value in the column that `columns` names, or else in the last.
+    pub(crate) fn pick<T: Real>(&self, columns: &[u32], out: &mut [T]) {
+        use super::{Stored, stored::with_stored};
+        assert!(out.len() <= self.rows.len && self.columns.len > 0);
+        let (last, mut row) = (self.columns.len - 1, self.start);
+        with_stored!(self.format.dtype, E => for (value, &column) in out.iter_mut().zip(columns) {
+            let address = row.step((column as usize).min(last), self.columns.stride);
+            // SAFETY: the row and the column are both within the grid.
+            let stored = unsafe { address.0.cast::<E>().read_unaligned() };
+            *value = T::of(if self.format.swapped { Stored::swap_bytes(stored) } else { stored }.value());
+            row = row.step(1, self.rows.stride);
+        });
+    }
+}

@@ -1,0 +1,155 @@
+//! The pieces of the stored formats, which `docs/formats.md` describes. Everything is little-endian.
+
+use crate::confusion::Cell;
+use crate::exact::Exact;
+use crate::{Error, Result};
+
+/// No sum of 2^63 products of two floats has a limb further than this from the units' place.
+const FURTHEST_LIMB: i32 = 40;
+
+/// What surrounds a stored value: a magic number and a version before it, and a CRC-32 after.
+pub struct Envelope {
+    pub magic: [u8; 4],
+    pub version: u16,
+    pub holds: &'static str,
+}
+
+pub struct Writer(Vec<u8>);
+
+impl Writer {
+    pub fn new(envelope: &Envelope) -> Self {
+        Self([&envelope.magic[..], &envelope.version.to_le_bytes()].concat())
+    }
+
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    pub fn u8(&mut self, value: u8) {
+        self.0.push(value);
+    }
+
+    pub fn u32(&mut self, value: u32) {
+        self.bytes(&value.to_le_bytes());
+    }
+
+    pub fn u64(&mut self, value: u64) {
+        self.bytes(&value.to_le_bytes());
+    }
+
+    pub fn exact(&mut self, value: &Exact) {
+        let (low, limbs) = value.limbs();
+        self.bytes(&[low as i8 as u8, limbs.len() as u8]);
+        limbs.iter().for_each(|&limb| self.u64(limb));
+    }
+
+    /// The cells must be in row-major order.
+    pub fn cells(&mut self, cells: &[(Cell, Exact)]) {
+        self.u64(cells.len() as u64);
+        for ((row, column), weight) in cells {
+            self.u32(*row);
+            self.u32(*column);
+            self.exact(weight);
+        }
+    }
+
+    pub fn finish(mut self) -> Vec<u8> {
+        self.u32(crc32fast::hash(&self.0));
+        self.0
+    }
+}
+
+/// Allocates only for what it has already read, never by a length that it was told.
+pub struct Reader<'b> {
+    rest: &'b [u8],
+    holds: &'static str,
+}
+
+impl<'b> Reader<'b> {
+    pub fn new(envelope: &Envelope, bytes: &'b [u8]) -> Result<Self> {
+        let mut reader = Self { rest: bytes, holds: envelope.holds };
+        if reader.array()? != envelope.magic {
+            return Err(reader.error("they do not start with its magic number"));
+        }
+        let version = u16::from_le_bytes(reader.array()?);
+        if version != envelope.version {
+            return Err(reader.error(&format!(
+                "they have format version {version}, and this release reads up to {}. Upgrade infometrics if a newer one wrote them",
+                envelope.version
+            )));
+        }
+        match reader.rest.split_last_chunk() {
+            Some((body, &checksum))
+                if crc32fast::hash(&bytes[..bytes.len() - 4]) == u32::from_le_bytes(checksum) =>
+            {
+                Ok(Self { rest: body, ..reader })
+            }
+            _ => Err(reader.error("the checksum is wrong, so they were truncated or altered")),
+        }
+    }
+
+    pub fn error(&self, reason: &str) -> Error {
+        Error::Argument(format!("these bytes do not hold {}: {reason}", self.holds))
+    }
+
+    pub fn require(&self, holds: bool, reason: &str) -> Result<()> {
+        if holds { Ok(()) } else { Err(self.error(reason)) }
+    }
+
+    pub fn bytes(&mut self, count: usize) -> Result<&'b [u8]> {
+        self.rest.split_off(..count).ok_or_else(|| self.error("they are truncated"))
+    }
+
+    pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
+        let mut array = [0; N];
+        array.copy_from_slice(self.bytes(N)?);
+        Ok(array)
+    }
+
+    pub fn u8(&mut self) -> Result<u8> {
+        self.array().map(u8::from_le_bytes)
+    }
+
+    pub fn flag(&mut self) -> Result<bool> {
+        let byte = self.u8()?;
+        self.require(byte < 2, "a flag is neither 0 nor 1").map(|()| byte == 1)
+    }
+
+    pub fn u32(&mut self) -> Result<u32> {
+        self.array().map(u32::from_le_bytes)
+    }
+
+    pub fn u64(&mut self) -> Result<u64> {
+        self.array().map(u64::from_le_bytes)
+    }
+
+    pub fn exact(&mut self) -> Result<Exact> {
+        let (low, count) = (i32::from(self.u8()? as i8), self.u8()?);
+        let limbs = (0..count).map(|_| self.u64()).collect::<Result<Vec<_>>>()?;
+        let value = Exact::from_limbs(low, &limbs);
+        self.require(value.limbs() == (low, &limbs), "a sum is not in its shortest form")?;
+        self.require(
+            low >= -FURTHEST_LIMB && low + i32::from(count) <= FURTHEST_LIMB,
+            "a sum is out of range",
+        )?;
+        Ok(value)
+    }
+
+    pub fn cells(&mut self, classes: u32) -> Result<Vec<(Cell, Exact)>> {
+        let mut cells: Vec<(Cell, Exact)> = Vec::new();
+        for _ in 0..self.u64()? {
+            let (cell, weight) = ((self.u32()?, self.u32()?), self.exact()?);
+            self.require(cell.0 < classes && cell.1 <= classes, "a cell is outside the matrix")?;
+            self.require(
+                !weight.is_zero() && cells.last().is_none_or(|last| last.0 < cell),
+                "a cell is empty or out of order",
+            )?;
+            cells.push((cell, weight));
+        }
+        Ok(cells)
+    }
+
+    pub fn finish(&self) -> Result<()> {
+        self.require(self.rest.is_empty(), "more bytes follow its end")
+    }
+}

@@ -1,0 +1,12 @@
+//! Confusion tables with a reject column, and the information in them.
+
+mod information;
+mod pairs;
+mod table;
+mod tally;
+
+pub use information::{Information, Norm};
+pub use pairs::{PairCounts, PairPlan};
+pub(crate) use table::checked_classes;
+pub use table::{Cell, ClassTotals, Table};
+pub(crate) use tally::Tally;

@@ -1,0 +1,215 @@
+//! One row at a time in float64: every error message, and the rows that no kernel vouches for.
+
+use super::elementwise::costs_in_place;
+use super::plan::{Plan, Quantity};
+use super::probabilities::sum_tolerance;
+use crate::array::{Rows, Run};
+use crate::selection::Selected;
+use crate::simd::{Backend, Real};
+use crate::{Error, Fault, Result};
+
+/// A probability this far outside [0, 1] is taken for rounding.
+const ROUNDING: f64 = 1e-4;
+
+pub struct RowScore {
+    pub selected: Selected,
+    pub loss: f64,
+    /// The row's share of a mean's denominator, before its sample weight.
+    pub mass: f64,
+}
+
+fn as_probability(value: f64) -> Option<f64> {
+    (-ROUNDING..=1.0 + ROUNDING).contains(&value).then(|| value.clamp(0.0, 1.0).abs())
+}
+
+/// `coefficient` × `cost`, where 0 × inf is 0.
+#[inline(always)]
+pub fn times(coefficient: f64, cost: f64) -> f64 {
+    if coefficient > 0.0 { coefficient * cost } else { 0.0 }
+}
+
+/// Neumaier's compensated sum.
+fn sum(terms: impl Iterator<Item = f64>) -> f64 {
+    let (mut total, mut lost) = (0.0_f64, 0.0);
+    for term in terms {
+        let next = total + term;
+        lost += if total.abs() >= term.abs() { (total - next) + term } else { (term - next) + total };
+        total = next;
+    }
+    if total.is_finite() { total + lost } else { total }
+}
+
+/// A checked row of probabilities or logits.
+#[derive(Clone, Copy)]
+struct Distribution<'a> {
+    run: Run<'a>,
+    /// For logits: the largest, and ln Σ exp(logit - largest).
+    partition: Option<(f64, f64)>,
+}
+
+impl<'a> Distribution<'a> {
+    fn probabilities(rows: &Rows<'a>, row: usize, check_sum: bool, faults: [Fault; 2]) -> Result<Self> {
+        let run = rows.row(row);
+        let error = |column, value, fault| Error::Value { name: rows.name, row, column, value, fault };
+        if let Some(column) = (0..run.len()).find(|&column| as_probability(run.value(column)).is_none()) {
+            return Err(error(Some(column), run.value(column), faults[0]));
+        }
+        let checked = Self { run, partition: None };
+        let total = sum((0..run.len()).map(|column| checked.probability(column)));
+        if check_sum && (total - 1.0).abs() > sum_tolerance(run.len()) {
+            return Err(error(None, (total * 1e7).round() / 1e7, faults[1]));
+        }
+        Ok(checked)
+    }
+
+    fn logits(rows: &Rows<'a>, row: usize) -> Result<Self> {
+        let run = rows.row(row);
+        let error = |column, value, fault| Error::Value { name: rows.name, row, column, value, fault };
+        let (mut top, mut top_column) = (f64::NEG_INFINITY, None);
+        for column in 0..run.len() {
+            match run.value(column) {
+                logit if logit.is_nan() || logit == f64::INFINITY => {
+                    return Err(error(Some(column), logit, Fault::Logit));
+                }
+                logit if logit > top => (top, top_column) = (logit, Some(column)),
+                _ => {}
+            }
+        }
+        let top_column = top_column.ok_or_else(|| error(None, top, Fault::AllMasked))?;
+        let others = (0..run.len()).filter(|&column| column != top_column);
+        let excess = libm::log1p(sum(others.map(|column| libm::exp(run.value(column) - top))));
+        Ok(Self { run, partition: Some((top, excess)) })
+    }
+
+    fn probability(&self, column: usize) -> f64 {
+        match self.partition {
+            Some(_) => libm::exp(-2.0 * self.half_cost(column)),
+            None => as_probability(self.run.value(column)).unwrap_or(0.0),
+        }
+    }
+
+    /// Half of -ln p, which is finite for any two finite logits.
+    fn half_cost(&self, column: usize) -> f64 {
+        match self.partition {
+            Some((top, excess)) => (top / 2.0 - self.run.value(column) / 2.0) + excess / 2.0,
+            None => libm::log(self.probability(column)).abs() / 2.0,
+        }
+    }
+
+    fn entropy(&self) -> f64 {
+        2.0 * sum((0..self.run.len()).map(|column| times(self.probability(column), self.half_cost(column))))
+    }
+
+    fn divergence_to(&self, q: &Self) -> f64 {
+        let term = |column| match (self.half_cost(column), q.half_cost(column)) {
+            (f64::INFINITY, _) => 0.0,
+            // Even a p that underflows is not 0.
+            (_, f64::INFINITY) => f64::INFINITY,
+            (cost_p, cost_q) => self.probability(column) * (cost_q - cost_p),
+        };
+        (2.0 * sum((0..self.run.len()).map(term))).max(0.0)
+    }
+}
+
+impl<'a> Plan<'a> {
+    /// `None` means that the row adds nothing. `T` is the type that the kernels compute in.
+    #[cold]
+    pub(super) fn score_carefully<T: Real>(&self, backend: Backend, row: usize) -> Result<Option<RowScore>> {
+        if let Quantity::Binary { shares, per_row } = self.quantity {
+            return self.binary_row(row, shares).map_err(|error| match (error, per_row) {
+                (Error::Value { name, row, value, fault, .. }, Some(count)) => {
+                    Error::Value { name, row: row / count, column: Some(row % count), value, fault }
+                }
+                (error, _) => error,
+            });
+        }
+        let Some(selected) = self.selection.row(row)? else { return Ok(None) };
+        let (loss, mass) = match (self.quantity, &self.targets) {
+            (Quantity::Entropy, _) => (self.distribution(&self.scores, row)?.entropy(), 1.0),
+            (Quantity::Divergence, Some(p)) => {
+                (self.distribution(p, row)?.divergence_to(&self.distribution(&self.scores, row)?), 1.0)
+            }
+            _ if self.reads_one_entry() => self.one_entry::<T>(backend, row, selected.class as usize)?,
+            _ => self.cross_entropy_row(row, selected.class as usize)?,
+        };
+        Ok(Some(RowScore { selected, loss, mass }))
+    }
+
+    fn distribution(&self, rows: &Rows<'a>, row: usize) -> Result<Distribution<'a>> {
+        if self.from_logits {
+            Distribution::logits(rows, row)
+        } else {
+            Distribution::probabilities(rows, row, self.validate, [Fault::Score, Fault::ScoreSum])
+        }
+    }
+
+    pub(super) fn class_weight(&self, class: usize) -> f64 {
+        self.class_weights.as_ref().map_or(1.0, |weights| weights[class])
+    }
+
+    /// Uses the vector logarithm, so that neither `validate` nor the other entries change a bit.
+    fn one_entry<T: Real>(&self, backend: Backend, row: usize, class: usize) -> Result<(f64, f64)> {
+        if self.validate {
+            self.distribution(&self.scores, row)?;
+        }
+        let value = self.scores.row(row).value(class);
+        let error =
+            Error::Value { name: self.scores.name, row, column: Some(class), value, fault: Fault::Score };
+        let mut lanes = [T::of(as_probability(value).ok_or(error)?); 16];
+        costs_in_place(backend, self.cap, &mut lanes);
+        Ok((times(self.class_weight(class), lanes[0].into()), self.class_weight(class)))
+    }
+
+    fn cross_entropy_row(&self, row: usize, class: usize) -> Result<(f64, f64)> {
+        let faults = [Fault::Target, Fault::TargetSum];
+        let soft =
+            self.targets.as_ref().map(|rows| Distribution::probabilities(rows, row, self.validate, faults));
+        let soft = soft.transpose()?;
+        let scores = self.distribution(&self.scores, row)?;
+        let target = |column| soft.map_or(f64::from(column == class), |soft| soft.probability(column));
+        let columns = 0..self.scores.width();
+        let term = |column| {
+            let (weight, cost) = (self.class_weight(column), scores.half_cost(column).min(self.cap / 2.0));
+            let share = (1.0 - self.smoothing) * target(column) + self.smoothing / columns.len() as f64;
+            let is_used = self.smoothing > 0.0 || target(column) > 0.0;
+            if is_used && cost == f64::INFINITY {
+                times(weight, cost)
+            } else {
+                times(weight, times(share, cost))
+            }
+        };
+        let mass = match self.class_weights {
+            Some(_) => sum(columns.clone().map(|column| target(column) * self.class_weight(column))),
+            None => 1.0,
+        };
+        Ok((2.0 * sum(columns.clone().map(term)), mass))
+    }
+
+    fn binary_row(&self, row: usize, shares: bool) -> Result<Option<RowScore>> {
+        let error = |name, value, fault| Error::Value { name, row, column: None, value, fault };
+        let (selected, share) = match (self.selection.row(row), &self.selection.classes) {
+            (Err(Error::Label { .. }), Some(labels)) if shares => {
+                let value = labels.rows.row(row).value(0);
+                let share = as_probability(value).ok_or(Error::Label { name: labels.rows.name, row })?;
+                (Selected { class: 0, decision: 0, weight: self.selection.weight(row)? }, share)
+            }
+            (selected, _) => match selected? {
+                Some(selected) => (selected, f64::from(selected.class)),
+                None => return Ok(None),
+            },
+        };
+        let score = self.scores.row(row).value(0);
+        let (if_positive, if_negative) = if self.from_logits {
+            if score.is_nan() {
+                return Err(error(self.scores.name, score, Fault::BinaryLogit));
+            }
+            let shared = libm::log1p(libm::exp(-score.abs()));
+            ((-score).max(0.0) + shared, score.max(0.0) + shared)
+        } else {
+            let p = as_probability(score).ok_or_else(|| error(self.scores.name, score, Fault::Score))?;
+            (libm::log(p).abs(), libm::log1p(-p).abs())
+        };
+        let loss = times(share, if_positive.min(self.cap)) + times(1.0 - share, if_negative.min(self.cap));
+        Ok(Some(RowScore { selected, loss, mass: 1.0 }))
+    }
+}

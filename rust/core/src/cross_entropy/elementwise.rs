@@ -1,0 +1,65 @@
+//! Kernels that read one score a row.
+
+use fearless_simd::prelude::*;
+
+use super::pipeline::Block;
+use super::probabilities::{cost, is_probability};
+use super::sweep::vouch;
+use super::workspace::{Buffers, Column};
+use crate::simd::{Backend, Real, Vector, dispatch, exp, ln_1p, ln_either, prefetch};
+
+/// Binary cross-entropy of a block, against `classes` of 0 and 1.
+#[inline(never)]
+pub fn binary<T: Real>(
+    block: &Block,
+    classes: &[u32],
+    from_logits: bool,
+    cap: f64,
+    scores: &mut Column<T>,
+    out: &mut Column<T>,
+) {
+    let (count, padded) = (block.rows.len(), block.rows.len().next_multiple_of(T::LANES));
+    let run = block.scores().grid_from(block.rows.start).column(0);
+    let scores = match run.as_reals::<T>() {
+        Some(values) if values.len() >= padded => &values[..padded],
+        _ => {
+            block.scores().read(block.backend, block.rows.start, &mut scores.0[..count]);
+            &scores.0[..padded]
+        }
+    };
+    let vectors = scores
+        .chunks_exact(T::LANES)
+        .zip(classes.chunks_exact(T::LANES))
+        .zip(out.0.chunks_exact_mut(T::LANES));
+    dispatch!(block.backend, simd => for (index, ((scores, classes), out)) in vectors.enumerate() {
+        prefetch(run.address(count + index * T::LANES));
+        let score = Vector::<_, T>::from_slice(simd, scores);
+        let positive = T::integers(simd, classes).simd_eq(T::integer(simd, 1));
+        let (loss, sound) = if from_logits {
+            let against = positive.select(-score, score);
+            let loss = against.max(T::of(0.0)) + ln_1p::<_, T>(exp::<_, T>(-score.abs()).value());
+            (loss, !score.is_nan())
+        } else {
+            (ln_either::<_, T>(score, positive).abs(), is_probability::<_, T>(score))
+        };
+        vouch::<_, T>(loss.min(T::of(cap)), sound).store_slice(out);
+    });
+}
+
+/// The cost of the true class's probability, with no look at the rest of the row.
+#[inline(never)]
+pub fn unvalidated<T: Real>(block: &Block, cap: f64, buffers: &mut Buffers<T>) {
+    let losses = &mut buffers.outputs.loss.0;
+    for (place, grid) in block.scores().grids(block.rows.clone()) {
+        grid.pick(&block.classes[place.clone()], &mut losses[place]);
+    }
+    costs_in_place(block.backend, cap, &mut losses[..block.rows.len().next_multiple_of(T::LANES)]);
+}
+
+/// Turns whole vectors of probabilities into their costs.
+pub fn costs_in_place<T: Real>(backend: Backend, cap: f64, values: &mut [T]) {
+    dispatch!(backend, simd => for lanes in values.chunks_exact_mut(T::LANES) {
+        let p = Vector::<_, T>::from_slice(simd, lanes);
+        vouch::<_, T>(cost::<_, T>(p, cap), is_probability::<_, T>(p)).store_slice(lanes);
+    });
+}

@@ -1,0 +1,108 @@
+//! Cross-entropy where every class has a term: soft targets and label smoothing.
+
+use fearless_simd::prelude::*;
+
+use super::logits::{MASKED, Partition};
+use super::probabilities::{self, Check};
+use super::sweep::{CLASS_WEIGHTS, Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS, vouch};
+use crate::simd::{Real, Vector, keep};
+
+#[derive(Clone, Copy)]
+pub struct EveryClass<const FROM_LOGITS: bool> {
+    pub check: Check,
+    pub cap: f64,
+    pub soft: bool,
+    pub smoothed: bool,
+    pub class_weighted: bool,
+}
+
+/// `sum` + `coefficient` × `cost`, where 0 × inf is 0.
+#[inline(always)]
+fn add_term<S: Simd, T: Real>(sum: &mut Vector<S, T>, coefficient: Vector<S, T>, cost: Vector<S, T>) {
+    *sum = coefficient.mul_add(keep::<S, T>(coefficient.simd_gt(T::of(0.0)), cost), *sum);
+}
+
+impl<const FROM_LOGITS: bool> Kernel for EveryClass<FROM_LOGITS> {
+    const WEIGHS_EVERY_CLASS: bool = true;
+    const PICKS: bool = true;
+
+    #[inline(always)]
+    fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+        if FROM_LOGITS {
+            let partition = Partition::of(rows);
+            let cap = T::of(self.cap);
+            let mut figures = self.weigh(
+                rows,
+                MASKED,
+                #[inline(always)]
+                |logit| partition.cost(logit).min(cap),
+            );
+            // Only `careful` can tell a masked class from an overflow.
+            let sound = partition.sound & (figures.loss + figures.uniform).is_finite();
+            figures.loss = vouch::<S, T>(figures.loss, sound);
+            figures
+        } else {
+            let sound = self.check.passes(rows, SCORES, Fetch::Nothing);
+            let mut figures = self.weigh(
+                rows,
+                0.0,
+                #[inline(always)]
+                |p| probabilities::cost::<S, T>(p, self.cap),
+            );
+            figures.loss = vouch::<S, T>(figures.loss, sound);
+            figures
+        }
+    }
+}
+
+impl<const FROM_LOGITS: bool> EveryClass<FROM_LOGITS> {
+    #[inline(always)]
+    fn weigh<S: Simd, T: Real>(
+        self,
+        rows: &mut impl Sweep<S, T>,
+        no_score: f64,
+        cost: impl Fn(Vector<S, T>) -> Vector<S, T>,
+    ) -> Figures<S, T> {
+        let (scores, targets, weights) = ((SCORES, no_score), (TARGETS, 0.0), (CLASS_WEIGHTS, 0.0));
+        let mut figures = if !self.soft {
+            Figures { loss: cost(rows.picked()), uniform: rows.splat(0.0), mass: rows.splat(0.0) }
+        } else if self.class_weighted {
+            let sound = self.check.passes(rows, TARGETS, Fetch::Nothing);
+            // A tiny target times a tiny weight could underflow, and hide an infinite cost or the whole mass.
+            let pass = Pass::over([scores, targets, weights], Fetch::Next);
+            let [loss, mass] = rows.sum(
+                pass,
+                #[inline(always)]
+                |[loss, mass], [score, target, weight], _| {
+                    add_term::<S, T>(
+                        loss,
+                        target,
+                        keep::<S, T>(weight.simd_gt(T::of(0.0)), weight * cost(score)),
+                    );
+                    *mass = target.mul_add(weight, *mass);
+                },
+            );
+            Figures { mass, ..Figures::new(loss, sound & mass.simd_gt(T::of(1e-12))) }
+        } else {
+            let sound = self.check.passes(rows, TARGETS, Fetch::Nothing);
+            let [loss] = rows.sum(
+                Pass::over([scores, targets], Fetch::Next),
+                #[inline(always)]
+                |[loss], [score, target], _| {
+                    add_term::<S, T>(loss, target, cost(score));
+                },
+            );
+            Figures::new(loss, sound)
+        };
+        if self.smoothed {
+            [figures.uniform] = rows.sum(
+                Pass::over([scores, weights], Fetch::Next),
+                #[inline(always)]
+                |[sum], [score, weight], _| {
+                    add_term::<S, T>(sum, weight, cost(score));
+                },
+            );
+        }
+        figures
+    }
+}

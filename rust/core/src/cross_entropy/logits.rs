@@ -1,0 +1,169 @@
+//! Kernels for rows of logits.
+
+use fearless_simd::prelude::*;
+
+use super::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS};
+use crate::simd::{Exponential, Mask, Real, Vector, exp, keep, ln, ln_1p};
+
+pub const MASKED: f64 = f64::NEG_INFINITY;
+
+#[inline(always)]
+fn maximum<S: Simd, T: Real>(rows: &mut impl Sweep<S, T>, operand: usize) -> Vector<S, T> {
+    let mut top = rows.splat(MASKED);
+    rows.sum::<1, 0>(
+        Pass::over([(operand, MASKED)], Fetch::Nothing),
+        #[inline(always)]
+        |_, [logit], _| {
+            top = top.max(logit);
+        },
+    );
+    rows.largest(top)
+}
+
+/// Adds a term to `others`, or counts it in `ties` if it is a largest one. Kept apart from the 1s,
+/// tiny terms are not rounded away.
+#[inline(always)]
+fn add_apart<S: Simd, T: Real>(
+    shifted: Vector<S, T>,
+    others: &mut Vector<S, T>,
+    ties: &mut Vector<S, T>,
+) -> Exponential<S, T> {
+    let term = exp::<S, T>(shifted);
+    *others = term.fraction.mul_add(keep::<S, T>(shifted.simd_lt(T::of(0.0)), term.power), *others);
+    *ties += keep::<S, T>(shifted.simd_eq(T::of(0.0)), term.power);
+    term
+}
+
+/// ln Σ exp(logit) = `top` + `excess`.
+#[derive(Clone, Copy)]
+pub struct Partition<S: Simd, T: Real> {
+    top: Vector<S, T>,
+    excess: Vector<S, T>,
+    /// NaN, +inf and a row with no finite logit all make the sum NaN.
+    pub sound: Mask<S, T>,
+}
+
+impl<S: Simd, T: Real> Partition<S, T> {
+    #[inline(always)]
+    pub fn of(rows: &mut impl Sweep<S, T>) -> Self {
+        let top = maximum(rows, SCORES);
+        let pass = Pass::over([(SCORES, MASKED)], Fetch::Next);
+        let [others, ties] = rows.sum(
+            pass,
+            #[inline(always)]
+            |[others, ties], [logit], _| {
+                add_apart::<S, T>(logit - top, others, ties);
+            },
+        );
+        let rest = others + (ties - T::of(1.0));
+        Self { top, excess: ln_1p::<S, T>(rest), sound: rest.simd_ge(T::of(0.0)) }
+    }
+
+    /// -ln softmax. It is also infinite where a finite difference overflows.
+    #[inline(always)]
+    pub fn cost(self, logit: Vector<S, T>) -> Vector<S, T> {
+        (self.top - logit) + self.excess
+    }
+}
+
+/// Cross-entropy against an index: ln(1 + Σ exp(logit - true logit)) over the other classes, in one pass.
+#[derive(Clone, Copy)]
+pub struct IndexLogits {
+    pub cap: f64,
+}
+
+impl Kernel for IndexLogits {
+    const PICKS: bool = true;
+
+    #[inline(always)]
+    fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+        let picked = rows.picked();
+        let mut marks = rows.no_bits();
+        let pass = Pass { without_true_class: true, ..Pass::over([(SCORES, MASKED)], Fetch::Ahead) };
+        let [others] = rows.sum(
+            pass,
+            #[inline(always)]
+            |[others], [logit], _| {
+                let term = exp::<S, T>(logit - picked);
+                marks |= term.marks;
+                *others = term.add_to(*others);
+            },
+        );
+        let mut loss = ln_1p::<S, T>(others);
+        let mut sound =
+            rows.everywhere(Exponential::<S, T>::in_domain(marks)) & (others + picked).is_finite();
+        if sound.any_false() {
+            // The true class is masked or far behind, or the row is bad.
+            let partition = Partition::of(rows);
+            let cost = partition.cost(picked);
+            loss = sound.select(loss, cost);
+            sound |= partition.sound & (cost.is_finite() | picked.simd_eq(T::of(MASKED)));
+        }
+        Figures::new(loss.min(T::of(self.cap)), sound)
+    }
+}
+
+/// With d = logit - top and Z = Σ exp d: H = ln Z + Σ -d exp(d) / Z, where no term is negative.
+#[derive(Clone, Copy)]
+pub struct LogitEntropy {
+    pub width: usize,
+}
+
+impl Kernel for LogitEntropy {
+    #[inline(always)]
+    fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+        let top = maximum(rows, SCORES);
+        let pass = Pass::over([(SCORES, MASKED)], Fetch::Next);
+        let [others, ties, moment] = rows.sum(
+            pass,
+            #[inline(always)]
+            |[others, ties, moment], [logit], _| {
+                let term = add_apart::<S, T>(logit - top, others, ties);
+                *moment = (term.fraction * term.argument).mul_add(term.power, *moment);
+            },
+        );
+        let rest = others + (ties - T::of(1.0));
+        let entropy = ln_1p::<S, T>(rest) - moment / (others + ties);
+        // Enough terms flushed to 0 could add up to more than the absolute error allowed.
+        let floor = match size_of::<T>() {
+            4 if self.width > 1 << 20 => 1e-20,
+            8 if self.width > 1 << 15 => 1e-280,
+            _ => 0.0,
+        };
+        Figures::new(entropy, rest.simd_ge(T::of(floor)))
+    }
+}
+
+/// With a and b the shifted logits of p and q: KL = Σ exp(a) (a - b) / Zp + ln(Zq / Zp).
+#[derive(Clone, Copy)]
+pub struct LogitDivergence;
+
+impl Kernel for LogitDivergence {
+    #[inline(always)]
+    fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+        let (top_p, top_q) = (maximum(rows, TARGETS), maximum(rows, SCORES));
+        let mut widest = rows.splat(0.0);
+        let pass = Pass { tight: true, ..Pass::over([(TARGETS, MASKED), (SCORES, MASKED)], Fetch::Next) };
+        let [sum_p, sum_q, moment] = rows.sum(
+            pass,
+            #[inline(always)]
+            |[sum_p, sum_q, moment], [p, q], _| {
+                let (a, b) = (p - top_p, q - top_q);
+                let gap = keep::<S, T>(p.simd_gt(T::of(MASKED)), a - b);
+                widest = widest.max(gap);
+                let weight = exp::<S, T>(a).value();
+                *sum_p += weight;
+                *moment = weight.mul_add(gap, *moment);
+                *sum_q = exp::<S, T>(b).add_to(*sum_q);
+            },
+        );
+        let (mean_gap, ratio) = (moment / sum_p, sum_q / sum_p);
+        let divergence = mean_gap + ln::<S, T>(ratio);
+        // The error is relative to the two terms, so they must not cancel much. And a weight that
+        // was flushed to 0 must not have had a gap large enough to make up for it.
+        let sound = mean_gap.abs().simd_le(divergence.mul_add(T::of(8.0), T::of(1.0)))
+            & (ratio + mean_gap).is_finite()
+            & rows.everywhere(widest.simd_lt(T::of(1e20)));
+        Figures::new(keep::<S, T>(divergence.simd_gt(T::of(0.0)), divergence), sound)
+    }
+}

@@ -1,0 +1,115 @@
+//! Kernels for rows of probabilities. Any value outside [0, 1] sends its row to `careful`.
+
+use fearless_simd::prelude::*;
+
+use super::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS};
+use crate::simd::{Mask, Real, Vector, keep, ln};
+
+/// How far a row's sum may be from 1.
+pub fn sum_tolerance(width: usize) -> f64 {
+    (0.005 * width as f64).min(0.05) + 1e-6
+}
+
+/// The check on a row of probabilities.
+#[derive(Clone, Copy)]
+pub struct Check {
+    slack: f64,
+}
+
+impl Check {
+    pub fn new(width: usize, validate: bool) -> Self {
+        // The margin exceeds a float32 sum's error, which leaves close calls to `careful`.
+        Self { slack: if validate { sum_tolerance(width) - 4e-6 } else { f64::INFINITY } }
+    }
+
+    #[inline(always)]
+    pub fn passes<S: Simd, T: Real>(
+        self,
+        rows: &mut impl Sweep<S, T>,
+        operand: usize,
+        fetch: Fetch,
+    ) -> Mask<S, T> {
+        // As unsigned integers, negative numbers and NaN are all above 1.
+        let mut top = rows.no_bits();
+        let [sum] = rows.sum(
+            Pass::over([(operand, 0.0)], fetch),
+            #[inline(always)]
+            |[sum], [value], _| {
+                top = top.max(value.to_bits());
+                *sum += value;
+            },
+        );
+        let in_range = is_probability::<S, T>(Vector::<S, T>::from_bits(top));
+        rows.everywhere(in_range) & (sum - T::of(1.0)).abs().simd_le(T::of(self.slack))
+    }
+}
+
+#[inline(always)]
+pub fn is_probability<S: Simd, T: Real>(value: Vector<S, T>) -> Mask<S, T> {
+    value.simd_ge(T::of(0.0)) & value.simd_le(T::of(1.0)) & value.is_sign_positive()
+}
+
+/// -ln p, but no more than `cap`.
+#[inline(always)]
+pub fn cost<S: Simd, T: Real>(p: Vector<S, T>, cap: f64) -> Vector<S, T> {
+    ln::<S, T>(p).abs().min(T::of(cap))
+}
+
+#[derive(Clone, Copy)]
+pub struct IndexProbabilities {
+    pub check: Check,
+    pub cap: f64,
+}
+
+impl Kernel for IndexProbabilities {
+    const PICKS: bool = true;
+
+    #[inline(always)]
+    fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+        let sound = self.check.passes(rows, SCORES, Fetch::Ahead);
+        Figures::new(cost::<S, T>(rows.picked(), self.cap), sound)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct ProbabilityEntropy(pub Check);
+
+impl Kernel for ProbabilityEntropy {
+    #[inline(always)]
+    fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+        let sound = self.0.passes(rows, SCORES, Fetch::Nothing);
+        let [sum] = rows.sum(
+            Pass::over([(SCORES, 0.0)], Fetch::Next),
+            #[inline(always)]
+            |[sum], [p], _| {
+                *sum = p.mul_add(keep::<S, T>(p.simd_gt(T::of(0.0)), ln::<S, T>(p)), *sum);
+            },
+        );
+        Figures::new(sum.abs(), sound)
+    }
+}
+
+/// Σ p ln(p / q). One logarithm of the ratio is both quicker and more exact than two.
+#[derive(Clone, Copy)]
+pub struct ProbabilityDivergence(pub Check);
+
+impl Kernel for ProbabilityDivergence {
+    #[inline(always)]
+    fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+        let sound =
+            self.0.passes(rows, TARGETS, Fetch::Nothing) & self.0.passes(rows, SCORES, Fetch::Nothing);
+        let (one, mut steepest) = (rows.splat(1.0), rows.splat(0.0));
+        let pass = Pass { tight: true, ..Pass::over([(TARGETS, 0.0), (SCORES, 0.0)], Fetch::Next) };
+        let [sum] = rows.sum(
+            pass,
+            #[inline(always)]
+            |[sum], [p, q], _| {
+                let ratio = p.simd_gt(T::of(0.0)).select(p / q, one);
+                steepest = steepest.max(ratio);
+                *sum = p.mul_add(ln::<S, T>(ratio), *sum);
+            },
+        );
+        let sound = sound & rows.everywhere(steepest.simd_lt(T::of(1e30)));
+        Figures::new(keep::<S, T>(sum.simd_gt(T::of(0.0)), sum), sound)
+    }
+}

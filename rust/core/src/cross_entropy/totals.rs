@@ -1,0 +1,159 @@
+//! Weights a block's losses and adds them up exactly.
+
+use crate::exact::{Exact, Scaled};
+use crate::labels::IGNORED;
+use crate::selection::SelectedBlock;
+use crate::simd::{Backend, dispatch};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Totals {
+    pub rows: u64,
+    pub infinite_rows: u64,
+    /// The weighted losses of the rows whose loss is finite.
+    pub loss: Exact,
+    /// The denominator of the mean.
+    pub weight: Exact,
+    /// The part of `weight` that belongs to rows of infinite loss.
+    pub infinite_weight: Exact,
+}
+
+impl Totals {
+    pub fn add(&mut self, other: &Self) {
+        self.rows += other.rows;
+        self.infinite_rows += other.infinite_rows;
+        self.loss.add(&other.loss);
+        self.weight.add(&other.weight);
+        self.infinite_weight.add(&other.infinite_weight);
+    }
+
+    pub fn checked_sub(&self, other: &Self) -> Option<Self> {
+        Some(Self {
+            rows: self.rows.checked_sub(other.rows)?,
+            infinite_rows: self.infinite_rows.checked_sub(other.infinite_rows)?,
+            loss: self.loss.checked_sub(&other.loss)?,
+            weight: self.weight.checked_sub(&other.weight)?,
+            infinite_weight: self.infinite_weight.checked_sub(&other.infinite_weight)?,
+        })
+    }
+
+    pub fn sum(&self) -> f64 {
+        if self.infinite_rows > 0 { f64::INFINITY } else { self.loss.to_f64() }
+    }
+
+    /// `None` if nothing has weight.
+    pub fn mean(&self) -> Option<f64> {
+        (!self.weight.is_zero())
+            .then(|| if self.infinite_rows > 0 { f64::INFINITY } else { self.loss.over(&self.weight) })
+    }
+
+    /// The mean over the rows of finite loss.
+    pub fn finite_mean(&self) -> Option<f64> {
+        let weight = self.weight.checked_sub(&self.infinite_weight)?;
+        (!weight.is_zero()).then(|| self.loss.over(&weight))
+    }
+}
+
+pub(crate) enum Losses<'b> {
+    /// Finite and unweighted, with their exact sum.
+    Summed { losses: &'b [f32], sum: f64 },
+    /// Not NaN, and padded with zeros.
+    Wide(&'b mut [f64]),
+}
+
+/// A block whose rows are all settled. An ignored row's loss is 0.
+pub(crate) struct Scored<'b> {
+    pub(super) backend: Backend,
+    pub count: usize,
+    /// Includes the `invalid` ones.
+    pub(super) ignored: usize,
+    pub invalid: u64,
+    pub selected: &'b mut SelectedBlock,
+    pub(super) weighted: bool,
+    /// Each row's share of the denominator before its weight, where that is not 1.
+    pub(super) masses: Option<&'b mut [f64]>,
+    pub(super) losses: Losses<'b>,
+}
+
+impl Scored<'_> {
+    pub(super) fn write_terms(mut self, unit: f64, out: &mut [f64]) {
+        let weighted = self.settle_weights();
+        dispatch!(self.backend, _ => {
+            match &self.losses {
+                Losses::Summed { losses, .. } => out.iter_mut().zip(*losses).for_each(|(term, &loss)| *term = loss.into()),
+                Losses::Wide(losses) => out.copy_from_slice(&losses[..self.count]),
+            }
+            if weighted {
+                out.iter_mut().zip(&self.selected.weights).for_each(|(term, weight)| *term *= weight);
+            }
+            if unit != 1.0 {
+                out.iter_mut().for_each(|term| *term /= unit);
+            }
+        });
+    }
+
+    /// Gives ignored rows and the padding weight 0, whatever they held.
+    fn settle_weights(&mut self) -> bool {
+        if self.weighted {
+            let SelectedBlock { classes, weights, .. } = &mut *self.selected;
+            weights[self.count..self.count.next_multiple_of(16)].fill(0.0);
+            if self.ignored > 0 {
+                for (weight, &class) in weights.iter_mut().zip(&classes[..self.count]) {
+                    *weight = if class == IGNORED { 0.0 } else { *weight };
+                }
+            }
+        }
+        self.weighted
+    }
+
+    /// Each product of a weight and a loss is rounded to 53 bits. With `unbounded` it can neither
+    /// overflow nor underflow, as a mean needs; without, it is what `write_terms` gives.
+    pub fn add_to(mut self, totals: &mut Totals, unbounded: bool) {
+        let (backend, counted) = (self.backend, (self.count - self.ignored) as u64);
+        totals.rows += counted;
+        let weighted = self.settle_weights();
+        let losses = match self.losses {
+            Losses::Wide(losses) => losses,
+            Losses::Summed { sum, .. } => {
+                totals.loss.add_f64(sum);
+                return totals.weight.add_count(counted);
+            }
+        };
+        let weights = &mut self.selected.weights[..losses.len()];
+        if weighted && !unbounded {
+            dispatch!(backend, _ => losses.iter_mut().zip(&*weights).for_each(|(loss, weight)| *loss *= weight));
+        }
+        if dispatch!(backend, _ => losses.iter().fold(false, |any, &loss| any | (loss == f64::INFINITY))) {
+            for (loss, &weight) in losses.iter_mut().zip(&*weights).filter(|(loss, _)| loss.is_infinite()) {
+                *loss = 0.0;
+                totals.infinite_rows += 1;
+                totals.infinite_weight.add_f64(if weighted { weight } else { 1.0 });
+            }
+        }
+        add_products(backend, &mut totals.loss, losses, (weighted && unbounded).then_some(weights));
+        match self.masses {
+            Some(masses) => {
+                masses[self.count..].fill(0.0);
+                add_products(backend, &mut totals.weight, masses, weighted.then_some(weights));
+            }
+            None if weighted => totals.weight.add_f64s(backend, weights),
+            None => totals.weight.add_count(counted),
+        }
+    }
+}
+
+fn add_products(backend: Backend, total: &mut Exact, values: &mut [f64], factors: Option<&[f64]>) {
+    if let Some(factors) = factors {
+        let representable = dispatch!(backend, _ => values.iter().zip(factors).fold(true, |all, (&value, &factor)| {
+            let product = value * factor;
+            all & (product < f64::INFINITY) & ((product > f64::MIN_POSITIVE) | (value == 0.0) | (factor == 0.0))
+        }));
+        if !representable {
+            for (&value, &factor) in values.iter().zip(factors) {
+                total.add_scaled(Scaled::from(value).normalised() * Scaled::from(factor).normalised());
+            }
+            return;
+        }
+        dispatch!(backend, _ => values.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor));
+    }
+    total.add_f64s(backend, values);
+}

@@ -1,0 +1,269 @@
+//! Many columns: one row at a time, along the lanes.
+
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+
+use super::narrow::{is_column_major, load_columns};
+use super::pipeline::Block;
+use super::sweep::{Fetch, Kernel, OPERANDS, Pass, SCORES, Sweep, highest};
+use super::workspace::{Buffers, Tile};
+use crate::array::{Grid, Rows, Run, View};
+use crate::labels::UNKNOWN;
+use crate::parallel::pieces;
+use crate::simd::{Backend, Mask, Real, Vector, dispatch, prefetch, transpose};
+
+/// A row that is not a plain array is converted this many columns at a time.
+const CHUNK: usize = 1024;
+/// How many bytes ahead of the reading the prefetches run, at least.
+const LEAD: isize = 2048;
+/// Column-major rows are gathered only if a vector's worth of them fits in this many bytes.
+const GATHER_LIMIT: usize = 4 << 20;
+
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    run: Run<'a>,
+    /// Bytes from here to the next row.
+    row_stride: isize,
+    /// The first column of the chunk that is in the tile.
+    loaded: Option<usize>,
+}
+
+struct Row<'a, S: Simd, T: Real> {
+    simd: S,
+    backend: Backend,
+    sources: [Source<'a>; OPERANDS],
+    tiles: &'a mut [Tile<T>; OPERANDS],
+    class: usize,
+    picked: T,
+}
+
+impl<S: Simd, T: Real> Row<'_, S, T> {
+    /// Where these columns of an operand lie as `T`, until its next chunk is asked for.
+    #[inline(always)]
+    fn chunk(&mut self, operand: usize, columns: Range<usize>) -> *const T {
+        let source = &mut self.sources[operand];
+        if let Some(values) = source.run.as_reals::<T>() {
+            return values[columns].as_ptr();
+        }
+        let tile = &mut self.tiles[operand].0[..columns.len()];
+        if source.loaded.replace(columns.start) != Some(columns.start) {
+            source.run.slice(columns).read(self.backend, tile);
+        }
+        tile.as_ptr()
+    }
+
+    /// The address to prefetch at the given column, and its advance for each column.
+    #[inline(always)]
+    fn upcoming(&self, operand: usize, fetch: Fetch, column: usize) -> (*const u8, isize) {
+        let Source { run, row_stride, .. } = self.sources[operand];
+        // A converted chunk is read all at once, so the whole of the next must be on its way.
+        let ahead =
+            if run.as_reals::<T>().is_some() { LEAD } else { run.stride().wrapping_mul(CHUNK as isize) };
+        let next_row = fetch == Fetch::Next && row_stride.unsigned_abs() > ahead.unsigned_abs();
+        (run.address(column).wrapping_offset(if next_row { row_stride } else { ahead }), run.stride())
+    }
+}
+
+/// Safety: `T::LANES` values at `address` are readable.
+#[inline(always)]
+unsafe fn load<S: Simd, T: Real>(simd: S, address: *const T) -> Vector<S, T> {
+    // SAFETY: by this function's contract.
+    Vector::<S, T>::from_slice(simd, unsafe { std::slice::from_raw_parts(address, T::LANES) })
+}
+
+impl<S: Simd, T: Real> Sweep<S, T> for Row<'_, S, T> {
+    #[inline(always)]
+    fn simd(&self) -> S {
+        self.simd
+    }
+
+    #[inline(always)]
+    fn picked(&self) -> Vector<S, T> {
+        Vector::<S, T>::splat(self.simd, self.picked)
+    }
+
+    #[inline(always)]
+    fn sum<const N: usize, const M: usize>(
+        &mut self,
+        pass: Pass<N>,
+        mut step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N], Vector<S, T>),
+    ) -> [Vector<S, T>; M] {
+        let (simd, zero, masked) = (self.simd, self.splat(0.0), self.splat(f64::NEG_INFINITY));
+        let width = self.sources[SCORES].run.len();
+        let whole = width / T::LANES * T::LANES;
+        let lanes = Vector::<S, T>::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| T::of(lane as f64),
+        );
+        let run = if M == 0 { CHUNK } else { T::LANES * if pass.tight { 8 } else { 16 } };
+        let (mut totals, mut lost, mut numbers) = ([zero; M], [zero; M], lanes);
+        let mut starts = [std::ptr::null(); N];
+        let mut upcoming = [(std::ptr::null(), 0); N];
+        for chunk in pieces(0..whole, CHUNK) {
+            // The last chunk takes the columns left over as well.
+            let end = if chunk.end == whole { width } else { chunk.end };
+            for (index, (operand, _)) in pass.operands.into_iter().enumerate() {
+                starts[index] = self.chunk(operand, chunk.start..end).wrapping_sub(chunk.start);
+                upcoming[index] = self.upcoming(operand, pass.fetch, chunk.start);
+            }
+            // The vector that holds the true class is read from a masked copy, which takes no branch.
+            let class_vector = self.class / T::LANES * T::LANES;
+            let mut copy = zero;
+            if pass.without_true_class {
+                let start = class_vector.clamp(chunk.start, chunk.end - T::LANES);
+                let is_true_class = lanes.simd_eq(T::of((self.class % T::LANES) as f64));
+                // SAFETY: the vector lies within the chunk.
+                copy = is_true_class
+                    .select(masked, unsafe { load::<S, T>(simd, starts[0].wrapping_add(start)) });
+            }
+            for columns in pieces(chunk, run) {
+                let mut sums = [zero; M];
+                let mut column = columns.start;
+                while column < columns.end {
+                    let mut values = [zero; N];
+                    for index in 0..N {
+                        let mut address = starts[index].wrapping_add(column);
+                        if pass.without_true_class && index == 0 {
+                            address = select_unpredictable(
+                                column == class_vector,
+                                copy.as_slice().as_ptr(),
+                                address,
+                            );
+                        }
+                        // SAFETY: the address is that of `copy` or of a whole vector within the chunk.
+                        values[index] = unsafe { load::<S, T>(simd, address) };
+                        if pass.fetch != Fetch::Nothing {
+                            let (next, stride) = &mut upcoming[index];
+                            prefetch(*next);
+                            *next = next.wrapping_offset(stride.wrapping_mul(T::LANES as isize));
+                        }
+                    }
+                    step(&mut sums, values, numbers);
+                    numbers += T::of(T::LANES as f64);
+                    column += T::LANES;
+                }
+                // Kahan's sum, so that the error does not grow with the number of columns.
+                for index in 0..M {
+                    let addend = sums[index] + lost[index];
+                    let total = totals[index] + addend;
+                    lost[index] = addend - (total - totals[index]);
+                    totals[index] = total;
+                }
+            }
+        }
+        if whole < width {
+            // The last vector of the row, without the lanes that were counted already.
+            let numbers = lanes + T::of((width - T::LANES) as f64);
+            let mut fresh = numbers.simd_ge(T::of(whole as f64));
+            if pass.without_true_class {
+                fresh &= numbers.simd_ne(T::of(self.class as f64));
+            }
+            let mut values = [zero; N];
+            for (index, (_, nothing)) in pass.operands.into_iter().enumerate() {
+                // SAFETY: the last chunk ends with the row and is longer than a vector.
+                let last = unsafe { load::<S, T>(simd, starts[index].wrapping_add(width - T::LANES)) };
+                values[index] = fresh.select(last, self.splat(nothing));
+            }
+            step(&mut lost, values, numbers);
+        }
+        for (total, lost) in totals.iter_mut().zip(lost) {
+            *total = Vector::<S, T>::splat(simd, (*total + lost).reduce_sum());
+        }
+        totals
+    }
+
+    #[inline(always)]
+    fn largest(&self, lanes: Vector<S, T>) -> Vector<S, T> {
+        Vector::<S, T>::splat(self.simd, lanes.reduce_max())
+    }
+
+    #[inline(always)]
+    fn everywhere(&self, condition: Mask<S, T>) -> Mask<S, T> {
+        Mask::<S, T>::splat(self.simd, condition.all_true())
+    }
+}
+
+/// Runs the kernel on a block.
+#[inline(never)]
+pub fn score<T: Real, K: Kernel>(kernel: K, block: &Block, buffers: &mut Buffers<T>) {
+    let Buffers { tiles, staging, picks, outputs } = buffers;
+    let (backend, width) = (block.backend, block.width());
+    let pitch = width.next_multiple_of(T::LANES);
+    let mut gathered: [Vec<T>; OPERANDS] = Default::default();
+    let mut first = block.rows.start;
+    while first < block.rows.end {
+        let present = block.operands.iter().flatten();
+        let mut count = present
+            .clone()
+            .map(|rows| rows.grid_from(first).rows().len)
+            .fold(block.rows.end - first, usize::min);
+        let worth_gathering = |rows: &Rows| {
+            let grid = rows.grid_from(first);
+            is_column_major(&grid)
+                && grid.rows().stride != 0
+                && pitch * T::LANES * size_of::<T>() <= GATHER_LIMIT
+        };
+        if present.clone().any(|rows| worth_gathering(rows)) {
+            count = count.min(T::LANES);
+        }
+        let mut grids = [block.scores().grid_from(first); OPERANDS];
+        for ((grid, rows), gathered) in grids.iter_mut().zip(block.operands).zip(&mut gathered) {
+            let Some(rows) = rows else { continue };
+            *grid = rows.grid_from(first).slice(0..count);
+            if worth_gathering(rows) && count > 2 {
+                gathered.resize(pitch * T::LANES, T::default());
+                gather(backend, *grid, gathered, &mut tiles[0].0, &mut staging.0);
+                let padded = View::from_slice("", gathered, &[T::LANES, pitch]).rows(1).grid_from(0);
+                *grid = padded.transposed().slice(0..width).transposed();
+            }
+        }
+        let offset = first - block.rows.start;
+        dispatch!(backend, simd => for index in 0..count {
+            let place = offset + index;
+            let class = block.classes[place];
+            if class >= UNKNOWN {
+                continue;
+            }
+            if K::PICKS && block.has_classes {
+                // A row or two ahead, this load has its answer by the time that it is needed.
+                if let Some(&later) = block.classes.get(place + 2) {
+                    prefetch(grids[SCORES].row(index).address(later as usize).wrapping_offset(grids[SCORES].rows().stride.wrapping_mul(2)));
+                }
+                picks.0[0] = match grids[SCORES].row(index).as_reals::<T>() {
+                    Some(values) => values[class as usize],
+                    None => T::of(grids[SCORES].row(index).value(class as usize)),
+                };
+            }
+            let source = |operand: usize| Source { run: grids[operand].row(index), row_stride: grids[operand].rows().stride, loaded: None };
+            let mut row = Row { simd, backend, sources: [source(0), source(1), source(2)], tiles, class: class as usize, picked: picks.0[0] };
+            let figures = kernel.run(&mut row);
+            outputs.loss.0[place] = figures.loss[0];
+            if K::WEIGHS_EVERY_CLASS {
+                outputs.uniform.0[place] = figures.uniform[0];
+                outputs.mass.0[place] = figures.mass[0];
+            } else if K::PICKS && block.decide {
+                outputs.highest.0[place] = highest(&mut row)[0];
+            }
+        });
+        first += count;
+    }
+}
+
+/// Copies up to `T::LANES` column-major rows into `out`, reading each cache line once.
+fn gather<T: Real>(backend: Backend, grid: Grid, out: &mut [T], tile: &mut [T], staging: &mut [T]) {
+    let (width, pitch) = (grid.columns().len, out.len() / T::LANES);
+    for columns in pieces(0..width, T::LANES) {
+        for column in columns.end..width.min(columns.end + T::LANES) {
+            prefetch(grid.column(column).address(0));
+            prefetch(grid.column(column).address(grid.rows().len - 1));
+        }
+        load_columns(backend, grid, columns.clone(), tile, staging);
+        let square = &tile[..T::LANES * T::LANES];
+        let stride = (T::LANES * size_of::<T>()) as isize;
+        // SAFETY: the square is `T::LANES` rows of `T::LANES` values.
+        dispatch!(backend, simd => unsafe { transpose::<_, T>(simd, square.as_ptr().cast(), stride, T::LANES, &mut out[columns.start..], pitch) });
+    }
+}

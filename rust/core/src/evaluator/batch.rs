@@ -1,0 +1,199 @@
+//! Scores one update's rows, apart from any evaluator, so that a refused update changes nothing.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::{Counts, Settings};
+use crate::array::View;
+use crate::confusion::{Cell, Tally};
+use crate::cross_entropy::{Options, Plan};
+use crate::exact::Exact;
+use crate::labels::{Codebook, IGNORED, LabelColumn};
+use crate::parallel::{Machine, pieces};
+use crate::selection::{OnInvalid, SelectedBlock, Selection, weight_rows};
+use crate::simd::{Backend, dispatch};
+use crate::{BLOCK, Error, Result};
+
+/// So few rows are not worth a tally.
+const FEW_ROWS: usize = 32;
+
+/// The totals of one update.
+#[derive(Default)]
+pub struct Batch {
+    pub(super) counts: Counts,
+    pub(super) cells: SmallVec<[(Cell, Exact); 1]>,
+}
+
+#[expect(clippy::large_enum_variant, reason = "a box would cost every one-row update an allocation")]
+enum Source<'a> {
+    Scores(Plan<'a>),
+    Decisions(Selection<'a>),
+}
+
+/// The rows of one update, with their shapes checked.
+pub struct Update<'a> {
+    source: Source<'a>,
+    rows: usize,
+    on_invalid: OnInvalid,
+}
+
+#[derive(Default)]
+struct Part {
+    batch: Batch,
+    tally: Option<Box<Tally>>,
+}
+
+impl<'a> Update<'a> {
+    pub fn new(
+        settings: &Settings,
+        (y_true, classes): (&View<'a>, &'a Codebook),
+        y_score: Option<&View<'a>>,
+        y_pred: Option<(&View<'a>, &'a Codebook)>,
+        sample_weight: Option<&View<'a>>,
+    ) -> Result<Self> {
+        let mut source = match y_score {
+            Some(y_score) => Source::Scores(plan(settings, y_true, classes, y_score)?),
+            None if y_pred.is_some() => Source::Decisions(Selection {
+                classes: Some(LabelColumn::new(y_true.elements(), classes)),
+                ..Selection::default()
+            }),
+            None => return Err(Error::Argument("update needs y_score, y_pred or both".into())),
+        };
+        let selection = match &mut source {
+            Source::Scores(plan) => {
+                plan.decide = y_pred.is_none();
+                &mut plan.selection
+            }
+            Source::Decisions(selection) => selection,
+        };
+        if let Some((y_pred, decisions)) = y_pred {
+            selection.decisions =
+                Some(LabelColumn::new(y_pred.matching(&y_true.shape(), "y_true")?, decisions));
+        }
+        if let Some(weights) = sample_weight {
+            selection.weights = Some(weight_rows(weights, &y_true.shape(), "y_true")?);
+        }
+        Ok(Self { source, rows: y_true.shape().0.iter().product(), on_invalid: settings.on_invalid })
+    }
+
+    pub fn work(&self) -> usize {
+        self.rows.saturating_mul(self.work_per_row())
+    }
+
+    fn work_per_row(&self) -> usize {
+        match &self.source {
+            Source::Scores(plan) => plan.work_per_row(),
+            Source::Decisions(_) => 2,
+        }
+    }
+
+    fn is_weighted(&self) -> bool {
+        match &self.source {
+            Source::Scores(plan) => plan.selection.weights.is_some(),
+            Source::Decisions(selection) => selection.weights.is_some(),
+        }
+    }
+
+    pub fn score(&self, machine: Machine) -> Result<Batch> {
+        let start = || Part {
+            batch: Batch::default(),
+            tally: (self.rows > FEW_ROWS)
+                .then(|| Box::new(Tally::new(self.is_weighted(), Some(-1), self.rows))),
+        };
+        let merge = |all: &mut Part, part: Part| {
+            let batch = part.finish();
+            all.batch.counts.add(&batch.counts);
+            all.batch.cells.extend(batch.cells);
+        };
+        let visit = |part: &mut Part, rows| self.visit(machine.backend, rows, part);
+        Ok(machine.fold(self.rows, self.work_per_row(), start, visit, merge)?.finish())
+    }
+
+    fn visit(&self, backend: Backend, rows: Range<usize>, part: &mut Part) -> Result<()> {
+        let weighted = self.is_weighted();
+        match &self.source {
+            Source::Scores(plan) => plan.score(backend, rows, self.on_invalid, |_, scored| {
+                part.batch.counts.invalid_rows += scored.invalid;
+                part.add(backend, scored.selected, scored.count, weighted);
+                scored.add_to(&mut part.batch.counts.scored, true);
+            }),
+            Source::Decisions(selection) => {
+                let mut block = SelectedBlock::default();
+                for rows in pieces(rows, BLOCK) {
+                    part.batch.counts.invalid_rows +=
+                        selection.settle(backend, rows.clone(), self.on_invalid, &mut block)?;
+                    part.add(backend, &block, rows.len(), weighted);
+                }
+                Ok(())
+            }
+        }
+    }
+}
+
+fn plan<'a>(
+    settings: &Settings,
+    y_true: &View<'a>,
+    classes: &'a Codebook,
+    y_score: &View<'a>,
+) -> Result<Plan<'a>> {
+    let options = Options { from_logits: settings.from_logits, clip: settings.clip, ..Options::default() };
+    let (true_shape, score_shape) = (y_true.shape(), y_score.shape());
+    if settings.classes == 2 && score_shape.0.len() <= 1 && y_score.one_per_row(&true_shape).is_some() {
+        return Plan::binary(y_true, y_score, classes, false, &options);
+    }
+    if true_shape == score_shape || score_shape.0.len() <= true_shape.0.len().min(1) {
+        return Err(Error::Argument(format!(
+            "y_true has shape {true_shape} and y_score {score_shape}. Here y_true holds classes, not distributions, \
+             and y_score needs one more axis, for the {} classes",
+            settings.classes
+        )));
+    }
+    Plan::cross_entropy(y_true, y_score, Some(classes), &options)
+}
+
+impl Part {
+    fn add(&mut self, backend: Backend, block: &SelectedBlock, count: usize, weighted: bool) {
+        let (classes, counts) = (&block.classes[..count], &mut self.batch.counts);
+        if weighted {
+            let unusual = |&(&class, &weight): &(&u32, &f64)| (class != IGNORED) & (weight != 1.0);
+            counts.weighted_rows += classes.iter().zip(&block.weights).filter(unusual).count() as u64;
+        }
+        let Some(tally) = &mut self.tally else {
+            for (index, &class) in classes.iter().enumerate().filter(|&(_, &class)| class != IGNORED) {
+                let weight = if weighted { block.weights[index].into() } else { Exact::from(1_u64) };
+                self.batch.cells.push(((class, block.decisions[index]), weight));
+                counts.rows += 1;
+            }
+            return;
+        };
+        add_to_tally(backend, tally, block, count, &mut counts.rows);
+    }
+
+    fn finish(mut self) -> Batch {
+        if let Some(tally) = self.tally {
+            let cells = tally.finish().into_iter();
+            self.batch
+                .cells
+                .extend(cells.map(|((class, decision), weight)| ((class as u32, decision as u32), weight)));
+        }
+        self.batch
+    }
+}
+
+/// An ignored row goes in as class -1, which the tally drops, so that no row needs a branch.
+#[inline(never)]
+fn add_to_tally(backend: Backend, tally: &mut Tally, block: &SelectedBlock, count: usize, rows: &mut u64) {
+    let (mut classes, mut decisions) = ([0; BLOCK], [0; BLOCK]);
+    *rows += dispatch!(backend, _ => {
+        let mut counted = 0_u32;
+        for index in 0..count.min(BLOCK) {
+            let is_counted = block.classes[index] != IGNORED;
+            classes[index] = i64::from(block.classes[index] as i32);
+            decisions[index] = i64::from(if is_counted { block.decisions[index] } else { 0 });
+            counted += u32::from(is_counted);
+        }
+        u64::from(counted)
+    });
+    tally.add(backend, &classes[..count], &decisions[..count], &block.weights[..count]);
+}

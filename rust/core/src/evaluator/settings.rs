@@ -1,0 +1,110 @@
+//! What two evaluators must share before their totals mean the same.
+
+use foldhash::HashSet;
+
+use crate::confusion::checked_classes;
+use crate::cross_entropy::cap_of;
+use crate::selection::OnInvalid;
+use crate::{Error, Result};
+
+/// A label or marker as the user wrote it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Name {
+    Bool(bool),
+    Whole(i128),
+    Text(String),
+    /// The bits of a float that is neither whole nor NaN. Only a marker.
+    Fraction(u64),
+    /// Any missing value. Only a marker.
+    Missing,
+}
+
+impl Name {
+    /// `true` and 1 are the same label.
+    fn by_value(&self) -> Self {
+        match self {
+            &Self::Bool(truth) => Self::Whole(truth.into()),
+            other => other.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    pub(super) classes: u32,
+    /// `None` stands for 0..`classes`.
+    pub labels: Option<Vec<Name>>,
+    pub reject: Option<Name>,
+    pub ignore_index: Option<Name>,
+    pub from_logits: bool,
+    pub clip: Option<f64>,
+    pub on_invalid: OnInvalid,
+}
+
+impl Settings {
+    /// The classes 0..`classes`, and the default of every option.
+    pub fn new(classes: usize) -> Result<Self> {
+        Ok(Self {
+            classes: checked_classes(classes)?,
+            labels: None,
+            reject: None,
+            ignore_index: None,
+            from_logits: false,
+            clip: None,
+            on_invalid: OnInvalid::Raise,
+        })
+    }
+
+    pub fn classes(&self) -> u32 {
+        self.classes
+    }
+
+    /// Refuses settings that make no sense, and writes equal ones in one way.
+    pub fn checked(mut self) -> Result<Self> {
+        cap_of(self.clip)?;
+        self.clip = self.clip.filter(|&clip| clip > 0.0);
+        self.labels = self.labels.filter(|labels| {
+            !labels.iter().cloned().eq((0..self.classes).map(|class| Name::Whole(class.into())))
+        });
+        let labels = self.labels.as_deref().unwrap_or_default();
+        let distinct: HashSet<Name> = labels.iter().map(Name::by_value).collect();
+        let one_kind = distinct.iter().all(|name| matches!(name, Name::Whole(_)))
+            || distinct.iter().all(|name| matches!(name, Name::Text(_)));
+        let is_class = |marker: Name| match (&self.labels, &marker) {
+            (None, Name::Whole(whole)) => (0..self.classes.into()).contains(whole),
+            _ => distinct.contains(&marker),
+        };
+        let complaint = if self.classes == 0 {
+            "labels is empty; an evaluator needs at least one class"
+        } else if self.labels.is_some()
+            && !(one_kind && distinct.len() == self.classes as usize && labels.len() == distinct.len())
+        {
+            "labels must be distinct, and all integers or all strings"
+        } else if self.reject.as_ref().map(Name::by_value).is_some_and(is_class) {
+            "the reject marker may not be a class"
+        } else {
+            return Ok(self);
+        };
+        Err(Error::Argument(complaint.into()))
+    }
+
+    pub(super) fn require_same(&self, other: &Self) -> Result<()> {
+        let differences = [
+            ("labels", self.classes != other.classes || self.labels != other.labels),
+            ("reject", self.reject != other.reject),
+            ("ignore_index", self.ignore_index != other.ignore_index),
+            ("from_logits", self.from_logits != other.from_logits),
+            ("clip", self.clip != other.clip),
+            ("on_invalid", self.on_invalid != other.on_invalid),
+        ];
+        let names: Vec<_> =
+            differences.iter().filter(|(_, differs)| *differs).map(|&(name, _)| name).collect();
+        if names.is_empty() {
+            return Ok(());
+        }
+        Err(Error::Argument(format!(
+            "evaluators with different settings cannot be combined: they differ in {}",
+            names.join(", ")
+        )))
+    }
+}

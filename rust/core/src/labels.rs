@@ -1,0 +1,231 @@
+//! Numeric labels and their class codes. Callers turn strings into numbers first.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+use crate::array::{Dtype, Rows};
+use crate::simd::{Backend, dispatch, prefetch};
+use crate::{BLOCK, Error, Result};
+
+/// The most classes that a confusion matrix may have.
+pub const MAX_CLASSES: usize = 1 << 20;
+/// The code of a row that adds nothing. Every code below `UNKNOWN` is a class, or the reject column.
+pub const IGNORED: u32 = u32::MAX;
+/// The code of a label that means nothing.
+pub const UNKNOWN: u32 = u32::MAX - 1;
+
+const WHOLE_LIMIT: i64 = 1 << 52;
+const MISSING_KEY: i64 = i64::MAX;
+const EXPONENT_FIELD: i64 = 0x7ff << 52;
+
+/// A label by value: 1, 1.0 and `true` are one label, uint8 156 and -100 are two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Label {
+    Whole(i128),
+    /// The bits of a float that is not a whole number, which can only be a marker.
+    Other(u64),
+    Missing,
+}
+
+impl Label {
+    pub fn from_float(value: f64) -> Self {
+        if value.is_nan() {
+            Self::Missing
+        } else if value.abs() < 1e38 && value as i128 as f64 == value {
+            Self::Whole(value as i128)
+        } else {
+            Self::Other(value.to_bits())
+        }
+    }
+
+    /// A key is 64 bits that stand for a label within one dtype. Small whole numbers are their own keys.
+    pub fn from_key(dtype: Dtype, key: i64) -> Self {
+        if dtype == Dtype::U64 {
+            Self::Whole((key as u64).into())
+        } else if !dtype.is_float() || key.unsigned_abs() < WHOLE_LIMIT as u64 {
+            Self::Whole(key.into())
+        } else if key == MISSING_KEY {
+            Self::Missing
+        } else if key > EXPONENT_FIELD {
+            Self::Other((key - EXPONENT_FIELD) as u64)
+        } else {
+            Self::from_float(f64::from_bits(key as u64))
+        }
+    }
+
+    /// The key of this label in an array of `dtype`, if such an array can hold it.
+    pub fn key(self, dtype: Dtype) -> Option<i64> {
+        let key = match self {
+            Self::Whole(whole) if dtype.is_float() => float_key(whole as f64),
+            Self::Whole(whole) => whole as i64,
+            Self::Other(bits) => float_key(f64::from_bits(bits)),
+            Self::Missing => MISSING_KEY,
+        };
+        (Self::from_key(dtype, key) == self).then_some(key)
+    }
+}
+
+#[inline(always)]
+pub(crate) fn float_key(value: f64) -> i64 {
+    let bits = value.to_bits() as i64;
+    if value.abs() < WHOLE_LIMIT as f64 && value as i64 as f64 == value {
+        value as i64
+    } else if value.is_nan() {
+        MISSING_KEY
+    } else if (0..WHOLE_LIMIT).contains(&bits) {
+        // A subnormal's bits would pass for a whole number, so it borrows those of a NaN.
+        (bits + EXPONENT_FIELD).min(MISSING_KEY - 1)
+    } else {
+        bits
+    }
+}
+
+/// Gives each label its code.
+#[derive(Clone, Debug, Default)]
+pub struct Codebook {
+    /// Unless they are `named`, the labels 0..`classes` are their own codes.
+    classes: u32,
+    /// Two labels, the reject marker and `ignore_index`, that take precedence and may be frequent.
+    markers: [Option<(Label, u32)>; 2],
+    named: Option<Box<Named>>,
+}
+
+#[derive(Clone, Debug)]
+struct Named {
+    codes: HashMap<Label, u32>,
+    /// The codes of the labels 0, 1, 2 and so on, which spares them the hashing.
+    small: Vec<u32>,
+}
+
+impl Codebook {
+    /// Labels that are column indices.
+    pub fn indices(count: u32) -> Self {
+        Self { classes: count, ..Self::default() }
+    }
+
+    /// Panics unless each code is a class, the reject column (`classes`) or `IGNORED`.
+    pub fn named(classes: u32, codes: impl IntoIterator<Item = (Label, u32)>) -> Self {
+        let codes: HashMap<Label, u32> = codes.into_iter().collect();
+        assert!(codes.values().all(|&code| code <= classes || code == IGNORED));
+        let small = (0..2 * codes.len() as i128 + 128).map(|whole| codes.get(&Label::Whole(whole)));
+        let small = small.map(|code| code.copied().unwrap_or(UNKNOWN)).collect();
+        Self { classes, named: Some(Box::new(Named { codes, small })), ..Self::default() }
+    }
+
+    pub fn ignoring(mut self, label: Option<Label>) -> Self {
+        self.markers[0] = label.map(|label| (label, IGNORED));
+        self
+    }
+
+    pub fn rejecting(mut self, label: Option<Label>) -> Self {
+        self.markers[1] = label.map(|label| (label, self.classes));
+        self
+    }
+
+    pub fn code(&self, label: Label) -> u32 {
+        if let Some(&(_, code)) = self.markers.iter().flatten().find(|marker| marker.0 == label) {
+            return code;
+        }
+        match (label, &self.named) {
+            (_, Some(named)) => named.codes.get(&label).copied().unwrap_or(UNKNOWN),
+            (Label::Whole(whole), None) if (0..self.classes.into()).contains(&whole) => whole as u32,
+            _ => UNKNOWN,
+        }
+    }
+
+    pub fn classes(&self) -> u32 {
+        self.classes
+    }
+
+    fn has_marker_among_indices(&self) -> bool {
+        let among = |label| matches!(label, Label::Whole(whole) if (0..self.classes.into()).contains(&whole));
+        self.markers.iter().flatten().any(|marker| among(marker.0))
+    }
+}
+
+/// Numbers the distinct `width`-byte strings in `bytes` in order of appearance, and gives the row
+/// at which each first appears.
+pub fn number_strings(bytes: &[u8], width: usize, numbers: &mut [u32]) -> Result<Vec<usize>> {
+    let mut known: HashMap<&[u8], u32> = HashMap::default();
+    let mut first_rows = Vec::new();
+    for (row, (string, number)) in bytes.chunks_exact(width.max(1)).zip(numbers).enumerate() {
+        *number = *known.entry(string).or_insert_with(|| {
+            first_rows.push(row);
+            first_rows.len() as u32 - 1
+        });
+        // The reject marker and `ignore_index` are not classes.
+        if first_rows.len() > MAX_CLASSES + 2 {
+            return Err(Error::TooManyClasses);
+        }
+    }
+    Ok(first_rows)
+}
+
+/// A column of labels with its codebook.
+#[derive(Clone, Debug)]
+pub struct LabelColumn<'a> {
+    pub rows: Rows<'a>,
+    pub codebook: Cow<'a, Codebook>,
+}
+
+impl<'a> LabelColumn<'a> {
+    pub fn new(rows: Rows<'a>, codebook: &'a Codebook) -> Self {
+        Self { rows, codebook: Cow::Borrowed(codebook) }
+    }
+
+    pub fn code(&self, row: usize) -> Result<u32> {
+        let label = Label::from_key(self.rows.dtype(), self.rows.row(row).key(0));
+        match self.codebook.code(label) {
+            UNKNOWN => Err(Error::Label { name: self.rows.name, row }),
+            code => Ok(code),
+        }
+    }
+
+    /// The codes of up to `BLOCK` rows from `first` on. True means that none is `IGNORED` or `UNKNOWN`.
+    pub fn decode(&self, backend: Backend, first: usize, out: &mut [u32]) -> bool {
+        let book = &*self.codebook;
+        let mut plain = book.named.is_none() && !book.has_marker_among_indices();
+        for (place, grid) in self.rows.grids(first..first + out.len()) {
+            let run = grid.column(0);
+            plain = plain && run.read_indices(backend, book.classes, &mut out[place.clone()]);
+            let step = (64 / run.stride().unsigned_abs().clamp(1, 64)).max(1);
+            for index in (place.len()..run.len() + place.len()).step_by(step) {
+                prefetch(run.address(index));
+            }
+        }
+        plain || self.decode_any(backend, first, out)
+    }
+
+    #[inline(never)]
+    fn decode_any(&self, backend: Backend, first: usize, out: &mut [u32]) -> bool {
+        let (book, dtype) = (&*self.codebook, self.rows.dtype());
+        let mut buffer = [0; BLOCK];
+        let keys = self.rows.keys(backend, first, &mut buffer[..out.len()]);
+        dispatch!(backend, _ => {
+            if let Some(named) = &book.named {
+                for (code, &key) in out.iter_mut().zip(keys) {
+                    *code = usize::try_from(key).ok().and_then(|key| named.small.get(key)).copied().unwrap_or(UNKNOWN);
+                }
+            } else {
+                let count = u64::from(book.classes);
+                for (code, &key) in out.iter_mut().zip(keys) {
+                    *code = if (key as u64) < count { key as u32 } else { UNKNOWN };
+                }
+            }
+            for &(label, marked) in book.markers.iter().rev().flatten() {
+                if let Some(marker) = label.key(dtype) {
+                    for (code, &key) in out.iter_mut().zip(keys) {
+                        *code = std::hint::select_unpredictable(key == marker, marked, *code);
+                    }
+                }
+            }
+            if book.named.is_some() {
+                for (code, &key) in out.iter_mut().zip(keys).filter(|(code, _)| **code == UNKNOWN) {
+                    *code = book.code(Label::from_key(dtype, key));
+                }
+            }
+            out.iter().fold(0, |most, &code| code.max(most)) < UNKNOWN
+        })
+    }
+}

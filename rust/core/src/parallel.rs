@@ -1,0 +1,105 @@
+//! Splits rows among scoped threads. No pool outlives a call, so `fork()` is harmless.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::thread;
+
+use crate::simd::Backend;
+use crate::{BLOCK, Result};
+
+/// Work is counted in elements read. This much takes several times as long as starting a thread.
+const WORK_PER_THREAD: usize = 1 << 19;
+/// Threads take pieces of about this much work, so that a slow core holds nobody up.
+const WORK_PER_PIECE: usize = 1 << 18;
+
+/// Where a call runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Machine {
+    pub backend: Backend,
+    pub threads: usize,
+}
+
+impl Machine {
+    /// As many threads as `work` pays for, up to `requested` or else what the process may use.
+    /// This may read the environment, so call it while nobody can be changing that.
+    pub fn for_work(backend: Backend, requested: Option<usize>, work: usize) -> Self {
+        let useful = work / WORK_PER_THREAD;
+        let threads = if useful < 2 { 1 } else { useful.min(requested.unwrap_or_else(default_threads)) };
+        Self { backend, threads }
+    }
+
+    /// Calls `visit` on pieces of `0..rows`, with one state for each thread, and merges the states.
+    /// The error is that of the earliest piece that failed, however the threads ran.
+    pub(crate) fn fold<State: Send>(
+        self,
+        rows: usize,
+        work_per_row: usize,
+        start: impl Fn() -> State + Sync,
+        visit: impl Fn(&mut State, Range<usize>) -> Result<()> + Sync,
+        merge: impl Fn(&mut State, State),
+    ) -> Result<State> {
+        if self.threads <= 1 {
+            let mut state = start();
+            return visit(&mut state, 0..rows).map(|()| state);
+        }
+        let piece = match WORK_PER_PIECE / work_per_row.max(1) {
+            count if count >= BLOCK => count / BLOCK * BLOCK,
+            // Column-major rows are gathered 16 at a time.
+            count if rows >= 64 * self.threads => count.max(1).next_multiple_of(16),
+            count => count.max(1),
+        };
+        let next = AtomicUsize::new(0);
+        let work = || {
+            let mut state = start();
+            loop {
+                let first = next.fetch_add(piece, Relaxed);
+                if first >= rows {
+                    return Ok(state);
+                }
+                if let Err(error) = visit(&mut state, first..rows.min(first + piece)) {
+                    // Every earlier piece has been taken already, and will be finished.
+                    next.fetch_max(rows, Relaxed);
+                    return Err((first, error));
+                }
+            }
+        };
+        thread::scope(|scope| {
+            // If the system refuses a thread, the others do its share.
+            let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
+            let others: Vec<_> = (1..self.threads.min(rows.div_ceil(piece))).map_while(spawn).collect();
+            let own = work();
+            let joined = others
+                .into_iter()
+                .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            joined.fold(own, |so_far, outcome| match (so_far, outcome) {
+                (Ok(mut state), Ok(other)) => {
+                    merge(&mut state, other);
+                    Ok(state)
+                }
+                (Err(a), Err(b)) => Err(if a.0 < b.0 { a } else { b }),
+                (Err(failure), _) | (_, Err(failure)) => Err(failure),
+            })
+        })
+        .map_err(|(_, error)| error)
+    }
+}
+
+fn default_threads() -> usize {
+    let allowed = thread::available_parallelism().map_or(1, usize::from);
+    let cap = ["INFOMETRICS_NUM_THREADS", "OMP_NUM_THREADS"].iter().find_map(|name| {
+        // OpenMP allows a list, with the outermost level first.
+        let count: usize = std::env::var(name).ok()?.split(',').next()?.trim().parse().ok()?;
+        (count > 0).then_some(count)
+    });
+    cap.map_or(allowed, |cap| cap.min(allowed))
+}
+
+/// Cuts `rows` into ranges of at most `size`.
+pub(crate) fn pieces(rows: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let mut next = rows.start;
+    std::iter::from_fn(move || {
+        let first = next;
+        next = rows.end.min(first + size);
+        (first < next).then_some(first..next)
+    })
+}

@@ -1,0 +1,108 @@
+//! Run-time choice of instruction set, and the vector arithmetic written once for all of them.
+//!
+//! Every back end computes on the same logical lanes, so those with fused multiply-add (AVX2 and
+//! NEON) give the same bits. A function that is generic over `Simd` must be `#[inline(always)]`
+//! up to the nearest `dispatch!`, or it silently loses the instruction set.
+
+mod coefficients;
+mod exp;
+mod log;
+mod real;
+#[cfg(test)]
+mod tests;
+mod transpose;
+
+use fearless_simd::Level;
+
+pub(crate) use exp::{Exponential, exp};
+pub(crate) use log::{ln, ln_1p, ln_either};
+pub(crate) use real::{Bits, Mask, Real, Vector, keep, splat};
+pub(crate) use transpose::transpose;
+
+use crate::{Error, Result};
+
+#[cfg(target_arch = "x86_64")]
+type Baseline = fearless_simd::Sse2;
+#[cfg(not(target_arch = "x86_64"))]
+type Baseline = fearless_simd::Fallback;
+
+/// An instruction set that this CPU is known to have.
+#[derive(Clone, Copy, Debug)]
+pub enum Backend {
+    #[cfg(target_arch = "x86_64")]
+    Avx2(fearless_simd::Avx2),
+    #[cfg(target_arch = "aarch64")]
+    Neon(fearless_simd::Neon),
+    Portable(Baseline),
+}
+
+impl Backend {
+    /// The back ends that this CPU can run, fastest first.
+    pub fn available() -> Vec<Self> {
+        let level = Level::new();
+        let mut found = Vec::new();
+        #[cfg(target_arch = "x86_64")]
+        {
+            found.extend(level.as_avx2().map(Self::Avx2));
+            found.extend(level.as_sse2().map(Self::Portable));
+        }
+        #[cfg(target_arch = "aarch64")]
+        found.extend(level.as_neon().map(Self::Neon));
+        #[cfg(not(target_arch = "x86_64"))]
+        found.push(Self::Portable(Baseline::new()));
+        found
+    }
+
+    /// The back end that `INFOMETRICS_SIMD` names, or else the fastest.
+    pub fn from_environment() -> Result<Self> {
+        let available = Self::available();
+        let wanted = std::env::var("INFOMETRICS_SIMD").unwrap_or_default();
+        let wanted = wanted.trim().to_lowercase();
+        let found = available.iter().find(|backend| wanted.is_empty() || backend.name() == wanted);
+        found.copied().ok_or_else(|| {
+            let names: Vec<_> = available.iter().map(|backend| backend.name()).collect();
+            Error::Argument(format!("INFOMETRICS_SIMD is {wanted:?}, but this CPU has only {names:?}"))
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => "avx2",
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon(_) => "neon",
+            Self::Portable(_) => "portable",
+        }
+    }
+}
+
+/// Compiles the expression for every back end and runs the chosen one.
+macro_rules! dispatch {
+    ($backend:expr, $simd:pat => $body:expr) => {
+        match $backend {
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Backend::Avx2(token) => $crate::simd::dispatch!(@on token, $simd => $body),
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::Backend::Neon(token) => $crate::simd::dispatch!(@on token, $simd => $body),
+            $crate::simd::Backend::Portable(token) => $crate::simd::dispatch!(@on token, $simd => $body),
+        }
+    };
+    (@on $token:ident, $simd:pat => $body:expr) => {{
+        let $simd = $token;
+        fearless_simd::Simd::vectorize($token, #[inline(always)] || $body)
+    }};
+}
+pub(crate) use dispatch;
+
+/// Hints that the cache line at `address`, which need not be valid, will be read soon.
+#[inline(always)]
+pub(crate) fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and SSE is part of x86-64.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}

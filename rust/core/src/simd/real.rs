@@ -1,0 +1,99 @@
+//! The two types that kernels compute in, each with a vector of 64 bytes.
+
+use fearless_simd::{f32x16, f64x8, prelude::*, u32x8, u32x16, u64x8};
+
+use super::coefficients::{EXP_F32, EXP_F64, LOG_F32, LOG_F64};
+use crate::array::Stored;
+
+pub type Vector<S, T> = <T as Real>::Vector<S>;
+pub type Bits<S, T> = <Vector<S, T> as SimdFloat<S>>::Bits;
+pub type Mask<S, T> = <Vector<S, T> as SimdBase<S>>::Mask;
+
+pub trait Real: SimdFloatElement + Stored + Into<f64> + Send + Sync + 'static {
+    /// Two AVX2 registers wide, so that every chain of dependent steps has a twin to overlap with.
+    type Vector<S: Simd>: SimdFloat<S, Element = Self>;
+    const LANES: usize;
+    const FRACTION_BITS: u32;
+    const EXPONENT_BIAS: u32;
+    const EXP: &[Self];
+    const LOG: &[Self];
+
+    fn of(value: f64) -> Self;
+    fn as_f32s(values: &[Self]) -> Option<&[f32]>;
+    fn integer<S: Simd>(simd: S, value: u64) -> Bits<S, Self>;
+    fn integers<S: Simd>(simd: S, values: &[u32]) -> Bits<S, Self>;
+}
+
+impl Real for f32 {
+    type Vector<S: Simd> = f32x16<S>;
+    const LANES: usize = 16;
+    const FRACTION_BITS: u32 = 23;
+    const EXPONENT_BIAS: u32 = 127;
+    const EXP: &[Self] = &EXP_F32;
+    const LOG: &[Self] = &LOG_F32;
+
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        value as f32
+    }
+    #[inline(always)]
+    fn as_f32s(values: &[f32]) -> Option<&[f32]> {
+        Some(values)
+    }
+    #[inline(always)]
+    fn integer<S: Simd>(simd: S, value: u64) -> u32x16<S> {
+        u32x16::splat(simd, value as u32)
+    }
+    #[inline(always)]
+    fn integers<S: Simd>(simd: S, values: &[u32]) -> u32x16<S> {
+        u32x16::from_slice(simd, &values[..16])
+    }
+}
+
+impl Real for f64 {
+    type Vector<S: Simd> = f64x8<S>;
+    const LANES: usize = 8;
+    const FRACTION_BITS: u32 = 52;
+    const EXPONENT_BIAS: u32 = 1023;
+    const EXP: &[Self] = &EXP_F64;
+    const LOG: &[Self] = &LOG_F64;
+
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        value
+    }
+    #[inline(always)]
+    fn as_f32s(_: &[f64]) -> Option<&[f32]> {
+        None
+    }
+    #[inline(always)]
+    fn integer<S: Simd>(simd: S, value: u64) -> u64x8<S> {
+        u64x8::splat(simd, value)
+    }
+    #[inline(always)]
+    fn integers<S: Simd>(simd: S, values: &[u32]) -> u64x8<S> {
+        let (low, high) = u32x8::from_slice(simd, &values[..8]).widen();
+        low.combine(high)
+    }
+}
+
+#[inline(always)]
+pub fn splat<S: Simd, T: Real>(simd: S, value: f64) -> Vector<S, T> {
+    Vector::<S, T>::splat(simd, T::of(value))
+}
+
+/// `value` where `mask` is set and 0 elsewhere, even if `value` is NaN there.
+#[inline(always)]
+pub fn keep<S: Simd, T: Real>(mask: Mask<S, T>, value: Vector<S, T>) -> Vector<S, T> {
+    mask.select(value, splat::<S, T>(value.token(), 0.0))
+}
+
+/// Horner's rule, highest power first.
+#[inline(always)]
+pub fn polynomial<S: Simd, T: Real>(coefficients: &[T], x: Vector<S, T>) -> Vector<S, T> {
+    let mut value = Vector::<S, T>::splat(x.token(), coefficients[0]);
+    for &coefficient in &coefficients[1..] {
+        value = value.mul_add(x, coefficient);
+    }
+    value
+}
