@@ -1,1 +1,31 @@
-"""Score classifiers by information."""
+"""Score classifiers by information: cross-entropy, and normalized mutual information with rejects."""
+
+from infometrics._build_info import build_info
+from infometrics._confusion import confusion_matrix, normalized_information
+from infometrics._confusion_matrix import ConfusionMatrix
+from infometrics._cross_entropy import (
+    binary_cross_entropy,
+    cross_entropy,
+    entropy,
+    kl_divergence,
+    perplexity,
+)
+from infometrics._evaluator import Evaluator
+from infometrics._native import VERSION as _VERSION
+from infometrics._report import Report
+
+__version__ = _VERSION
+
+__all__ = [
+    "ConfusionMatrix",
+    "Evaluator",
+    "Report",
+    "binary_cross_entropy",
+    "build_info",
+    "confusion_matrix",
+    "cross_entropy",
+    "entropy",
+    "kl_divergence",
+    "normalized_information",
+    "perplexity",
+]

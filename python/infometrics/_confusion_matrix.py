@@ -1,0 +1,219 @@
+"""The confusion matrix with a reject column, and the figures that it gives."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from infometrics import _native
+from infometrics._arrays import as_numbers
+from infometrics._labels import Classes, Label, as_classes, describe_classes
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+    Norm = Literal["target", "decision", "arithmetic", "geometric", "min", "max", "joint"]
+
+
+class ConfusionMatrix:
+    """An immutable m × (m+1) table: rows are true classes, columns decisions, the last column rejects.
+
+    Args:
+        counts: m × m or m × (m+1) counts, weights or joint probabilities.
+        labels: The classes in order; 0 to m-1 by default.
+
+    Only the cells in use are kept. Matrices with the same labels add with `+`, exactly.
+    """
+
+    __slots__ = ("_classes", "_found", "_table")
+    # Makes NumPy leave `==` and `+` to this class.
+    __array_ufunc__ = None
+
+    _classes: Classes
+    _found: _native.Information | None
+    _table: _native.Table
+
+    def __new__(cls, counts: ArrayLike, labels: Iterable[Any] | None = None) -> ConfusionMatrix:
+        if isinstance(counts, ConfusionMatrix):
+            table, classes = counts._table, counts._classes
+        else:
+            table = _native.Table(as_numbers(_exact_integers(counts), "counts"))
+            classes = range(table.classes)
+        if labels is not None:
+            classes = as_classes(labels)
+        if len(classes) != table.classes:
+            raise ValueError(f"labels lists {len(classes)} classes, but counts has {table.classes} rows")
+        return wrap_table(table, classes, cls)
+
+    @property
+    def counts(self) -> NDArray[Any]:
+        """The read-only m × (m+1) array: int64, or float64 when weighted. It is built on each use."""
+        rows, columns, values = self._table.cells()
+        if not self._table.weighted and values.max(initial=0) <= np.uint64(2**63 - 1):
+            values = values.astype(np.int64)
+        counts = np.zeros((len(self._classes), len(self._classes) + 1), values.dtype)
+        counts[rows, columns] = values
+        counts.flags.writeable = False
+        return counts
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        """The classes, in the order of the rows."""
+        return tuple(self._classes)
+
+    @property
+    def total(self) -> int | float:
+        """n: the number of rows, or their total weight."""
+        return self._table.total()
+
+    @property
+    def ni(self) -> float:
+        """I(T;Y) / H(T) over all m+1 columns; NaN when fewer than two true classes occur."""
+        return self._information.normalized("target")
+
+    @property
+    def ni_accepted(self) -> float:
+        """NI without the reject column's terms in I, so that a reject earns nothing."""
+        return self._information.normalized_accepted()
+
+    @property
+    def accuracy(self) -> float:
+        """The share of all rows that were decided correctly."""
+        return self._table.rates()[0]
+
+    @property
+    def error_rate(self) -> float:
+        """The share of all rows that were decided wrongly."""
+        return self._table.rates()[1]
+
+    @property
+    def reject_rate(self) -> float:
+        """The share of all rows that were rejected."""
+        return self._table.rates()[2]
+
+    @property
+    def coverage(self) -> float:
+        """The share of all rows that were accepted."""
+        return self._table.rates()[3]
+
+    @property
+    def selective_risk(self) -> float:
+        """The share of errors among the accepted rows; NaN if there are none."""
+        return self._table.rates()[4]
+
+    def mutual_information(self, base: float = math.e) -> float:
+        """I(T;Y)."""
+        return self._information.in_base(base)[0]
+
+    def target_entropy(self, base: float = math.e) -> float:
+        """H(T)."""
+        return self._information.in_base(base)[1]
+
+    def decision_entropy(self, base: float = math.e) -> float:
+        """H(Y), with a reject as one more decision."""
+        return self._information.in_base(base)[2]
+
+    def conditional_entropy(self, base: float = math.e) -> float:
+        """H(T|Y)."""
+        return self._information.in_base(base)[3]
+
+    def normalized_information(self, norm: Norm = "target") -> float:
+        """I(T;Y) over H(T), H(Y), a mean, the minimum or maximum of the two, or H(T,Y); NaN for 0/0."""
+        return self._information.normalized(norm)
+
+    def per_class(self) -> dict[Label, dict[str, float]]:
+        """Each label's `support`, `precision`, `recall` and `reject_rate`; NaN for 0/0.
+
+        Recall is over all of the class's rows, rejected ones included.
+        """
+        return {
+            label: {"support": support, "precision": precision, "recall": recall, "reject_rate": rejected}
+            for label, (support, (precision, recall, rejected)) in zip(
+                self._classes, self._table.per_class(), strict=True
+            )
+        }
+
+    @property
+    def _information(self) -> _native.Information:
+        found = self._found or self._table.information()
+        object.__setattr__(self, "_found", found)
+        return found
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a ConfusionMatrix is immutable")
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError("a ConfusionMatrix is immutable")
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, ConfusionMatrix):
+            return NotImplemented
+        return self.labels == other.labels and self._table.shows_same(other._table)
+
+    def __hash__(self) -> int:
+        return hash((self.labels, self._table.cells()[1].tobytes()))
+
+    def __add__(self, other: ConfusionMatrix) -> ConfusionMatrix:
+        if not isinstance(other, ConfusionMatrix):
+            return NotImplemented
+        if self.labels != other.labels:
+            raise ValueError(
+                f"cannot add matrices with the labels {describe_classes(self._classes)} and "
+                f"{describe_classes(other._classes)}; pass the same labels= for every batch"
+            )
+        return wrap_table(self._table.plus(other._table), self._classes)
+
+    def __radd__(self, other: Literal[0]) -> ConfusionMatrix:
+        """Lets `sum` start from 0."""
+        return self if type(other) is int and other == 0 else NotImplemented
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        counts = self.counts
+        counts.flags.writeable = bool(copy)
+        return counts if dtype is None else counts.astype(dtype)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self._table.to_bytes(), self._classes)
+
+    def __repr__(self) -> str:
+        from infometrics._display import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from infometrics._display import as_html
+
+        return as_html(self)
+
+
+def wrap_table(
+    table: _native.Table, classes: Classes, cls: type[ConfusionMatrix] = ConfusionMatrix
+) -> ConfusionMatrix:
+    matrix = object.__new__(cls)
+    object.__setattr__(matrix, "_table", table)
+    object.__setattr__(matrix, "_classes", classes)
+    object.__setattr__(matrix, "_found", None)
+    return matrix
+
+
+def _unpickle(data: bytes, classes: Classes) -> ConfusionMatrix:
+    """Stored pickles name this function: it must keep its name and module."""
+    return wrap_table(_native.Table.from_bytes(data), classes)
+
+
+def _exact_integers(counts: object) -> object:
+    """Nested lists of integers as integers: NumPy reads 2**63 beside smaller ones as floats."""
+    if not isinstance(counts, (list, tuple)) and getattr(counts, "dtype", None) != np.dtype(object):
+        return counts
+    try:
+        objects = np.array(counts, dtype=object)
+    except ValueError:
+        return counts
+    if not all(isinstance(count, (int, np.integer)) and count >= 0 for count in objects.flat):
+        return counts
+    if any(count >= 2**64 for count in objects.flat):
+        raise ValueError("counts holds an integer of 2**64 or more, which is the limit; pass floats")
+    return objects.astype(np.uint64)

@@ -1,0 +1,174 @@
+"""Running totals that merge, subtract and travel exactly."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from infometrics import _native
+from infometrics._arrays import optional_numbers
+from infometrics._confusion_matrix import wrap_table
+from infometrics._label_columns import Coder, as_label_column
+from infometrics._labels import MISSING, Classes, as_classes, plain_marker
+from infometrics._report import Report
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+class Evaluator:
+    """Cross-entropy and a confusion matrix over a stream of rows, in memory that does not grow with it.
+
+    The totals are exact, so any split into batches, threads and processes, merged in any order,
+    gives the same bytes. Threads may share one evaluator, and it works after `fork()`.
+
+    Args:
+        labels: The classes in column order, or a number K for 0 to K-1.
+        reject: The value in `y_pred` that means "abstained". `math.nan` means any missing value.
+        from_logits: The scores are logits.
+        clip: Raise every probability below this to it.
+        ignore_index: Rows whose `y_true` equals this add nothing.
+        on_invalid: "raise" refuses a whole update for one bad row; "count" leaves bad rows out.
+        threads: The most threads that one update may use. It is no part of the stored bytes.
+    """
+
+    __slots__ = ("__weakref__", "_decisions", "_state", "_threads", "_truths")
+
+    def __init__(
+        self,
+        labels: Iterable[Any] | int,
+        *,
+        reject: object = None,
+        from_logits: bool = False,
+        clip: float | None = None,
+        ignore_index: object = None,
+        on_invalid: Literal["raise", "count"] = "raise",
+        threads: int | None = None,
+    ) -> None:
+        if not isinstance(on_invalid, str) or on_invalid not in ("raise", "count"):
+            raise ValueError(f"on_invalid is {on_invalid!r:.60}; it must be 'raise' or 'count'")
+        marker, ignored = plain_marker(reject, "reject"), plain_marker(ignore_index, "ignore_index")
+        is_count = isinstance(labels, (int, np.integer)) and not isinstance(labels, bool)
+        classes = as_classes(range(labels) if is_count else labels, marker)  # type: ignore[arg-type]
+        listed = None if isinstance(classes, range) else classes
+        self._state = _native.State(
+            len(classes), listed, marker, ignored, from_logits, clip, on_invalid == "count"
+        )
+        self._truths, self._decisions = Coder(classes, ignore_index=ignored), Coder(classes, reject=marker)
+        self._threads = _native.check_threads(threads)
+
+    def update(
+        self, y_true: Any, y_score: Any = None, *, y_pred: Any = None, sample_weight: ArrayLike | None = None
+    ) -> None:
+        """Add a batch with any leading axes, or one row of plain values. It is all or nothing.
+
+        Args:
+            y_true: The true classes.
+            y_score: A score for each class. With two classes, a scalar or 1-D array shaped like
+                `y_true` is the second class's. Without it, only the matrix grows.
+            y_pred: The decisions. Without it, the highest score decides, and the first on a tie.
+            sample_weight: A weight for each row.
+        """
+        if (type(y_true) is str or type(y_true) is int) and self._add_row(
+            y_true, y_score, y_pred, sample_weight
+        ):
+            return
+        truth = as_label_column(MISSING if y_true is None else y_true, "y_true")
+        decisions = None if y_pred is None else as_label_column(y_pred, "y_pred")
+        try:
+            self._state.update(
+                (truth.numbers, self._truths.codebook(truth)),
+                optional_numbers(y_score, "y_score"),
+                None if decisions is None else (decisions.numbers, self._decisions.codebook(decisions)),
+                optional_numbers(sample_weight, "sample_weight"),
+                self._threads,
+            )
+        except _native.LabelError as error:
+            name, row = error.args
+            if decisions is not None and name == "y_pred":
+                raise self._decisions.refusal(decisions, row) from None
+            raise self._truths.refusal(truth, row) from None
+
+    def _add_row(self, y_true: int | str, y_score: object, y_pred: object, weight: object) -> bool:
+        """The short way for a service's single rows. False leaves the row to the general one."""
+        code, decision = self._truths.codes.get(y_true, _native.IGNORED), None
+        if code == _native.IGNORED or not (weight is None or type(weight) is float):
+            return False
+        if y_pred is not None:
+            if type(y_pred) is not str and type(y_pred) is not int:
+                return False
+            if (decision := self._decisions.codes.get(y_pred)) is None:
+                return False
+        return self._state.update_row(code, y_score, decision, weight)
+
+    def report(self) -> Report:
+        """The figures over all rows so far."""
+        (n, n_invalid, n_infinite), means, table = self._state.report()
+        mean, finite_mean = (math.nan if mean is None else mean for mean in means)
+        return Report(n, n_invalid, n_infinite, mean, finite_mean, wrap_table(table, self._truths.classes))
+
+    def merge(self, other: Evaluator) -> Evaluator:
+        """Add another evaluator's totals to this one, and return this one."""
+        if not isinstance(other, Evaluator):
+            raise TypeError(f"cannot merge a {type(other).__name__} into an Evaluator")
+        self._state.merge(other._state)
+        return self
+
+    def copy(self) -> Evaluator:
+        """An independent evaluator with the same settings and totals."""
+        return self._with_state(self._state.copy())
+
+    def drain(self) -> Evaluator:
+        """Return the totals so far and reset, in one step that loses no concurrent update."""
+        return self._with_state(self._state.drain())
+
+    def to_bytes(self) -> bytes:
+        """The settings and totals in a versioned format. Equal totals give equal bytes."""
+        return self._state.to_bytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes | bytearray | memoryview) -> Evaluator:
+        """The evaluator that `to_bytes` stored. Truncated, altered or newer bytes raise `ValueError`."""
+        if not isinstance(data, (bytes, bytearray, memoryview)):
+            raise TypeError(f"data is a {type(data).__name__}; it must be the bytes from to_bytes()")
+        evaluator = object.__new__(cls)
+        evaluator.__setstate__((bytes(data), None))
+        return evaluator
+
+    def _with_state(self, state: _native.State) -> Evaluator:
+        twin = object.__new__(type(self))
+        twin._state, twin._threads = state, self._threads
+        twin._truths, twin._decisions = self._truths, self._decisions
+        return twin
+
+    def __getstate__(self) -> tuple[bytes, int | None]:
+        return self.to_bytes(), self._threads
+
+    def __setstate__(self, stored: tuple[bytes, int | None]) -> None:
+        self._state, self._threads = _native.State.from_bytes(stored[0]), stored[1]
+        count, listed, reject, ignore_index, *_ = self._state.settings()
+        classes: Classes = range(count) if listed is None else tuple(listed)
+        self._truths = Coder(classes, ignore_index=plain_marker(ignore_index, "ignore_index"))
+        self._decisions = Coder(classes, reject=plain_marker(reject, "reject"))
+
+    def __add__(self, other: Evaluator) -> Evaluator:
+        return self.copy().merge(other) if isinstance(other, Evaluator) else NotImplemented
+
+    def __radd__(self, other: Literal[0]) -> Evaluator:
+        """Lets `sum` start from 0."""
+        return self.copy() if type(other) is int and other == 0 else NotImplemented
+
+    def __sub__(self, other: Evaluator) -> Evaluator:
+        """Take back rows that were added, exactly."""
+        if not isinstance(other, Evaluator):
+            return NotImplemented
+        return self._with_state(self._state.minus(other._state))
+
+    def __eq__(self, other: object) -> bool:
+        return self._state.equals(other._state) if isinstance(other, Evaluator) else NotImplemented
+
+    def __repr__(self) -> str:
+        return f"<Evaluator of {len(self._truths.classes)} classes: {self.report()!r}>"

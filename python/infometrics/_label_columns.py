@@ -1,0 +1,178 @@
+"""Arrays of labels in a form that the core reads, and the codes that make them classes."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from infometrics import _native
+from infometrics._arrays import READABLE, as_array, is_bfloat16, is_missing, mask_of, to_float64
+from infometrics._labels import (
+    MISSING,
+    Classes,
+    MixedLabelsError,
+    Value,
+    check_class_count,
+    describe_classes,
+    plain_value,
+)
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from infometrics._arrays import Array
+
+# Python objects are numbered this many at a time, so that too many classes are refused early.
+_OBJECTS_PER_STEP = 1 << 18
+
+
+class LabelColumn:
+    """Numeric labels as they lie, or any others as `numbers` that index the distinct `values`."""
+
+    __slots__ = ("name", "numbers", "values")
+
+    def __init__(self, name: str, numbers: Array, values: list[Value] | None = None) -> None:
+        self.name = name
+        self.numbers = numbers
+        self.values = values
+
+    def value_of(self, number: object) -> Value:
+        """What an entry of `numbers` stands for."""
+        value = plain_value(number, self.name)
+        return value if self.values is None else self.values[int(value)]
+
+    def value_at(self, row: int) -> Value:
+        entry = np.asarray(self.numbers[np.unravel_index(row, self.numbers.shape)])
+        return self.value_of((to_float64(entry) if is_bfloat16(entry.dtype) else entry).item())
+
+    def number_of(self, value: Value | None) -> Value | None:
+        """The entry of `numbers` that stands for this value, if there can be one."""
+        if self.values is None or value is None:
+            return value
+        return self.values.index(value) if value in self.values else None
+
+
+class Coder:
+    """Gives labels their class codes. The reject marker's code is the number of classes."""
+
+    __slots__ = ("_codes", "_numeric", "classes", "ignore_index", "reject")
+
+    def __init__(self, classes: Classes, *, ignore_index: Value | None = None, reject: Value | None = None):
+        self.classes = classes
+        self.ignore_index = ignore_index
+        self.reject = reject
+        self._codes: dict[Value, int] | None = None
+        self._numeric: _native.Codebook | None = None
+
+    @property
+    def codes(self) -> dict[Value, int]:
+        if self._codes is None:
+            codes: dict[Value, int] = dict(zip(self.classes, itertools.count()))
+            if self.reject is not None:
+                codes[self.reject] = len(self.classes)
+            if self.ignore_index is not None:
+                codes[self.ignore_index] = _native.IGNORED
+            self._codes = codes
+        return self._codes
+
+    def codebook(self, column: LabelColumn) -> _native.Codebook:
+        if column.values is not None:
+            codes = self.codes
+            known = [(number, codes[value]) for number, value in enumerate(column.values) if value in codes]
+            return _native.Codebook(len(self.classes), known, None, None)
+        if self._numeric is None:
+            named = None
+            if not isinstance(self.classes, range):
+                named = [(label, code) for code, label in enumerate(self.classes) if isinstance(label, int)]
+            self._numeric = _native.Codebook(len(self.classes), named, self.ignore_index, self.reject)
+        return self._numeric
+
+    def encode(self, column: LabelColumn, sample_weight: Array | None = None) -> NDArray[np.uint32]:
+        """Every row's code in C order, and `IGNORED` for a row that adds nothing."""
+        try:
+            return _native.encode_labels(column.numbers, self.codebook(column), sample_weight)
+        except _native.LabelError as error:
+            raise self.refusal(column, error.args[1]) from None
+
+    def refusal(self, column: LabelColumn, row: int, where: str | None = None) -> Exception:
+        """The error for a row whose label has no code."""
+        value = column.value_at(row)
+        start = f"{column.name}: {where or f'row {row}'}"
+        is_decision = column.name == "y_pred"
+        if value is MISSING:
+            fix = "pass reject=math.nan if that means" if is_decision else "drop the rows whose class is"
+            return ValueError(f"{start} is missing; {fix} {'an abstention' if is_decision else 'not known'}")
+        start += f" is {value!r:.60}"
+        if isinstance(value, float):
+            return ValueError(f"{start}; a label must be an integer, a bool or a string, not a score")
+        if isinstance(value, str) and isinstance(self.classes, range) and not is_decision:
+            return ValueError(f"{start}; pass labels=[...] to name the classes in column order")
+        fix = f"reject={value!r:.60} if it means an abstention" if is_decision else "ignore_index= to skip it"
+        message = (
+            f"{start}, not one of the labels {describe_classes(self.classes)}; fix labels=, or pass {fix}"
+        )
+        mixed = self.classes and isinstance(value, str) != isinstance(self.classes[0], str)
+        return MixedLabelsError(message) if mixed else ValueError(message)
+
+
+def as_label_column(labels: object, name: str) -> LabelColumn:
+    """Any array-like of labels."""
+    if type(labels) is np.ndarray and labels.dtype.char in READABLE:
+        return LabelColumn(name, labels)
+    if isinstance(labels, (list, tuple)) and labels and isinstance(labels[0], str):
+        return _number_objects(labels, (len(labels),), name)
+    array = as_array(labels, name)
+    if isinstance(labels, (list, tuple)) and _was_coerced(array):
+        array = np.array(labels, dtype=object)
+    if (mask := mask_of(labels)) is not None:
+        array = array.astype(object)
+        array[mask] = None
+    if array.dtype.char in READABLE or is_bfloat16(array.dtype):
+        return LabelColumn(name, array)
+    if array.dtype.kind in "US" and array.itemsize:
+        return _number_strings(array, name)
+    if array.dtype.kind in "OTUSf":
+        return _number_objects(array.ravel().tolist(), array.shape, name)
+    raise TypeError(f"{name} has dtype {array.dtype}; labels must be integers, bools or strings")
+
+
+def numbered_column(name: str, numbers: Array, originals: Sequence[object]) -> LabelColumn:
+    """The column in which number i stands for `originals[i]`. Equal values come to share a number."""
+    values = [plain_value(original, name) for original in originals]
+    distinct = dict(zip(dict.fromkeys(values), itertools.count()))
+    if len(distinct) < len(values):
+        numbers = np.asarray(np.array([distinct[value] for value in values], np.uint32)[numbers])
+    return LabelColumn(name, numbers, list(distinct))
+
+
+def _was_coerced(array: Array) -> bool:
+    """Whether NumPy may have turned a list's numbers into strings, or rounded its large integers."""
+    return array.dtype.kind in "US" or (array.dtype.kind == "f" and bool((abs(array) >= 2.0**53).any()))
+
+
+def _number_strings(array: Array, name: str) -> LabelColumn:
+    flat = np.ascontiguousarray(array).reshape(-1)
+    numbers, first_rows = _native.number_strings(flat.view(np.uint8), flat.itemsize)
+    return numbered_column(name, numbers.reshape(array.shape), flat[first_rows].tolist())
+
+
+def _number_objects(objects: Sequence[Any], shape: tuple[int, ...], name: str) -> LabelColumn:
+    seen: dict[object, int] = defaultdict(itertools.count().__next__)
+    numbered = map(seen.__getitem__, objects)
+    numbers = np.empty(len(objects), np.uint32)
+    next_check = _native.MAX_CLASSES + 2
+    for start in range(0, len(objects), _OBJECTS_PER_STEP):
+        step = numbers[start : start + _OBJECTS_PER_STEP]
+        try:
+            step[:] = np.fromiter(numbered, np.uint32, len(step))
+        except TypeError as error:
+            raise TypeError(f"{name}: labels must be integers, bools or strings ({error})") from None
+        if len(seen) > next_check:
+            # Each NaN object is a key of its own, and two markers are not classes.
+            check_class_count(len(seen) - sum(map(is_missing, seen)) - 2)
+            next_check *= 2
+    return numbered_column(name, numbers.reshape(shape), list(seen))

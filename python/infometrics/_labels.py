@@ -1,0 +1,114 @@
+"""Labels, markers and lists of classes as plain Python values."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from infometrics._arrays import is_missing
+from infometrics._native import MAX_CLASSES
+
+Label: TypeAlias = int | str
+# What an array of labels can hold besides labels: a float that is not whole, or MISSING.
+Value: TypeAlias = int | str | float
+# The classes in column order. `range(K)` stands for labels that are their own indices.
+Classes: TypeAlias = Sequence[Label]
+
+# Every missing value becomes this one object, so that dictionaries can find it.
+MISSING = math.nan
+
+
+class MixedLabelsError(TypeError, ValueError):
+    """Strings beside numbers. Callers reasonably expect either kind of error."""
+
+
+def plain_value(value: object, name: str) -> Value:
+    """One form for each value: 1.0 and `np.int8(1)` are 1, and bytes are their text."""
+    if type(value) is str or type(value) is int or type(value) is bool:
+        return value
+    if is_missing(value):
+        return MISSING
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, (float, np.floating)):
+        number = float(value)
+        return int(value) if abs(number) < 1e38 and number.is_integer() else number
+    if isinstance(value, np.bool_):
+        return bool(value)
+    try:
+        return int(operator.index(value))  # type: ignore[arg-type]
+    except TypeError:
+        raise TypeError(f"{name} holds {value!r:.60}; labels must be integers, bools or strings") from None
+
+
+def plain_marker(marker: object, name: str) -> Value | None:
+    """`reject` or `ignore_index`, where None means that there is none."""
+    return None if marker is None else plain_value(marker, name)
+
+
+def check_class_count(count: int) -> None:
+    if count > MAX_CLASSES:
+        raise ValueError(f"there are {count} classes; the limit is {MAX_CLASSES}")
+
+
+def check_one_type(values: Collection[Value], name: str) -> None:
+    text = next((value for value in values if isinstance(value, str)), None)
+    number = next((value for value in values if isinstance(value, int)), None)
+    if text is not None and number is not None:
+        raise MixedLabelsError(
+            f"{name}: labels of mixed types, such as {number!r} and {text!r:.60}. Convert them to one "
+            "type, or pass reject= if one of them means that the model abstained"
+        )
+
+
+def as_classes(labels: Any, reject: Value | None = None) -> Classes:
+    """The `labels=` argument, checked, in the order given."""
+    unordered_or_flat = (str, bytes, set, frozenset)
+    if isinstance(labels, unordered_or_flat) or not isinstance(labels, Iterable):
+        raise TypeError(f"labels is {labels!r:.60}; it must list the classes in column order")
+    try:
+        check_class_count(len(labels))  # type: ignore[arg-type]
+    except OverflowError:
+        check_class_count(MAX_CLASSES + 1)
+    classes: Classes
+    if isinstance(labels, range) and labels == range(len(labels)):
+        classes = labels
+    else:
+        classes = _listed_classes(labels.tolist() if hasattr(labels, "tolist") else labels)
+    if isinstance(reject, (int, str)) and reject in classes:
+        raise ValueError(f"reject is {reject!r}, which is one of the labels; the marker may not be a class")
+    return classes
+
+
+def _listed_classes(labels: Iterable[object]) -> Classes:
+    values = [plain_value(label, "labels") for label in labels]
+    classes = tuple(value for value in values if not isinstance(value, float))
+    if len(classes) < len(values):
+        odd = next(value for value in values if isinstance(value, float))
+        raise ValueError(f"labels holds {odd!r}; a class must be an integer, a bool or a string")
+    if any(isinstance(label, int) and label.bit_length() > 127 for label in classes):
+        raise ValueError("labels holds an integer of more than 127 bits")
+    check_one_type(classes, "labels")
+    if len(set(classes)) < len(classes):
+        raise ValueError(f"labels holds {Counter(classes).most_common(1)[0][0]!r:.60} more than once")
+    return compact(classes)
+
+
+def compact(classes: tuple[Label, ...]) -> Classes:
+    """`range(K)` if that is what the classes are, since the core reads indices fastest."""
+    are_indices = all(type(label) is int and label == index for index, label in enumerate(classes))
+    return range(len(classes)) if are_indices else classes
+
+
+def describe_classes(classes: Classes) -> str:
+    if isinstance(classes, range) and len(classes) > 2:
+        return f"0 to {len(classes) - 1}"
+    shown = ", ".join(f"{label!r:.40}" for label in classes[:6])
+    return f"[{shown}{', ...' if len(classes) > 6 else ''}]"

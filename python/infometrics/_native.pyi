@@ -1,0 +1,156 @@
+from collections.abc import Sequence
+from typing import Any, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Array: TypeAlias = NDArray[Any]
+_Reduced: TypeAlias = float | NDArray[np.float64]
+
+__all__ = [
+    "IGNORED",
+    "MAX_CLASSES",
+    "VERSION",
+    "Codebook",
+    "Information",
+    "LabelError",
+    "Pairs",
+    "State",
+    "Table",
+    "binary_cross_entropy",
+    "check_pairs",
+    "check_threads",
+    "count_pairs",
+    "cross_entropy",
+    "encode_labels",
+    "entropy",
+    "kl_divergence",
+    "number_strings",
+    "simd_backends",
+]
+
+VERSION: str
+MAX_CLASSES: int
+IGNORED: int
+
+class LabelError(ValueError): ...
+
+def simd_backends() -> tuple[str, list[str]]: ...
+def check_threads(threads: object) -> int | None: ...
+
+@final
+class Codebook:
+    def __new__(
+        cls, classes: int, codes: Sequence[tuple[int, int]] | None, ignore_index: object, reject: object
+    ) -> Codebook: ...
+
+def encode_labels(labels: _Array, codebook: Codebook, sample_weight: _Array | None) -> NDArray[np.uint32]: ...
+def number_strings(bytes: NDArray[np.uint8], width: int) -> tuple[NDArray[np.uint32], list[int]]: ...
+def cross_entropy(
+    y_true: _Array,
+    y_score: _Array,
+    codebook: Codebook | None,
+    from_logits: bool,
+    sample_weight: _Array | None,
+    class_weight: _Array | None,
+    ignore_index: object,
+    label_smoothing: float,
+    clip: float | None,
+    base: float,
+    reduction: str,
+    axis: int,
+    validate: bool,
+    threads: int | None,
+) -> _Reduced: ...
+def binary_cross_entropy(
+    y_true: _Array,
+    y_score: _Array,
+    codebook: Codebook,
+    shares: bool,
+    from_logits: bool,
+    sample_weight: _Array | None,
+    clip: float | None,
+    base: float,
+    reduction: str,
+    threads: int | None,
+) -> _Reduced: ...
+def entropy(
+    p: _Array, from_logits: bool, base: float, reduction: str, axis: int, threads: int | None
+) -> _Reduced: ...
+def kl_divergence(
+    p: _Array,
+    q: _Array,
+    from_logits: bool,
+    sample_weight: _Array | None,
+    base: float,
+    reduction: str,
+    axis: int,
+    threads: int | None,
+) -> _Reduced: ...
+def count_pairs(
+    y_true: _Array, y_pred: _Array, sample_weight: _Array | None, ignore_index: object, threads: int | None
+) -> Pairs: ...
+def check_pairs(
+    y_true: _Array, y_pred: _Array, sample_weight: _Array | None, classes: Codebook, decisions: Codebook
+) -> None: ...
+
+@final
+class Pairs:
+    def labels(self) -> tuple[list[int | float], list[int | float]]: ...
+    def table(self, classes: Codebook, decisions: Codebook) -> Table | None: ...
+
+@final
+class Table:
+    def __new__(cls, counts: _Array) -> Table: ...
+    @staticmethod
+    def from_bytes(data: bytes) -> Table: ...
+    def to_bytes(self) -> bytes: ...
+    @property
+    def classes(self) -> int: ...
+    @property
+    def weighted(self) -> bool: ...
+    def cells(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32], _Array]: ...
+    def total(self) -> int | float: ...
+    def plus(self, other: Table) -> Table: ...
+    def shows_same(self, other: Table) -> bool: ...
+    def rates(self) -> list[float]: ...
+    def per_class(self) -> list[tuple[int | float, list[float]]]: ...
+    def information(self) -> Information: ...
+
+@final
+class Information:
+    def in_base(self, base: float) -> list[float]: ...
+    def normalized(self, norm: str) -> float: ...
+    def normalized_accepted(self) -> float: ...
+
+@final
+class State:
+    def __new__(
+        cls,
+        classes: int,
+        labels: Sequence[int | str] | None,
+        reject: object,
+        ignore_index: object,
+        from_logits: bool,
+        clip: float | None,
+        count_invalid: bool,
+    ) -> State: ...
+    def settings(self) -> tuple[int, list[int | str] | None, object, object, bool, float | None, bool]: ...
+    def update(
+        self,
+        y_true: tuple[_Array, Codebook],
+        y_score: _Array | None,
+        y_pred: tuple[_Array, Codebook] | None,
+        sample_weight: _Array | None,
+        threads: int | None,
+    ) -> None: ...
+    def update_row(self, code: int, y_score: object, decision: int | None, weight: float | None) -> bool: ...
+    def merge(self, other: State) -> None: ...
+    def minus(self, other: State) -> State: ...
+    def equals(self, other: State) -> bool: ...
+    def copy(self) -> State: ...
+    def drain(self) -> State: ...
+    def report(self) -> tuple[list[int], list[float | None], Table]: ...
+    def to_bytes(self) -> bytes: ...
+    @staticmethod
+    def from_bytes(data: bytes) -> State: ...
