@@ -1,0 +1,40 @@
+# Everything runs in .venv, which `make setup` creates.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+export PYO3_PYTHON := $(BIN)/python
+export VIRTUAL_ENV := $(abspath $(VENV))
+
+.PHONY: setup peers build test lint demo bench
+
+setup: build
+
+# pip reads dependency groups from 25.1 on.
+$(VENV)/.ready: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --upgrade "pip>=25.1"
+	$(BIN)/python -m pip install --quiet --group test --group lint
+	$(BIN)/maturin develop --quiet --release --extras all
+	touch $@
+
+# PyTorch and JAX, which are large.
+peers: $(VENV)/.ready
+	$(BIN)/python -m pip install --quiet --group peers
+
+build: $(VENV)/.ready
+	$(BIN)/maturin develop --quiet --release --skip-install
+
+test: build
+	cargo test --locked -p infometrics-core
+	$(BIN)/python -m pytest
+
+lint: build
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml infometrics._native
+
+bench: build peers
+	set -e; for script in benchmarks/bench_*.py; do $(BIN)/python $$script; done
