@@ -5,7 +5,7 @@ BIN := $(abspath $(VENV))/bin
 export PYO3_PYTHON := $(BIN)/python
 export VIRTUAL_ENV := $(abspath $(VENV))
 
-.PHONY: setup peers build test lint demo bench
+.PHONY: setup peers build test lint demo bench fuzz
 
 setup: build
 
@@ -35,6 +35,10 @@ lint: build
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml infometrics._native
+
+MINUTES ?= 20
+fuzz: build
+	$(BIN)/python tests/fuzz_campaign.py $(MINUTES)
 
 bench: build peers
 	set -e; for script in benchmarks/bench_*.py; do $(BIN)/python $$script; done

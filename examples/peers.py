@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 from infometrics.testing import Convention
 
-# JAX computes as PyTorch does, in the scores' own dtype, but has no float64 unless told to.
-JAX = replace(Convention.named("torch"), dtypes=("float32",))
+# JAX, and the states of torchmetrics, are float32 unless told otherwise.
+FLOAT32 = replace(Convention.named("torch"), dtypes=("float32",))
 
 
 def sklearn_log_loss(y_true, y_score):
@@ -64,10 +64,13 @@ def torch_binary_logits(y_true, logits):
     return functional.binary_cross_entropy_with_logits(scores, _tensor(y_true).to(scores.dtype))
 
 
-def torchmetrics_log_perplexity(y_true, logits):
-    from torchmetrics.functional.text import perplexity
+def torchmetrics_cross_entropy(y_true, logits):
+    """The mean that `Perplexity` holds before it takes the exponential, which could rightly overflow."""
+    from torchmetrics.text import Perplexity
 
-    return perplexity(_tensor(logits)[None], _tensor(y_true)[None]).log()
+    metric = Perplexity()
+    metric.update(_tensor(logits)[None], _tensor(y_true)[None])
+    return metric.total_log_probs / metric.count
 
 
 def torchmetrics_ni(y_true, y_pred):

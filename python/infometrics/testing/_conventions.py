@@ -111,6 +111,7 @@ NAMED = {
         clip="eps",
         clip_high=True,
         dtypes=("float32", "float64"),
+        # It widens byte-swapped scores to float64 first, and so clips them at another eps.
         layouts=tuple(name for name in LAYOUTS if name != "swapped"),
         infinite_logits=False,
         every_class=True,

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .._extras import needs_extra
 from ._layouts import Array
 
 
@@ -29,7 +30,8 @@ LIMITS = {
 
 def float_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     if isinstance(dtype, str) and dtype == "bfloat16":
-        import ml_dtypes
+        with needs_extra("testing"):
+            import ml_dtypes
 
         dtype = ml_dtypes.bfloat16
     found = np.dtype(dtype)

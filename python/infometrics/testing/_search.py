@@ -17,7 +17,7 @@ from ._laws import LAWS, NO_EXCEPTION, Law, first_call
 from ._layouts import with_layout
 from ._metrics import Case, Task, cases
 
-MAX_EXAMPLES = 400
+MAX_EXAMPLES = 300
 MAX_SHRINKS = 1000
 
 

@@ -4,10 +4,10 @@ A size, `dtype` or `layout` may be a value or a strategy; left out, it is drawn.
 drawn numbers and a seed, so a large one costs Hypothesis no more than a small one, and shrinks as fast.
 """
 
-try:
+from ..._extras import needs_extra
+
+with needs_extra("testing"):
     import hypothesis  # noqa: F401
-except ImportError as error:
-    raise ImportError("infometrics.testing needs Hypothesis: pip install 'infometrics[testing]'") from error
 
 from .._layouts import LAYOUTS, with_layout
 from . import _basics, _labels, _scores, _tables

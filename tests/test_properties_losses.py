@@ -1,0 +1,118 @@
+"""The losses against the oracle, over dtypes, layouts, sizes, extreme values and every option."""
+
+import math
+
+import infometrics as im
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from infometrics.testing import oracle, strategies
+from property_inputs import (
+    BASES,
+    REDUCTIONS,
+    SHAPES,
+    assert_accurate,
+    batches,
+    binary_calls,
+    cross_entropy_calls,
+    folded,
+    scores,
+    some_of,
+    spoiled,
+    wide,
+)
+
+
+def assert_agrees(name, call, *score_arrays):
+    try:
+        want = getattr(oracle, name)(**call)
+    except ValueError as error:
+        if "no rows" not in str(error):
+            raise
+        with pytest.raises(ValueError, match=r"no rows|weight"):
+            getattr(im, name)(**call)
+    else:
+        got = getattr(im, name)(**call)
+        assert type(got) is (np.ndarray if call.get("reduction") == "none" else float)
+        assert_accurate(got, want, *score_arrays, divergence=name == "kl_divergence", call=call)
+
+
+@given(batches(max_magnitude=math.inf))
+def test_each_rows_cross_entropy(batch):
+    assert_agrees("cross_entropy", batch | {"reduction": "none"}, batch["y_score"])
+
+
+@given(cross_entropy_calls())
+def test_cross_entropy_with_every_option(call):
+    assert_agrees("cross_entropy", call, call["y_score"])
+
+
+@given(binary_calls())
+def test_binary_cross_entropy(call):
+    assert_agrees("binary_cross_entropy", call, call["y_score"])
+
+
+@given(cross_entropy_calls())
+def test_perplexity_is_the_exponential_of_cross_entropy(call):
+    for name in ("class_weight", "label_smoothing", "base", "reduction"):
+        call.pop(name, None)
+    try:
+        nats = im.cross_entropy(**call)
+    except ValueError:
+        with pytest.raises(ValueError, match="no rows"):
+            im.perplexity(**call)
+    else:
+        with np.errstate(over="ignore"):
+            assert im.perplexity(**call) == pytest.approx(np.exp(nats), rel=1e-15)
+
+
+@given(st.data(), SHAPES, st.booleans(), REDUCTIONS, some_of(base=BASES))
+def test_entropy(data, shape, from_logits, reduction, options):
+    p = data.draw(scores(shape, from_logits, max_magnitude=math.inf))
+    arrays = folded(data.draw, {}, {"p": p}) if data.draw(st.booleans()) else {"p": p}
+    assert_agrees("entropy", arrays | options | {"from_logits": from_logits, "reduction": reduction}, p)
+
+
+def nearby(p, from_logits, seed):
+    """A distribution so close to p that the terms of the divergence cancel."""
+    noise = np.random.default_rng(seed).normal(0, 10.0 ** -(3 + seed % 6), p.shape)
+    if from_logits:
+        return np.where(np.abs(wide(p)) < 1e4, wide(p) + noise + seed % 3 * 50, wide(p)).astype(p.dtype)
+    q = np.clip(wide(p), 0, 1) * (1 + noise)
+    return (q / q.sum(axis=1, keepdims=True)).astype(p.dtype)
+
+
+@given(st.data(), SHAPES, st.booleans(), REDUCTIONS, some_of(base=BASES))
+def test_kl_divergence(data, shape, from_logits, reduction, options):
+    p = data.draw(scores(shape, from_logits))
+    close = st.integers(0, 99).map(lambda seed: nearby(p, from_logits, seed))
+    q = data.draw(close | scores(shape, from_logits, dtype=p.dtype.name) | scores(shape, from_logits))
+    by_row = data.draw(some_of(sample_weight=strategies.weights(len(p))))
+    if by_row:
+        q = spoiled(data.draw, q, by_row["sample_weight"] == 0)
+    arrays = (
+        folded(data.draw, by_row, {"p": p, "q": q})
+        if data.draw(st.booleans())
+        else {"p": p, "q": q, **by_row}
+    )
+    assert_agrees(
+        "kl_divergence", arrays | options | {"from_logits": from_logits, "reduction": reduction}, p, q
+    )
+
+
+@given(st.data(), batches(rounded=False), st.sampled_from([math.nan, math.inf, -0.5, 1.5]))
+def test_one_bad_score_anywhere_is_found_and_its_row_named(data, batch, value):
+    y_score = batch["y_score"].copy()
+    row, column = (data.draw(st.integers(0, n - 1) | st.just(n - 1)) for n in y_score.shape)
+    y_score[row, column] = math.nan if batch["from_logits"] and math.isfinite(value) else value
+    y_score = strategies.with_layout(y_score, data.draw(strategies.layouts()))
+    options = {"from_logits": batch["from_logits"]}
+    for call in (
+        lambda: im.cross_entropy(batch["y_true"], y_score, **options),
+        lambda: im.entropy(y_score, **options),
+        lambda: im.kl_divergence(batch["y_score"], y_score, **options),
+        lambda: im.kl_divergence(y_score, batch["y_score"], **options),
+    ):
+        with pytest.raises(ValueError, match=rf"row {row}\b"):
+            call()
