@@ -1,5 +1,6 @@
 """Whole calls, put together from the public strategies, and the documented accuracy to hold them to."""
 
+import functools
 import math
 
 import numpy as np
@@ -27,10 +28,18 @@ def wide(array):
     return np.asarray(array).astype(np.float64)
 
 
-def scores(shape, from_logits, max_magnitude=SUMMABLE, rounded=True, **options):
+@st.composite
+def scores(draw, shape, from_logits, max_magnitude=SUMMABLE, rounded=True, dtype=None):
+    """Rows of one kind, or of two, so that fast and careful paths meet within a vector."""
     if from_logits:
-        return strategies.logits(*shape, max_magnitude=max_magnitude, **options)
-    return strategies.probabilities(*shape, rounded=rounded, **options)
+        kind = functools.partial(strategies.logits, *shape, max_magnitude=max_magnitude)
+    else:
+        kind = functools.partial(strategies.probabilities, *shape, rounded=rounded)
+    first = draw(kind(dtype=dtype))
+    if draw(st.booleans()):
+        second = draw(kind(dtype=first.dtype.name))
+        return relaid(draw, np.where(draw(some_rows(len(first)))[:, None], second, first))
+    return first
 
 
 def some_of(**options):

@@ -5,7 +5,7 @@ import math
 import infometrics as im
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from infometrics.testing import oracle, strategies
 from property_inputs import (
@@ -41,6 +41,16 @@ def assert_agrees(name, call, *score_arrays):
 @given(batches(max_magnitude=math.inf))
 def test_each_rows_cross_entropy(batch):
     assert_agrees("cross_entropy", batch | {"reduction": "none"}, batch["y_score"])
+
+
+@given(st.data(), st.booleans(), st.just(10_007 if settings().derandomize else 50_257))
+@settings(max_examples=max(3, settings().max_examples // 100))
+def test_rounding_does_not_build_up_along_a_vocabulary(data, from_logits, classes):
+    y_score = data.draw(scores((1, classes), from_logits))
+    options = {"from_logits": from_logits, "reduction": "none"}
+    call = {"y_true": data.draw(strategies.hard_targets(y_score)), "y_score": y_score}
+    assert_agrees("cross_entropy", call | options, y_score)
+    assert_agrees("entropy", {"p": y_score} | options, y_score)
 
 
 @given(cross_entropy_calls())

@@ -23,7 +23,7 @@ LOSS = {"y_true": CLASSES, "y_score": SCORES, "clip": 1e-9, "from_logits": False
 MATRIX = {"y_true": CLASSES, "y_pred": DECISIONS, "reject": -1, **ROWS}
 
 
-def figures(counts, labels, base, norm, level):
+def figures(counts, labels, base, norm):
     matrix = im.ConfusionMatrix(counts, labels)
     shown = str(matrix), repr(matrix), matrix._repr_html_(), matrix.per_class(), matrix + matrix
     return shown, matrix.mutual_information(base), matrix.normalized_information(norm)
@@ -75,7 +75,6 @@ CALLS = {
             "labels": ["a", "b"],
             "base": 2,
             "norm": "joint",
-            "level": 0.9,
         },
     ),
     "Evaluator": (running_totals, LOSS | MATRIX | {"on_invalid": "raise"}),

@@ -2,6 +2,7 @@
 
 import decimal
 import math
+import sys
 from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
@@ -211,6 +212,8 @@ def confusion_matrix(
             else _inputs.position("y_pred", row, decision, columns, "labels= and reject=")
         )
         sums[i][j] += Fraction(weight)
+    if any(total > sys.float_info.max for row in sums for total in row):
+        raise ValueError("the weights of a cell overflow a float")
     cell = int if sample_weight is None else float
     return ConfusionMatrix([[cell(total) for total in row] for row in sums], list(columns))
 

@@ -59,9 +59,9 @@ def rows_along(name: str, nested: Any, axis: int) -> tuple[list[list[Any]], Shap
 
 
 def column(name: str, nested: Any, shape: Shape) -> list[Any]:
-    """One value for each row; a last axis of length 1 is allowed."""
+    """One value for each row; either side may have a further last axis of length 1."""
     values, found = flatten(name, nested)
-    if found not in (shape, (*shape, 1)):
+    if found not in (shape, (*shape, 1)) and (*found, 1) != shape:
         raise ValueError(f"{name} has shape {found}, not {shape}")
     return values
 
