@@ -13,19 +13,25 @@ from infometrics._cross_entropy import (
 from infometrics._evaluator import Evaluator
 from infometrics._native import VERSION as _VERSION
 from infometrics._report import Report
+from infometrics._rules import DecisionRule, RejectCurve, bayes_rule, fit_rule, reject_curve
 
 __version__ = _VERSION
 
 __all__ = [
     "ConfusionMatrix",
+    "DecisionRule",
     "Evaluator",
+    "RejectCurve",
     "Report",
+    "bayes_rule",
     "binary_cross_entropy",
     "build_info",
     "confusion_matrix",
     "cross_entropy",
     "entropy",
+    "fit_rule",
     "kl_divergence",
     "normalized_information",
     "perplexity",
+    "reject_curve",
 ]

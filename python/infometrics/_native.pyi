@@ -18,15 +18,21 @@ __all__ = [
     "State",
     "Table",
     "binary_cross_entropy",
+    "cell_parts",
     "check_pairs",
     "check_threads",
     "count_pairs",
     "cross_entropy",
     "encode_labels",
     "entropy",
+    "fit_bands",
+    "fit_confidence",
+    "fit_per_class",
     "kl_divergence",
     "number_strings",
+    "reject_curve",
     "simd_backends",
+    "table_of_counts",
 ]
 
 VERSION: str
@@ -154,3 +160,24 @@ class State:
     def to_bytes(self) -> bytes: ...
     @staticmethod
     def from_bytes(data: bytes) -> State: ...
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Codes: TypeAlias = NDArray[np.uint32]
+_Decided: TypeAlias = tuple[_Codes, _Codes, _Floats, _Floats | None]
+_Goal: TypeAlias = tuple[bool, float]
+
+def fit_bands(
+    truth: _Codes, scores: _Floats, weights: _Floats | None, aim: _Goal
+) -> tuple[float, float, float]: ...
+def fit_confidence(classes: int, rows: _Decided, aim: _Goal) -> float: ...
+def fit_per_class(
+    classes: int,
+    truth: _Codes,
+    probabilities: _Floats,
+    weights: _Floats | None,
+    aim: _Goal,
+    plain_threshold: float,
+) -> tuple[list[float], list[float]]: ...
+def reject_curve(classes: int, rows: _Decided) -> tuple[_Floats, _Floats, _Floats, float]: ...
+def cell_parts(table: Table) -> list[list[float]]: ...
+def table_of_counts(classes: int, cells: Sequence[tuple[int, int, int]]) -> Table: ...

@@ -8,6 +8,7 @@ mod errors;
 mod evaluator;
 mod labels;
 mod machine;
+mod rules;
 
 use pyo3::prelude::*;
 
@@ -23,6 +24,7 @@ mod _native {
         evaluator::State,
         labels::{Codebook, encode_labels, number_strings},
         machine::{check_threads, simd_backends},
+        rules::{cell_parts, fit_bands, fit_confidence, fit_per_class, reject_curve, table_of_counts},
     };
 
     #[pymodule_export]

@@ -18,8 +18,8 @@ pub struct Bands {
 }
 
 /// The best ordered rule; of equally good ones, the one that rejects least. Both classes must occur.
-pub fn fit_bands(is_second: &[u8], scores: &[f64], weights: Option<&[f64]>, goal: Goal) -> Bands {
-    let roc = Roc::new(is_second, scores, weights);
+pub fn fit_bands(truth: &[u32], scores: &[f64], weights: Option<&[f64]>, goal: Goal) -> Bands {
+    let roc = Roc::new(truth, scores, weights);
     let judge = Judge::new(&roc, goal.objective);
     let vertices = hull::vertices(&roc);
     let allowed = allowance(roc.mass(Roc::START, roc.end()), goal.max_reject_rate);

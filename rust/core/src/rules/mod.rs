@@ -1,13 +1,14 @@
 //! Searches for the decision rule that carries the most information about the true class.
 //!
-//! Callers pass checked rows: no NaN score, weights finite and above 0, classes in range. Masses are
-//! integers throughout, so no result depends on the order of the rows.
+//! Callers pass checked rows: no NaN score, weights finite and above 0, classes in range, fewer
+//! than 2^32 rows. Masses are integers throughout, so no result depends on the order of the rows.
 
 mod bands;
 mod budget;
 mod confidence;
 mod hull;
 mod mass;
+mod parts;
 mod per_class;
 mod roc;
 mod scale;
@@ -17,10 +18,8 @@ mod tests;
 
 pub use bands::{Bands, fit_bands};
 pub use confidence::{Decided, RejectCurve, fit_confidence, reject_curve};
+pub use parts::float_parts;
 pub use per_class::{PerClass, Scored, fit_per_class};
-
-/// The most rows that one search takes: it indexes them with `u32`.
-pub const MAX_ROWS: usize = u32::MAX as usize;
 
 /// The measure to maximise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -39,11 +39,11 @@ impl Class {
     }
 }
 
-fn split_by_class<T>(is_second: &[u8], rows: impl Iterator<Item = T>) -> [Vec<T>; 2] {
-    let seconds = is_second.iter().filter(|&&flag| flag != 0).count();
-    let mut classes = [is_second.len() - seconds, seconds].map(Vec::with_capacity);
-    for (&flag, row) in is_second.iter().zip(rows) {
-        classes[usize::from(flag != 0)].push(row);
+fn split_by_class<T>(truth: &[u32], rows: impl Iterator<Item = T>) -> [Vec<T>; 2] {
+    let seconds = truth.iter().filter(|&&class| class != 0).count();
+    let mut classes = [truth.len() - seconds, seconds].map(Vec::with_capacity);
+    for (&class, row) in truth.iter().zip(rows) {
+        classes[usize::from(class != 0)].push(row);
     }
     classes
 }
@@ -78,13 +78,13 @@ pub struct Roc {
 impl Roc {
     pub const START: Cut = [0, 0];
 
-    pub fn new(is_second: &[u8], scores: &[f64], weights: Option<&[f64]>) -> Self {
+    pub fn new(truth: &[u32], scores: &[f64], weights: Option<&[f64]>) -> Self {
         let keys = scores.iter().map(|&score| key(score));
         let classes = match weights {
-            None => split_by_class(is_second, keys).map(Class::counted),
+            None => split_by_class(truth, keys).map(Class::counted),
             Some(weights) => {
                 let units = Units::of(weights);
-                split_by_class(is_second, keys.zip(weights.iter().copied()))
+                split_by_class(truth, keys.zip(weights.iter().copied()))
                     .map(|rows| Class::weighted(rows, units))
             }
         };

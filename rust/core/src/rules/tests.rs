@@ -62,10 +62,6 @@ fn random_rows(rng: &mut Rng, rows: usize, classes: u32) -> (Vec<u32>, Vec<f64>,
     (truth, weights.collect(), weighted)
 }
 
-fn flags(truth: &[u32]) -> Vec<u8> {
-    truth.iter().map(|&class| class as u8).collect()
-}
-
 #[test]
 fn bands_match_brute_force() {
     let mut rng = Rng::with_seed(1);
@@ -81,7 +77,7 @@ fn bands_match_brute_force() {
                 if scores[row] < low { 0 } else { 1 + usize::from(scores[row] < high) }
             })
         };
-        let bands = fit_bands(&flags(&truth), &scores, weighted.then_some(&weights), goal);
+        let bands = fit_bands(&truth, &scores, weighted.then_some(&weights), goal);
         let found = table(bands.low, bands.high);
         assert!(bands.low <= bands.high && is_ordered(&found));
         let cuts: Vec<f64> = scores.iter().copied().chain([f64::INFINITY]).collect();
@@ -107,7 +103,7 @@ fn bands_match_brute_force_when_every_cut_is_a_hull_vertex() {
                 if scores[row] < low { 0 } else { 1 + usize::from(scores[row] < high) }
             })
         };
-        let bands = fit_bands(&flags(&truth), &scores, Some(&weights), goal);
+        let bands = fit_bands(&truth, &scores, Some(&weights), goal);
         let pairs = (0..=60).flat_map(|low| (low..=60).map(move |high| (f64::from(low), f64::from(high))));
         assert_best(&table(bands.low, bands.high), pairs.map(|(low, high)| table(low, high)), goal);
     }
@@ -218,5 +214,19 @@ fn the_ascent_ends_where_no_permitted_threshold_or_weight_is_better() {
             [table(&scale, &ascent.thresholds), table(&ascent.weights, &thresholds)]
         });
         assert_best(&found, neighbours.filter(|table| is_well_named(table)), goal);
+    }
+}
+
+#[test]
+fn float_parts_sum_to_the_exact_weight() {
+    use crate::exact::Exact;
+    let sum = |values: &[f64]| {
+        let mut total = Exact::default();
+        values.iter().for_each(|&value| total.add_f64(value));
+        total
+    };
+    assert_eq!(float_parts(&sum(&[0.5, 0.25])), [0.75]);
+    for values in [&[0.1, 0.2][..], &[1e300, 1.0, 5e-324], &[0.1; 7], &[]] {
+        assert_eq!(sum(&float_parts(&sum(values))), sum(values));
     }
 }

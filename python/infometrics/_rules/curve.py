@@ -1,0 +1,85 @@
+"""NI and selective risk at every confidence threshold."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from infometrics import _native
+from infometrics._rules.inputs import Floats, default_marker
+from infometrics._rules.rows import Rows, Sample
+from infometrics._rules.scores import Evidence, Reader
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RejectCurve:
+    """What happens as the least confident rows are rejected, one distinct confidence at a time.
+
+    Attributes:
+        reject_rate: The share rejected, rising from 0. The point that rejects everything is left out.
+        ni: NI at each point.
+        selective_risk: The error rate among the accepted rows at each point.
+        aurc: The area under selective risk against coverage, in steps; lower is better.
+    """
+
+    reject_rate: Floats
+    ni: Floats
+    selective_risk: Floats
+    aurc: float
+
+    def __repr__(self) -> str:
+        return f"RejectCurve({len(self.ni):,} points, aurc={self.aurc:.4g})"
+
+
+def reject_curve(
+    y_true: Any,
+    y_score: Any,
+    *,
+    labels: Iterable[Any] | None = None,
+    y_pred: Any = None,
+    from_logits: bool = False,
+    sample_weight: Any = None,
+) -> RejectCurve:
+    """NI and selective risk against reject rate, for the highest class or for `y_pred`.
+
+    Args:
+        y_true: The true classes.
+        y_score: `(N, K)` probabilities or logits, the second of two classes' probability or logit, or a
+            confidence on any scale when `y_pred` is given.
+        labels: The classes in column order.
+        y_pred: The decisions that a 1-D `y_score` is the confidence in.
+        from_logits: Whether `y_score` holds logits.
+        sample_weight: A weight for each row.
+    """
+    sample = Sample(y_true, y_score, y_pred, sample_weight)
+    form, classes = sample.form(), sample.classes(labels, None)
+    marker = default_marker(classes[0])
+    # A lone score has to be a probability or a logit here: nothing else says where the decision turns.
+    reader = Reader(
+        classes,
+        None if marker in classes else marker,
+        "probability" if form == "score" else form,
+        bool(from_logits),
+    )
+    rows = sample.read(reader)
+    if rows.evidence.decisions is None:
+        rows = Rows(rows.truth, _likelier_class(rows.evidence.score, reader.from_logits), rows.weights)
+    reject_rate, ni, selective_risk, aurc = _native.reject_curve(len(classes), rows.decided())
+    if not len(ni):
+        raise ValueError("y_pred rejects every row, so there is no curve")
+    if np.isnan(ni[0]):
+        warnings.warn("NI is undefined: fewer than two true classes occur", RuntimeWarning, stacklevel=2)
+    for column in (reject_rate, ni, selective_risk):
+        column.flags.writeable = False
+    return RejectCurve(reject_rate, ni, selective_risk, aurc)
+
+
+def _likelier_class(score: Floats, from_logits: bool) -> Evidence:
+    """The decision between two classes and the confidence in it."""
+    if from_logits:
+        return Evidence(2, abs(score), (score > 0).astype(np.uint32))
+    return Evidence(2, np.maximum(score, 1 - score), (score > 0.5).astype(np.uint32))

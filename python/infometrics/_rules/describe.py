@@ -1,0 +1,73 @@
+"""A rule in words, with its figures."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from infometrics._confusion_matrix import ConfusionMatrix
+from infometrics._rules.policies import Bands, Confidence, PerClass, Policy
+from infometrics._rules.scores import Reader
+
+_MOST_CLASSES_LISTED = 20
+
+
+def describe(
+    reader: Reader, policy: Policy, confusion: ConfusionMatrix | None, held_out: ConfusionMatrix | None
+) -> str:
+    lines = _policy_lines(reader, policy)
+    if confusion is not None:
+        table = [("", "NI", "error rate", "reject rate", "n"), _figures("fitted (optimistic)", confusion)]
+        if held_out is None:
+            lines += [*_aligned(table), "  For the figures to expect on new rows, fit with cv=5."]
+        else:
+            lines += _aligned([*table, _figures("held out", held_out)])
+    return "\n".join(lines)
+
+
+def _policy_lines(reader: Reader, policy: Policy) -> list[str]:
+    labels = reader.labels
+    if isinstance(policy, Bands):
+        between = "reject between" if policy.low < policy.high else "no rejects"
+        low, high = _distinct(policy.low, policy.high)
+        return [f"DecisionRule: {labels[0]!r} below {low}, {labels[1]!r} from {high} up, {between}"]
+    if isinstance(policy, Confidence):
+        given = reader.form == "confidence"
+        decision = "y_pred" if given else f"the highest of {len(labels)} classes"
+        rejects = f"rejected below {'confidence' if given else 'probability'} {_number(policy.threshold)}"
+        return [f"DecisionRule: {decision}, {'no rejects' if policy.threshold == -math.inf else rejects}"]
+    if isinstance(policy, PerClass):
+        rows = [
+            (repr(label), _number(weight), _number(threshold))
+            for label, weight, threshold in zip(labels, policy.weights, policy.thresholds, strict=True)
+        ]
+        unlisted = len(rows) - _MOST_CLASSES_LISTED
+        return [
+            "DecisionRule: the highest weight × probability, rejected below that class's threshold",
+            *_aligned([("class", "weight", "threshold"), *rows[:_MOST_CLASSES_LISTED]]),
+            *([f"  and {unlisted} more, which to_json() lists"] if unlisted > 0 else []),
+        ]
+    rejects = "or reject" if len(policy.costs[0]) > len(labels) else "no rejects"
+    return [f"DecisionRule: the least expected cost among {len(labels)} classes, {rejects}"]
+
+
+def _number(value: float) -> str:
+    """Six digits, or all where a threshold just short of 1 would read as 1."""
+    return repr(value) if 0 < abs(1 - value) < 1e-4 else f"{value:.6g}"
+
+
+def _distinct(low: float, high: float) -> tuple[str, str]:
+    alike = low != high and _number(low) == _number(high)
+    return (repr(low), repr(high)) if alike else (_number(low), _number(high))
+
+
+def _figures(name: str, matrix: ConfusionMatrix) -> tuple[str, ...]:
+    total = f"{matrix.total:,}" if isinstance(matrix.total, int) else f"{matrix.total:,.6g}"
+    return (name, f"{matrix.ni:.4f}", f"{matrix.error_rate:.4f}", f"{matrix.reject_rate:.4f}", total)
+
+
+def _aligned(table: list[tuple[Any, ...]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return [
+        "  " + "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table
+    ]

@@ -1,0 +1,39 @@
+"""Stratified folds that depend on the rows and the seed, but not on the order of the rows."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from infometrics._rules.inputs import Codes
+from infometrics._rules.rows import Rows
+
+
+def assign_folds(rows: Rows, cv: object, random_state: Any) -> Codes:
+    """Each row's fold, from 0 to `cv` - 1."""
+    if isinstance(cv, bool) or not isinstance(cv, numbers.Integral):
+        raise TypeError(f"cv must be a number of folds or None, not {cv!r}")
+    if not 2 <= int(cv) <= len(rows):
+        raise ValueError(f"cv must be from 2 to the number of rows, {len(rows)}, not {cv}")
+    evidence = rows.evidence
+    columns = () if evidence.probabilities is None else evidence.probabilities.T
+    keys = [key for key in (*columns, rows.weights, evidence.decisions, evidence.score) if key is not None]
+    # Rows that this leaves in their given order are identical.
+    canonical = np.lexsort([*keys, rows.truth])
+    shuffled = canonical[_generator(random_state).permutation(len(rows))]
+    by_class = shuffled[np.argsort(rows.truth[shuffled], kind="stable")]
+    folds = np.empty(len(rows), dtype=np.uint32)
+    folds[by_class] = np.arange(len(rows)) % int(cv)
+    return folds
+
+
+def _generator(random_state: Any) -> np.random.Generator | np.random.RandomState:
+    if isinstance(random_state, np.random.Generator | np.random.RandomState):
+        return random_state
+    if random_state is not None and not isinstance(random_state, numbers.Integral):
+        raise TypeError(f"random_state must be an integer, a NumPy generator or None, not {random_state!r}")
+    if random_state is not None and random_state < 0:
+        raise ValueError(f"random_state must not be negative, and is {random_state}")
+    return np.random.default_rng(None if random_state is None else int(random_state))

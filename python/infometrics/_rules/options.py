@@ -1,0 +1,49 @@
+"""Checks of the options that rules from samples and from densities share."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from infometrics._rules.inputs import Floats, real_array
+
+Objective = Literal["ni", "ni_accepted"]
+
+
+class Goal(NamedTuple):
+    """What a search maximises, in the form that the native module takes."""
+
+    accepted_only: bool
+    max_reject_rate: float
+
+    @classmethod
+    def checked(cls, objective: object, max_reject_rate: object) -> Goal:
+        if not isinstance(objective, str) or objective not in ("ni", "ni_accepted"):
+            raise ValueError(f"objective must be 'ni' or 'ni_accepted', not {objective!r}")
+        if max_reject_rate is None:
+            max_reject_rate = 1.0
+        if isinstance(max_reject_rate, bool) or not isinstance(max_reject_rate, numbers.Real):
+            raise TypeError(f"max_reject_rate must be a number or None, not {max_reject_rate!r}")
+        if not 0 <= float(max_reject_rate) <= 1:
+            raise ValueError(
+                f"max_reject_rate is a share from 0 to 1, not {max_reject_rate}; for 5% pass 0.05"
+            )
+        return cls(objective == "ni_accepted", float(max_reject_rate))
+
+
+def checked_costs(costs: object) -> Floats:
+    """An m × m or m × (m+1) table of costs. An infinite cost rules a decision out for that class."""
+    table = real_array(costs, "costs")
+    if table.ndim != 2 or len(table) < 2 or table.shape[1] - len(table) not in (0, 1):
+        raise ValueError(
+            f"costs has shape {table.shape}; expected m × m, or m × (m+1) with the cost of rejecting last, "
+            "for two or more classes"
+        )
+    if (bad := np.argwhere(~(table > -np.inf))).size:
+        row, column = bad[0]
+        raise ValueError(
+            f"costs: row {row}, column {column} is {table[row, column]}; a cost is a number or inf"
+        )
+    return table

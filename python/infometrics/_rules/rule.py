@@ -1,0 +1,144 @@
+"""A decision rule: applying it, printing it and storing it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from infometrics._confusion_matrix import ConfusionMatrix
+from infometrics._labels import Label, Value
+from infometrics._rules import stored
+from infometrics._rules.describe import describe
+from infometrics._rules.inputs import Floats
+from infometrics._rules.policies import LeastCost, PerClass, Policy
+from infometrics._rules.scores import Reader
+
+if TYPE_CHECKING:
+    from infometrics._arrays import Array
+
+
+class DecisionRule:
+    """Turns scores into a class or a reject. `fit_rule`, `bayes_rule` and `from_json` make one.
+
+    A rule is immutable, picklable, compares with `==`, and prints its thresholds and figures.
+    """
+
+    __slots__ = ("_confusion", "_held_out", "_outcomes", "_policy", "_reader")
+
+    def __init__(
+        self,
+        reader: Reader,
+        policy: Policy,
+        confusion: ConfusionMatrix | None = None,
+        held_out: ConfusionMatrix | None = None,
+    ) -> None:
+        self._reader, self._policy, self._confusion, self._held_out = reader, policy, confusion, held_out
+        self._outcomes = _outcomes(self.labels, self.reject)
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        """The classes in column order."""
+        return tuple(self._reader.labels)
+
+    @property
+    def reject(self) -> Value:
+        """What `predict` gives for a reject."""
+        assert self._reader.reject is not None
+        return self._reader.reject
+
+    @property
+    def thresholds(self) -> tuple[float, ...]:
+        """`(low, high)` for two classes, `(confidence,)` for more, or with `per_class` one for each class.
+
+        A threshold of -inf lies below every score. A Bayes rule that thresholds cannot describe has none.
+        """
+        return self._policy.thresholds
+
+    @property
+    def confusion(self) -> ConfusionMatrix | None:
+        """The matrix on the fitting rows, which flatters the rule. None for a Bayes rule."""
+        return self._confusion
+
+    @property
+    def held_out(self) -> ConfusionMatrix | None:
+        """The matrix of each fold decided by a rule fitted on the others. None without `cv`."""
+        return self._held_out
+
+    @property
+    def implied_costs(self) -> Floats | None:
+        """-log P(true i | decision j) on the fitting rows, m × (m+1): the costs that this rule amounts to.
+
+        An empty cell costs inf, as does a decision that was never made. None for a Bayes rule.
+        """
+        if self._confusion is None:
+            return None
+        counts = self._confusion.counts.astype(np.float64)
+        counts /= counts.max()
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(counts > 0, np.log(counts.sum(axis=0)) - np.log(counts), np.inf)
+
+    def predict(self, y_score: Any, *, y_pred: Any = None) -> Any:
+        """Each row's class or the reject marker: an array for many rows, a plain value for one.
+
+        Args:
+            y_score: Scores of the kind that the rule was made for, with any leading axes. A two-class rule
+                takes the second class's score or both columns. If it was fitted on columns, a bare pair of
+                numbers is one row.
+            y_pred: The decisions that `y_score` is the confidence in, if the rule was fitted with them.
+        """
+        reader = self._reader
+        scores, shape = reader.arrange(y_score, y_pred)
+        decisions = None if y_pred is None else reader.encode(y_pred, shape)
+        columns = self._policy.decide(
+            reader.read(scores, decisions, with_probabilities=self._needs_probabilities)
+        )
+        if shape:
+            return self._outcomes[columns].reshape(shape)
+        return reader.labels[columns[0]] if columns[0] < len(reader.labels) else reader.reject
+
+    def to_json(self) -> str:
+        """The rule and its matrices as strict, versioned JSON, from which `from_json` restores every bit."""
+        return stored.dumps(*self._parts)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> DecisionRule:
+        """The rule that `to_json` wrote.
+
+        Raises:
+            ValueError: The text is damaged, or is of a later version.
+        """
+        return cls(*stored.loads(text))
+
+    @property
+    def _needs_probabilities(self) -> bool:
+        return isinstance(self._policy, PerClass | LeastCost)
+
+    @property
+    def _parts(self) -> stored.Parts:
+        return stored.Parts(self._reader, self._policy, self._confusion, self._held_out)
+
+    def __eq__(self, other: object) -> bool:
+        return self._parts == other._parts if isinstance(other, DecisionRule) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash((self.labels, self._policy))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DecisionRule.from_json, (self.to_json(),)
+
+    def __repr__(self) -> str:
+        return describe(*self._parts)
+
+
+def _outcomes(labels: tuple[Label, ...], reject: Value) -> Array:
+    """The labels and then the marker, in a plain dtype if one holds them all unchanged."""
+    values = [*labels, reject]
+    if isinstance(labels[0], str) == isinstance(reject, str):
+        plain = np.array(values)
+        is_unchanged = all(
+            kept == value or value != value for kept, value in zip(plain.tolist(), values, strict=True)
+        )
+        if is_unchanged and (plain.dtype.kind != "f" or isinstance(reject, float)):
+            return plain
+    return np.array(values, dtype=object)

@@ -1,0 +1,155 @@
+"""From the scores that users pass to the numbers that a rule compares.
+
+Fitting and predicting share this code, all in float64 and each row on its own, so they cannot disagree.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+
+from infometrics._arrays import as_numbers, to_float64
+from infometrics._cross_entropy import binary_cross_entropy, cross_entropy
+from infometrics._label_columns import Coder, LabelColumn, as_label_column
+from infometrics._labels import Classes, Value, describe_classes
+from infometrics._rules.inputs import Codes, Floats, Mask, native_floats, refuse_nan
+
+if TYPE_CHECKING:
+    from infometrics._arrays import Array
+
+Form = Literal["score", "probability", "columns", "confidence"]
+"""What a rule was made for: the second of two classes' score on any scale, or its probability (or logit);
+a probability (or logit) for each class; or a confidence in `y_pred`."""
+
+# Columns are widened about this many numbers at a time.
+_BLOCK = 1 << 17
+
+
+class Evidence(NamedTuple):
+    """What a rule sees of each row."""
+
+    classes: int
+    score: Floats
+    """With `decisions`, the confidence in them. Without, the second of two classes' score."""
+    decisions: Codes | None = None
+    probabilities: Floats | None = None
+
+    def take(self, kept: Mask) -> Evidence:
+        decisions = None if self.decisions is None else self.decisions[kept]
+        probabilities = None if self.probabilities is None else self.probabilities[kept]
+        return Evidence(self.classes, self.score[kept], decisions, probabilities)
+
+
+class Reader(NamedTuple):
+    """How a rule reads its scores."""
+
+    labels: Classes
+    reject: Value | None
+    form: Form
+    from_logits: bool
+
+    def arrange(self, y_score: object, y_pred: object) -> tuple[Array, tuple[int, ...]]:
+        """The scores as one entry or one row of columns for each case, and the shape of the cases."""
+        if (y_pred is None) == (self.form == "confidence"):
+            fitted = "with y_pred, so it needs" if y_pred is None else "without y_pred, so it takes no"
+            raise ValueError(f"this rule was made {fitted} y_pred")
+        scores, classes = as_numbers(y_score, "y_score"), len(self.labels)
+        names = column_names(y_score)
+        if names != tuple(self.labels) and set(names) == set(self.labels):
+            raise ValueError(
+                f"y_score's columns are {describe_classes(names)}; put them in the order of the labels, "
+                f"{describe_classes(self.labels)}"
+            )
+        if self.form == "confidence" or classes == 2 or scores.shape == (0,):
+            if scores.ndim > 1 and scores.shape[-1] == 1:
+                scores = scores[..., 0]
+            is_one_row = self.form == "columns" and scores.shape == (2,) and np.ndim(y_score) == 1  # type: ignore[arg-type]
+            if self.form == "confidence" or (scores.ndim < 2 and not is_one_row):
+                return scores.reshape(
+                    (-1,) if classes == 2 or y_pred is not None else (0, classes)
+                ), scores.shape
+        if scores.shape[-1:] != (classes,):
+            raise ValueError(f"y_score has shape {scores.shape}, but there are {classes} classes")
+        return scores.reshape(-1, classes), scores.shape[:-1]
+
+    def encode(self, y_pred: object, shape: tuple[int, ...], weights: Array | None = None) -> Codes:
+        """Decisions as columns of the matrix."""
+        column = label_rows(as_label_column(y_pred, "y_pred"), shape)
+        return Coder(self.labels, reject=self.reject).encode(column, weights)
+
+    def read(
+        self,
+        scores: Array,
+        decisions: Codes | None = None,
+        counted: Mask | None = None,
+        *,
+        with_probabilities: bool = False,
+    ) -> Evidence:
+        """Checks the arranged scores of the `counted` rows, and reduces them to evidence."""
+        self._check(scores, counted)
+        classes = len(self.labels)
+        if scores.ndim == 2 and classes > 2:
+            return self._highest(scores, counted, with_probabilities)
+        if counted is not None:
+            scores, decisions = scores[counted], None if decisions is None else decisions[counted]
+        score = self._second_class(scores)
+        if not with_probabilities:
+            return Evidence(classes, score, decisions)
+        if not self.from_logits:
+            return Evidence(classes, score, None, np.stack([1 - score, score], axis=1))
+        return Evidence(classes, score, None, _softmax(np.minimum(np.stack([-score, score], axis=1), 0)))
+
+    def _check(self, scores: Array, counted: Mask | None) -> None:
+        if scores.ndim == 1 and self.form in ("score", "confidence"):
+            return refuse_nan(to_float64(scores), "y_score", counted)
+        # The losses already know what a probability and a logit may be, and say so in the usual words.
+        loss: Any = cross_entropy if scores.ndim == 2 else binary_cross_entropy
+        any_class = np.zeros(len(scores), np.uint8)
+        loss(any_class, scores, from_logits=self.from_logits, sample_weight=counted, reduction="sum")
+
+    def _second_class(self, scores: Array) -> Floats:
+        if scores.ndim == 2 and self.from_logits:
+            with np.errstate(over="ignore"):
+                return to_float64(scores[:, 1]) - to_float64(scores[:, 0])
+        score = to_float64(scores if scores.ndim == 1 else scores[:, 1])
+        on_any_scale = self.from_logits or (scores.ndim == 1 and self.form in ("score", "confidence"))
+        return native_floats(score if on_any_scale else score.clip(0, 1))
+
+    def _highest(self, scores: Array, counted: Mask | None, with_probabilities: bool) -> Evidence:
+        rows, classes = len(scores) if counted is None else int(np.count_nonzero(counted)), scores.shape[1]
+        confidence, decisions = np.empty(rows), np.empty(rows, np.uint32)
+        probabilities = np.empty((rows, classes)) if with_probabilities else None
+        step, done = max(1, _BLOCK // classes), 0
+        for start in range(0, len(scores), step):
+            block = scores[start : start + step]
+            wide = np.ascontiguousarray(
+                to_float64(block if counted is None else block[counted[start : start + step]])
+            )
+            here, done = slice(done, done + len(wide)), done + len(wide)
+            shares = _softmax(wide) if self.from_logits else wide.clip(0, 1)
+            decisions[here] = shares.argmax(axis=1)
+            confidence[here] = shares[np.arange(len(shares)), decisions[here]]
+            if probabilities is not None:
+                probabilities[here] = shares
+        return Evidence(classes, confidence, decisions, probabilities)
+
+
+def column_names(y_score: object) -> tuple[Any, ...]:
+    """A data frame's column names; none for anything else."""
+    names = getattr(y_score, "column_names", None) or getattr(y_score, "columns", ())
+    return tuple(names) if all(isinstance(name, str) for name in names) else ()
+
+
+def label_rows(column: LabelColumn, shape: tuple[int, ...]) -> LabelColumn:
+    """The labels in one line, if there is one for each case."""
+    if column.numbers.shape not in (shape, (*shape, 1)):
+        raise ValueError(f"{column.name} has shape {column.numbers.shape}, but y_score calls for {shape}")
+    return LabelColumn(column.name, column.numbers.reshape(-1), column.values)
+
+
+def _softmax(logits: Floats) -> Floats:
+    with np.errstate(over="ignore", under="ignore"):
+        shares: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
+        shares /= shares.sum(axis=1, keepdims=True)
+    return shares

@@ -1,0 +1,190 @@
+"""A rule as strict JSON, and back. Whatever is loaded is checked first."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple, NoReturn, get_args
+
+import numpy as np
+
+from infometrics import _native
+from infometrics._confusion_matrix import ConfusionMatrix, wrap_table
+from infometrics._labels import Classes
+from infometrics._rules.inputs import checked_classes, count, reject_marker, used_cells
+from infometrics._rules.options import checked_costs
+from infometrics._rules.policies import Bands, Confidence, LeastCost, PerClass, Policy
+from infometrics._rules.scores import Form, Reader
+
+_FORMAT, _VERSION = "infometrics.rule", 1
+_KEYS = ("format", "version", "labels", "reject", "scores", "from_logits", "rule", "confusion", "held_out")
+# JSON has no infinities, so they are written as strings.
+_INFINITIES = {"inf": math.inf, "-inf": -math.inf}
+
+
+class Parts(NamedTuple):
+    reader: Reader
+    policy: Policy
+    confusion: ConfusionMatrix | None
+    held_out: ConfusionMatrix | None
+
+
+def dumps(
+    reader: Reader, policy: Policy, confusion: ConfusionMatrix | None, held_out: ConfusionMatrix | None
+) -> str:
+    import json  # only now, to keep `import infometrics` cheap
+
+    marker = None if reader.reject != reader.reject else reader.reject
+    values = (_FORMAT, _VERSION, list(reader.labels), marker, reader.form, reader.from_logits)
+    stored = (*values, _dump_policy(policy), _dump_matrix(confusion), _dump_matrix(held_out))
+    lines = [
+        f'  "{key}": {json.dumps(value, allow_nan=False)}' for key, value in zip(_KEYS, stored, strict=True)
+    ]
+    return "{\n" + ",\n".join(lines) + "\n}"
+
+
+def loads(text: str | bytes) -> Parts:
+    import json
+
+    if not isinstance(text, str | bytes | bytearray):
+        raise TypeError(f"text must be the JSON of a rule, not {type(text).__name__}")
+    try:
+        return _load(json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=_without_repeats))
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise ValueError(f"text is not a valid decision rule: {error}") from None
+
+
+def _dump_number(value: float) -> float | str:
+    return str(value) if math.isinf(value) else value
+
+
+def _dump_policy(policy: Policy) -> dict[str, Any]:
+    if isinstance(policy, LeastCost):
+        return {"kind": "least_cost", "costs": [list(map(_dump_number, row)) for row in policy.costs]}
+    thresholds = list(map(_dump_number, policy.thresholds))
+    if isinstance(policy, PerClass):
+        return {"kind": "per_class", "thresholds": thresholds, "weights": policy.weights}
+    return {"kind": "bands" if isinstance(policy, Bands) else "confidence", "thresholds": thresholds}
+
+
+def _dump_matrix(matrix: ConfusionMatrix | None) -> dict[str, Any] | None:
+    if matrix is None:
+        return None
+    rows, columns, amounts = used_cells(matrix)
+    weighted = amounts.dtype.kind == "f"
+    parts = _native.cell_parts(matrix._table) if weighted else amounts[:, None].tolist()
+    cells = zip(rows.tolist(), columns.tolist(), parts, strict=True)
+    return {"weighted": weighted, "cells": [[row, column, *amount] for row, column, amount in cells]}
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not strict JSON")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(unique := dict(pairs)) < len(pairs):
+        raise ValueError("a key is given twice")
+    return unique
+
+
+def _require(holds: object, complaint: str) -> None:
+    if not holds:
+        raise ValueError(complaint)
+
+
+def _fields(value: Any, name: str, keys: tuple[str, ...]) -> list[Any]:
+    _require(
+        isinstance(value, dict) and set(value) == set(keys),
+        f"{name} must have just the keys {', '.join(keys)}",
+    )
+    return [value[key] for key in keys]
+
+
+def _numbers(values: Any, name: str, length: int | None = None) -> tuple[float, ...]:
+    _require(isinstance(values, list), f"{name} must be a list")
+    _require(length in (None, len(values)), f"{name} must hold {length} numbers, not {len(values)}")
+    numbers = [_INFINITIES.get(value) if isinstance(value, str) else value for value in values]
+    _require(
+        all(type(number) in (int, float) for number in numbers), f'{name} must hold numbers, "inf" or "-inf"'
+    )
+    return tuple(float(number) for number in numbers if number is not None)
+
+
+def _load(stored: Any) -> Parts:
+    _require(isinstance(stored, dict) and stored.get("format") == _FORMAT, f'"format" is not "{_FORMAT}"')
+    version = stored.get("version")
+    _require(
+        type(version) is int and version == _VERSION,
+        f"it has version {version!r}, and this release of infometrics reads version {_VERSION}",
+    )
+    _, _, labels, reject, form, from_logits, rule, confusion, held_out = _fields(stored, "it", _KEYS)
+    _require(isinstance(labels, list), "labels must be a list")
+    _require(form in get_args(Form), f"scores must be one of {', '.join(get_args(Form))}")
+    _require(isinstance(from_logits, bool), "from_logits must be true or false")
+    labels = checked_classes(labels)
+    _require(
+        len(labels) == 2 or form in ("columns", "confidence"), f"scores of the form {form} need two labels"
+    )
+    reader = Reader(labels, reject_marker(math.nan if reject is None else reject, labels), form, from_logits)
+    return Parts(
+        reader,
+        _load_policy(rule, reader),
+        _load_matrix(confusion, "confusion", labels),
+        _load_matrix(held_out, "held_out", labels),
+    )
+
+
+def _load_policy(stored: Any, reader: Reader) -> Policy:
+    kind, classes = stored.get("kind") if isinstance(stored, dict) else None, len(reader.labels)
+    if reader.form == "confidence":
+        suitable = ["confidence"]
+    else:
+        suitable = ["bands", "least_cost"] if classes == 2 else ["confidence", "per_class", "least_cost"]
+    _require(kind in suitable, f"for these labels and scores the rule's kind must be {' or '.join(suitable)}")
+    if kind == "least_cost":
+        _, costs = _fields(stored, "rule", ("kind", "costs"))
+        _require(reader.form != "score", "costs need probabilities or logits")
+        _require(isinstance(costs, list) and len(costs) == classes, "costs must have a row for each label")
+        table = tuple(
+            _numbers(row, "a row of costs", len(_numbers(costs[0], "a row of costs"))) for row in costs
+        )
+        checked_costs(table)
+        return LeastCost(table)
+    if kind == "per_class":
+        _, thresholds, weights = _fields(stored, "rule", ("kind", "thresholds", "weights"))
+        policy = PerClass(_numbers(weights, "weights", classes), _numbers(thresholds, "thresholds", classes))
+        _require(
+            all(0 < weight < math.inf for weight in policy.weights), "weights must be finite and above 0"
+        )
+        return policy
+    _, thresholds = _fields(stored, "rule", ("kind", "thresholds"))
+    if kind == "confidence":
+        return Confidence(*_numbers(thresholds, "thresholds", 1))
+    low, high = _numbers(thresholds, "thresholds", 2)
+    _require(low <= high, f"the low threshold, {low}, is above the high one, {high}")
+    return Bands(low, high)
+
+
+def _load_matrix(stored: Any, name: str, labels: Classes) -> ConfusionMatrix | None:
+    if stored is None:
+        return None
+    weighted, cells = _fields(stored, name, ("weighted", "cells"))
+    _require(isinstance(weighted, bool), f"{name}: weighted must be true or false")
+    _require(isinstance(cells, list) and cells, f"{name}: cells must be a list that is not empty")
+    types, limit = ((int, float), math.inf) if weighted else ((int,), 2**63)
+    for index, cell in enumerate(cells):
+        is_valid = (
+            isinstance(cell, list)
+            and (len(cell) >= 3 if weighted else len(cell) == 3)
+            and type(cell[0]) is type(cell[1]) is int
+            and 0 <= cell[0] < len(labels)
+            and 0 <= cell[1] <= len(labels)
+            and all(type(part) in types and 0 < part < limit for part in cell[2:])
+        )
+        _require(is_valid, f"{name}: cell {index} is not a true class, a decision and an amount above 0")
+    _require(len({tuple(cell[:2]) for cell in cells}) == len(cells), f"{name}: a cell is given twice")
+    if not weighted:
+        return wrap_table(_native.table_of_counts(len(labels), list(map(tuple, cells))), labels)
+    places = np.array([cell[:2] for cell in cells for _ in cell[2:]], np.uint32)
+    return count(
+        places[:, 0], places[:, 1], np.array([float(part) for cell in cells for part in cell[2:]]), labels
+    )

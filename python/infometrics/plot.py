@@ -1,0 +1,105 @@
+"""Pictures of confusion matrices, reject curves, rules and designs.
+
+Each function draws on `ax`, or on a new figure, and returns the axes.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from infometrics._confusion_matrix import ConfusionMatrix
+from infometrics._extras import needs_extra
+from infometrics._rules import DecisionRule, RejectCurve
+from infometrics._rules.rows import Sample
+
+with needs_extra("plot"):
+    from matplotlib.axes import Axes
+    from matplotlib.ticker import PercentFormatter
+
+    from infometrics._plot import style
+    from infometrics._plot.matrix import draw_matrix
+    from infometrics._plot.regions import draw_regions
+    from infometrics._plot.scores import draw_scores
+
+if TYPE_CHECKING:
+    from infometrics.densities import Design
+
+__all__ = ["confusion", "design", "reject_curve", "rule"]
+
+_MOST_CURVE_POINTS = 2000
+
+
+def confusion(cm: ConfusionMatrix, *, ax: Axes | None = None) -> Axes:
+    """The matrix, shaded by each cell's share of its true class, with the reject column set apart.
+
+    Counts are written in up to 12 classes. Beyond 250 classes, neighbouring ones share a cell.
+    """
+    _expect("cm", cm, ConfusionMatrix)
+    if not cm.labels:
+        raise ValueError("cm has no classes, so there is nothing to draw")
+    return draw_matrix(cm, ax)
+
+
+def reject_curve(curve: RejectCurve, *, ax: Axes | None = None) -> Axes:
+    """NI and selective risk against reject rate, with the highest NI marked."""
+    _expect("curve", curve, RejectCurve)
+    ax = style.axes_or_new(ax)
+    best = int(np.nan_to_num(curve.ni).argmax())
+    evenly = np.linspace(0, curve.reject_rate[-1], _MOST_CURVE_POINTS)
+    shown = np.union1d(np.searchsorted(curve.reject_rate, evenly), [best])
+    if len(curve.ni) <= _MOST_CURVE_POINTS:
+        shown = np.arange(len(curve.ni))
+    rates, marker = curve.reject_rate[shown], "." if len(shown) < 50 else ""
+    ax.plot(rates, curve.ni[shown], color=style.BLUE, marker=marker, label="NI")
+    risk_label = f"selective risk (AURC {curve.aurc:.3g})"
+    ax.plot(rates, curve.selective_risk[shown], color=style.VERMILION, marker=marker, label=risk_label)
+    if not np.isnan(curve.ni[best]):
+        rate, errors = curve.reject_rate[best], curve.selective_risk[best] * (1 - curve.reject_rate[best])
+        beside = f"errors {style.percent(errors)}, rejects {style.percent(rate)}"
+        label = f"highest NI on these rows: {curve.ni[best]:.3f}, {beside}"
+        ax.plot(rate, curve.ni[best], "o", color=style.BLUE, clip_on=False, label=label)
+    ax.set(xlim=(0, 1), ylim=(0, None), xlabel="reject rate", ylabel="NI, selective risk")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(fontsize="small")
+    return ax
+
+
+def rule(
+    rule: DecisionRule,
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    y_pred: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Histograms of the scores with the rule's bands, and in the title its figures on these rows.
+
+    Two classes are drawn one histogram each. More are drawn by confidence, as right and wrong decisions.
+    Pass `y_pred` if the rule was fitted with it.
+    """
+    _expect("rule", rule, DecisionRule)
+    rows = Sample(y_true, y_score, y_pred, sample_weight).read(
+        rule._reader, with_probabilities=rule._needs_probabilities
+    )
+    ax = style.axes_or_new(ax)
+    draw_scores(rule, rows, ax)
+    return ax
+
+
+def design(design: Design, *, ax: Axes | None = None) -> Axes:
+    """Each class's density over the regions of a design from `infometrics.densities`."""
+    from infometrics.densities import Design  # only now, since it needs SciPy
+
+    _expect("design", design, Design)
+    ax = style.axes_or_new(ax)
+    draw_regions(design, ax)
+    return ax
+
+
+def _expect(name: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")

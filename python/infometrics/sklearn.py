@@ -1,0 +1,184 @@
+"""The mutual-information classifier as a scikit-learn meta-estimator."""
+
+from __future__ import annotations
+
+import numbers
+import warnings
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from infometrics._confusion import confusion_matrix
+from infometrics._extras import needs_extra
+from infometrics._rules import fit_rule
+from infometrics._rules.options import Goal, Objective
+
+with needs_extra("sklearn"):
+    from sklearn import get_config
+    from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+    from sklearn.model_selection import StratifiedKFold, check_cv, cross_val_predict
+    from sklearn.utils import assert_all_finite, column_or_1d, get_tags, indexable
+    from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+    from sklearn.utils.metaestimators import available_if
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+__all__ = ["MutualInformationClassifier"]
+
+
+def _estimator_has(method: str) -> Callable[[Any], bool]:
+    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
+
+
+class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """Decides, or rejects, by the rule that maximises NI on an estimator's out-of-fold scores.
+
+    `score` is accuracy, as for any classifier, so it favours never rejecting. To select models by NI, pass
+    `scoring=make_scorer(infometrics.normalized_information, reject=-1)`.
+
+    Args:
+        estimator: A classifier with `predict_proba`, or else `decision_function`. To use one that is
+            already fitted, wrap it in `sklearn.frozen.FrozenEstimator`.
+        max_reject_rate: The largest share of the out-of-fold rows to reject. 0 forbids rejecting.
+        objective: `"ni"`, or `"ni_accepted"`, under which a reject earns nothing.
+        per_class: With three or more classes, whether to fit a weight and a threshold for each.
+        cv: A number of stratified folds, a splitter, or an iterable of splits that tests each row once.
+        reject: What `predict` gives for a reject: by default -1, or `"reject"` for string labels.
+        random_state: Shuffles the folds when `cv` is a number. With None they are not shuffled.
+
+    Attributes:
+        estimator_: The estimator, refitted on all rows.
+        rule_: The `DecisionRule`. Its `confusion` is on the scores that it was tuned on, so optimistic.
+        classes_: The classes, in the order of the score columns.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        max_reject_rate: float | None = None,
+        objective: Objective = "ni",
+        per_class: bool = False,
+        cv: Any = 5,
+        reject: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.max_reject_rate = max_reject_rate
+        self.objective = objective
+        self.per_class = per_class
+        self.cv = cv
+        self.reject = reject
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any) -> Self:
+        """Fits the rule on out-of-fold scores, and the estimator on all rows.
+
+        Args:
+            X: Whatever the estimator takes.
+            y: The true classes.
+            sample_weight: Weights for the rule, and for the estimator if its `fit` takes them.
+            **params: `groups` for the splitter; the rest go to the estimator's `fit`.
+        """
+        goal = Goal.checked(self.objective, self.max_reject_rate)
+        method = self._score_method(self.estimator)
+        y = column_or_1d(y, warn=True)
+        assert_all_finite(y, input_name="y")
+        check_classification_targets(y)
+        X, y = indexable(X, y)
+
+        fit_params, split_params = self._routed(sample_weight, params)
+        estimator = clone(self.estimator).fit(X, y, **fit_params)
+        classes = np.unique(y)
+        splits = list(self._splitter(y).split(X, y, **split_params))
+        scores = cross_val_predict(clone(self.estimator), X, y, cv=splits, method=method, params=fit_params)
+        if not np.array_equal(getattr(estimator, "classes_", classes), classes):
+            raise ValueError(f"y has the classes {classes}, but the estimator has {estimator.classes_}")
+
+        reject = self.reject
+        if reject is None and goal.max_reject_rate == 0 and {-1, "reject"} & set(classes.tolist()):
+            reject = np.nan  # it is never given, and so need not clash with a class
+        self.rule_ = fit_rule(
+            y,
+            scores,
+            labels=classes.tolist(),
+            from_logits=method == "decision_function",
+            sample_weight=sample_weight,
+            max_reject_rate=self.max_reject_rate,
+            objective=self.objective,
+            per_class=self.per_class,
+            reject=reject,
+        )
+        self.estimator_, self.classes_ = estimator, classes
+        for name in ("n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(name, None)
+            if hasattr(estimator, name):
+                setattr(self, name, getattr(estimator, name))
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's class, or the reject marker."""
+        check_is_fitted(self)
+        decided: NDArray[Any] = self.rule_.predict(
+            getattr(self.estimator_, self._score_method(self.estimator_))(X)
+        )
+        return decided.astype(self.classes_.dtype) if self.max_reject_rate == 0 else decided
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Accuracy, in which a reject counts as wrong."""
+        decided = self.predict(X)
+        return confusion_matrix(
+            column_or_1d(y), decided, reject=self.rule_.reject, sample_weight=sample_weight
+        ).accuracy
+
+    @available_if(_estimator_has("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        """The estimator's probabilities, which the rule leaves unchanged."""
+        check_is_fitted(self)
+        return self.estimator_.predict_proba(X)
+
+    @available_if(_estimator_has("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Any:
+        """The estimator's decision function, which the rule leaves unchanged."""
+        check_is_fitted(self)
+        return self.estimator_.decision_function(X)
+
+    def get_metadata_routing(self) -> Any:
+        """Where metadata goes when scikit-learn's routing is enabled: to the estimator and the splitter."""
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        router.add(estimator=self.estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
+        return router.add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(self.estimator).input_tags
+        return tags
+
+    @staticmethod
+    def _score_method(estimator: Any) -> str:
+        for method in ("predict_proba", "decision_function"):
+            if hasattr(estimator, method):
+                return method
+        raise TypeError(
+            f"estimator must have predict_proba or decision_function, and {estimator!r} has neither"
+        )
+
+    def _splitter(self, y: Any) -> Any:
+        if isinstance(self.cv, numbers.Integral) and self.random_state is not None:
+            return StratifiedKFold(self.cv, shuffle=True, random_state=self.random_state)
+        return check_cv(self.cv, y, classifier=True)
+
+    def _routed(self, sample_weight: Any, params: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The arguments for the estimator's `fit` and for the splitter's `split`."""
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        if get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, "fit", **weights, **params)
+            return dict(routed.estimator.fit), dict(routed.splitter.split)
+        groups = {"groups": params.pop("groups")} if "groups" in params else {}
+        if weights and not has_fit_parameter(self.estimator, "sample_weight"):
+            name = type(self.estimator).__name__
+            warnings.warn(f"{name}.fit takes no sample_weight, so only the rule is weighted", stacklevel=3)
+            return params, groups
+        return params | weights, groups
