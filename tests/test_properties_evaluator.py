@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from infometrics.testing import strategies
-from property_inputs import CLIPS, batches, relaid, some_of, some_rows, wide
+from property_inputs import CLIPS, batches, bits, relaid, some_of, some_rows, wide
 
 
 @st.composite
@@ -75,4 +75,8 @@ def test_counting_bad_rows_leaves_just_those_out(data, stream, bad):
     y_score[spoilt, data.draw(st.integers(0, y_score.shape[1] - 1))] = bad
     got = totals(options | {"on_invalid": "count"}, arrays | {"y_score": relaid(data.draw, y_score)}).report()
     assert got.n_invalid == np.sum(spoilt & (wide(arrays.get("sample_weight", 1)) > 0))
-    assert got.to_dict() | {"n_invalid": 0} == totals(options, arrays, ~spoilt).report().to_dict()
+    want = totals(options, arrays, ~spoilt).report()
+    assert (got.n, got.n_infinite, got.confusion) == (want.n, want.n_infinite, want.confusion)
+    assert bits([got.cross_entropy, got.finite_cross_entropy]) == bits(
+        [want.cross_entropy, want.finite_cross_entropy]
+    )

@@ -3,16 +3,19 @@
 import datetime
 import decimal
 import fractions
+import itertools
 import math
-import warnings
 
 import infometrics as im
 import numpy as np
 import pytest
-from hypothesis import given, note, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from infometrics.testing import strategies
+
+# Casts of nonsense warn, as does an undefined NI.
+pytestmark = pytest.mark.filterwarnings("ignore")
 
 CLASSES, DECISIONS = np.array([0, 1, 2, 1, 0, 2]), np.array([0, 1, -1, 2, 0, 2])
 SCORES = np.array([[6, 1, 1], [2, 4, 2], [3, 3, 2], [0, 2, 6], [8, 0, 0], [1, 2, 5]]) / 8
@@ -86,35 +89,34 @@ CALLS = {
 }
 NEVER_NAN = (im.cross_entropy, im.binary_cross_entropy, im.perplexity, im.entropy, im.kl_divergence)
 
-ODD_VALUES = st.sampled_from(
-    [
-        *(None, True, False, 0, 1, -1, 2, 3, 2**31, 2**63, -(2**63) - 1, 2**64, 10**400),
-        *(0.0, -0.0, 0.5, 5e-324, 1e308, math.inf, -math.inf, math.nan, 1j),
-        *("", "a", "0", "none", "\x00", "\ud800", b"a", object(), ..., len, float, slice(2)),
-        *(
-            decimal.Decimal("0.5"),
-            decimal.Decimal("sNaN"),
-            fractions.Fraction(1, 3),
-            datetime.date(2020, 1, 1),
-        ),
-        *(
-            np.float16(1),
-            np.longdouble(0.5),
-            np.uint64(2**64 - 1),
-            np.True_,
-            np.datetime64("NaT", "s"),
-            np.ma.masked,
-        ),
-        *((), [], [[]], {}, {0: 1}, {"a": None}, {0, 1}, range(3), range(10**30), memoryview(b"abc")),
-        *(
-            np.empty((0, 2**40)),
-            np.empty((2**40, 0)),
-            np.zeros((1,) * 32),
-            np.zeros(6, "U0"),
-            np.zeros(6, "V0"),
-        ),
-    ]
-)
+ODD = [
+    *(None, True, False, 0, 1, -1, 2, 3, 2**31, 2**63, -(2**63) - 1, 2**64, 10**400),
+    *(0.0, -0.0, 0.5, 5e-324, 1e308, math.inf, -math.inf, math.nan, 1j),
+    *("", "a", "0", "none", "\x00", "\ud800", b"a", object(), ..., len, float, slice(2)),
+    *(
+        decimal.Decimal("0.5"),
+        decimal.Decimal("sNaN"),
+        fractions.Fraction(1, 3),
+        datetime.date(2020, 1, 1),
+    ),
+    *(
+        np.float16(1),
+        np.longdouble(0.5),
+        np.uint64(2**64 - 1),
+        np.True_,
+        np.datetime64("NaT", "s"),
+        np.ma.masked,
+    ),
+    *((), [], [[]], {}, {0: 1}, {"a": None}, {0, 1}, range(3), range(10**30), memoryview(b"abc")),
+    *(
+        np.empty((0, 2**40)),
+        np.empty((2**40, 0)),
+        np.zeros((1,) * 32),
+        np.zeros(6, "U0"),
+        np.zeros(6, "V0"),
+    ),
+]
+ODD_VALUES = st.sampled_from(ODD)
 DTYPES = (
     arrays.scalar_dtypes()
     | st.sampled_from(["O", "U3", "S3", "V8", "g", "G", "i4,f4"])
@@ -174,29 +176,40 @@ def damaged(draw, value):
     )(array)
 
 
+def attempt(name, changes):
+    function, call = CALLS[name]
+    try:
+        result = function(**call | changes)
+    except (TypeError, ValueError):
+        return
+    except BaseException as error:
+        error.add_note(f"{name} with {changes!r:.300}")
+        raise
+    assert function not in NEVER_NAN or np.all(result >= 0), changes
+
+
 @pytest.mark.parametrize("name", CALLS)
-def test_the_undamaged_call_is_valid(name):
+def test_every_odd_value_in_every_place(name):
     function, call = CALLS[name]
     assert function(**call) is not None
+    for argument, value in itertools.product(call, ODD):
+        attempt(name, {argument: value})
+        if np.ndim(call[argument]):
+            elements = np.array(call[argument], object)
+            elements[(-1,) * elements.ndim] = value
+            attempt(name, {argument: elements})
+            attempt(name, {argument: elements.tolist()})
 
 
 @pytest.mark.parametrize("name", CALLS)
 @given(data=st.data())
-@settings(max_examples=settings().max_examples // 2)
-def test_wrong_arguments_are_refused_cleanly(name, data):
-    function, call = CALLS[name]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        wrong = {
-            argument: data.draw(ANYTHING | damaged(call[argument]), label=argument)
-            for argument in data.draw(
-                st.lists(st.sampled_from(list(call)), min_size=1, max_size=3, unique=True)
-            )
-        }
-        for changes in [*({argument: value} for argument, value in wrong.items()), wrong]:
-            note(f"with {list(changes)}")
-            try:
-                result = function(**call | changes)
-            except (TypeError, ValueError):
-                continue
-            assert function not in NEVER_NAN or np.all(result >= 0)
+@settings(max_examples=settings().max_examples // 4 if settings().derandomize else settings().max_examples)
+def test_arbitrary_arguments(name, data):
+    call = CALLS[name][1]
+    arguments = data.draw(st.lists(st.sampled_from(list(call)), min_size=1, max_size=3, unique=True))
+    wrong = {
+        argument: data.draw(ANYTHING | damaged(call[argument]), label=argument) for argument in arguments
+    }
+    for argument, value in wrong.items():
+        attempt(name, {argument: value})
+    attempt(name, wrong)
