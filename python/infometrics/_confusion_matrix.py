@@ -124,6 +124,26 @@ class ConfusionMatrix:
         """I(T;Y) over H(T), H(Y), a mean, the minimum or maximum of the two, or H(T,Y); NaN for 0/0."""
         return self._information.normalized(norm)
 
+    @property
+    def chance_ni(self) -> float:
+        """The NI expected of these decisions shuffled at random; NaN when weighted, or when NI is."""
+        return self._table.chance_ni(self._information)
+
+    def ni_interval(self, level: float = 0.95) -> tuple[float, float]:
+        """A `(low, high)` confidence interval for the NI of the population behind independent rows.
+
+        It allows for NI running high on few rows, so it reaches further below `ni` than above.
+        Both ends are NaN when the table is weighted, or when NI is undefined.
+        """
+        from numbers import Real
+        from statistics import NormalDist
+
+        if isinstance(level, bool) or not isinstance(level, Real):
+            raise TypeError(f"level is {level!r:.60}; it must be a number, such as 0.95")
+        if not 0 < level < 1:
+            raise ValueError(f"level is {level!r:.60}; it must lie between 0 and 1, such as 0.95")
+        return self._table.ni_interval(self._information, -NormalDist().inv_cdf((1 - float(level)) / 2))
+
     def per_class(self) -> dict[Label, dict[str, float]]:
         """Each label's `support`, `precision`, `recall` and `reject_rate`; NaN for 0/0.
 

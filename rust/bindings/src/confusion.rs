@@ -140,9 +140,21 @@ impl Table {
     fn information(&self, py: Python<'_>) -> PyResult<Information> {
         run(py, Some(1), 64 * self.0.cells().len(), |_| Ok(Information(self.0.information())))
     }
+
+    fn chance_ni(&self, py: Python<'_>, information: &Information) -> PyResult<f64> {
+        run(py, Some(1), self.shuffling_work(), |_| Ok(self.0.chance_ni(&information.0)))
+    }
+
+    fn ni_interval(&self, py: Python<'_>, information: &Information, z: f64) -> PyResult<(f64, f64)> {
+        run(py, Some(1), self.shuffling_work(), |_| Ok(self.0.ni_interval(&information.0, z)))
+    }
 }
 
 impl Table {
+    fn shuffling_work(&self) -> usize {
+        1024 * self.0.classes() as usize
+    }
+
     fn amount<'py>(&self, py: Python<'py>, amount: &Exact) -> PyResult<Object<'py>> {
         match amount.to_u128().filter(|_| !self.0.is_weighted()) {
             Some(count) => count.into_bound_py_any(py),

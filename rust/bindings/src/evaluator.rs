@@ -6,6 +6,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use infometrics_core::array::View;
+use infometrics_core::confusion::Cell;
 use infometrics_core::evaluator::{self, Name, Settings, Update};
 use infometrics_core::labels::{self, Label};
 use infometrics_core::selection::OnInvalid;
@@ -163,6 +164,19 @@ impl State {
             [scored.mean(), scored.finite_mean()],
             Table(state.table()),
         )
+    }
+
+    /// Rows, invalid rows and infinite rows.
+    fn rows(&self) -> (u64, u64, u64) {
+        let state = self.lock();
+        let counts = state.counts();
+        (counts.rows, counts.invalid_rows, counts.scored.infinite_rows)
+    }
+
+    /// The finite loss and its weight, and the cells in use: what adds up in plain floats.
+    fn sums(&self) -> ([f64; 2], Vec<(Cell, f64)>) {
+        let state = self.lock();
+        (state.counts().finite_sums(), state.cells().map(|(cell, weight)| (cell, weight.to_f64())).collect())
     }
 
     fn to_bytes(&self) -> Vec<u8> {

@@ -1,6 +1,9 @@
 //! Confusion tables with a reject column, and the information in them.
 
+mod chance;
 mod information;
+mod interval;
+mod margins;
 mod pairs;
 mod table;
 mod tally;

@@ -31,6 +31,12 @@ pub struct Counts {
 }
 
 impl Counts {
+    /// The loss and the weight of the scored rows whose loss is finite, each rounded once.
+    pub fn finite_sums(&self) -> [f64; 2] {
+        let weight = self.scored.weight.checked_sub(&self.scored.infinite_weight).unwrap_or_default();
+        [self.scored.loss.to_f64(), weight.to_f64()]
+    }
+
     fn add(&mut self, other: &Self) {
         self.rows += other.rows;
         self.weighted_rows += other.weighted_rows;
@@ -69,8 +75,13 @@ impl State {
         &self.counts
     }
 
+    /// The cells in use, in no order.
+    pub fn cells(&self) -> impl Iterator<Item = (Cell, &Exact)> {
+        self.cells.iter().map(|(&cell, weight)| (cell, weight))
+    }
+
     pub fn table(&self) -> Table {
-        let cells = self.cells.iter().map(|(&cell, weight)| (cell, weight.clone()));
+        let cells = self.cells().map(|(cell, weight)| (cell, weight.clone()));
         Table::from_cells(self.settings.classes(), self.counts.weighted_rows > 0, cells.collect())
     }
 
