@@ -1,0 +1,229 @@
+"""Counters for Prometheus that add across workers, and the recording rules that make figures of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from infometrics import _native
+from infometrics._evaluator import Evaluator
+from infometrics._extras import needs_extra
+from infometrics._label_columns import as_label_column
+from infometrics._labels import MISSING, Classes, Value
+from infometrics._lock import LOCK
+from infometrics._prometheus_rules import CELL_LABELS, REPLICA_LABELS, check_name, rules
+
+with needs_extra("prometheus"):
+    from prometheus_client import REGISTRY, CollectorRegistry, Counter, Metric
+    from prometheus_client.registry import Collector
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+__all__ = ["Metrics", "rules"]
+
+_MOST_SERIES = 20_000
+
+# The counters that have one series for each set of tags.
+_TOTALS = {
+    "rows": "Rows whose true class has arrived.",
+    "invalid_rows": "Bad rows that were left out.",
+    "infinite_rows": "Rows whose true class had probability 0.",
+    "finite_loss_nats": "Weighted cross-entropy of the rows of finite loss.",
+    "finite_weight": "Weight of the rows of finite loss.",
+    "invalid_decisions": "Decisions left out for being neither a class nor the reject marker.",
+}
+
+
+class Metrics:
+    """An evaluator whose totals are Prometheus counters. `rules` computes the figures from them.
+
+    Only sums are exported, because a mean or an NI from each worker cannot be combined. It works in
+    `prometheus_client`'s multiprocess mode, and threads may share it. A set of tags takes about
+    (K+1)² series for K classes, all created at zero when it is first seen; the limit is 20,000 in all.
+
+    Args:
+        labels: The classes in column order, or a number K for 0 to K-1.
+        labelnames: The names of the tags by which figures are kept apart, such as `("model",)`.
+        namespace: The start of every counter's name.
+        registry: Where the counters are registered, or None for nowhere.
+        evaluator_options: `reject`, `from_logits` and the other options of `Evaluator`.
+    """
+
+    def __init__(
+        self,
+        labels: Iterable[Any] | int,
+        *,
+        labelnames: Iterable[str] = (),
+        namespace: str = "infometrics",
+        registry: CollectorRegistry | None = REGISTRY,
+        **evaluator_options: Any,
+    ) -> None:
+        self._empty = Evaluator(labels, **evaluator_options)
+        self._tag_names = _checked_tag_names(labelnames)
+        classes, reject = self._empty._decisions.classes, self._empty._decisions.reject
+        self._series_per_set = (len(classes) + 1) * (len(classes) + (reject is not None)) + len(_TOTALS)
+        if self._series_per_set > _MOST_SERIES:
+            raise ValueError(
+                f"{len(classes)} classes need {self._series_per_set} series, and the limit is "
+                f"{_MOST_SERIES}: group the classes, or merge Evaluators instead"
+            )
+        self._class_count, self._columns = len(classes), _column_names(classes, reject)
+        self._counters = _Counters(check_name(namespace, "namespace"), self._tag_names)
+        self._sets: dict[tuple[str, ...], _Series] = {}
+        if registry is not None:
+            registry.register(self._counters)
+        if not self._tag_names:
+            self._series(())
+
+    def update(
+        self,
+        y_true: Any,
+        y_score: Any = None,
+        *,
+        y_pred: Any = None,
+        sample_weight: ArrayLike | None = None,
+        tags: Mapping[str, str | int] | None = None,
+    ) -> None:
+        """Count rows when their truth arrives, as `Evaluator.update` does. It is all or nothing.
+
+        `tags` gives a value for each of `labelnames`.
+        """
+        tag_values, batch = self._tag_values(tags), self._empty.copy()
+        batch.update(y_true, y_score, y_pred=y_pred, sample_weight=sample_weight)
+        (rows, invalid, infinite), ((loss, weight), cells) = batch._state.rows(), batch._state.sums()
+        if not math.isfinite(loss + sum(amount for _, amount in cells)):
+            raise ValueError("the weights or losses add up to more than a counter can hold")
+        series = self._series(tag_values)
+        for (row, column), amount in cells:
+            series.cells[row][column].inc(amount)
+        for name, amount in (
+            ("rows", rows),
+            ("invalid_rows", invalid),
+            ("infinite_rows", infinite),
+            ("finite_loss_nats", loss),
+            ("finite_weight", weight),
+        ):
+            if amount:
+                series.totals[name].inc(amount)
+
+    def decided(self, y_pred: Any, *, tags: Mapping[str, str | int] | None = None) -> None:
+        """Count one decision or a batch as they are made, so that the reject rate need not wait for labels.
+
+        `decided([], tags=...)` only creates that set's series, so that Prometheus sees them at zero.
+        """
+        tag_values, coder, state = self._tag_values(tags), self._empty._decisions, self._empty._state.copy()
+        decisions = as_label_column(MISSING if y_pred is None else y_pred, "y_pred")
+        # With every row in the first class, the first row of the matrix counts the decisions.
+        first_class = np.broadcast_to(np.uint8(0), decisions.numbers.shape)
+        truth = first_class, _native.Codebook(self._class_count, None, None, None)
+        try:
+            state.update(truth, None, (decisions.numbers, coder.codebook(decisions)), None, 1)
+        except _native.LabelError as error:
+            raise coder.refusal(decisions, error.args[1]) from None
+        series = self._series(tag_values)
+        for (_, column), count in state.sums()[1]:
+            series.decisions[column].inc(count)
+        if invalid := state.rows()[1]:
+            series.totals["invalid_decisions"].inc(invalid)
+
+    def _tag_values(self, tags: Mapping[str, str | int] | None) -> tuple[str, ...]:
+        if tags is None:
+            tags = {}
+        elif not isinstance(tags, Mapping):
+            raise TypeError(f"tags is {tags!r:.60}; it must be a dict from each of labelnames to its value")
+        if tags.keys() != set(self._tag_names):
+            raise ValueError(f"tags names {list(tags)!r:.200}, but labelnames is {list(self._tag_names)}")
+        return tuple(_tag_text(name, tags[name]) for name in self._tag_names)
+
+    def _series(self, tag_values: tuple[str, ...]) -> _Series:
+        if (series := self._sets.get(tag_values)) is not None:
+            return series
+        with LOCK:
+            if tag_values not in self._sets:
+                if (len(self._sets) + 1) * self._series_per_set > _MOST_SERIES:
+                    raise ValueError(
+                        f"the tags {dict(zip(self._tag_names, tag_values, strict=True))!r:.200} would pass "
+                        f"the limit of {_MOST_SERIES} series: {len(self._sets)} sets of tags have "
+                        f"{self._series_per_set} each. A tag must have few values, unlike a user or an id"
+                    )
+                self._sets[tag_values] = _Series(self._counters, tag_values, self._class_count, self._columns)
+            return self._sets[tag_values]
+
+
+class _Counters(Collector):
+    """Registers the counters as one, and without the `_created` gauges, which would double the series."""
+
+    def __init__(self, namespace: str, tag_names: tuple[str, ...]) -> None:
+        def counter(name: str, meaning: str, own_labels: tuple[str, ...] = ()) -> Counter:
+            return Counter(name, meaning, (*tag_names, *own_labels), namespace=namespace, registry=None)
+
+        self.confusion = counter("confusion", "Weight of the rows by true class and decision.", CELL_LABELS)
+        self.decisions = counter("decisions", "Decisions, counted when made.", ("decision", "outcome"))
+        self.totals = {name: counter(name, meaning) for name, meaning in _TOTALS.items()}
+        self._all = self.confusion, self.decisions, *self.totals.values()
+
+    def describe(self) -> list[Metric]:
+        return [family for counter in self._all for family in counter.describe()]
+
+    def collect(self) -> Iterator[Metric]:
+        for counter in self._all:
+            for family in counter.collect():
+                family.samples = [sample for sample in family.samples if sample.name.endswith("_total")]
+                yield family
+
+
+class _Series:
+    """Every series of one set of tags."""
+
+    def __init__(self, counters: _Counters, tags: tuple[str, ...], classes: int, columns: list[str]) -> None:
+        def cell(row: int, column: int) -> Counter:
+            outcome = "reject" if column == classes else "correct" if column == row else "error"
+            return counters.confusion.labels(*tags, columns[row], columns[column], outcome)
+
+        self.cells = [[cell(row, column) for column in range(len(columns))] for row in range(classes)]
+        self.decisions = [
+            counters.decisions.labels(*tags, name, "reject" if column == classes else "accept")
+            for column, name in enumerate(columns)
+        ]
+        self.totals = {
+            name: total.labels(*tags) if tags else total for name, total in counters.totals.items()
+        }
+
+
+def _checked_tag_names(labelnames: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(labelnames, (str, bytes)) or not isinstance(labelnames, Iterable):
+        raise TypeError(f"labelnames is {labelnames!r:.60}; it must list names, such as ('model',)")
+    names = tuple(check_name(name, "a name in labelnames") for name in labelnames)
+    for index, name in enumerate(names):
+        if name in (*CELL_LABELS, *REPLICA_LABELS):
+            raise ValueError(f"labelnames holds {name!r}, which the recording rules add across; rename it")
+        if name in names[:index]:
+            raise ValueError(f"labelnames holds {name!r} more than once")
+    return names
+
+
+def _column_names(classes: Classes, reject: Value | None) -> list[str]:
+    """The decisions as text. The rules tell columns apart by it, so no two may be the same."""
+    names = [str(label) for label in classes]
+    if reject is not None:
+        name = "reject" if reject is MISSING else str(reject)
+        while name in names:
+            name += "_"
+        names.append(name)
+    return names
+
+
+def _tag_text(name: str, value: object) -> str:
+    if not isinstance(value, (str, int, np.integer, np.bool_)):
+        raise TypeError(f"tags[{name!r}] is {value!r:.60}; it must be a string or an integer")
+    text = str.__str__(value) if isinstance(value, str) else str(value)
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        # One such series would make every later scrape fail.
+        raise ValueError(f"tags[{name!r}] is {text!r:.60}, which UTF-8 cannot encode") from None
+    return text
