@@ -40,5 +40,8 @@ MINUTES ?= 20
 fuzz: build
 	$(BIN)/python tests/fuzz_campaign.py $(MINUTES)
 
+demo: build
+	$(BIN)/infometrics report examples/digits_predictions.csv
+
 bench: build peers
 	set -e; for script in benchmarks/bench_*.py; do $(BIN)/python $$script; done

@@ -1,0 +1,210 @@
+"""The commands' arguments. Building the parser imports no optional package."""
+
+import codecs
+import csv
+import math
+import re
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+
+from .labels import Label, label_of
+
+_PERIOD_UNITS = {"s": "s", "m": "m", "min": "m", "h": "h", "d": "d", "w": "w", "mo": "mo", "y": "y"}
+
+
+def for_report(parser: ArgumentParser) -> None:
+    _add_input(parser)
+    segments = parser.add_argument_group("segments")
+    segments.add_argument(
+        "--by", metavar="COL", nargs="+", action="extend", help="a row for each value of these columns"
+    )
+    segments.add_argument(
+        "--every", metavar="PERIOD", type=_period, help="a row for each period: 15m, 1h, 1d, 1w, 1mo"
+    )
+    segments.add_argument("--time", metavar="COL", help="the time of each row, for --every")
+    segments.add_argument("--time-format", metavar="FORMAT", help="a strftime pattern, 'unix' or 'excel'")
+    parser.add_argument(
+        "--clip",
+        metavar="EPS",
+        type=_number("above 0 and below 1", lambda x: 0 < x < 1),
+        help="raise every probability below EPS to EPS",
+    )
+    _add_totals_output(parser)
+
+
+def for_tune(parser: ArgumentParser) -> None:
+    _add_input(parser)
+    rule = parser.add_argument_group("the rule")
+    rule.add_argument(
+        "--max-reject-rate", metavar="R", type=_share, help="reject at most this share of the rows"
+    )
+    rule.add_argument(
+        "--objective", choices=["ni", "ni_accepted"], default="ni", help="what to maximise (default: ni)"
+    )
+    rule.add_argument("--per-class", action="store_true", help="fit a weight and a threshold for each class")
+    rule.add_argument(
+        "--cv",
+        metavar="FOLDS",
+        type=_folds,
+        default=5,
+        help="folds for the held-out figures; 0 for none (default: 5)",
+    )
+    output = parser.add_argument_group("output")
+    output.add_argument("--out", metavar="RULE.json", help="write the rule, for DecisionRule.from_json")
+    output.add_argument("--json", action="store_true", help="print JSON")
+    output.add_argument("--html", metavar="OUT", help="write one self-contained page with plots")
+
+
+def for_merge(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "files", metavar="STATE", nargs="+", help="files from --save or Evaluator.to_bytes(), or globs"
+    )
+    _add_totals_output(parser)
+
+
+def for_prometheus_rules(parser: ArgumentParser) -> None:
+    parser.add_argument("--window", default="1h", help="a Prometheus duration (default: 1h)")
+    parser.add_argument(
+        "--namespace", default="infometrics", help="as given to Metrics (default: infometrics)"
+    )
+
+
+def _add_input(parser: ArgumentParser) -> None:
+    parser.set_defaults(by=[], every=None, time=None, time_format=None, clip=None)
+    parser.add_argument(
+        "files",
+        metavar="FILE",
+        nargs="+",
+        help="CSV, TSV, JSON Lines, Parquet or .npz, gzipped or not; a glob; - for standard input",
+    )
+    columns = parser.add_argument_group("columns", "Columns with usual names are found without these.")
+    columns.add_argument("--true", metavar="COL", help="the true class; empty means not known yet")
+    columns.add_argument(
+        "--score",
+        metavar="COL_OR_GLOB",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="the positive class's score, a column for each class ('p_*'), a list, or label and score pairs",
+    )
+    columns.add_argument("--pred", metavar="COL", help="the decision (default: the highest score)")
+    columns.add_argument("--confidence", metavar="COL", help="how sure the decision is")
+    columns.add_argument("--weight", metavar="COL", help="the row's weight")
+    columns.add_argument(
+        "--ignore",
+        metavar="COL_OR_GLOB",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="columns not to consider",
+    )
+    values = parser.add_argument_group("values")
+    values.add_argument(
+        "--labels",
+        metavar="A,B,...",
+        type=_labels,
+        help="the classes, in a list's order; for one score, NEGATIVE,POSITIVE",
+    )
+    reject = values.add_mutually_exclusive_group()
+    reject.add_argument("--reject", metavar="VALUE", type=_label, help="the decision that means 'abstained'")
+    reject.add_argument("--reject-missing", action="store_true", help="a missing decision means 'abstained'")
+    values.add_argument("--logits", action="store_true", help="the scores are logits")
+    values.add_argument(
+        "--missing",
+        metavar="TEXT",
+        type=_label,
+        action="append",
+        default=[],
+        help="a label that means 'missing', such as NA",
+    )
+    values.add_argument(
+        "--decimal", metavar="MARK", choices=[".", ","], help="the decimal mark of weights such as 1,234"
+    )
+    values.add_argument(
+        "--encoding", type=_encoding, help="of text files (default: UTF-8, UTF-16 or Windows-1252)"
+    )
+    values.add_argument(
+        "--skip-invalid", action="store_true", help="leave out and count rows with a bad value"
+    )
+
+
+def _add_totals_output(parser: ArgumentParser) -> None:
+    output = parser.add_argument_group("output")
+    output.add_argument(
+        "--base",
+        metavar="B",
+        type=_base,
+        default=math.e,
+        help="of the logarithm: 2 for bits (default: e, for nats)",
+    )
+    output.add_argument("--json", action="store_true", help="print JSON")
+    output.add_argument("--html", metavar="OUT", help="write one self-contained page with plots")
+    output.add_argument("--save", metavar="STATE", help="write the totals, for merge or Evaluator.from_bytes")
+    gates = parser.add_argument_group("gates", "The exit status is 1 where one fails.")
+    gates.add_argument("--min-ni", metavar="X", type=_share, help="the lowest NI that passes")
+    gates.add_argument(
+        "--max-cross-entropy",
+        metavar="X",
+        type=_number("from 0 up", lambda x: x >= 0),
+        help="the highest cross-entropy that passes, in --base",
+    )
+
+
+def _number(expected: str, is_allowed: Callable[[float], bool]) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        try:
+            value = float(text)
+        except ValueError:
+            value = math.nan
+        if not (math.isfinite(value) and is_allowed(value)):
+            raise ArgumentTypeError(f"expected a number {expected}, found {text!r}")
+        return value
+
+    return number
+
+
+_share = _number("from 0 to 1", lambda x: 0 <= x <= 1)
+
+
+def _base(text: str) -> float:
+    return math.e if text == "e" else _number("above 1, or e", lambda x: x > 1)(text)
+
+
+def _folds(text: str) -> int:
+    return int(_number("of folds from 2 to 100, or 0", lambda x: x == 0 or x in range(2, 101))(text))
+
+
+def _label(text: str) -> Label:
+    label = label_of(text)
+    if label is None:
+        raise ArgumentTypeError(
+            "an empty value is always missing. For missing decisions there is --reject-missing"
+        )
+    return label
+
+
+def _labels(text: str) -> list[Label]:
+    """One line of CSV, so that a class with a comma can be quoted."""
+    try:
+        labels = [label_of(name) for name in next(csv.reader([text], skipinitialspace=True))]
+    except csv.Error:
+        labels = []
+    if len(labels) < 2 or None in labels or len(set(labels)) < len(labels):
+        raise ArgumentTypeError(f"expected two or more different classes with commas between, found {text!r}")
+    return [label for label in labels if label is not None]
+
+
+def _encoding(text: str) -> str:
+    try:
+        "a".encode(text)
+    except (LookupError, UnicodeError):
+        raise ArgumentTypeError(f"{text!r} is not a text encoding") from None
+    return codecs.lookup(text).name
+
+
+def _period(text: str) -> str:
+    """As a polars duration."""
+    match = re.fullmatch(r"([1-9][0-9]{0,3}) ?([a-z]+)", text.strip())
+    if not match or match[2] not in _PERIOD_UNITS:
+        raise ArgumentTypeError(f"{text!r} is not a period such as 30s, 15m, 1h, 1d, 1w, 1mo or 1y")
+    return match[1] + _PERIOD_UNITS[match[2]]

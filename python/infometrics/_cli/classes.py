@@ -1,0 +1,55 @@
+"""The classes in a column, and their positions."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from . import names
+from .errors import InputError, quoted
+from .labels import Label, label_of
+from .numbers import plain
+
+Codes = NDArray[np.int32]
+
+MISSING, UNKNOWN = -1, -2
+MOST_CLASSES = 100_000
+
+
+def distinct_values(column: pl.Series) -> pl.Series:
+    column = plain(column)
+    if column.dtype.is_nested():
+        raise InputError(f"column {quoted(column.name)} holds lists, not one value a row")
+    return column.unique().drop_nulls()
+
+
+def labels_in(column: pl.Series) -> set[Label]:
+    return {label for label in map(label_of, distinct_values(column).to_list()) if label is not None}
+
+
+class Encoder:
+    """Gives each value of a column its class's position. Python sees only the distinct values."""
+
+    def __init__(self, labels: Sequence[Label], missing: Collection[Label], *, any_spelling: bool) -> None:
+        self._codes: dict[Label | None, int] = {label: code for code, label in enumerate(labels)}
+        self._codes.update(dict.fromkeys([None, *missing], MISSING))
+        self._folded: dict[str, int] = {}
+        for code, label in enumerate(labels if any_spelling else ()):
+            if isinstance(label, str):
+                key = names.fold(label)
+                self._folded[key] = UNKNOWN if key in self._folded else code
+
+    def encode(self, column: pl.Series) -> Codes:
+        distinct = distinct_values(column)
+        if distinct.is_empty():
+            return np.full(len(column), MISSING, np.int32)
+        codes = pl.Series([self._code(label_of(value)) for value in distinct.to_list()], dtype=pl.Int32)
+        return (
+            plain(column).replace_strict(distinct, codes, default=MISSING, return_dtype=pl.Int32).to_numpy()
+        )
+
+    def _code(self, label: Label | None) -> int:
+        if label in self._codes:
+            return self._codes[label]
+        return self._folded.get(names.fold(label), UNKNOWN) if isinstance(label, str) else UNKNOWN

@@ -1,0 +1,129 @@
+"""Finding input files, opening them as bytes, and writing output atomically."""
+
+import glob
+import gzip
+import os
+import secrets
+import shutil
+import stat
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from .errors import InputError
+
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+@dataclass(frozen=True)
+class Source:
+    """An input that can be read more than once. `name` is what the user calls it."""
+
+    name: str
+    path: Path
+
+    @property
+    def is_gzip(self) -> bool:
+        with self.path.open("rb") as file:
+            return file.read(2) == _GZIP_MAGIC
+
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        """The content, decompressed."""
+        try:
+            with gzip.open(self.path) if self.is_gzip else self.path.open("rb") as stream:
+                yield cast(BinaryIO, stream)
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(f"{self.name}: the gzip file is truncated or damaged ({error})") from None
+
+    def decompressed(self, cleanup: ExitStack) -> "Source":
+        """The same content in a file that allows seeking."""
+        if not self.is_gzip:
+            return self
+        with self.open() as stream:
+            return _spooled(self.name, stream, cleanup)
+
+
+def share_read(descriptor: int) -> float:
+    """How far an open file has been read, counted before decompression."""
+    return os.lseek(descriptor, 0, os.SEEK_CUR) / max(os.fstat(descriptor).st_size, 1)
+
+
+def find_sources(arguments: Iterable[str], cleanup: ExitStack) -> list[Source]:
+    """The inputs that file names, globs and `-` stand for."""
+    sources: dict[Path, Source] = {}
+    for name in (match for argument in arguments for match in _expand(argument)):
+        path = Path(name)
+        if name == "-":
+            source = _spooled("standard input", sys.stdin.buffer, cleanup)
+        elif path.is_dir():
+            raise InputError(
+                f"{name} is a folder: name its files with a glob, such as '{path / '*.parquet'}'"
+            )
+        elif path.is_file():
+            source = Source(name, path.resolve())
+        else:
+            with path.open("rb") as pipe:
+                source = _spooled(name, pipe, cleanup)
+        if source.path in sources:
+            raise InputError(f"{name} is named twice, so its rows would count twice")
+        sources[source.path] = source
+    return list(sources.values())
+
+
+def _expand(argument: str) -> list[str]:
+    if argument == "-" or os.path.exists(argument):
+        return [argument]
+    matches = sorted(glob.glob(os.path.expanduser(argument), recursive=True))
+    files = [match for match in matches if not os.path.isdir(match)]
+    if not files:
+        raise InputError(f"{argument}: no such file")
+    return files
+
+
+def _spooled(name: str, stream: BinaryIO, cleanup: ExitStack) -> Source:
+    path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="infometrics-")), "input")
+    with path.open("wb") as copy:
+        shutil.copyfileobj(stream, copy)
+    return Source(name, path)
+
+
+def check_outputs(names: Iterable[str | None], protected: Sequence[Source]) -> None:
+    """Refuse, before a long run, outputs that cannot be written or would replace a file of the run."""
+    taken = {source.path for source in protected}
+    for name in filter(None, names):
+        path = Path(name).resolve()
+        if path in taken:
+            raise InputError(f"cannot write {name}: this command reads or writes that file already")
+        if path.is_dir():
+            raise InputError(f"cannot write {name}: it is a folder")
+        if not path.parent.is_dir():
+            raise InputError(f"cannot write {name}: its folder does not exist")
+        taken.add(path)
+
+
+def write_atomically(name: str, content: bytes) -> None:
+    """Leave the file either as it was or complete."""
+    path = Path(name)
+    if path.exists() and not path.is_file():
+        path.write_bytes(content)  # A pipe or a device must be written to, not replaced.
+        return
+    path = path.resolve()
+    draft = path.with_name(f".infometrics-{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if path.exists():
+                draft.chmod(stat.S_IMODE(path.stat().st_mode))
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {name}: {error.strerror}") from None
+    finally:
+        draft.unlink(missing_ok=True)

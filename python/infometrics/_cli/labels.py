@@ -1,0 +1,62 @@
+"""From a value, as a file or a flag spells it, to the class that it stands for."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable
+from decimal import Decimal
+
+from . import names
+
+Label = int | str
+
+# No leading zeros and no bare exponent: `007` and `3E1` are codes, not numbers.
+_NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]*)(([.,][0-9]+)([eE][+-]?[0-9]{1,3})?|[eE][+-][0-9]{1,3})?")
+_BOOLEANS = {"true": True, "false": False}
+
+
+def label_of(value: object) -> Label | None:
+    """The class that a value stands for, None where it is missing. `1`, `1.0` and `true` are one class."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return None
+    text = str(value).strip()
+    if len(text) > 1 and text[0] == text[-1] == '"':  # CSV takes a quote after a space for text.
+        text = text[1:-1].replace('""', '"').strip()
+    if _NUMBER.fullmatch(text):
+        number = Decimal(text.replace(",", "."))
+        if number == number.to_integral_value() and -(2**63) <= number < 2**63:
+            return int(number)
+        return text.replace(",", ".")
+    return _BOOLEANS.get(text.lower(), unicodedata.normalize("NFC", text) or None)
+
+
+def is_fraction(label: Label) -> bool:
+    return (
+        isinstance(label, str) and _NUMBER.fullmatch(label) is not None and not label.lstrip("+-").isdigit()
+    )
+
+
+def in_order(labels: Iterable[Label]) -> list[Label]:
+    return sorted(labels, key=lambda label: (isinstance(label, str), label))
+
+
+def look_alikes(labels: Iterable[Label | None]) -> list[str]:
+    """Those that differ from another by no more than a slip of typing."""
+    keys = {
+        label: unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        for label in labels
+        if isinstance(label, str)
+    }
+    copies = Counter(keys.values())
+    return [label for label, key in keys.items() if copies[key] > 1]
+
+
+def same_but_for_spelling(label: Label, others: Collection[Label]) -> Label | None:
+    """The one of `others` that is `label`, or else the only one that differs by case or word marks alone."""
+    if label in others:
+        return label
+    if not isinstance(label, str):
+        return None
+    alike = [other for other in others if isinstance(other, str) and names.fold(other) == names.fold(label)]
+    return alike[0] if len(alike) == 1 else None

@@ -1,0 +1,43 @@
+"""`infometrics merge`."""
+
+import math
+from argparse import Namespace
+from contextlib import ExitStack
+
+from .. import Evaluator
+from . import summary
+from .errors import InputError, as_input_error
+from .files import Source, check_outputs, find_sources
+from .publish import check_gates_apply, publish
+
+
+def run(options: Namespace) -> int:
+    with ExitStack() as cleanup:
+        sources = find_sources(options.files, cleanup)
+        # --save may replace one of the states, to keep a running total.
+        check_outputs([options.html], sources)
+        check_outputs([options.html, options.save], [])
+        total = _load(sources[0])
+        for source in sources[1:]:
+            try:
+                total.merge(_load(source))
+            except (ValueError, OverflowError) as error:
+                raise InputError(
+                    f"{source.name} does not merge with {sources[0].name}: {error}. "
+                    "Give every report the same --labels, --reject, --logits, --clip and --skip-invalid"
+                ) from None
+    report = total.report()
+    why = (
+        "These totals hold no scores, so there is no cross-entropy."
+        if math.isnan(report.cross_entropy)
+        else None
+    )
+    check_gates_apply(why, options)
+    return publish(
+        summary.title([source.name for source in sources]), summary.Totals(total, report, why), options
+    )
+
+
+def _load(source: Source) -> Evaluator:
+    with source.open() as stream, as_input_error(f"{source.name}: "):
+        return Evaluator.from_bytes(stream.read())

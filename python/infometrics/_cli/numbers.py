@@ -1,0 +1,128 @@
+"""Columns of numbers, and of lists of numbers, whether typed or written as text."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from .errors import quoted
+from .faults import Faults
+
+Floats = NDArray[np.floating[Any]]
+
+# What `str(list(array))` leaves around each value since NumPy 2.
+NUMPY_SCALAR = r"np\.\w+\(([^()]*)\)"
+
+
+def plain(column: pl.Series) -> pl.Series:
+    """The column with categories and bytes as strings, and arrays and maps as lists."""
+    dtype = column.dtype
+    if isinstance(dtype, pl.Categorical | pl.Enum | pl.Binary | pl.Null):
+        return column.cast(pl.String)
+    if isinstance(dtype, pl.Array):
+        return column.arr.to_list()
+    if dtype.is_nested() and not isinstance(dtype, pl.List):
+        return column.to_physical()
+    return column
+
+
+def to_floats(column: pl.Series) -> Floats:
+    """NaN stands for whatever is not a number. float32 stays, so that results have the library's bits."""
+    column = plain(column)
+    if column.dtype == pl.Float32:
+        return column.to_numpy()
+    if column.dtype != pl.String and not column.dtype.is_numeric():
+        return np.full(len(column), np.nan)
+    values = column.cast(pl.Float64, strict=False)
+    if values.null_count() > column.null_count():
+        tidy = column.str.strip_chars().str.replace(",", ".", literal=True)
+        values = tidy.cast(pl.Float64, strict=False)
+        if values.null_count() > column.null_count():
+            tidy = tidy.str.normalize("NFKC").str.replace(NUMPY_SCALAR, "$1").str.replace("\u2212", "-")
+            values = tidy.str.strip_chars("\"'").cast(pl.Float64, strict=False)
+    return values.to_numpy()
+
+
+def not_a_number(value: object) -> str:
+    if value is None or (isinstance(value, str) and not value.strip()):
+        return "the value is missing"
+    return f"{quoted(value)} is not a number"
+
+
+def read_numbers(column: pl.Series, faults: Faults) -> Floats:
+    values = to_floats(column)
+    faults.add(np.isnan(values), column.name, lambda row: not_a_number(column[row]))
+    return values
+
+
+def read_weights(column: pl.Series, faults: Faults, usual_mark: str, given_mark: str | None) -> Floats:
+    """Unlike a score, a weight may run into thousands, so that `1,234` has two readings."""
+    if column.dtype == pl.String:
+        other_mark = "," if (given_mark or usual_mark) == "." else "."
+        grouped = column.str.contains(rf"^\s*[1-9]\d{{0,2}}(\{other_mark}\d{{3}})+([^\d{other_mark}]\d*)?$")
+        grouped = grouped.fill_null(False)
+        if given_mark:
+            column = column.str.replace_all(other_mark, "", literal=True).zip_with(grouped, column)
+        else:
+            faults.add(
+                grouped.to_numpy(),
+                column.name,
+                lambda row: (
+                    f"{other_mark!r} in {quoted(column[row])} may mark decimals or thousands: "
+                    "pass --decimal . or --decimal ,"
+                ),
+            )
+    weights = read_numbers(column, faults)
+    faults.add(
+        (weights < 0) | np.isinf(weights),
+        column.name,
+        lambda row: f"a weight must be finite and not negative, found {quoted(column[row])}",
+    )
+    return weights
+
+
+def as_lists(column: pl.Series) -> pl.Series:
+    """Text such as `[0.1, 0.9]` or `[0.1 0.9]` split into items; null where it is no list."""
+    column = plain(column)
+    if isinstance(column.dtype, pl.List):
+        return column
+    text = column.cast(pl.String).str.strip_chars()
+    closed = (text.str.head(1) + text.str.tail(1)).is_in(["[]", "()"])
+    inner = text.set(~closed.fill_null(False), None).str.slice(1).str.head(-1)
+    has_commas = inner.str.contains(",", literal=True).fill_null(True)
+    if has_commas.all():
+        return inner.str.split(",")
+    return inner.str.extract_all(r"[^\s,]+")
+
+
+def flatten(lists: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
+    """The items of a list column end to end, and how many each row has."""
+    lengths = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
+    return lists.filter(lengths > 0).explode(), lengths
+
+
+def read_lists(column: pl.Series, width: int, faults: Faults) -> Floats:
+    """A matrix of `width` columns."""
+    lists = as_lists(column)
+    items, lengths = flatten(lists)
+    fits = lengths == width
+
+    def wrong_length(row: int) -> str:
+        if lists[row] is not None:
+            return f"expected a list of {width} scores, found {lengths[row]}"
+        return "the value is missing" if column[row] is None else f"{quoted(column[row])} is not a whole list"
+
+    def wrong_item(row: int) -> str:
+        item = int(np.isnan(matrix[row]).argmax())
+        return f"item {item + 1}: {not_a_number(lists[row][item])}"
+
+    faults.add(~fits, column.name, wrong_length)
+    values = to_floats(items)
+    if fits.all():
+        matrix = values.reshape(-1, width)
+    else:
+        matrix = np.zeros((len(column), width), values.dtype)
+        matrix[fits] = values[np.repeat(fits, lengths)].reshape(-1, width)
+    faults.add(np.isnan(matrix).any(axis=1), column.name, wrong_item)
+    return matrix

@@ -1,0 +1,144 @@
+"""Columns of times, cut into periods. A time without a zone is taken as UTC."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from .errors import InputError, quoted
+from .faults import Faults
+from .numbers import Floats, plain, to_floats
+from .readers import Batch
+
+_TIME = pl.Datetime("us")
+
+_DAY_FIRST = ["%d/%m/%Y", "%d-%m-%Y"]
+_MONTH_FIRST = ["%m/%d/%Y", "%m-%d-%Y"]
+_PLAIN_DATES = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d %Y", "%a %d %B %Y"]
+_CLOCKS = [" %H:%M:%S%.f", " %H:%M:%S%.f%#z", "", " %H:%M", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p"]
+
+# Unix times from 1989 to 2103, in seconds. Below lie spreadsheet days and dates such as 20240131.
+_UNIX_RANGE = (6e8, 4.2e9)
+_EXCEL_UNIX_DAY = 25569
+
+
+class Periods:
+    """Reads the time column of one batch after another, and remembers whether days or months came first."""
+
+    def __init__(self, every: str, time_format: str | None) -> None:
+        self._every = every
+        self._format = time_format
+        self._order: list[str] | None = None
+
+    def starts(self, batch: Batch, name: str, faults: Faults) -> pl.Series:
+        column = plain(batch.frame[name])
+        times = self._read(column, batch)
+
+        def describe(row: int) -> str:
+            if column[row] is None:
+                return "the time is missing"
+            return (
+                f"cannot read {quoted(column[row])} as a time. Pass --time-format with a pattern "
+                "such as '%d/%m/%y %H:%M', or 'unix' for seconds, or 'excel' for spreadsheet days"
+            )
+
+        faults.add(times.is_null().to_numpy(), name, describe)
+        return times.dt.truncate(self._every)
+
+    def _read(self, column: pl.Series, batch: Batch) -> pl.Series:
+        if column.dtype in (pl.Datetime, pl.Date):
+            return _in_utc(column)
+        if self._format == "unix":
+            return _from_seconds(to_floats(column).astype(np.float64))
+        if self._format == "excel":
+            # Spreadsheets keep milliseconds, and 10:00 may be stored as 09:59:59.9999997.
+            days = to_floats(column).astype(np.float64) - _EXCEL_UNIX_DAY
+            return _from_seconds(np.round(days * 86400, 3))
+        if self._format:
+            try:
+                return _parse(column.cast(pl.String, strict=False).str.strip_chars(), self._format)
+            except pl.exceptions.PolarsError as error:
+                raise InputError(
+                    f"--time-format {quoted(self._format)}: {str(error).splitlines()[0]}"
+                ) from None
+        if column.dtype != pl.String:
+            return _from_unix(column)
+
+        text = _tidy(column)
+        times = _first_that_reads(text, [*map(_parser, _with_clocks(_PLAIN_DATES)), _from_unix])
+        if times.null_count() > column.null_count():
+            times = times.fill_null(self._day_and_month(text.set(times.is_not_null(), None), batch))
+        return times
+
+    def _day_and_month(self, text: pl.Series, batch: Batch) -> pl.Series:
+        def read(dates: list[str]) -> pl.Series:
+            return _first_that_reads(text, list(map(_parser, _with_clocks(dates))))
+
+        if self._order is not None:
+            return read(self._order)
+        day_first, month_first = read(_DAY_FIRST), read(_MONTH_FIRST)
+        if day_first.null_count() != month_first.null_count():
+            self._order = _DAY_FIRST if day_first.null_count() < month_first.null_count() else _MONTH_FIRST
+            return read(self._order)
+        for row in day_first.ne_missing(month_first).arg_true().head(1):
+            raise InputError(
+                f"{batch.where(row)}, column {quoted(text.name)}: {quoted(text[row])} may have the day or "
+                "the month first. Pass --time-format, such as '%d/%m/%Y %H:%M:%S' or '%m/%d/%Y %H:%M:%S'"
+            )
+        return day_first
+
+
+def _tidy(column: pl.Series) -> pl.Series:
+    """One spelling for the marks between date, clock and zone."""
+    text = column.str.strip_chars().str.replace_all(", ", " ", literal=True)
+    text = text.str.replace_many({" UTC": "", " GMT": "", " +": "+", "Z": "", ",": "."})
+    return text.str.replace(r"(\d)T(\d)", "$1 $2") if text.str.contains("T", literal=True).any() else text
+
+
+def _with_clocks(dates: list[str]) -> list[str]:
+    return [date + clock for date in dates for clock in _CLOCKS]
+
+
+def _first_that_reads(text: pl.Series, readers: list[Callable[[pl.Series], pl.Series]]) -> pl.Series:
+    times = pl.Series(text.name, [], _TIME).extend_constant(None, len(text))
+    for read in readers:
+        unread = (times.is_null() & text.is_not_null()).arg_true()
+        if unread.is_empty():
+            break
+        times.scatter(unread, read(text.gather(unread)))
+    return times
+
+
+def _parser(pattern: str) -> Callable[[pl.Series], pl.Series]:
+    def parse(text: pl.Series) -> pl.Series:
+        times = _parse(text, pattern)
+        # `%Y` takes the 24 of 01/02/24 for the year 24.
+        return times.set((times.dt.year() < 1000).fill_null(False), None)
+
+    return parse
+
+
+def _parse(text: pl.Series, pattern: str) -> pl.Series:
+    return _in_utc(text.str.to_datetime(pattern, time_unit="us", strict=False))
+
+
+def _in_utc(times: pl.Series) -> pl.Series:
+    if isinstance(times.dtype, pl.Datetime) and times.dtype.time_zone:
+        times = times.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    return times.cast(_TIME)
+
+
+def _from_unix(column: pl.Series) -> pl.Series:
+    """Seconds, or their thousandths, millionths or billionths: the ranges do not overlap."""
+    values = to_floats(column).astype(np.float64)
+    seconds = np.full(len(values), np.nan)
+    for scale in (1, 1e3, 1e6, 1e9):
+        fits = (values >= _UNIX_RANGE[0] * scale) & (values < _UNIX_RANGE[1] * scale)
+        seconds[fits] = values[fits] / scale
+    return _from_seconds(seconds)
+
+
+def _from_seconds(seconds: Floats) -> pl.Series:
+    # Periods are whole seconds, and Python's dates end with the year 9999.
+    whole = np.where((seconds > -6e10) & (seconds < 2.5e11), np.floor(seconds), np.nan)
+    return (pl.Series(whole, nan_to_null=True).cast(pl.Int64) * 1_000_000).cast(_TIME)

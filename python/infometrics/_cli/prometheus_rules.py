@@ -1,0 +1,12 @@
+"""`infometrics prometheus-rules`."""
+
+from argparse import Namespace
+
+from .._prometheus_rules import rules
+from .errors import as_input_error
+
+
+def run(options: Namespace) -> int:
+    with as_input_error():
+        print(rules(options.window, namespace=options.namespace), end="")
+    return 0

@@ -1,0 +1,133 @@
+"""CSV and TSV."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from ..errors import InputError, counted, quoted
+from ..files import Source
+from . import text as text_files
+from .header import SEARCH_LINES, find_header
+from .records import find_records, uses_quoting
+from .table import SAMPLE_ROWS, Batch, Table
+
+
+class Delimited(Table):
+    position_word = "line"
+
+    def __init__(self, source: Source, encoding: str | None, wanted: Collection[str]) -> None:
+        super().__init__(source)
+        self._encoding = encoding
+        with text_files.open_text(source, encoding) as text:
+            lines = [text.line() for _ in range(SEARCH_LINES)]
+        header = find_header(lines, wanted)
+        if header is None:
+            raise InputError(
+                f"{source.name}: found no header with commas, semicolons, tabs or bars between its names"
+            )
+        self._header_line, self._separator = header.line, header.separator
+        self._header = [name or f"column {i + 1}" for i, name in enumerate(header.names)]
+        self.columns = list(dict.fromkeys(self._header))
+        if self._separator == ";":
+            self.decimal_mark = ","
+        if any(line.strip() and not line.startswith("sep=") for line in lines[: self._header_line - 1]):
+            self.notes.append(f"{source.name}: the header is taken from line {self._header_line}.")
+
+    def sample(self) -> pl.DataFrame:
+        for batch in self._read(self.columns, text_files.SAMPLE_CHARACTERS):
+            return batch.frame.head(SAMPLE_ROWS)
+        return pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
+
+    def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+        copies = Counter(self._header)
+        for column in columns:
+            if copies[column] > 1:
+                raise InputError(f"{self.source.name}: {copies[column]} columns are named {quoted(column)}")
+        return self._read(columns, text_files.BLOCK_CHARACTERS)
+
+    def _read(self, columns: Sequence[str], characters: int) -> Iterator[Batch]:
+        with text_files.open_text(self.source, self._encoding) as text:
+            for _ in range(self._header_line):
+                text.line()
+            line = self._header_line + 1
+            while block := text.block(characters):
+                block, quoting = self._complete(block, text, line)
+                if not block.endswith(b"\n"):
+                    block += b"\n"
+                    self._warn_of_open_end()
+                batch = self._parse(block, quoting, line, columns, text.share_read)
+                line += block.count(b"\n")
+                if batch.frame.height:
+                    yield batch
+
+    def _warn_of_open_end(self) -> None:
+        """Many programs end a file so, but a cut inside the last field looks the same."""
+        note = f"{self.source.name} has no line end after its last row: check that it is complete."
+        if note not in self.notes:
+            self.notes.append(note)
+
+    def _complete(self, block: bytes, text: text_files.Text, line: int) -> tuple[bytes, bool]:
+        """Extend a block that ends inside a quoted field, and say whether it uses quoting."""
+        if not uses_quoting(block, self._separator):
+            return block, False
+        quotes = block.count(b'"')
+        if quotes % 2 == 0:
+            return block, True
+        rest = bytearray()
+        while quotes % 2:
+            more = text.line().encode()
+            if not more or len(rest) > text_files.LONGEST_RECORD:
+                line += block.count(b"\n", 0, find_records(block, self._separator, True).lengths.sum())
+                raise InputError(
+                    f"{self.source.name}, line {line}: a quote is never closed. Is the file truncated?"
+                )
+            rest += more
+            quotes += more.count(b'"')
+        block += rest
+        return block, uses_quoting(block, self._separator)
+
+    def _parse(self, block: bytes, quoting: bool, line: int, columns: Sequence[str], share: float) -> Batch:
+        records = find_records(block, self._separator, quoting)
+        width = len(self._header)
+        ragged = np.flatnonzero((records.field_counts != width) & ~records.blank)
+        if len(ragged):
+            raise self._ragged(line + records.lines[ragged[0]], int(records.field_counts[ragged[0]]))
+        if records.blank.any():
+            block = np.frombuffer(block, np.uint8)[np.repeat(~records.blank, records.lengths)].tobytes()
+        positions = line + records.lines[~records.blank]
+
+        # A header of our own also stops polars from taking the first bytes for a compressed stream.
+        header = self._separator.join(map(str, range(width))) + "\n"
+        index = {name: str(i) for i, name in reversed(list(enumerate(self._header)))}
+        frame = pl.read_csv(
+            header.encode() + block,
+            separator=self._separator,
+            quote_char='"' if quoting else None,
+            infer_schema=False,
+            columns=[index[column] for column in columns],
+        ).rename({index[column]: column for column in columns})
+        batch = Batch(self, frame, positions, share)
+        return self._without_repeated_headers(batch)
+
+    @staticmethod
+    def _without_repeated_headers(batch: Batch) -> Batch:
+        """Files joined with `cat` repeat their header, perhaps with its byte-order mark."""
+        first = batch.frame.to_series()
+        if batch.frame.width < 2 or not first.str.contains(first.name, literal=True).any():
+            return batch
+        same = [
+            column.str.strip_chars('\ufeff "').eq_missing(column.name).to_numpy() for column in batch.frame
+        ]
+        return batch.filter(~np.all(same, axis=0))
+
+    def _ragged(self, line: int, fields: int) -> InputError:
+        if fields < len(self._header):
+            hint = f"Column {quoted(self._header[fields])} is absent: is the file truncated?"
+        else:
+            hint = f"A value that holds {self._separator!r} needs double quotes right around it."
+        return InputError(
+            f"{self.source.name}, line {line}: {counted(fields, 'field')} where the header has "
+            f"{len(self._header)}. {hint}"
+        )

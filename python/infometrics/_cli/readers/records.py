@@ -1,0 +1,58 @@
+"""Where the records of a block of CSV lie.
+
+polars parses the values, but it pads a short record with nulls and tells no line numbers.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+_QUOTE, _NEWLINE, _SPACE = b'"\n '
+
+
+@dataclass(frozen=True)
+class Records:
+    """For each record: its size, its first line counted from 0, its fields, and whether all are empty."""
+
+    lengths: NDArray[np.int64]
+    lines: NDArray[np.int64]
+    field_counts: NDArray[np.int64]
+    blank: NDArray[np.bool_]
+
+
+def uses_quoting(block: bytes, separator: str) -> bool:
+    """Whether the block has quotes, all at the edges of fields. In `5" disk` a quote is just text."""
+    if _QUOTE not in block:
+        return False
+    data = np.frombuffer(b"\n" + block + b"\n", np.uint8)
+    quotes = np.flatnonzero(data == _QUOTE)
+    edges = [_QUOTE, _NEWLINE, ord(separator)]
+    return bool(np.isin(data[quotes[::2] - 1], edges).all() and np.isin(data[quotes[1::2] + 1], edges).all())
+
+
+def find_records(block: bytes, separator: str, quoting: bool) -> Records:
+    """The complete records of a block."""
+    data = np.frombuffer(block, np.uint8)
+    is_separator = data == ord(separator)
+    ends = np.flatnonzero(data == _NEWLINE)
+    last_lines = np.arange(len(ends))
+    if quoting:
+        outside = ~np.logical_xor.accumulate(data == _QUOTE)
+        is_separator &= outside
+        last_lines = np.flatnonzero(outside[ends])
+        ends = ends[last_lines]
+    starts = np.concatenate(([0], ends + 1))[:-1]
+    size = ends[-1] + 1 if len(ends) else 0
+
+    is_content = np.ones(256, np.bool_)
+    is_content[[_QUOTE, _NEWLINE, _SPACE, ord("\t"), ord(separator)]] = False
+    blank = ~is_content[data[starts]]
+    if blank.any():
+        blank = ~np.logical_or.reduceat(is_content[data[:size]], starts)
+    return Records(
+        lengths=ends + 1 - starts,
+        lines=np.concatenate(([0], last_lines + 1))[:-1],
+        field_counts=np.add.reduceat(is_separator[:size], starts, dtype=np.int32) + 1,
+        blank=blank,
+    )

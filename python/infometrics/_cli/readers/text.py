@@ -1,0 +1,62 @@
+"""Text files as blocks of whole lines in UTF-8."""
+
+import codecs
+import io
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..errors import InputError
+from ..files import Source, share_read
+
+BLOCK_CHARACTERS = 4 << 20
+SAMPLE_CHARACTERS = 256 << 10
+LONGEST_RECORD = 64 << 20
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252"), error.end
+
+
+codecs.register_error("infometrics.cp1252", _as_windows_1252)
+
+
+class Text:
+    """An open text file with every kind of line end read as a line feed."""
+
+    def __init__(self, name: str, stream: io.TextIOWrapper) -> None:
+        self._name = name
+        self._stream = stream
+
+    def line(self) -> str:
+        line = self._stream.readline(LONGEST_RECORD)
+        if len(line) == LONGEST_RECORD:
+            raise InputError(f"{self._name}: a line is longer than {LONGEST_RECORD:,} characters")
+        return line
+
+    def block(self, characters: int) -> bytes:
+        return (self._stream.read(characters) + self.line()).encode()
+
+    @property
+    def share_read(self) -> float:
+        return share_read(self._stream.fileno())
+
+
+@contextmanager
+def open_text(source: Source, encoding: str | None) -> Iterator[Text]:
+    """Without an `encoding`: UTF-8, -16 or -32, where bytes that are not UTF-8 read as Windows-1252."""
+    with source.open() as stream:
+        found = json.detect_encoding(stream.read(4))
+        stream.seek(0)
+        chosen = codecs.lookup(encoding or found).name
+        errors = "infometrics.cp1252" if encoding is None and chosen == "utf-8" else "strict"
+        try:
+            with io.TextIOWrapper(stream, "utf-8-sig" if chosen == "utf-8" else chosen, errors) as text:
+                yield Text(source.name, text)
+        except UnicodeError as error:
+            reason = getattr(error, "reason", error)
+            raise InputError(
+                f"{source.name}: not readable as {chosen} text ({reason}). "
+                "If the file is complete, pass its --encoding"
+            ) from None

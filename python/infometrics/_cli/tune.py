@@ -1,0 +1,204 @@
+"""`infometrics tune`."""
+
+import importlib
+import json
+import math
+import re
+import warnings
+from argparse import Namespace
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import ConfusionMatrix, DecisionRule, confusion_matrix, fit_rule
+from . import page, summary, terminal
+from .document import Facts, Grid, Note, Part, figure, percent
+from .errors import InputError
+from .files import check_outputs, find_sources, write_atomically
+from .library_names import Names
+from .log import Log, Rows
+from .matrix_tables import matrix_table
+
+# The library's messages name its arguments, and the user knows the flags.
+_FLAGS = {
+    "y_true": "the true class",
+    "y_score": "the score",
+    "y_pred": "the decision",
+    "max_reject_rate=": "--max-reject-rate ",
+    "per_class=True": "--per-class",
+    "cv": "--cv",
+}
+
+
+@dataclass(frozen=True)
+class _Tuning:
+    log: Log
+    rows: Rows
+    rule: DecisionRule
+    arguments: dict[str, Any]  # The rows, as `fit_rule` and `plot.rule` take them.
+    matrices: dict[str, ConfusionMatrix]
+    notes: list[str]
+
+
+def run(options: Namespace) -> int:
+    if options.html:
+        importlib.import_module("matplotlib")  # Fail before a long run, not after it.
+    with ExitStack() as cleanup:
+        sources = find_sources(options.files, cleanup)
+        check_outputs([options.html, options.out], sources)
+        log = Log(sources, options, cleanup)
+        if not (log.layout.scores or log.layout.confidence):
+            raise InputError("decisions alone leave nothing to tune: pass --score or --confidence")
+        tuning = _fit(log, Rows.join(list(log.rows(any_scale=True))), options)
+
+    title = summary.title([source.name for source in sources])
+    choices = {part: choice for part, choice in log.choices.items() if part != "decision" or log.layout.pred}
+    if options.out:
+        write_atomically(options.out, f"{tuning.rule.to_json().rstrip()}\n".encode())
+    if options.html:
+        tables = [matrix_table(tuning.matrices["fitted"]), summary.columns_read("Columns", choices)]
+        write_atomically(
+            options.html, page.render(title, _parts(tuning, options), _plots(tuning, options.logits), tables)
+        )
+    if options.json:
+        print(json.dumps(_as_json(tuning, choices), allow_nan=False))
+    else:
+        saved = f"The rule is in {options.out}." if options.out else "Pass --out RULE.json to keep the rule."
+        print(terminal.render([summary.columns_read(title, choices), *_parts(tuning, options), Note(saved)]))
+    return 0
+
+
+def _fit(log: Log, rows: Rows, options: Namespace) -> _Tuning:
+    names = Names(log.scheme.labels, options.reject, needs_marker=True)
+    truth = names.of(rows.truth)
+    logged = None if rows.decisions is None else names.of(rows.decisions)
+    by_confidence = rows.scores is None
+    arguments = {
+        "y_true": truth,
+        # A row that was rejected already may have no confidence.
+        "y_score": np.where(np.isnan(rows.evidence), -np.inf, rows.evidence)
+        if by_confidence
+        else rows.evidence,
+        "y_pred": logged if by_confidence else None,
+        "sample_weight": rows.weights,
+    }
+    try:
+        with warnings.catch_warnings(record=True) as doubts:
+            warnings.simplefilter("always", UserWarning)
+            rule = fit_rule(
+                **arguments,
+                labels=names.labels,
+                reject=names.reject,
+                from_logits=options.logits and not by_confidence,
+                max_reject_rate=options.max_reject_rate,
+                objective=options.objective,
+                per_class=options.per_class,
+                cv=options.cv or None,
+            )
+    except ValueError as error:
+        raise InputError(_in_flags(error)) from None
+
+    before = logged if logged is not None else _highest(rows, names, options.logits)
+    matrices = {"fitted": rule.confusion, "held_out": rule.held_out}
+    if before is not None:
+        counted = confusion_matrix(
+            truth, before, labels=names.labels, reject=names.reject, sample_weight=rows.weights
+        )
+        matrices = {"before": counted, **matrices}
+    found = {name: matrix for name, matrix in matrices.items() if matrix is not None}
+    return _Tuning(
+        log, rows, rule, arguments, found, [*(_in_flags(doubt.message) for doubt in doubts), *log.notes]
+    )
+
+
+def _in_flags(message: object) -> str:
+    return re.sub(rf"\b(?:{'|'.join(_FLAGS)})(?:\b|(?<==))", lambda match: _FLAGS[match[0]], str(message))
+
+
+def _highest(rows: Rows, names: Names, from_logits: bool) -> Any:
+    """The decisions without a rule; None for a lone score of unknown scale."""
+    scores = rows.evidence
+    if scores.ndim == 2:
+        return names.of(scores.argmax(axis=1).astype(np.int32))
+    if not from_logits and not _are_probabilities(rows):
+        return None
+    return names.of((scores > (0 if from_logits else 0.5)).astype(np.int32))
+
+
+def _are_probabilities(rows: Rows) -> bool:
+    return bool(rows.evidence.min() >= 0 and rows.evidence.max() <= 1)
+
+
+def _parts(tuning: _Tuning, options: Namespace) -> list[Part]:
+    captions = {
+        "before": "as logged" if tuning.log.layout.pred else "the highest score",
+        "fitted": "the rule, fitted (optimistic)",
+        "held_out": f"the rule, held out ({options.cv} folds)",
+    }
+    by_accepted = options.objective == "ni_accepted"
+    table = [
+        [
+            captions[name],
+            figure(matrix.ni),
+            *[figure(matrix.ni_accepted)] * by_accepted,
+            percent(matrix.error_rate),
+            percent(matrix.reject_rate),
+            f"{len(tuning.rows.truth):,}",
+        ]
+        for name, matrix in tuning.matrices.items()
+    ]
+    header = ["decisions", "NI", *["NI accepted"] * by_accepted, "error rate", "reject rate", "n"]
+    parts: list[Part] = [_rule_facts(tuning, options.per_class), Grid("Figures", header, table)]
+    if left_out := summary.left_out(tuning.log.n_unlabelled, tuning.log.n_invalid):
+        parts.append(Facts("Other rows", left_out))
+    return [*parts, *map(Note, tuning.notes)]
+
+
+def _rule_facts(tuning: _Tuning, per_class: bool) -> Facts:
+    """Thresholds are given in full: rounded, one could move a group of tied rows."""
+    labels, thresholds, scores = tuning.rule.labels, tuning.rule.thresholds, tuning.rows.scores
+    if scores is not None and len(labels) == 2:
+        low, high = thresholds
+        bands = [(f"decide {labels[0]}", f"below {low}"), (f"decide {labels[1]}", f"from {high} up")]
+        bands.append(("reject", "between them" if low < high else "never"))
+    elif per_class:
+        bands = [("decide", "the highest weight × probability"), ("reject", "below that class's threshold")]
+    else:
+        (threshold,) = thresholds
+        decision, measure = (
+            ("as logged", "confidence") if scores is None else ("the highest score", "probability")
+        )
+        bands = [
+            ("decide", decision),
+            ("reject", f"below {measure} {threshold}" if threshold > -math.inf else "never"),
+        ]
+    return Facts("Rule", [(action, condition, "") for action, condition in bands])
+
+
+def _plots(tuning: _Tuning, from_logits: bool) -> list[page.Plot]:
+    from .. import plot
+    from . import plots
+
+    rows, rule = tuning.rows, tuning.rule
+    found = [
+        page.Plot("The scores and the rule", lambda ax: plot.rule(rule, **tuning.arguments, ax=ax)),
+        plots.confusion(tuning.matrices["fitted"]),
+    ]
+    if rows.scores is None or rows.scores.ndim == 2 or from_logits or _are_probabilities(rows):
+        found += plots.reject_curves(rows, len(rows.truth), len(rule.labels), from_logits)
+    return found
+
+
+def _as_json(tuning: _Tuning, choices: dict[str, str]) -> dict[str, Any]:
+    return {
+        "rule": json.loads(tuning.rule.to_json()),
+        "n": len(tuning.rows.truth),
+        "n_unlabelled": tuning.log.n_unlabelled,
+        "n_invalid": tuning.log.n_invalid,
+        **dict.fromkeys(["before", "fitted", "held_out"]),
+        **{name: summary.matrix_as_json(matrix) for name, matrix in tuning.matrices.items()},
+        "columns": choices,
+        "notes": tuning.notes,
+    }

@@ -1,0 +1,98 @@
+"""`tune` and `prometheus-rules`."""
+
+from pathlib import Path
+
+import infometrics as im
+import numpy as np
+import pytest
+
+pl = pytest.importorskip("polars", reason="the command line reads files with polars")
+
+ROWS = 300
+
+
+@pytest.fixture
+def three_classes():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(0, 3, ROWS)
+    odds = np.exp(rng.normal(size=(ROWS, 3)) + 1.5 * np.eye(3)[truth])
+    return np.array(["a", "b", "c"])[truth], odds / odds.sum(axis=1, keepdims=True)
+
+
+def saved_rule():
+    return im.DecisionRule.from_json(Path("rule.json").read_text())
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ([], {}),
+        (["--max-reject-rate", "0.05"], {"max_reject_rate": 0.05}),
+        (["--objective", "ni_accepted", "--per-class"], {"objective": "ni_accepted", "per_class": True}),
+    ],
+)
+def test_the_rule_is_the_librarys(cli, three_classes, small_batches, monkeypatch, flags, options):
+    monkeypatch.setattr("infometrics._cli.readers.text.BLOCK_CHARACTERS", 5000)
+    truth, scores = three_classes
+    pl.DataFrame({"label": truth, **dict(zip(["p_a", "p_b", "p_c"], scores.T, strict=True))}).write_csv("log")
+    expected = im.fit_rule(truth, scores, labels=["a", "b", "c"], cv=5, **options)
+    result = cli.json("tune", "log", "--out", "rule.json", *flags)
+    assert saved_rule().predict(scores).tolist() == expected.predict(scores).tolist()
+    assert (result["fitted"]["ni"], result["held_out"]["ni"]) == (expected.confusion.ni, expected.held_out.ni)
+    assert result["before"]["ni"] == im.normalized_information(
+        truth, np.array(["a", "b", "c"])[scores.argmax(1)]
+    )
+    text = cli.text("tune", "log", *flags)
+    assert f"fitted (optimistic) {expected.confusion.ni:.6f}" in text
+    assert f"held out (5 folds) {expected.held_out.ni:.6f}" in text
+
+
+def test_one_score_on_any_scale(cli, write):
+    name = write("label,score\n" + "ok,-30\nok,5\nfraud,5\nfraud,700\n" * 10)
+    text = cli.text("tune", name, "--labels", "ok,fraud", "--out", "rule.json")
+    assert saved_rule().predict(np.array([-30, 5, 700])).tolist() == ["ok", "reject", "fraud"]
+    assert "decide ok below" in text
+
+
+@pytest.mark.parametrize(
+    ("logged", "flags", "marker"),
+    [
+        ("reject", [], -1),
+        ("", ["--reject-missing"], -1),
+        ("99", ["--reject", "99"], 99),
+        ("ask", ["--reject", "ask"], "ask"),
+    ],
+)
+def test_a_decision_with_its_confidence(cli, write, logged, flags, marker):
+    guesses = "".join(f"{true},{guess},0.3\n" for true in range(3) for guess in range(3))
+    rows = f"0,0,0.9\n1,1,0.8\n2,2,0.9\n{guesses}1,{logged},\n"
+    result = cli.json(
+        "tune",
+        write("label,pred,confidence\n" + rows * 10),
+        "--out",
+        "rule.json",
+        "--max-reject-rate",
+        "0.8",
+        *flags,
+    )
+    assert result["before"]["reject_rate"] == 1 / 13
+    assert (result["fitted"]["error_rate"], result["fitted"]["reject_rate"]) == (0, 10 / 13)
+    assert saved_rule().predict(np.array([0.9, 0.2]), y_pred=[2, 1]).tolist() == [2, marker]
+
+
+def test_what_cannot_be_tuned(cli, write):
+    assert "nothing to tune" in cli.error("tune", write("label,pred\n0,0\n1,1\n"))
+    assert "only one class" in cli.error("tune", write("label,score\n1,0.2\n1,0.9\n"), "--out", "rule.json")
+    rejecting = write("label,pred,confidence\n" + "0,0,0.9\n1,reject,0.1\n" * 5)
+    assert "--max-reject-rate 0.1" in cli.error("tune", rejecting, "--max-reject-rate", "0.1")
+    assert not Path("rule.json").exists()
+
+
+def test_the_librarys_warnings_are_shown(cli, write):
+    assert "runs the wrong way" in cli.text("tune", write("label,score\n" + "1,0.1\n0,0.9\n" * 50))
+
+
+def test_prometheus_rules(cli):
+    prometheus = pytest.importorskip("infometrics.prometheus", reason="needs the prometheus extra")
+    assert cli("prometheus-rules", "--window", "15m").out == prometheus.rules("15m")
+    assert "window" in cli.error("prometheus-rules", "--window", "soon")
