@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from .. import __version__
-from . import arguments
+from . import arguments, fuzz
 from .document import visible
 from .errors import InputError
 
@@ -18,6 +18,7 @@ _COMMANDS: list[tuple[str, str, Callable[[argparse.ArgumentParser], None]]] = [
     ("tune", "fit the decision rule that maximises NI", arguments.for_tune),
     ("merge", "add up saved totals and report on them", arguments.for_merge),
     ("prometheus-rules", "print Prometheus recording rules", arguments.for_prometheus_rules),
+    ("fuzz", "test your own implementation of a metric", fuzz.add_arguments),
 ]
 
 _BAD_INPUT, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
