@@ -5,6 +5,7 @@ import decimal
 import fractions
 import itertools
 import math
+from functools import partial
 
 import infometrics as im
 import numpy as np
@@ -26,10 +27,22 @@ LOSS = {"y_true": CLASSES, "y_score": SCORES, "clip": 1e-9, "from_logits": False
 MATRIX = {"y_true": CLASSES, "y_pred": DECISIONS, "reject": -1, **ROWS}
 
 
-def figures(counts, labels, base, norm):
+def figures(counts, labels, base, norm, level):
     matrix = im.ConfusionMatrix(counts, labels)
-    shown = str(matrix), repr(matrix), matrix._repr_html_(), matrix.per_class(), matrix + matrix
-    return shown, matrix.mutual_information(base), matrix.normalized_information(norm)
+    shown = (
+        str(matrix),
+        repr(matrix),
+        matrix._repr_html_(),
+        matrix.per_class(),
+        matrix + matrix,
+        matrix.chance_ni,
+    )
+    return (
+        shown,
+        matrix.mutual_information(base),
+        matrix.normalized_information(norm),
+        matrix.ni_interval(level),
+    )
 
 
 def running_totals(y_true, y_score, y_pred, sample_weight, **options):
@@ -43,6 +56,53 @@ def running_totals(y_true, y_score, y_pred, sample_weight, **options):
     assert im.Evaluator.from_bytes(evaluator.to_bytes()) == evaluator
     return evaluator.report().to_dict()
 
+
+def fitted(**call):
+    rule = im.fit_rule(**call)
+    assert im.DecisionRule.from_json(rule.to_json()) == rule
+    return repr(rule), rule.implied_costs
+
+
+def decided(y_score, **call):
+    return im.bayes_rule(**call).predict(y_score)
+
+
+def designed(kind, **call):
+    pytest.importorskip("scipy")
+    from infometrics import densities
+    from scipy.stats import norm
+
+    return getattr(densities, kind)(**{"distributions": [norm(0), norm(2)]} | call).predict([0.0, 1.0])
+
+
+def exported(y_true, y_score, y_pred, sample_weight, tags, **options):
+    registry = pytest.importorskip("prometheus_client").CollectorRegistry()
+    from infometrics.prometheus import Metrics
+
+    metrics = Metrics(**options, registry=registry)
+    metrics.decided(y_pred, tags=tags)
+    metrics.update(y_true, y_score, y_pred=y_pred, sample_weight=sample_weight, tags=tags)
+    return list(registry.collect())
+
+
+RANKING = {
+    "y_true": CLASSES,
+    "y_score": SCORES,
+    "labels": [0, 1, 2],
+    "y_pred": None,
+    "from_logits": False,
+    "sample_weight": WEIGHTS,
+}
+FIT = RANKING | {
+    "max_reject_rate": 0.5,
+    "objective": "ni",
+    "per_class": True,
+    "cv": 2,
+    "random_state": 0,
+    "reject": -1,
+}
+CONFIDENCE = {"y_score": SCORES[:, 0], "y_pred": CLASSES[::-1], "labels": None}
+COSTS = {"labels": None, "from_logits": False, "reject": -1}
 
 # A valid call of each function, with every argument.
 CALLS = {
@@ -78,6 +138,7 @@ CALLS = {
             "labels": ["a", "b"],
             "base": 2,
             "norm": "joint",
+            "level": 0.9,
         },
     ),
     "Evaluator": (running_totals, LOSS | MATRIX | {"on_invalid": "raise"}),
@@ -86,6 +147,29 @@ CALLS = {
         running_totals,
         LOSS | MATRIX | {"y_true": 1, "y_score": [0.2, 0.7, 0.1], "y_pred": 1, "sample_weight": 2.0},
     ),
+    "fit_rule": (fitted, FIT),
+    "two-class rule": (
+        fitted,
+        FIT | {"y_true": CLASSES % 2, "y_score": SCORES[:, 1], "labels": None, "cv": None},
+    ),
+    "confidence rule": (fitted, FIT | CONFIDENCE | {"per_class": False}),
+    "reject_curve": (im.reject_curve, RANKING),
+    "confidence curve": (im.reject_curve, RANKING | CONFIDENCE),
+    "bayes_rule": (
+        decided,
+        COSTS | {"costs": [[0, 1, 2, 0.3], [1, 0, 1, 0.3], [4, 1, 0, 0.3]], "y_score": SCORES},
+    ),
+    "two-class bayes_rule": (decided, COSTS | {"costs": [[0, 1, 0.3], [4, 0, 0.3]], "y_score": SCORES[:, 0]}),
+    "densities": (
+        partial(designed, "evaluate"),
+        {"priors": [0.4, 0.6], "boundaries": [0.5, 1.5], "decisions": [0, -1, 1]},
+    ),
+    "Metrics": (
+        exported,
+        LOSS | MATRIX | {"labelnames": ["model"], "namespace": "a", "tags": {"model": "b"}},
+    ),
+    "from_json": (im.DecisionRule.from_json, {"text": im.bayes_rule([[0, 1], [1, 0]]).to_json()}),
+    "from_bytes": (im.Evaluator.from_bytes, {"data": im.Evaluator(2).to_bytes()}),
 }
 NEVER_NAN = (im.cross_entropy, im.binary_cross_entropy, im.perplexity, im.entropy, im.kl_divergence)
 
@@ -194,11 +278,18 @@ def test_every_odd_value_in_every_place(name):
     assert function(**call) is not None
     for argument, value in itertools.product(call, ODD):
         attempt(name, {argument: value})
-        if np.ndim(call[argument]):
+        for place in (0, -1) if np.ndim(call[argument]) else ():
             elements = np.array(call[argument], object)
-            elements[(-1,) * elements.ndim] = value
+            elements[(place,) * elements.ndim] = value
             attempt(name, {argument: elements})
             attempt(name, {argument: elements.tolist()})
+
+
+def test_faults_that_the_campaign_found():
+    with pytest.raises(ValueError, match="y_score: row 0 is missing"):
+        im.binary_cross_entropy([0, 1], [np.ma.masked, None])
+    with pytest.raises(ValueError, match="max_reject_rate is a share"):
+        im.fit_rule([0, 1], [0.2, 0.8], max_reject_rate=10**400)
 
 
 @pytest.mark.parametrize("name", CALLS)

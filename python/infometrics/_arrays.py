@@ -88,7 +88,9 @@ def _objects_as_numbers(array: Array, name: str) -> Array:
     import numbers
 
     if array.ndim == 1 and array.size and isinstance(array[0], (list, tuple, np.ndarray)):
-        return as_numbers(array.tolist(), name)
+        rows = as_array(array.tolist(), name)
+        if rows.ndim > 1 or rows.dtype.kind != "O":  # 0-D arrays beside other objects stay as they were
+            return as_numbers(rows, name)
     for index, value in enumerate(array.flat):
         if is_missing(value) and not isinstance(value, (float, np.floating)):
             raise ValueError(f"{name}: {position(array.shape, index)} is missing ({value!r})")

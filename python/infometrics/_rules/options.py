@@ -26,9 +26,9 @@ class Goal(NamedTuple):
             max_reject_rate = 1.0
         if isinstance(max_reject_rate, bool) or not isinstance(max_reject_rate, numbers.Real):
             raise TypeError(f"max_reject_rate must be a number or None, not {max_reject_rate!r}")
-        if not 0 <= float(max_reject_rate) <= 1:
+        if not 0 <= max_reject_rate <= 1:  # type: ignore[operator]
             raise ValueError(
-                f"max_reject_rate is a share from 0 to 1, not {max_reject_rate}; for 5% pass 0.05"
+                f"max_reject_rate is a share from 0 to 1, not {max_reject_rate!s:.60}; for 5% pass 0.05"
             )
         return cls(objective == "ni_accepted", float(max_reject_rate))
 
