@@ -45,6 +45,14 @@ def thinned(sample: Sample, kept: dict[int, int], seed: int) -> Sample:
     return {name: values[np.concatenate(rows)] for name, values in sample.items()}
 
 
+def simulated(seed: int, rows: int = 10_000) -> Sample:
+    """The exact posteriors of four Gaussian classes of very different sizes."""
+    rng, priors = np.random.default_rng(seed), [0.85, 0.1, 0.04, 0.01]
+    y = rng.choice(4, rows, p=priors)
+    odds = priors * np.exp(2 * (rng.normal(size=(rows, 4)) + 2 * np.eye(4)[y]))
+    return {"y_true": y, "y_score": odds / odds.sum(axis=1, keepdims=True)}
+
+
 def argmax(sample: Sample) -> im.ConfusionMatrix:
     decisions = sample["y_pred"] if "y_pred" in sample else sample["y_score"].argmax(axis=1)
     return im.confusion_matrix(sample["y_true"], decisions)
@@ -88,11 +96,10 @@ def main() -> None:
     rare = [thinned(imdb, {1: positives}, seed) for seed in range(DRAWS)]
     print_table("IMDB thinned to 2% positives", rare, TWO_CLASSES)
     print_table("CIFAR-10", [cifar] * DRAWS, MANY_CLASSES)
-    lopsided = [thinned(cifar, dict.fromkeys(range(5, 10), 50), seed) for seed in range(DRAWS)]
-    print_table("CIFAR-10 with its last five classes thinned to 5%", lopsided, MANY_CLASSES)
     log = np.loadtxt(folder / "imagenet_resnet34_top1.csv", delimiter=",", skiprows=1)
     imagenet = {"y_true": log[:, 0].astype(int), "y_pred": log[:, 1].astype(int), "y_score": log[:, 2]}
     print_table("ImageNet, ResNet-34", [imagenet] * DRAWS, ONE_THRESHOLD)
+    print_table("Four simulated classes", [simulated(seed) for seed in range(DRAWS)], MANY_CLASSES)
 
 
 if __name__ == "__main__":

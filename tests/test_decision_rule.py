@@ -226,6 +226,7 @@ P = [[0.8, 0.1, 0.1], [0.1, 0.8, 0.1], [0.1, 0.1, 0.8]]
         (lambda: im.fit_rule(Y, S, max_reject_rate=math.nan), ValueError, "max_reject_rate"),
         (lambda: im.fit_rule(Y, S, max_reject_rate="5%"), TypeError, "max_reject_rate"),
         (lambda: im.fit_rule(Y, S, objective="accuracy"), ValueError, "ni_accepted"),
+        (lambda: im.fit_rule(Y, S, from_logits="no"), TypeError, "from_logits"),
         (lambda: im.fit_rule(Y, S, cv=1), ValueError, "cv"),
         (lambda: im.fit_rule(Y, S, cv=5), ValueError, "cv"),
         (lambda: im.fit_rule(Y, S, cv=2.0), TypeError, "cv"),

@@ -2,6 +2,8 @@
 
 import math
 import pickle
+import runpy
+from pathlib import Path
 from statistics import NormalDist
 
 import numpy as np
@@ -82,6 +84,12 @@ def test_uniforms_that_lie_apart_or_nest():
         assert (design.confusion.ni, design.confusion.accuracy, design.boundaries) == (1, 1, (1.5,))
     nested = densities.mutual_information_design([stats.uniform(0, 4), stats.uniform(1, 1)], EVEN)
     assert (nested.boundaries, nested.decisions) == ((1, 2), (0, 1, 0))
+
+
+def test_uniforms_that_touch_leave_no_sliver():
+    touching = [stats.uniform(-1, 1), stats.uniform(0, 1)]
+    design = densities.bayes_design(touching, EVEN, [[0, 1, 0.1], [1, 0, 0.1]])
+    assert (design.boundaries, design.decisions) == ((0,), (0, 1))
 
 
 def test_jumps_inside_a_density_are_found():
@@ -170,6 +178,13 @@ def test_evaluate_keeps_tiny_tails_and_predict_follows_the_regions():
     assert design.predict(3) == -1
     assert pickle.loads(pickle.dumps(design)) == design
     assert "reject_rate=0.5" in repr(design)
+
+
+def test_the_example_gives_the_minority_s_miss_rates(capsys):
+    runpy.run_path(Path(__file__).parents[1] / "examples/bayes_against_information.py", run_name="__main__")
+    rows = [line.split() for line in capsys.readouterr().out.splitlines()[2:]]
+    miss_rates = {row[0]: (row[3], row[8]) for row in rows}
+    assert (miss_rates["1:1"], miss_rates["9999:1"]) == (("0.159", "0.159"), ("1.000", "0.345"))
 
 
 def test_identical_distributions_get_a_warning():

@@ -64,6 +64,7 @@ def test_implied_costs_give_back_nearly_the_fitted_rule_on_calibrated_scores():
     [
         (lambda: im.bayes_rule([0, 1]), "costs has shape"),
         (lambda: im.bayes_rule([[0, 1, 1, 1], [1, 0, 1, 1]]), "costs has shape"),
+        (lambda: im.bayes_rule([[-1e308, 1e308], [1, 0]]), "costs: row 0"),
         (lambda: im.bayes_rule([[0, 1], [math.nan, 0]]), "costs: row 1"),
         (lambda: im.bayes_rule([[0, 1], [1, 0]], labels=["a", "b", "c"]), "labels has 3"),
         (lambda: im.bayes_rule([[0, 1], [1, 0]], labels=[-1, 1]), "reject"),

@@ -1,5 +1,7 @@
 """Score classifiers by information: cross-entropy, and normalized mutual information with rejects."""
 
+import typing as _typing
+
 from infometrics._build_info import build_info
 from infometrics._confusion import confusion_matrix, normalized_information
 from infometrics._confusion_matrix import ConfusionMatrix
@@ -13,7 +15,22 @@ from infometrics._cross_entropy import (
 from infometrics._evaluator import Evaluator
 from infometrics._native import VERSION as _VERSION
 from infometrics._report import Report
-from infometrics._rules import DecisionRule, RejectCurve, bayes_rule, fit_rule, reject_curve
+
+if _typing.TYPE_CHECKING:
+    from infometrics._rules import DecisionRule, RejectCurve, bayes_rule, fit_rule, reject_curve
+else:
+    # The rules would double the time of `import infometrics`, so they load on first use.
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'infometrics' has no attribute {name!r}")
+        from infometrics import _rules
+
+        globals()[name] = getattr(_rules, name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __version__ = _VERSION
 

@@ -58,12 +58,12 @@ def reject_curve(curve: RejectCurve, *, ax: Axes | None = None) -> Axes:
     ax.plot(rates, curve.selective_risk[shown], color=style.VERMILION, marker=marker, label=risk_label)
     if not np.isnan(curve.ni[best]):
         rate, errors = curve.reject_rate[best], curve.selective_risk[best] * (1 - curve.reject_rate[best])
-        beside = f"errors {style.percent(errors)}, rejects {style.percent(rate)}"
-        label = f"highest NI on these rows: {curve.ni[best]:.3f}, {beside}"
+        label = f"best here: {style.summary(curve.ni[best], errors, rate, curve._total)}"
         ax.plot(rate, curve.ni[best], "o", color=style.BLUE, clip_on=False, label=label)
-    ax.set(xlim=(0, 1), ylim=(0, None), xlabel="reject rate", ylabel="NI, selective risk")
+    ax.set(xlim=(0, 1), ylim=(0, 1.25 * ax.get_ylim()[1]), xlabel="reject rate", ylabel="NI, selective risk")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(fontsize="small")
+    ax.set_yticks([tick for tick in ax.get_yticks() if tick <= min(1.001, ax.get_ylim()[1])])
+    ax.legend(fontsize="small", loc="upper right")
     return ax
 
 

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.optimize import bisect
 
-from infometrics._densities.grid import UNDECIDED, make_grid, merge_intervals
+from infometrics._densities.grid import HALVINGS, UNDECIDED, Grid, make_grid, merge_intervals
 from infometrics._densities.mixture import REJECT, Floats, Ints, Mixture
 from infometrics._rules.policies import cheapest
-
-_RESOLUTION = 4 * float(np.finfo(np.float64).eps)
 
 
 def bayes_regions(mixture: Mixture, costs: Floats) -> tuple[Floats, Ints]:
@@ -20,29 +17,38 @@ def bayes_regions(mixture: Mixture, costs: Floats) -> tuple[Floats, Ints]:
         best = cheapest(posterior.T, costs).astype(np.intp)
         return np.where(posterior.any(axis=0), np.where(best == len(costs), REJECT, best), UNDECIDED)
 
-    def end_of(decision: int, low: float, high: float, precision: float) -> float:
-        # Bisection on the decision itself, since the difference in cost may jump or stay at 0.
-        def side(x: float) -> int:
-            return -1 if decide(np.array([x]))[0] == decision else 1
-
-        return float(bisect(side, low, high, xtol=precision, rtol=_RESOLUTION))
-
     grid = make_grid(mixture)
+    x = _probes(grid)
+    decisions = decide(x)
+    # A root finder follows one difference of costs. Here that may jump or stay at 0, and a third
+    # decision may turn up between two. So halve every step at which the decision changes, all at once.
+    for _ in range(HALVINGS):
+        changes = decisions[:-1] != decisions[1:]
+        kept = np.append(True, changes) | np.append(changes, True)
+        x, decisions = x[kept], decisions[kept]
+        middles = x[:-1] / 2 + x[1:] / 2
+        is_open = (decisions[:-1] != decisions[1:]) & (x[:-1] < middles) & (middles < x[1:])
+        steps = np.flatnonzero(is_open & np.isnan(_jump_within_steps(grid, x)))
+        if not steps.size:
+            break
+        x = np.insert(x, steps + 1, middles[steps])
+        decisions = np.insert(decisions, steps + 1, decide(middles[steps]))
+    jumps = _jump_within_steps(grid, x)
+    return merge_intervals(np.where(np.isnan(jumps), x[1:], jumps), decisions)
+
+
+def _probes(grid: Grid) -> Floats:
+    """The middle of each cell, and either side of each jump, clear of the rounding in a density's ends."""
+    spread = np.subtract(*np.percentile(grid.edges, [75, 25]))
+    beside = 1e-13 * (abs(grid.jumps) + spread)
     middles = grid.middles
-    at_middles = decide(middles)
-    boundaries, decisions = [], [at_middles[0]]
-    for cell in np.flatnonzero(at_middles[:-1] != at_middles[1:]):
-        low, high, edge = middles[cell], middles[cell + 1], grid.edges[cell + 1]
-        precision = _RESOLUTION * (high - low + abs(edge))
-        # Regions narrower than a cell may lie between the two decisions.
-        while decisions[-1] != at_middles[cell + 1]:
-            root = end_of(decisions[-1], low, high, precision)
-            if edge in grid.jumps and abs(root - edge) < 1e3 * precision + 1e-15:
-                root = max(edge, low)
-                low = root + 1e3 * precision + 1e-15
-            else:
-                low = root + 4 * precision
-            low = min(low, high)
-            boundaries.append(root)
-            decisions.append(decide(np.array([low]))[0])
-    return merge_intervals(np.array(boundaries), np.array(decisions))
+    after = np.searchsorted(middles, grid.jumps)
+    below = np.maximum(grid.jumps - beside, np.append(-np.inf, middles)[after])
+    above = np.minimum(grid.jumps + beside, np.append(middles, np.inf)[after])
+    return np.unique(np.concatenate([middles, below, above]))
+
+
+def _jump_within_steps(grid: Grid, x: Floats) -> Floats:
+    """The jump between each point and the next, or NaN."""
+    following = np.append(grid.jumps, np.nan)[np.searchsorted(grid.jumps, x[:-1], side="right")]
+    return np.where(following <= x[1:], following, np.nan)

@@ -18,7 +18,7 @@ _EVEN_STEPS = 512
 
 _SMALLEST_JUMP = 1e-6
 _JUMP_PASSES = 4
-_HALVINGS = 64
+HALVINGS = 64
 
 UNDECIDED = -2
 """The decision for a stretch where no class has any density."""
@@ -45,12 +45,14 @@ class Grid:
 def make_grid(mixture: Mixture) -> Grid:
     """Quantiles of every class, even steps across their bulk, and the places where the posterior jumps."""
     ends = [[_support_end(each, side) for side in (0.0, 1.0)] for each in mixture.distributions]
-    bodies = np.concatenate([call(each, "ppf", _BODY) for each in mixture.distributions])
+    # Many classes cut the line finely between them, and every one is evaluated in every cell.
+    stride = min(16, 1 + len(ends) // 5)
+    bodies = np.concatenate([call(each, "ppf", _BODY[::stride]) for each in mixture.distributions])
     bodies = bodies[np.isfinite(bodies)]
     parts = [bodies, np.linspace(bodies.min(), bodies.max(), _EVEN_STEPS)]
     for each, (start, end) in zip(mixture.distributions, ends, strict=True):
-        parts += [_tail(each, _TAIL, upper=False), _tail(each, _TAIL, upper=True)]
-        parts += [_tail(each, _FAR_TAIL, upper=x > 0) for x in (start, end) if np.isinf(x)]
+        parts += [_tail(each, _TAIL[::stride], upper=False), _tail(each, _TAIL[::stride], upper=True)]
+        parts += [_tail(each, _FAR_TAIL[::stride], upper=x > 0) for x in (start, end) if np.isinf(x)]
     edges, support = np.unique(np.concatenate(parts)), np.ravel(ends)
     grid = Grid(edges[np.isfinite(edges)], np.empty(0)).including(support[np.isfinite(support)])
     for _ in range(_JUMP_PASSES):
@@ -98,7 +100,7 @@ def _find_jumps(mixture: Mixture, grid: Grid) -> Floats:
     at_low, at_high = posterior[:, :-1][:, unknown], posterior[:, 1:][:, unknown]
     change = abs(at_high - at_low).sum(axis=0)
     suspect = change > _SMALLEST_JUMP
-    for _ in range(_HALVINGS):
+    for _ in range(HALVINGS):
         low, high, change = low[suspect], high[suspect], change[suspect]
         at_low, at_high = at_low[:, suspect], at_high[:, suspect]
         if not low.size:

@@ -58,16 +58,15 @@ def add_legend(ax: Axes, entries: Sequence[tuple[Artist, str]], **options: Any) 
         text.set_text(name)
 
 
+def summary(ni: float, error_rate: float, reject_rate: float, total: float | None) -> str:
+    """NI, with the figures that it must be read beside."""
+    rates = f"NI {ni:.3f}   errors {100 * error_rate:.3g}%   rejects {100 * reject_rate:.3g}%"
+    return rates if total is None else f"{rates}   n = {amount(total)}"
+
+
 def set_summary(ax: Axes, matrix: ConfusionMatrix, *, with_total: bool = True) -> None:
-    """NI as the title, with the figures that it must be read beside."""
-    title = (
-        f"NI {matrix.ni:.3f}   errors {percent(matrix.error_rate)}   rejects {percent(matrix.reject_rate)}"
-    )
-    ax.set_title(title + (f"   n = {amount(matrix.total)}" if with_total else ""), fontsize="medium")
-
-
-def percent(share: float) -> str:
-    return f"{100 * share:.3g}%"
+    total = matrix.total if with_total else None
+    ax.set_title(summary(matrix.ni, matrix.error_rate, matrix.reject_rate, total), fontsize="medium")
 
 
 def amount(value: float) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 
 from infometrics import _native
 from infometrics._rules.inputs import Floats, default_marker
+from infometrics._rules.options import checked_flag
 from infometrics._rules.rows import Rows, Sample
 from infometrics._rules.scores import Evidence, Reader
 
@@ -30,6 +31,7 @@ class RejectCurve:
     ni: Floats
     selective_risk: Floats
     aurc: float
+    _total: float
 
     def __repr__(self) -> str:
         return f"RejectCurve({len(self.ni):,} points, aurc={self.aurc:.4g})"
@@ -63,7 +65,7 @@ def reject_curve(
         classes,
         None if marker in classes else marker,
         "probability" if form == "score" else form,
-        bool(from_logits),
+        checked_flag(from_logits, "from_logits"),
     )
     rows = sample.read(reader)
     if rows.evidence.decisions is None:
@@ -75,7 +77,8 @@ def reject_curve(
         warnings.warn("NI is undefined: fewer than two true classes occur", RuntimeWarning, stacklevel=2)
     for column in (reject_rate, ni, selective_risk):
         column.flags.writeable = False
-    return RejectCurve(reject_rate, ni, selective_risk, aurc)
+    total = len(rows) if rows.weights is None else float(rows.weights.sum())
+    return RejectCurve(reject_rate, ni, selective_risk, aurc, total)
 
 
 def _likelier_class(score: Floats, from_logits: bool) -> Evidence:

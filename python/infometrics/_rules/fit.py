@@ -14,7 +14,7 @@ from infometrics._labels import Classes
 from infometrics._rules.diagnosis import confidence_complaint, two_class_complaint
 from infometrics._rules.folds import assign_folds
 from infometrics._rules.inputs import Codes, reject_marker
-from infometrics._rules.options import Goal, Objective
+from infometrics._rules.options import Goal, Objective, checked_flag
 from infometrics._rules.policies import Bands, Confidence, PerClass, Policy
 from infometrics._rules.rows import Rows, Sample
 from infometrics._rules.rule import DecisionRule
@@ -62,11 +62,11 @@ def fit_rule(
         UserWarning: If the scores carry no information, or run the wrong way.
     """
     goal = Goal.checked(objective, max_reject_rate)
-    if per_class and y_pred is not None:
+    if checked_flag(per_class, "per_class") and y_pred is not None:
         raise ValueError("per_class=True needs a score for every class, so it cannot be used with y_pred")
     sample = Sample(y_true, y_score, y_pred, sample_weight)
     form, classes = sample.form(), sample.classes(labels, reject)
-    reader = Reader(classes, reject_marker(reject, classes), form, bool(from_logits))
+    reader = Reader(classes, reject_marker(reject, classes), form, checked_flag(from_logits, "from_logits"))
     rows = sample.read(reader, with_probabilities=per_class and len(classes) > 2)
     if rows.has_one_class():
         raise ValueError(

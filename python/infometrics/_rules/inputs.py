@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Floats: TypeAlias = "NDArray[np.float64]"
 Codes: TypeAlias = "NDArray[np.uint32]"
+Columns: TypeAlias = "NDArray[np.unsignedinteger[Any]]"
 Mask: TypeAlias = "NDArray[np.bool_]"
 
 
@@ -57,7 +58,7 @@ def reject_marker(reject: object, classes: Classes) -> Value:
     return marker
 
 
-def count(truth: Codes, columns: Codes, weights: Floats | None, classes: Classes) -> ConfusionMatrix:
+def count(truth: Codes, columns: Columns, weights: Floats | None, classes: Classes) -> ConfusionMatrix:
     """The matrix of rows given as codes, in which the code after the last class rejects."""
     size = len(classes)
     matrix = confusion_matrix(truth, columns, labels=range(size), reject=size, sample_weight=weights)

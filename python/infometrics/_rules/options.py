@@ -11,6 +11,9 @@ from infometrics._rules.inputs import Floats, real_array
 
 Objective = Literal["ni", "ni_accepted"]
 
+# Sums and differences of costs must not overflow.
+_LARGEST_COST = 1e300
+
 
 class Goal(NamedTuple):
     """What a search maximises, in the form that the native module takes."""
@@ -33,6 +36,12 @@ class Goal(NamedTuple):
         return cls(objective == "ni_accepted", float(max_reject_rate))
 
 
+def checked_flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r:.60}")
+    return bool(value)
+
+
 def checked_costs(costs: object) -> Floats:
     """An m × m or m × (m+1) table of costs. An infinite cost rules a decision out for that class."""
     table = real_array(costs, "costs")
@@ -41,9 +50,9 @@ def checked_costs(costs: object) -> Floats:
             f"costs has shape {table.shape}; expected m × m, or m × (m+1) with the cost of rejecting last, "
             "for two or more classes"
         )
-    if (bad := np.argwhere(~(table > -np.inf))).size:
+    if (bad := np.argwhere(~((abs(table) <= _LARGEST_COST) | (table == np.inf)))).size:
         row, column = bad[0]
         raise ValueError(
-            f"costs: row {row}, column {column} is {table[row, column]}; a cost is a number or inf"
+            f"costs: row {row}, column {column} is {table[row, column]}; it must be within ±1e300, or inf"
         )
     return table

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infometrics._rules.inputs import Codes, Floats
+from infometrics._rules.inputs import Codes, Columns, Floats
 from infometrics._rules.scores import Evidence
 
 
@@ -21,11 +21,11 @@ class Bands:
     def thresholds(self) -> tuple[float, ...]:
         return (self.low, self.high)
 
-    def decide(self, evidence: Evidence) -> Codes:
+    def decide(self, evidence: Evidence) -> Columns:
         # 0 below both thresholds, 2 between them and 2 - 1 above both.
         columns = (evidence.score >= self.low).view(np.uint8) * np.uint8(2)
         columns -= (evidence.score >= self.high).view(np.uint8)
-        return columns.astype(np.uint32)
+        return columns
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Confidence:
     def thresholds(self) -> tuple[float, ...]:
         return (self.threshold,)
 
-    def decide(self, evidence: Evidence) -> Codes:
+    def decide(self, evidence: Evidence) -> Columns:
         assert evidence.decisions is not None
         return np.where(evidence.score < self.threshold, np.uint32(evidence.classes), evidence.decisions)
 
@@ -55,7 +55,7 @@ class PerClass:
         chosen = (probabilities * self.weights).argmax(axis=1)
         return chosen.astype(np.uint32), probabilities[np.arange(len(chosen)), chosen]
 
-    def decide(self, evidence: Evidence) -> Codes:
+    def decide(self, evidence: Evidence) -> Columns:
         assert evidence.probabilities is not None
         chosen, probability = self.choose(evidence.probabilities)
         return np.where(probability < np.array(self.thresholds)[chosen], np.uint32(evidence.classes), chosen)
@@ -71,7 +71,7 @@ class LeastCost:
     def thresholds(self) -> tuple[float, ...]:
         return ()
 
-    def decide(self, evidence: Evidence) -> Codes:
+    def decide(self, evidence: Evidence) -> Columns:
         assert evidence.probabilities is not None
         return cheapest(evidence.probabilities, np.array(self.costs))
 

@@ -12,6 +12,7 @@ from infometrics._label_columns import Coder, LabelColumn, as_label_column
 from infometrics._labels import Classes, as_classes, plain_value
 from infometrics._rules.inputs import (
     Codes,
+    Columns,
     Floats,
     Mask,
     checked_classes,
@@ -49,7 +50,7 @@ class Rows:
         assert self.evidence.decisions is not None
         return self.truth, self.evidence.decisions, self.evidence.score, self.weights
 
-    def confusion(self, columns: Codes, labels: Classes) -> ConfusionMatrix:
+    def confusion(self, columns: Columns, labels: Classes) -> ConfusionMatrix:
         return count(self.truth, columns, self.weights, labels)
 
 

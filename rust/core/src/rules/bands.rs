@@ -21,7 +21,7 @@ pub struct Bands {
 pub fn fit_bands(truth: &[u32], scores: &[f64], weights: Option<&[f64]>, goal: Goal) -> Bands {
     let roc = Roc::new(truth, scores, weights);
     let judge = Judge::new(&roc, goal.objective);
-    let vertices = hull::vertices(&roc);
+    let (vertices, auc) = hull::vertices_and_area(&roc);
     let allowed = allowance(roc.mass(Roc::START, roc.end()), goal.max_reject_rate);
 
     let mut best = hull::best_single_cut(&judge, &vertices);
@@ -38,7 +38,7 @@ pub fn fit_bands(truth: &[u32], scores: &[f64], weights: Option<&[f64]>, goal: G
     if best.high == roc.end() && roc.key_below(best.high) == Some(key(f64::INFINITY)) {
         (best.low, best.high) = (Roc::START, Roc::START);
     }
-    Bands { low: roc.threshold(best.low), high: roc.threshold(best.high), auc: roc.area() }
+    Bands { low: roc.threshold(best.low), high: roc.threshold(best.high), auc }
 }
 
 /// Values pairs of cuts on one path.

@@ -16,7 +16,7 @@ const SEEDS: usize = 512;
 
 /// The best of `best` and all ordered pairs of cuts that reject at most `allowed`.
 pub fn best_pair(judge: &Judge, vertices: &[Cut], allowed: Mass, best: Best) -> Best {
-    let cuts = &judge.roc.cuts[..];
+    let cuts = &judge.roc.cuts()[..];
     let last = cuts.len() - 1;
     let exact_splits = if last <= ALWAYS_EXACT { usize::MAX } else { EXACT_SPLITS + last / CUTS_PER_SPLIT };
     let mut search = Search { judge, cuts, allowed, best, exact_splits };

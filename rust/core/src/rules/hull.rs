@@ -5,18 +5,29 @@ use std::ops::Range;
 use super::bands::{Best, Judge};
 use super::roc::{Cut, Roc};
 
-/// The hull's vertices, both ends included. The second class's share rises from each edge to the next.
-pub fn vertices(roc: &Roc) -> Vec<Cut> {
-    let mut hull = vec![Roc::START];
-    // A vertex has the first class just below it and the second just above.
-    let turns = roc.cuts.windows(3).filter(|near| (near[0][0] < near[1][0]) & (near[1][1] < near[2][1]));
-    for cut in turns.map(|near| near[1]).chain([roc.end()]) {
+/// The hull's vertices, both ends included, and the area under the path. The second class's share rises
+/// from each edge to the next.
+pub fn vertices_and_area(roc: &Roc) -> (Vec<Cut>, f64) {
+    let (mut hull, mut area, mut turns) = (vec![Roc::START], 0.0, Vec::new());
+    let mut extend = |cut: Cut| {
         while matches!(hull[..], [.., before, last] if !roc.rises(before, last, cut)) {
             hull.pop();
         }
         hull.push(cut);
-    }
-    hull
+    };
+    roc.walk(|stretch| {
+        area += roc.area(&stretch[1..]);
+        // A vertex has the first class just below it and the second just above.
+        turns.resize(stretch.len(), Roc::START);
+        let mut found = 0;
+        for near in stretch.windows(3) {
+            turns[found] = near[1];
+            found += usize::from((near[0][0] < near[1][0]) & (near[1][1] < near[2][1]));
+        }
+        turns[..found].iter().copied().for_each(&mut extend);
+    });
+    extend(roc.end());
+    (hull, area)
 }
 
 /// The best rule that rejects nothing.

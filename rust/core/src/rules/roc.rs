@@ -6,6 +6,9 @@ use super::scale::{key, threshold_between};
 /// A place on the path: how many rows of each class score below it.
 pub type Cut = [u32; 2];
 
+/// Cuts are handed out this many at a time, so that most searches never hold them all.
+const STRETCH: usize = 1024;
+
 /// One class's rows by rising score.
 struct Class {
     keys: Vec<u64>,
@@ -14,13 +17,11 @@ struct Class {
 }
 
 impl Class {
-    fn counted(mut keys: Vec<u64>) -> Self {
-        keys.sort_unstable();
+    fn counted(keys: Vec<u64>) -> Self {
         Self { keys, running: Vec::new() }
     }
 
-    fn weighted(mut rows: Vec<(u64, f64)>, units: Units) -> Self {
-        rows.sort_unstable_by_key(|&(key, _)| key);
+    fn weighted(rows: Vec<(u64, f64)>, units: Units) -> Self {
         let sums = rows.iter().scan(0, |sum, &(_, weight)| {
             *sum += units.mass(weight);
             Some(*sum)
@@ -39,40 +40,42 @@ impl Class {
     }
 }
 
-fn split_by_class<T>(truth: &[u32], rows: impl Iterator<Item = T>) -> [Vec<T>; 2] {
-    let seconds = truth.iter().filter(|&&class| class != 0).count();
-    let mut classes = [truth.len() - seconds, seconds].map(Vec::with_capacity);
-    for (&class, row) in truth.iter().zip(rows) {
-        classes[usize::from(class != 0)].push(row);
+/// Each class's rows by rising key.
+///
+/// Parting the classes takes a pass anyway. Dealing the rows by their keys' leading bits in the same
+/// pass leaves only short runs to sort.
+fn sorted_by_class<T: Copy + Default>(
+    truth: &[u32],
+    rows: impl Iterator<Item = T> + Clone,
+    key_of: impl Fn(&T) -> u64,
+) -> [Vec<T>; 2] {
+    let bits = (truth.len() / 4).clamp(2, 1 << 18).ilog2();
+    let placed = truth
+        .iter()
+        .zip(rows)
+        .map(|(&class, row)| (usize::from(class != 0), (key_of(&row) >> (64 - bits)) as usize, row));
+    let mut next = [(); 2].map(|()| vec![0u32; 1 << bits]);
+    placed.clone().for_each(|(class, run, _)| next[class][run] += 1);
+    let mut classes = next.each_mut().map(|sizes| {
+        let rows = sizes.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
+        vec![T::default(); rows as usize]
+    });
+    for (class, run, row) in placed {
+        // Out of range only if another thread has changed the scores since they were counted.
+        if let Some(place) = classes[class].get_mut(next[class][run] as usize) {
+            *place = row;
+            next[class][run] += 1;
+        }
+    }
+    for rows in &mut classes {
+        let same_run = |a: &T, b: &T| (key_of(a) ^ key_of(b)) >> (64 - bits) == 0;
+        rows.chunk_by_mut(same_run).for_each(|run| run.sort_unstable_by_key(&key_of));
     }
     classes
 }
 
-/// Merges two sorted lists, noting the position in each whenever the key changes.
-fn cuts_between_ties(first: &[u64], second: &[u64]) -> Vec<Cut> {
-    let mut cuts = vec![[0, 0]; first.len() + second.len() + 1];
-    let (mut i, mut j, mut found) = (0, 0, 0);
-    let mut previous = 0; // the key of a NaN, so of no row
-    // Which class comes next is a coin toss, so this loop does not branch on it.
-    while i < first.len() || j < second.len() {
-        let a = first.get(i).copied().unwrap_or(u64::MAX);
-        let b = second.get(j).copied().unwrap_or(u64::MAX);
-        let take_first = (a <= b) & (i < first.len());
-        cuts[found] = [i as u32, j as u32];
-        found += usize::from(a.min(b) != previous);
-        previous = a.min(b);
-        i += usize::from(take_first);
-        j += usize::from(!take_first);
-    }
-    cuts[found] = [i as u32, j as u32];
-    cuts.truncate(found + 1);
-    cuts
-}
-
 pub struct Roc {
     classes: [Class; 2],
-    /// From below every score to above every score.
-    pub cuts: Vec<Cut>,
 }
 
 impl Roc {
@@ -81,15 +84,48 @@ impl Roc {
     pub fn new(truth: &[u32], scores: &[f64], weights: Option<&[f64]>) -> Self {
         let keys = scores.iter().map(|&score| key(score));
         let classes = match weights {
-            None => split_by_class(truth, keys).map(Class::counted),
+            None => sorted_by_class(truth, keys, |&key| key).map(Class::counted),
             Some(weights) => {
                 let units = Units::of(weights);
-                split_by_class(truth, keys.zip(weights.iter().copied()))
+                sorted_by_class(truth, keys.zip(weights.iter().copied()), |&(key, _)| key)
                     .map(|rows| Class::weighted(rows, units))
             }
         };
-        let cuts = cuts_between_ties(&classes[0].keys, &classes[1].keys);
-        Self { classes, cuts }
+        Self { classes }
+    }
+
+    /// Gives `visit` all the cuts in order, in stretches that each begin with the last two cuts of the
+    /// one before. The first begins with `START` twice.
+    pub fn walk(&self, mut visit: impl FnMut(&[Cut])) {
+        let [first, second] = self.classes.each_ref().map(|class| &class.keys[..]);
+        let head = |keys: &[u64], index: usize| keys.get(index).copied().unwrap_or(u64::MAX);
+        let mut stretch = [Self::START; STRETCH];
+        let (mut i, mut j, mut found) = (0, 0, 2);
+        let (mut a, mut b) = (head(first, 0), head(second, 0));
+        // Which class comes next is a coin toss, so this merge does not branch on it.
+        for _ in 0..first.len() + second.len() {
+            let (passed, take_first) = (a.min(b), (a <= b) & (i < first.len()));
+            i += usize::from(take_first);
+            j += usize::from(!take_first);
+            (a, b) = (head(first, i), head(second, j));
+            stretch[found] = [i as u32, j as u32];
+            found += usize::from(a.min(b) != passed);
+            if found == STRETCH {
+                visit(&stretch);
+                stretch.copy_within(STRETCH - 2.., 0);
+                found = 2;
+            }
+        }
+        visit(&stretch[..found]);
+    }
+
+    /// Every cut, from below all the scores to above them.
+    pub fn cuts(&self) -> Vec<Cut> {
+        let mut cuts =
+            Vec::with_capacity(1 + self.classes.iter().map(|class| class.keys.len()).sum::<usize>());
+        cuts.push(Self::START);
+        self.walk(|stretch| cuts.extend_from_slice(&stretch[2..]));
+        cuts
     }
 
     #[inline]
@@ -134,10 +170,11 @@ impl Roc {
         threshold_between(self.key_below(cut), next(0).into_iter().chain(next(1)).min())
     }
 
-    /// The area under the path: the chance that the second class outscores the first, ties halved.
-    pub fn area(&self) -> f64 {
+    /// A stretch's part of the area under the path, which is the chance that the second class outscores
+    /// the first, ties halved.
+    pub fn area(&self, cuts: &[Cut]) -> f64 {
         let [first, second] = &self.classes;
-        let strips = self.cuts.windows(2).map(|step| {
+        let strips = cuts.windows(2).map(|step| {
             let outscored = first.mass(0, step[0][0]) + first.mass(0, step[1][0]);
             float(outscored) * float(second.mass(step[0][1], step[1][1]))
         });
