@@ -15,6 +15,7 @@ from infometrics._cross_entropy import (
 from infometrics._evaluator import Evaluator
 from infometrics._native import VERSION as _VERSION
 from infometrics._report import Report
+from infometrics._windowed import WindowedEvaluator
 
 if _typing.TYPE_CHECKING:
     from infometrics._rules import DecisionRule, RejectCurve, bayes_rule, fit_rule, reject_curve
@@ -40,6 +41,7 @@ __all__ = [
     "Evaluator",
     "RejectCurve",
     "Report",
+    "WindowedEvaluator",
     "bayes_rule",
     "binary_cross_entropy",
     "build_info",

@@ -1,0 +1,281 @@
+"""Running totals over a sliding window of time."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import time
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from infometrics._arrays import as_numbers
+from infometrics._evaluator import Evaluator
+from infometrics._label_columns import as_label_column
+from infometrics._lock import LOCK
+from infometrics._report import Report
+from infometrics._timestamps import duration_seconds, unix_seconds, unix_seconds_array
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+    from infometrics._arrays import Array
+
+_PICKLE_VERSION = 1
+_MOST_BUCKETS = 10_000
+_SHORTEST_BUCKET = 1e-3
+_LONGEST_WINDOW = 1e12
+# The years 1 to 9999, which a datetime can hold.
+_EARLIEST, _LATEST = -62_135_596_800.0, 253_402_300_800.0
+# How far another machine's clock may run ahead of this one's, in seconds.
+_CLOCK_SKEW = 300.0
+# Rows in this many buckets, each far from the last, are a sparse stream and not a few wild timestamps.
+_SPARSE_STREAM = 16
+
+
+class WindowedEvaluator:
+    """An `Evaluator` over the last `window` of time, kept as `buckets` equal slices of it.
+
+    A row goes to the bucket of its own timestamp, however late it comes. Old buckets are dropped as
+    the timestamps move on, so replaying a log works too, and one wild timestamp drops nothing.
+    Threads may share one, and it works after `fork()`.
+
+    Args:
+        labels: The classes in column order, or a number K for 0 to K-1.
+        window: A timedelta, or seconds.
+        buckets: The window moves in this many steps; at most 10,000, of at least a millisecond.
+        evaluator_options: `reject`, `from_logits` and the other options of `Evaluator`.
+    """
+
+    def __init__(
+        self,
+        labels: Iterable[Any] | int,
+        *,
+        window: timedelta | float,
+        buckets: int = 60,
+        **evaluator_options: Any,
+    ) -> None:
+        if isinstance(buckets, bool) or not isinstance(buckets, (int, np.integer)):
+            raise TypeError(f"buckets is {buckets!r:.60}; it must be an integer")
+        if not 1 <= buckets <= _MOST_BUCKETS:
+            raise ValueError(f"buckets is {buckets}; it must be from 1 to {_MOST_BUCKETS}")
+        self._window, self._bucket_count = duration_seconds(window, "window"), int(buckets)
+        if not _SHORTEST_BUCKET <= self._window / buckets <= self._window <= _LONGEST_WINDOW:
+            raise ValueError(
+                f"window is {window!r:.60}; it must be a millisecond or more for each of the {buckets} "
+                f"buckets, and at most {_LONGEST_WINDOW:g} seconds"
+            )
+        self._empty = Evaluator(labels, **evaluator_options)
+        self._buckets: dict[int, Evaluator] = {}
+        # The bucket that the stream is known to have reached. The window that ends there is kept.
+        self._reached: int | None = None
+        self._n_too_old = self._n_bad_timestamps = 0
+
+    @property
+    def n_too_old(self) -> int:
+        """The rows, ever, that came after their bucket had been dropped."""
+        return self._n_too_old
+
+    @property
+    def n_bad_timestamps(self) -> int:
+        """The rows, ever, left out under `on_invalid="count"` for a missing or future timestamp."""
+        return self._n_bad_timestamps
+
+    def update(
+        self,
+        y_true: Any,
+        y_score: Any = None,
+        *,
+        y_pred: Any = None,
+        sample_weight: ArrayLike | None = None,
+        timestamp: Any = None,
+    ) -> None:
+        """Add rows as `Evaluator.update` does. It is all or nothing.
+
+        `timestamp` is a datetime or Unix seconds, for all the rows or one for each; None means now.
+        One more than a window (at least five minutes) ahead of this machine's clock is a bad value.
+        """
+        clock, whole = time.time(), self._empty.copy()
+        whole.update(y_true, y_score, y_pred=y_pred, sample_weight=sample_weight)
+        latest = clock + max(self._window, _CLOCK_SKEW)
+        parts: dict[int, Evaluator] = {}
+        if timestamp is None or isinstance(timestamp, (float, int, datetime, np.generic)):
+            seconds = clock if timestamp is None else unix_seconds(timestamp, "timestamp")
+            if _EARLIEST <= seconds <= latest:
+                parts[self._index(seconds)] = whole
+            else:
+                self._refuse_unless_counting("timestamp", seconds)
+        else:
+            parts.update(self._split(y_true, y_score, y_pred, sample_weight, timestamp, latest))
+        left_out = _rows(whole) - sum(map(_rows, parts.values()))
+        with LOCK:
+            self._add(parts, clock)
+            self._n_bad_timestamps += left_out
+
+    def report(self, now: datetime | float | None = None) -> Report:
+        """The figures over the window that ends with the bucket of `now`, by default this machine's time.
+
+        That bucket is still filling, so the rows span the window less up to one bucket.
+        """
+        seconds = time.time() if now is None else unix_seconds(now, "now")
+        if not _EARLIEST <= seconds <= _LATEST:
+            raise ValueError(f"now is {now!r:.60}; it must be a datetime or Unix seconds, not milliseconds")
+        last, total = self._index(seconds), self._empty.copy()
+        with LOCK:
+            for index, bucket in self._buckets.items():
+                if last - self._bucket_count < index <= last:
+                    total.merge(bucket)
+        return total.report()
+
+    def merge(self, other: WindowedEvaluator) -> WindowedEvaluator:
+        """Add the buckets of another window with the same settings, and return this one."""
+        if not isinstance(other, WindowedEvaluator):
+            raise TypeError(f"cannot merge a {type(other).__name__} into a WindowedEvaluator")
+        if (self._window, self._bucket_count) != (other._window, other._bucket_count):
+            raise ValueError(
+                f"cannot merge a window of {other._window:g} s in {other._bucket_count} buckets "
+                f"into one of {self._window:g} s in {self._bucket_count}"
+            )
+        self._empty.copy().merge(other._empty)
+        with LOCK:
+            self._buckets = self._buckets | {
+                index: self._buckets.get(index, self._empty) + bucket
+                for index, bucket in other._buckets.items()
+            }
+            self._n_too_old += other._n_too_old
+            self._n_bad_timestamps += other._n_bad_timestamps
+            self._reached = max(
+                (each for each in (self._reached, other._reached) if each is not None), default=None
+            )
+            self._advance(time.time())
+        return self
+
+    def _index(self, seconds: float) -> int:
+        return math.floor(seconds * self._bucket_count / self._window)
+
+    def _refuse_unless_counting(self, where: str, seconds: float) -> None:
+        if self._empty._state.settings()[-1]:
+            return
+        fix = "it is ahead of this machine's clock" if seconds > 0 else "it is not a time"
+        raise ValueError(f"{where} is {seconds!r}: {fix}. Pass a datetime or Unix seconds, not milliseconds")
+
+    def _split(
+        self, y_true: Any, y_score: Any, y_pred: Any, weights: Any, timestamps: Any, latest: float
+    ) -> Iterator[tuple[int, Evaluator]]:
+        """The totals of each bucket's rows. The other arguments have passed `Evaluator.update`."""
+        truth, seconds = _labels(y_true, "y_true"), unix_seconds_array(timestamps, "timestamp")
+        if seconds.ndim == 0:
+            seconds = np.broadcast_to(seconds, truth.shape)
+        if seconds.squeeze().shape != truth.squeeze().shape:
+            raise ValueError(f"timestamp has shape {seconds.shape}, but y_true calls for shape {truth.shape}")
+        if truth.size == 0:
+            return
+        seconds = seconds.reshape(-1)
+        usable = (seconds >= _EARLIEST) & (seconds <= latest)
+        columns: dict[str, Array] = {"y_true": truth.reshape(-1)}
+        if y_score is not None:
+            scores = as_numbers(y_score, "y_score")
+            second_class_only = scores.size == truth.size and len(self._empty._truths.classes) == 2
+            columns["y_score"] = scores.reshape(-1) if second_class_only else scores.reshape(truth.size, -1)
+        if y_pred is not None:
+            columns["y_pred"] = _labels(y_pred, "y_pred").reshape(-1)
+        if weights is not None:
+            given = as_numbers(weights, "sample_weight")
+            spread = given if given.size == truth.size else np.broadcast_to(given, truth.shape)
+            columns["sample_weight"] = spread.reshape(-1)
+
+        def score(rows: NDArray[np.intp]) -> Evaluator:
+            part = self._empty.copy()
+            part.update(**{name: column[rows] for name, column in columns.items()})
+            return part
+
+        # An ignored row's timestamp does not matter, so the error is for the first row that counts.
+        if len(bad := np.flatnonzero(~usable)) and _rows(score(bad)):
+            while len(bad) > 1:
+                first, second = np.array_split(bad, 2)
+                bad = first if _rows(score(first)) else second
+            self._refuse_unless_counting(f"timestamp: row {bad[0]}", float(seconds[bad[0]]))
+        rows = np.flatnonzero(usable)
+        indices = np.floor(seconds[rows] * self._bucket_count / self._window)
+        order = np.argsort(indices)
+        distinct, starts = np.unique(indices[order], return_index=True)
+        for index, bucket_rows in zip(distinct, np.split(rows[order], starts[1:]), strict=False):
+            yield int(index), score(bucket_rows)
+
+    def _add(self, parts: dict[int, Evaluator], clock: float) -> None:
+        known = len(self._buckets)
+        for index, part in parts.items():
+            if self._reached is not None and index <= self._reached - self._bucket_count:
+                self._n_too_old += _rows(part)
+            elif index in self._buckets:
+                self._buckets[index].merge(part)
+            elif _rows(part):
+                self._buckets[index] = part
+        if len(self._buckets) > known:
+            self._advance(clock)
+
+    def _advance(self, clock: float) -> None:
+        """Drop the old buckets. The stream has reached a bucket only once later rows bear it out."""
+        if not (indices := sorted(self._buckets)):
+            return
+        followed = [
+            index for index, later in itertools.pairwise(indices) if later - index <= self._bucket_count
+        ]
+        reached = min(max(indices[-_SPARSE_STREAM:][:1] + followed), self._index(clock))
+        self._reached = reached if self._reached is None else max(reached, self._reached)
+        for index in indices:
+            if index <= self._reached - self._bucket_count:
+                del self._buckets[index]
+
+    def __getstate__(self) -> dict[str, Any]:
+        with LOCK:
+            return {
+                "version": _PICKLE_VERSION,
+                "window": self._window,
+                "bucket_count": self._bucket_count,
+                "empty": self._empty,
+                "buckets": {index: self._buckets[index].to_bytes() for index in sorted(self._buckets)},
+                "reached": self._reached,
+                "n_too_old": self._n_too_old,
+                "n_bad_timestamps": self._n_bad_timestamps,
+            }
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        if stored["version"] != _PICKLE_VERSION:
+            raise ValueError(
+                f"this WindowedEvaluator has format version {stored['version']}, and this release reads "
+                f"up to {_PICKLE_VERSION}. Upgrade infometrics"
+            )
+        self._window, self._bucket_count, self._empty = (
+            stored["window"],
+            stored["bucket_count"],
+            stored["empty"],
+        )
+        # Merging into a copy shares the labels among the buckets.
+        self._buckets = {
+            index: self._empty + Evaluator.from_bytes(data) for index, data in stored["buckets"].items()
+        }
+        self._reached = stored["reached"]
+        self._n_too_old, self._n_bad_timestamps = stored["n_too_old"], stored["n_bad_timestamps"]
+
+    def __repr__(self) -> str:
+        return (
+            f"<WindowedEvaluator of {len(self._empty._truths.classes)} classes over {self._window:g} s "
+            f"in {self._bucket_count} buckets: {self.report()!r}>"
+        )
+
+
+def _rows(evaluator: Evaluator) -> int:
+    counted, invalid, _ = evaluator._state.rows()
+    return counted + invalid
+
+
+def _labels(labels: object, name: str) -> Array:
+    column = as_label_column(math.nan if labels is None else labels, name)
+    return (
+        column.numbers
+        if column.values is None
+        else np.asarray(np.array(column.values, object)[column.numbers], object)
+    )

@@ -1,0 +1,159 @@
+"""Dask gives the bytes of one process, whatever the chunks and even if a worker dies."""
+
+import os
+import signal
+import sys
+
+import infometrics as im
+import numpy as np
+import pytest
+
+dask = pytest.importorskip("dask", reason="needs the dask extra")
+da = pytest.importorskip("dask.array", reason="needs the dask extra")
+
+from infometrics.dask import evaluate  # noqa: E402
+
+ROWS = 3000
+GENERATOR = np.random.default_rng(0)
+ARRAYS = {
+    "y_true": GENERATOR.integers(4, size=ROWS),
+    "y_score": GENERATOR.normal(size=(ROWS, 4)).astype(np.float32),
+    "y_pred": GENERATOR.integers(-1, 4, size=ROWS),
+    "sample_weight": GENERATOR.lognormal(0, 10, ROWS),
+}
+OPTIONS = {"labels": 4, "reject": -1, "from_logits": True}
+
+
+def one_process(arrays, options=OPTIONS):
+    evaluator = im.Evaluator(**options)
+    evaluator.update(**arrays)
+    return evaluator.to_bytes()
+
+
+def misaligned():
+    chunks = {"y_true": 700, "y_score": (450, 3), "y_pred": ((0, 1, 0, ROWS - 1),), "sample_weight": 333}
+    return {name: da.from_array(array, chunks=chunks[name]) for name, array in ARRAYS.items()}
+
+
+@pytest.fixture
+def dd():
+    return pytest.importorskip("dask.dataframe", reason="needs dask[dataframe]")
+
+
+@pytest.fixture
+def frame(dd):
+    import pandas as pd
+
+    names = np.array(["ok", "fraud", None], object)
+    return pd.DataFrame(
+        {
+            "truth": pd.Categorical(names[ARRAYS["y_true"] % 2]),
+            "decision": pd.array(names[ARRAYS["y_pred"] % 3], "string"),
+            "first": ARRAYS["y_score"][:, 0],
+            "second": ARRAYS["y_score"][:, 1],
+            "weight": ARRAYS["sample_weight"],
+        }
+    )
+
+
+FRAME_OPTIONS = {"labels": ["ok", "fraud"], "reject": np.nan, "from_logits": True}
+
+
+def columns_of(frame):
+    scores = frame[["first", "second"]]
+    return {"y_true": frame.truth, "y_score": scores, "y_pred": frame.decision, "sample_weight": frame.weight}
+
+
+def test_chunks_need_not_line_up():
+    assert evaluate(**misaligned(), **OPTIONS).to_bytes() == one_process(ARRAYS)
+
+
+def test_arguments_in_memory_beside_dask_arrays():
+    arrays = misaligned() | {"y_true": ARRAYS["y_true"].tolist(), "y_pred": ARRAYS["y_pred"]}
+    assert evaluate(**arrays, **OPTIONS).to_bytes() == one_process(ARRAYS)
+
+
+def test_leading_axes():
+    arrays = {name: array.reshape(100, 30, *array.shape[1:]) for name, array in ARRAYS.items()}
+    chunked = {name: da.from_array(array, chunks=25) for name, array in arrays.items()}
+    assert evaluate(**chunked, **OPTIONS).to_bytes() == one_process(ARRAYS)
+
+
+def test_chunks_of_unknown_length():
+    kept = ARRAYS["sample_weight"] > 1
+    arrays = {
+        name: array[da.from_array(kept, chunks=array.chunks[:1])] for name, array in misaligned().items()
+    }
+    expected = one_process({name: array[kept] for name, array in ARRAYS.items()})
+    assert evaluate(**arrays, **OPTIONS).to_bytes() == expected
+
+
+def test_data_frame_columns_with_different_partitions(dd, frame):
+    five, three = (dd.from_pandas(frame, npartitions=count) for count in (5, 3))
+    columns = columns_of(five[five.weight > 1]) | {"y_true": three[three.weight > 1].truth}
+    expected = one_process(columns_of(frame[frame.weight > 1]), FRAME_OPTIONS)
+    assert evaluate(**columns, **FRAME_OPTIONS).to_bytes() == expected
+
+
+def test_columns_stay_paired_when_their_source_shuffles_anew_each_time(dd, frame):
+    shuffled = dd.from_pandas(frame, npartitions=4).map_partitions(lambda part: part.sample(frac=1))
+    expected = one_process(columns_of(frame), FRAME_OPTIONS)
+    assert evaluate(**columns_of(shuffled), **FRAME_OPTIONS).to_bytes() == expected
+
+
+def test_no_rows():
+    assert evaluate(da.zeros(0, dtype=int), da.zeros((0, 4)), **OPTIONS) == im.Evaluator(**OPTIONS)
+
+
+def test_bad_input_is_refused():
+    arrays = misaligned()
+    with pytest.raises(ValueError, match="y_pred has 2999 rows, but y_true has 3000"):
+        evaluate(**arrays | {"y_pred": arrays["y_pred"][1:]}, **OPTIONS)
+    with pytest.raises(ValueError, match=r"row 10 is 9.*row 0 is row 700 of the whole"):
+        evaluate(da.where(da.arange(ROWS, chunks=700) == 710, 9, 0), y_pred=ARRAYS["y_pred"], **OPTIONS)
+    with pytest.raises(ValueError, match="needs y_score, y_pred or both"):
+        evaluate(arrays["y_true"], **OPTIONS)
+    with pytest.raises(TypeError, match="sample_weight is 2"):
+        evaluate(**arrays | {"sample_weight": 2}, **OPTIONS)
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    distributed = pytest.importorskip("distributed", reason="needs dask[distributed]")
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            worker_dashboard_address=None,
+            local_directory=tmp_path_factory.mktemp("dask"),
+        ) as cluster,
+        distributed.Client(cluster, timeout=120, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def test_a_cluster_gives_the_bytes_of_one_process(cluster, dd, frame):
+    with dask.config.set(scheduler=cluster):
+        assert evaluate(**misaligned(), **OPTIONS).to_bytes() == one_process(ARRAYS)
+        found = evaluate(**columns_of(dd.from_pandas(frame, npartitions=5)), **FRAME_OPTIONS)
+    assert found.to_bytes() == one_process(columns_of(frame), FRAME_OPTIONS)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+def test_a_worker_killed_mid_run_changes_nothing(cluster, tmp_path):
+    killed, test_process = tmp_path / "killed", os.getpid()
+
+    def die_once(block, block_id=None):
+        if block_id == (5,) and os.getpid() != test_process and not killed.exists():
+            killed.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return block
+
+    arrays = misaligned()
+    arrays["sample_weight"] = arrays["sample_weight"].map_blocks(die_once, dtype=float)
+    with dask.config.set(scheduler=cluster):
+        assert evaluate(**arrays, **OPTIONS).to_bytes() == one_process(ARRAYS)
+    assert killed.exists()

@@ -1,0 +1,207 @@
+"""The sliding window: late rows, wild timestamps, merging and pickling."""
+
+import copy
+import math
+import pickle
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta, timezone
+
+import infometrics as im
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+NOON = datetime(2024, 5, 1, 12, tzinfo=UTC)
+T = NOON.timestamp()
+
+
+def minute_window(*offsets, **options):
+    """A minute in six buckets, with a row at each of these seconds after T."""
+    window = im.WindowedEvaluator(2, window=60, buckets=6, **options)
+    for offset in offsets:
+        window.update(1, 0.75, timestamp=T + offset)
+    return window
+
+
+def test_rows_leave_a_bucket_at_a_time():
+    window = minute_window(0, 9.99, 10, 59)
+    assert [window.report(T + now).n for now in (-1, 0, 10, 59.9, 60, 70, 109, 110)] == [
+        0,
+        2,
+        3,
+        4,
+        2,
+        1,
+        1,
+        0,
+    ]
+
+
+def test_a_late_row_goes_to_its_own_bucket():
+    window = minute_window(40, 50, 5)
+    assert (window.report(T + 50).n, window.report(T + 60).n, window.n_too_old) == (3, 2, 0)
+
+
+def test_rows_too_old_to_keep_are_counted():
+    window = minute_window(1000, 0)
+    window.update([0, 1, 1], [0.5, 0.5, 0.5], timestamp=[T + 900, T + 995, T + 10])
+    assert (window.n_too_old, window.report(T + 1000).n) == (3, 2)
+
+
+def test_the_default_time_is_the_clock():
+    window = im.WindowedEvaluator(["a", "b"], window=timedelta(hours=1))
+    window.update("a", [0.5, 0.5])
+    window.update("b", [0.5, 0.5], timestamp=datetime.now() - timedelta(minutes=30))
+    window.update("b", [0.5, 0.5], timestamp=time.time() - 7200)
+    assert (window.report().n, window.n_too_old) == (2, 1)
+
+
+@pytest.mark.parametrize("wild", [[55], [60], [86_400], [1e6, 2e6, 3e6], [-T], [-1e10]])
+def test_a_wild_timestamp_drops_nothing(wild):
+    window = minute_window(-50, -20, -1, *wild, -2, -55)
+    assert window.report(T - 1).n == 5
+
+
+@pytest.mark.parametrize(
+    "wild", [T * 1000, 1e300, 10**400, math.inf, -math.inf, math.nan, datetime(9000, 1, 1)]
+)
+def test_a_timestamp_that_cannot_be_is_a_bad_value(wild):
+    strict, lenient = minute_window(0), minute_window(0, on_invalid="count")
+    before = pickle.dumps(strict)
+    with pytest.raises(ValueError, match="timestamp is"):
+        strict.update(0, 0.5, timestamp=wild)
+    with pytest.raises(ValueError, match="timestamp: row 1 is"):
+        strict.update([0, 0, 0], [0.5, 0.5, 0.5], timestamp=[T, wild, wild])
+    assert pickle.dumps(strict) == before
+    lenient.update(0, 0.5, timestamp=wild)
+    lenient.update([0, 0], [0.5, 0.5], timestamp=[T, wild])
+    assert (lenient.report(T).n, lenient.n_bad_timestamps) == (2, 2)
+
+
+def test_a_clock_that_runs_ahead_drops_nothing():
+    window, now = im.WindowedEvaluator(2, window=100, buckets=10), time.time()
+    for offset in (-10, *range(150, 290, 5), -10):
+        window.update(0, 0.5, timestamp=now + offset)
+    assert window.report(now).n == 2
+
+
+def test_an_ignored_row_needs_no_timestamp():
+    window = minute_window(ignore_index=-100)
+    window.update([-100, 1, 0], [0.5, 0.5, 0.5], sample_weight=[1, 1, 0], timestamp=[None, NOON, math.nan])
+    assert (window.report(T).n, window.n_bad_timestamps) == (1, 0)
+
+
+@pytest.mark.parametrize("step", [7, 1000])
+def test_memory_is_bounded_for_dense_and_sparse_streams(step):
+    window = minute_window(*range(0, 500 * step, step))
+    assert len(window.__getstate__()["buckets"]) <= 16
+    assert window.n_too_old == 0
+
+
+@pytest.mark.parametrize(
+    "moment",
+    [
+        NOON,
+        NOON.astimezone(timezone(timedelta(hours=9))),
+        int(T),
+        np.float64(T),
+        np.datetime64("2024-05-01T12:00", "ns"),
+    ],
+)
+def test_every_form_of_a_moment(moment):
+    window = minute_window()
+    window.update(1, 0.5, timestamp=moment)
+    window.update([1, 1], [0.5, 0.5], timestamp=[moment, moment])
+    assert (window.report(T - 1).n, window.report(moment).n) == (0, 3)
+
+
+def test_a_pandas_column_of_times():
+    pd = pytest.importorskip("pandas", reason="needs pandas")
+    times = pd.Series([NOON, None, NOON + timedelta(seconds=30)])
+    for column in (times, times.dt.tz_convert("Asia/Tokyo"), times.dt.tz_localize(None)):
+        window = im.WindowedEvaluator(["a", "b"], window=60, on_invalid="count")
+        window.update(pd.Series(["a", "b", "a"], dtype="category"), y_pred=["a", "a", "b"], timestamp=column)
+        assert (window.report(T).n, window.report(T + 30).n, window.n_bad_timestamps) == (1, 2, 1)
+
+
+def test_a_timestamp_for_each_row_with_leading_axes():
+    generator = np.random.default_rng(0)
+    y_true, weights = generator.integers(3, size=(8, 5)), generator.random((8, 1))
+    y_score, offsets = generator.normal(size=(8, 5, 3)).astype(np.float32), generator.uniform(0, 120, (8, 5))
+    window = im.WindowedEvaluator(3, window=60, buckets=6, from_logits=True)
+    window.update(y_true, y_score, sample_weight=weights, timestamp=T + offsets)
+    recent = im.Evaluator(3, from_logits=True)
+    recent.update(y_true, y_score, sample_weight=weights * (offsets >= 60))
+    assert window.report(T + 119) == recent.report()
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 300), st.integers(0, 1), st.floats(0, 1), st.integers(0, 2)), min_size=1
+    ),
+    st.permutations(range(3)),
+)
+def test_any_order_and_any_merge_give_the_rows_in_the_window(rows, order):
+    now = max(offset for offset, *_ in rows)
+    single, workers, expected = minute_window(), [minute_window() for _ in order], im.Evaluator(2)
+    for offset, y_true, y_score, worker in rows:
+        single.update(y_true, y_score, timestamp=T + offset)
+        workers[worker].update(y_true, y_score, timestamp=T + offset)
+        if offset // 10 > now // 10 - 6:
+            expected.update(y_true, y_score)
+    merged = minute_window()
+    for worker in order:
+        merged.merge(pickle.loads(pickle.dumps(workers[worker])))
+    assert merged.report(T + now) == single.report(T + now) == expected.report()
+
+
+def test_merging_and_copying_share_nothing():
+    source, target = minute_window(1000, 0), minute_window()
+    twin = copy.copy(target.merge(source))
+    target.merge(target).update(1, 0.5, timestamp=T + 1000)
+    assert [(each.report(T + 1000).n, each.n_too_old) for each in (source, twin, target)] == [
+        (1, 1),
+        (1, 1),
+        (3, 2),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda w: w.merge(im.WindowedEvaluator(2, window=30, buckets=6)), ValueError, "cannot merge"),
+        (lambda w: w.merge(minute_window(reject=-1)), ValueError, "differ in reject"),
+        (lambda w: w.merge(im.Evaluator(2)), TypeError, "cannot merge"),
+        (lambda w: w.update([0, 1], [0.5, 2.0], timestamp=[T + 500, T + 510]), ValueError, "row 1"),
+        (lambda w: w.update([0, 1], [0.5, 0.5], timestamp=[T] * 3), ValueError, "timestamp has shape"),
+        (lambda w: w.update(0, 0.5, timestamp="noon"), TypeError, "datetime or Unix seconds"),
+        (lambda w: w.update(0, 0.5, timestamp=True), TypeError, "datetime or Unix seconds"),
+        (lambda w: w.report(T * 1000), ValueError, "now is"),
+    ],
+)
+def test_a_refused_call_changes_nothing(call, error, words):
+    window = minute_window(0, 10)
+    before = pickle.dumps(window)
+    with pytest.raises(error, match=words):
+        call(window)
+    assert pickle.dumps(window) == before
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [({"window": bad}, ValueError) for bad in (0, -1, math.nan, math.inf, timedelta(0))]
+    + [({"window": "1h"}, TypeError), ({"buckets": 1.5}, TypeError)]
+    + [({"buckets": bad}, ValueError) for bad in (0, 10**9)],
+)
+def test_bad_settings_are_refused(options, error):
+    with pytest.raises(error, match=f"{next(iter(options))} is"):
+        im.WindowedEvaluator(2, **{"window": 60} | options)
+
+
+def test_threads_lose_no_row():
+    window = minute_window()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda row: window.update(1, 0.75, timestamp=T + row % 60), range(3000)))
+    assert window.report(T + 59).n == 3000
