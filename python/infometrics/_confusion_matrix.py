@@ -221,7 +221,10 @@ def wrap_table(
 
 def _unpickle(data: bytes, classes: Classes) -> ConfusionMatrix:
     """Stored pickles name this function: it must keep its name and module."""
-    return wrap_table(_native.Table.from_bytes(data), classes)
+    table = _native.Table.from_bytes(data)
+    if table.classes != len(classes):
+        raise ValueError(f"this pickle holds a matrix of {table.classes} classes, but {len(classes)} labels")
+    return wrap_table(table, classes)
 
 
 def _exact_integers(counts: object) -> object:
