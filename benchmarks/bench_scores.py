@@ -1,0 +1,123 @@
+"""Our time and error beside each peer's, on one thread, in one interleaved run.
+
+python benchmarks/bench_scores.py [WORDS...] [--chart OUT.png]
+"""
+
+import argparse
+import os
+import warnings
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+from harness import duration, pin_to_one_cpu, print_table, race
+
+if TYPE_CHECKING:
+    from workloads import Workload
+
+OURS, READ = "infometrics", "one read"
+
+
+@dataclass
+class Result:
+    name: str
+    seconds: dict[str, float]
+    errors: dict[str, float]
+    goal: float
+
+    @property
+    def peer(self) -> str:
+        return min(self.errors.keys() - {OURS}, key=self.seconds.__getitem__)
+
+    @property
+    def ratio(self) -> float:
+        return self.seconds[self.peer] / self.seconds[OURS]
+
+
+def measure(name: str, workload: "Workload") -> Result:
+    calls = {OURS: workload.ours, **workload.peers}
+    errors = {who: abs(float(call()) / workload.exact - 1) for who, call in calls.items()}
+    # An integer maximum is the quickest full read that NumPy offers.
+    words = [array.ravel("K").view("u4") for array in workload.inputs]
+    seconds = race({**calls, READ: lambda: [array.max() for array in words]}, rounds=15)
+    return Result(name, seconds, errors, workload.goal)
+
+
+def print_summary(results: list[Result]) -> None:
+    header = [
+        "workload",
+        "time",
+        "× a read",
+        "error",
+        "fastest peer",
+        "its time",
+        "its error",
+        "ratio",
+        "goal",
+    ]
+    rows = [
+        [
+            result.name,
+            duration(result.seconds[OURS]),
+            f"{result.seconds[OURS] / result.seconds[READ]:.1f}",
+            f"{result.errors[OURS]:.0e}",
+            result.peer,
+            duration(result.seconds[result.peer]),
+            f"{result.errors[result.peer]:.0e}",
+            f"{result.ratio:.2f}×",
+            f"{result.goal:g}×" + ("" if result.ratio >= result.goal else ", missed"),
+        ]
+        for result in results
+    ]
+    print_table(header, rows)
+
+
+def draw(results: list[Result], path: str) -> None:
+    from matplotlib.figure import Figure
+
+    shown = [result for result in reversed(results) if not result.peer.startswith("ours")]
+    figure = Figure(figsize=(9, 0.34 * len(shown) + 1), layout="constrained")
+    axes = figure.subplots()
+    bars = axes.barh([result.name for result in shown], [result.ratio - 1 for result in shown], left=1)
+    axes.bar_label(bars, [f"{result.ratio:.1f}× {result.peer}" for result in shown], padding=3, fontsize=9)
+    axes.set(xscale="log", xlim=(0.8, 5 * max(result.ratio for result in shown)))
+    axes.set_xlabel("times as fast as the fastest peer, on one thread")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=90)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="run only the workloads whose name holds one of these")
+    parser.add_argument("--chart", help="draw the ratios to this file")
+    arguments = parser.parse_args()
+    all_cpus = pin_to_one_cpu()
+    warnings.simplefilter("ignore")
+    from workloads import workloads
+
+    import infometrics
+
+    peers = ", ".join(f"{name} {version(name)}" for name in ("torch", "jax", "numpy", "scikit-learn"))
+    print(f"{infometrics.build_info()}; {peers}\nErrors are relative, of the mean.\n")
+    results = []
+    for name, build in workloads():
+        if arguments.words and not any(word in name for word in arguments.words):
+            continue
+        workload = build()
+        if workload.threads > 1 and all_cpus:
+            os.sched_setaffinity(0, all_cpus)
+        result = measure(name, workload)
+        pin_to_one_cpu()
+        results.append(result)
+        errors = {who: f"{error:.0e}" for who, error in result.errors.items()}
+        rows = [[who, duration(seconds), errors.get(who, "")] for who, seconds in result.seconds.items()]
+        print_table([name, "time", "error"], rows)
+    print_summary(results)
+    if arguments.chart:
+        draw(results, arguments.chart)
+
+
+if __name__ == "__main__":
+    main()
