@@ -16,12 +16,13 @@ use crate::labels::{Codebook, numeric_label};
 use crate::machine::{check_threads, run};
 
 fn reduce<'py>(
-    plan: infometrics_core::Result<Plan>,
+    plan: &mut infometrics_core::Result<Plan>,
     base: &Object<'py>,
     reduction: &Object,
     threads: &Object,
 ) -> PyResult<Object<'py>> {
-    let (py, plan, threads) = (base.py(), plan.or_raise()?, check_threads(threads)?);
+    let (py, plan, threads) =
+        (base.py(), plan.as_mut().map_err(|error| error.clone()).or_raise()?, check_threads(threads)?);
     let (unit, work) = (unit_of(argument("base", "a number", base)?).or_raise()?, plan.work());
     match reduction.cast::<PyString>().ok().and_then(|text| text.to_str().ok()) {
         Some("mean") => (run(py, threads, work, |machine| plan.mean(machine))? / unit).into_bound_py_any(py),
@@ -79,8 +80,9 @@ pub fn cross_entropy<'py>(
         ..row_options(from_logits, axis, sample_weight)?
     };
     let codebook = codebook.map(|codebook| &codebook.0);
-    let plan = Plan::cross_entropy(&view("y_true", y_true)?, &view("y_score", y_score)?, codebook, &options);
-    reduce(plan, base, reduction, threads)
+    let mut plan =
+        Plan::cross_entropy(&view("y_true", y_true)?, &view("y_score", y_score)?, codebook, &options);
+    reduce(&mut plan, base, reduction, threads)
 }
 
 #[pyfunction]
@@ -102,9 +104,9 @@ pub fn binary_cross_entropy<'py>(
         clip: arguments::clip(clip)?,
         ..Options::default()
     };
-    let plan =
+    let mut plan =
         Plan::binary(&view("y_true", y_true)?, &view("y_score", y_score)?, &codebook.0, shares, &options);
-    reduce(plan, base, reduction, threads)
+    reduce(&mut plan, base, reduction, threads)
 }
 
 #[pyfunction]
@@ -116,7 +118,12 @@ pub fn entropy<'py>(
     axis: &Object<'py>,
     threads: &Object<'py>,
 ) -> PyResult<Object<'py>> {
-    reduce(Plan::entropy(&view("p", p)?, &row_options(from_logits, axis, None)?), base, reduction, threads)
+    reduce(
+        &mut Plan::entropy(&view("p", p)?, &row_options(from_logits, axis, None)?),
+        base,
+        reduction,
+        threads,
+    )
 }
 
 #[pyfunction]
@@ -131,5 +138,5 @@ pub fn kl_divergence<'py>(
     threads: &Object<'py>,
 ) -> PyResult<Object<'py>> {
     let options = row_options(from_logits, axis, sample_weight)?;
-    reduce(Plan::divergence(&view("p", p)?, &view("q", q)?, &options), base, reduction, threads)
+    reduce(&mut Plan::divergence(&view("p", p)?, &view("q", q)?, &options), base, reduction, threads)
 }

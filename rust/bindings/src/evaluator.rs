@@ -91,7 +91,7 @@ impl State {
             decisions.as_ref().zip(y_pred.as_ref().map(|(_, codebook)| &codebook.0)),
             optional_view("sample_weight", sample_weight)?.as_ref(),
         );
-        self.add(y_true.0.py(), update, threads)
+        self.add(y_true.0.py(), &update, threads)
     }
 
     /// `update` for one row of codes and Python floats. False means that the scores are not such.
@@ -126,7 +126,7 @@ impl State {
                 .map(|weight| View::from_slice("sample_weight", std::slice::from_ref(weight), &[]))
                 .as_ref(),
         );
-        self.add(y_score.py(), update, Some(1)).map(|()| true)
+        self.add(y_score.py(), &update, Some(1)).map(|()| true)
     }
 
     fn merge(&self, other: &Self) -> PyResult<()> {
@@ -201,10 +201,10 @@ impl State {
     fn add(
         &self,
         py: Python<'_>,
-        update: infometrics_core::Result<Update>,
+        update: &infometrics_core::Result<Update>,
         threads: Option<usize>,
     ) -> PyResult<()> {
-        let update = update.or_raise()?;
+        let update = update.as_ref().map_err(Clone::clone).or_raise()?;
         let batch = run(py, threads, update.work(), |machine| update.score(machine))?;
         self.lock().add(&batch).or_raise()
     }

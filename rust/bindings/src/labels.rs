@@ -55,7 +55,7 @@ pub fn encode_labels<'py>(
     let (py, labels) = (labels.py(), view("labels", labels)?);
     let weights = optional_view("sample_weight", sample_weight)?;
     let weights =
-        weights.map(|weights| weight_rows(&weights, &labels.shape(), "y_true")).transpose().or_raise()?;
+        weights.map(|weights| weight_rows(&weights, labels.shape(), "y_true")).transpose().or_raise()?;
     let codes = empty(py, labels.elements().len())?;
     let selection = Selection {
         classes: Some(LabelColumn::new(labels.elements(), &codebook.0)),

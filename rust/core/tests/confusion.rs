@@ -73,8 +73,8 @@ fn information_follows_its_definition() {
         let classes = random.usize(2..5);
         let mut draw = |cell: usize| match round % 3 {
             0 => 1000 + random.u64(0..150),
-            1 => random.u64(0..3) * random.u64(0..50) + u64::from(cell % (classes + 2) == 0),
-            _ => random.u64(0..3) + 200 * u64::from(cell % (classes + 2) == 0),
+            1 => random.u64(0..3) * random.u64(0..50) + u64::from(cell.is_multiple_of(classes + 2)),
+            _ => random.u64(0..3) + 200 * u64::from(cell.is_multiple_of(classes + 2)),
         };
         let counts: Vec<u64> = (0..classes * (classes + 1)).map(&mut draw).collect();
         let joint: Vec<f64> =

@@ -6,7 +6,7 @@ mod stored;
 
 use std::{fmt, marker::PhantomData};
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 pub use read::Run;
 pub use rows::{Grid, Rows};
@@ -24,8 +24,6 @@ pub struct Axis {
 impl Axis {
     const SINGLE: Self = Self { len: 1, stride: 0 };
 }
-
-type Axes = SmallVec<[Axis; 4]>;
 
 /// An address inside memory that is borrowed for `'a`.
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +47,8 @@ pub struct View<'a> {
     pub name: &'static str,
     start: Address<'a>,
     format: Format,
-    axes: Axes,
+    shape: Shape,
+    strides: SmallVec<[isize; 4]>,
 }
 
 impl<'a> View<'a> {
@@ -62,65 +61,84 @@ impl<'a> View<'a> {
         shape: &[usize],
         strides: &[isize],
     ) -> Self {
-        let axes = shape.iter().zip(strides).map(|(&len, &stride)| Axis { len, stride });
-        Self { name, start: Address(start, PhantomData), format, axes: axes.collect() }
+        Self {
+            name,
+            start: Address(start, PhantomData),
+            format,
+            shape: Shape(SmallVec::from_slice(shape)),
+            strides: SmallVec::from_slice(strides),
+        }
     }
 
     /// A slice as an array in C order. Panics unless `shape` has as many elements.
     pub fn from_slice<E: Stored>(name: &'static str, values: &'a [E], shape: &[usize]) -> Self {
         assert_eq!(values.len(), shape.iter().product::<usize>());
-        let mut axes: Axes = shape.iter().map(|&len| Axis { len, stride: 0 }).collect();
-        let mut stride = size_of::<E>() as isize;
-        for axis in axes.iter_mut().rev() {
-            axis.stride = stride;
-            stride *= axis.len as isize;
+        let mut strides = smallvec![0; shape.len()];
+        let mut step = size_of::<E>() as isize;
+        for (stride, &len) in strides.iter_mut().zip(shape).rev() {
+            *stride = step;
+            step *= len as isize;
         }
         let format = Format { dtype: E::DTYPE, swapped: false };
-        Self { name, start: Address(values.as_ptr().cast(), PhantomData), format, axes }
+        Self {
+            name,
+            start: Address(values.as_ptr().cast(), PhantomData),
+            format,
+            shape: Shape(SmallVec::from_slice(shape)),
+            strides,
+        }
+    }
+
+    fn axis(&self, index: usize) -> Axis {
+        Axis { len: self.shape.0[index], stride: self.strides[index] }
+    }
+
+    fn axes(&self) -> impl Iterator<Item = Axis> {
+        self.shape.0.iter().zip(&self.strides).map(|(&len, &stride)| Axis { len, stride })
     }
 
     pub fn dtype(&self) -> Dtype {
         self.format.dtype
     }
 
-    pub fn shape(&self) -> Shape {
-        Shape(self.axes.iter().map(|axis| axis.len).collect())
+    pub fn shape(&self) -> &Shape {
+        &self.shape
     }
 
     /// Every element as a row of its own, in C order.
     pub fn elements(&self) -> Rows<'a> {
-        Rows::new(self, self.axes.iter().copied(), Axis::SINGLE)
+        Rows::new(self, self.axes(), Axis::SINGLE)
     }
 
     /// The rows whose columns lie along `axis`.
     pub fn rows(&self, axis: usize) -> Rows<'a> {
-        let others = self.axes.iter().enumerate().filter(|&(index, _)| index != axis);
-        Rows::new(self, others.map(|(_, &other)| other), self.axes[axis])
+        let others = self.axes().enumerate().filter(|&(index, _)| index != axis);
+        Rows::new(self, others.map(|(_, other)| other), self.axis(axis))
     }
 
     /// This one-dimensional array as each of `count` rows.
     pub fn repeated(&self, count: usize) -> Rows<'a> {
-        Rows::new(self, [Axis { len: count, stride: 0 }].into_iter(), self.axes[0])
+        Rows::new(self, [Axis { len: count, stride: 0 }].into_iter(), self.axis(0))
     }
 
     /// The elements, if there is one for each row of `shape`. Axes of length 1 make no difference.
     pub fn one_per_row(&self, shape: &Shape) -> Option<Rows<'a>> {
-        let own = self.axes.iter().map(|axis| axis.len).filter(|&len| len != 1);
+        let own = self.shape.0.iter().copied().filter(|&len| len != 1);
         let fits = own.eq(shape.0.iter().copied().filter(|&len| len != 1));
         fits.then(|| self.elements())
     }
 
     /// The elements repeated to fill `shape`, with the first axes aligned.
     pub fn spread(&self, shape: &Shape) -> Option<Rows<'a>> {
-        let mut axes = Axes::new();
+        let mut axes = Vec::new();
         for (index, &len) in shape.0.iter().enumerate() {
-            match self.axes.get(index).unwrap_or(&Axis::SINGLE) {
-                &axis if axis.len == len => axes.push(axis),
+            match self.axes().nth(index).unwrap_or(Axis::SINGLE) {
+                axis if axis.len == len => axes.push(axis),
                 Axis { len: 1, .. } => axes.push(Axis { len, stride: 0 }),
                 _ => return None,
             }
         }
-        (self.axes.len() <= axes.len()).then(|| Rows::new(self, axes.into_iter(), Axis::SINGLE))
+        (self.shape.0.len() <= axes.len()).then(|| Rows::new(self, axes.into_iter(), Axis::SINGLE))
     }
 
     /// `one_per_row`, or an error that says where `shape` comes from.
@@ -135,8 +153,21 @@ impl<'a> View<'a> {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug)]
 pub struct Shape(pub SmallVec<[usize; 4]>);
+
+// The derived versions are slow enough to show in a call on a few rows.
+impl Clone for Shape {
+    fn clone(&self) -> Self {
+        Self(SmallVec::from_slice(&self.0))
+    }
+}
+
+impl PartialEq for Shape {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.iter().eq(&other.0)
+    }
+}
 
 impl fmt::Display for Shape {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {

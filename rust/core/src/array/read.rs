@@ -104,6 +104,7 @@ impl<'a> Run<'a> {
             && self.format.dtype == Dtype::F16
             && self.is_packed::<u16>()
             && (8..=self.axis.len).contains(&out.len())
+            && let Some(out) = T::as_f32s(out)
         {
             // SAFETY: the token proves F16C, and `out` is 8 or more of the run's adjacent elements.
             return unsafe { read_float16_f16c(self.start.0.cast(), out) };
@@ -143,19 +144,13 @@ unsafe fn map_packed<E, O>(start: *const E, out: &mut [O], convert: impl Fn(E) -
 /// Safety: `out.len()` elements at `start`, at least 8, are readable.
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,f16c")]
-unsafe fn read_float16_f16c<T: Real>(start: *const u16, out: &mut [T]) {
-    use std::arch::x86_64::{_mm_loadu_si128, _mm256_cvtph_ps};
-    let widen = |first: usize, out: &mut [T]| {
-        // SAFETY: 8 elements from `first` are readable, and a vector of 8 floats is 8 floats.
-        let values: [f32; 8] =
-            unsafe { std::mem::transmute(_mm256_cvtph_ps(_mm_loadu_si128(start.add(first).cast()))) };
-        for (slot, value) in out.iter_mut().zip(values) {
-            *slot = T::of(value.into());
-        }
+unsafe fn read_float16_f16c(start: *const u16, out: &mut [f32]) {
+    use std::arch::x86_64::{_mm_loadu_si128, _mm256_cvtph_ps, _mm256_storeu_ps};
+    let (last, target) = (out.len() - 8, out.as_mut_ptr());
+    // SAFETY: 8 elements from `first` are readable in the source and writable in the target.
+    let widen = |first: usize| unsafe {
+        _mm256_storeu_ps(target.add(first), _mm256_cvtph_ps(_mm_loadu_si128(start.add(first).cast())));
     };
-    for (index, eight) in out.chunks_exact_mut(8).enumerate() {
-        widen(8 * index, eight);
-    }
-    let last = out.len() - 8;
-    widen(last, &mut out[last..]);
+    (0..last.div_ceil(8)).for_each(|eighth| widen(8 * eighth));
+    widen(last);
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Address, Axes, Axis, Dtype, Format, Run, View};
-use crate::simd::{Backend, Real};
+use super::{Address, Axis, Dtype, Format, Run, View};
+use crate::simd::{Backend, Real, prefetch};
 
 /// Rows over any number of leading axes, numbered in C order.
 #[derive(Clone, Debug)]
@@ -11,13 +11,13 @@ pub struct Rows<'a> {
     pub name: &'static str,
     /// The rows along the last leading axis, at index 0 of the others.
     inner: Grid<'a>,
-    outer: Axes,
+    outer: Vec<Axis>,
     len: usize,
 }
 
 impl<'a> Rows<'a> {
     pub(super) fn new(view: &View<'a>, leading: impl Iterator<Item = Axis>, columns: Axis) -> Self {
-        let mut outer = Axes::new();
+        let mut outer = Vec::new();
         let mut rows = Axis::SINGLE;
         let mut len = 1_usize;
         for axis in leading.filter(|axis| axis.len != 1) {
@@ -183,6 +183,7 @@ impl<'a> Grid<'a> {
         assert!(out.len() <= self.rows.len && self.columns.len > 0);
         let (last, mut row) = (self.columns.len - 1, self.start);
         with_stored!(self.format.dtype, E => for (value, &column) in out.iter_mut().zip(columns) {
+            prefetch(row.step(64, self.rows.stride).0);
             let address = row.step((column as usize).min(last), self.columns.stride);
             // SAFETY: the row and the column are both within the grid.
             let stored = unsafe { address.0.cast::<E>().read_unaligned() };

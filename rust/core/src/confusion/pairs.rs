@@ -33,8 +33,8 @@ impl<'a> PairPlan<'a> {
         let shape = y_true.shape();
         Ok(Self {
             y_true: y_true.elements(),
-            y_pred: y_pred.matching(&shape, "y_true")?,
-            weights: weights.map(|weights| weight_rows(weights, &shape, "y_true")).transpose()?,
+            y_pred: y_pred.matching(shape, "y_true")?,
+            weights: weights.map(|weights| weight_rows(weights, shape, "y_true")).transpose()?,
         })
     }
 

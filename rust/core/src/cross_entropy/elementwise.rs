@@ -6,6 +6,7 @@ use super::pipeline::Block;
 use super::probabilities::{cost, is_probability};
 use super::sweep::vouch;
 use super::workspace::{Buffers, Column};
+use crate::parallel::pieces;
 use crate::simd::{Backend, Real, Vector, dispatch, exp, ln_1p, ln_either, prefetch};
 
 /// Binary cross-entropy of a block, against `classes` of 0 and 1.
@@ -50,10 +51,15 @@ pub fn binary<T: Real>(
 #[inline(never)]
 pub fn unvalidated<T: Real>(block: &Block, cap: f64, buffers: &mut Buffers<T>) {
     let losses = &mut buffers.outputs.loss.0;
-    for (place, grid) in block.scores().grids(block.rows.clone()) {
-        grid.pick(&block.classes[place.clone()], &mut losses[place]);
+    // Short turns keep reads from memory in flight while the logarithms are taken.
+    for turn in pieces(0..block.rows.len(), 64) {
+        let (first, classes) = (block.rows.start + turn.start, &block.classes[turn.clone()]);
+        let losses = &mut losses[turn.start..turn.end.next_multiple_of(T::LANES)];
+        for (place, grid) in block.scores().grids(first..first + turn.len()) {
+            grid.pick(&classes[place.clone()], &mut losses[place]);
+        }
+        costs_in_place(block.backend, cap, losses);
     }
-    costs_in_place(block.backend, cap, &mut losses[..block.rows.len().next_multiple_of(T::LANES)]);
 }
 
 /// Turns whole vectors of probabilities into their costs.

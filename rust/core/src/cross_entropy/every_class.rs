@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use super::logits::{MASKED, Partition};
 use super::probabilities::{self, Check};
 use super::sweep::{CLASS_WEIGHTS, Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS, vouch};
-use crate::simd::{Real, Vector, keep};
+use crate::simd::{Mask, Real, Vector, keep};
 
 #[derive(Clone, Copy)]
 pub struct EveryClass<const FROM_LOGITS: bool> {
@@ -42,7 +42,7 @@ impl<const FROM_LOGITS: bool> Kernel for EveryClass<FROM_LOGITS> {
             figures.loss = vouch::<S, T>(figures.loss, sound);
             figures
         } else {
-            let sound = self.check.passes(rows, SCORES, Fetch::Nothing);
+            let sound = self.check.passes(rows, SCORES);
             let mut figures = self.weigh(
                 rows,
                 0.0,
@@ -65,9 +65,9 @@ impl<const FROM_LOGITS: bool> EveryClass<FROM_LOGITS> {
     ) -> Figures<S, T> {
         let (scores, targets, weights) = ((SCORES, no_score), (TARGETS, 0.0), (CLASS_WEIGHTS, 0.0));
         let mut figures = if !self.soft {
-            Figures { loss: cost(rows.picked()), uniform: rows.splat(0.0), mass: rows.splat(0.0) }
+            Figures::new(cost(rows.picked()), Mask::<S, T>::splat(rows.simd(), true))
         } else if self.class_weighted {
-            let sound = self.check.passes(rows, TARGETS, Fetch::Nothing);
+            let sound = self.check.passes(rows, TARGETS);
             // A tiny target times a tiny weight could underflow, and hide an infinite cost or the whole mass.
             let pass = Pass::over([scores, targets, weights], Fetch::Next);
             let [loss, mass] = rows.sum(
@@ -84,7 +84,7 @@ impl<const FROM_LOGITS: bool> EveryClass<FROM_LOGITS> {
             );
             Figures { mass, ..Figures::new(loss, sound & mass.simd_gt(T::of(1e-12))) }
         } else {
-            let sound = self.check.passes(rows, TARGETS, Fetch::Nothing);
+            let sound = self.check.passes(rows, TARGETS);
             let [loss] = rows.sum(
                 Pass::over([scores, targets], Fetch::Next),
                 #[inline(always)]

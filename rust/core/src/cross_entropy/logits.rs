@@ -2,8 +2,8 @@
 
 use fearless_simd::prelude::*;
 
-use super::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS};
-use crate::simd::{Exponential, Mask, Real, Vector, exp, keep, ln, ln_1p};
+use super::sweep::{Fetch, Figures, Highest, Kernel, Pass, SCORES, Sweep, TARGETS, vouch};
+use crate::simd::{Backend, Exponential, Mask, Real, Vector, dispatch, exp, keep, ln, ln_1p};
 
 pub const MASKED: f64 = f64::NEG_INFINITY;
 
@@ -68,38 +68,48 @@ impl<S: Simd, T: Real> Partition<S, T> {
 
 /// Cross-entropy against an index: ln(1 + Σ exp(logit - true logit)) over the other classes, in one pass.
 #[derive(Clone, Copy)]
-pub struct IndexLogits {
+pub struct IndexLogits<const DECIDES: bool> {
     pub cap: f64,
 }
 
-impl Kernel for IndexLogits {
+impl<const DECIDES: bool> Kernel for IndexLogits<DECIDES> {
+    const DECIDES: bool = DECIDES;
     const PICKS: bool = true;
 
     #[inline(always)]
     fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
         let picked = rows.picked();
-        let mut marks = rows.no_bits();
+        let (mut marks, mut highest) = (rows.no_bits(), Highest::new(rows));
         let pass = Pass { without_true_class: true, ..Pass::over([(SCORES, MASKED)], Fetch::Ahead) };
         let [others] = rows.sum(
             pass,
             #[inline(always)]
-            |[others], [logit], _| {
+            |[others], [logit], column| {
+                highest.see(logit, column);
                 let term = exp::<S, T>(logit - picked);
                 marks |= term.marks;
                 *others = term.add_to(*others);
             },
         );
-        let mut loss = ln_1p::<S, T>(others);
+        let mut result = others;
         let mut sound =
             rows.everywhere(Exponential::<S, T>::in_domain(marks)) & (others + picked).is_finite();
         if sound.any_false() {
-            // The true class is masked or far behind, or the row is bad.
+            // The true class is masked or far behind, or the row is bad. The minus marks a finished loss.
             let partition = Partition::of(rows);
             let cost = partition.cost(picked);
-            loss = sound.select(loss, cost);
+            result = sound.select(others, -cost);
             sound |= partition.sound & (cost.is_finite() | picked.simd_eq(T::of(MASKED)));
         }
-        Figures::new(loss.min(T::of(self.cap)), sound)
+        Figures { highest: highest.column(rows), ..Figures::new(result, sound) }
+    }
+
+    fn finish<T: Real>(self, backend: Backend, losses: &mut [T]) {
+        dispatch!(backend, simd => for lanes in losses.chunks_exact_mut(T::LANES) {
+            let result = Vector::<_, T>::from_slice(simd, lanes);
+            let loss = result.simd_lt(T::of(0.0)).select(-result, ln_1p::<_, T>(result));
+            vouch::<_, T>(loss.min(T::of(self.cap)), !result.is_nan()).store_slice(lanes);
+        });
     }
 }
 
@@ -139,6 +149,8 @@ impl Kernel for LogitEntropy {
 pub struct LogitDivergence;
 
 impl Kernel for LogitDivergence {
+    const NARROW_UP_TO: usize = 64;
+
     #[inline(always)]
     fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
         let (top_p, top_q) = (maximum(rows, TARGETS), maximum(rows, SCORES));

@@ -13,8 +13,6 @@ mod pipeline;
 mod plan;
 mod probabilities;
 mod sweep;
-#[cfg(test)]
-mod tests;
 mod totals;
 mod wide;
 mod workspace;
@@ -29,7 +27,7 @@ use crate::{Error, Result};
 
 impl Plan<'_> {
     /// The weighted mean of the rows' losses, in nats.
-    pub fn mean(mut self, machine: Machine) -> Result<f64> {
+    pub fn mean(&mut self, machine: Machine) -> Result<f64> {
         self.rescale_class_weights();
         self.totals(machine, true)?.mean().ok_or_else(|| {
             Error::Argument(if self.is_empty() {

@@ -7,14 +7,14 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::pipeline::Block;
-use super::sweep::{Fetch, Kernel, OPERANDS, Pass, SCORES, Sweep, highest};
+use super::sweep::{Fetch, Kernel, OPERANDS, Pass, SCORES, Sweep};
 use super::workspace::{Buffers, TILE_BYTES};
 use crate::array::{Grid, Rows, View};
 use crate::parallel::pieces;
-use crate::simd::{Backend, Bits, Mask, Real, Vector, dispatch, prefetch, transpose};
+use crate::simd::{self, Backend, Bits, Mask, Real, Vector, dispatch, prefetch, transpose};
 
 /// The most columns that take this scheme.
-pub const MAX_WIDTH: usize = 64;
+pub const MAX_WIDTH: usize = 192;
 /// Columns are summed in runs of this many, which bounds the rounding error.
 const RUN: usize = 8;
 
@@ -61,6 +61,12 @@ impl<S: Simd, T: Real> Sweep<S, T> for Group<'_, S, T> {
     }
 
     #[inline(always)]
+    fn true_column(&self) -> Vector<S, T> {
+        let carrier = self.splat((1_u64 << T::FRACTION_BITS) as f64);
+        Vector::<S, T>::from_bits(carrier.to_bits() | self.classes) - carrier
+    }
+
+    #[inline(always)]
     fn sum<const N: usize, const M: usize>(
         &mut self,
         pass: Pass<N>,
@@ -74,10 +80,10 @@ impl<S: Simd, T: Real> Sweep<S, T> for Group<'_, S, T> {
             for column in run {
                 let mut values = [zero; N];
                 for (value, (operand, _)) in values.iter_mut().zip(pass.operands) {
-                    let start = column * T::LANES;
                     // SAFETY: `score` cuts every tile to `width` vectors.
-                    let lanes = unsafe { self.tiles[operand].get_unchecked(start..start + T::LANES) };
-                    *value = Vector::<S, T>::from_slice(simd, lanes);
+                    *value = unsafe {
+                        simd::load::<S, T>(simd, self.tiles[operand].as_ptr().add(column * T::LANES))
+                    };
                     if pass.fetch != Fetch::Nothing {
                         let next = self.upcoming[operand];
                         prefetch(next.address.wrapping_offset(next.per_column.wrapping_mul(column as isize)));
@@ -145,8 +151,8 @@ pub fn score<T: Real, K: Kernel>(kernel: K, block: &Block, buffers: &mut Buffers
             if K::WEIGHS_EVERY_CLASS {
                 figures.uniform.store_slice(&mut outputs.uniform.0[place.clone()]);
                 figures.mass.store_slice(&mut outputs.mass.0[place.clone()]);
-            } else if K::PICKS && block.decide {
-                highest(&mut group).store_slice(&mut outputs.highest.0[place]);
+            } else if K::DECIDES {
+                figures.highest.store_slice(&mut outputs.highest.0[place]);
             }
             for next in &mut upcoming {
                 next.address = next.address.wrapping_offset(next.per_group);

@@ -6,7 +6,9 @@ use super::careful::times;
 use super::every_class::EveryClass;
 use super::logits::{IndexLogits, LogitDivergence, LogitEntropy};
 use super::plan::{Plan, Quantity};
-use super::probabilities::{Check, IndexProbabilities, ProbabilityDivergence, ProbabilityEntropy};
+use super::probabilities::{
+    Check, IndexProbabilities, ProbabilityDivergence, ProbabilityEntropy, SoftProbabilities,
+};
 use super::sweep::{Kernel, OPERANDS};
 use super::totals::{Losses, Scored};
 use super::workspace::{Buffers, Pooled, Workspace};
@@ -25,7 +27,6 @@ pub struct Block<'b> {
     pub operands: [Option<&'b Rows<'b>>; OPERANDS],
     pub classes: &'b [u32; BLOCK],
     pub has_classes: bool,
-    pub decide: bool,
 }
 
 impl Block<'_> {
@@ -37,12 +38,14 @@ impl Block<'_> {
         self.scores().width()
     }
 
-    fn sweep<T: Real>(&self, kernel: impl Kernel, buffers: &mut Buffers<T>) {
-        if self.width() <= narrow::MAX_WIDTH {
+    fn sweep<T: Real, K: Kernel>(&self, kernel: K, buffers: &mut Buffers<T>) {
+        if self.width() <= K::NARROW_UP_TO {
             narrow::score(kernel, self, buffers);
         } else {
             wide::score(kernel, self, buffers);
         }
+        kernel
+            .finish(self.backend, &mut buffers.outputs.loss.0[..self.rows.len().next_multiple_of(T::LANES)]);
     }
 }
 
@@ -86,7 +89,6 @@ impl Plan<'_> {
                     operands,
                     classes: &workspace.selected.classes,
                     has_classes: self.selection.classes.is_some(),
-                    decide: self.decide,
                 };
                 self.run_kernel(&block, &mut workspace.buffers);
                 receive(rows.clone(), self.finish(backend, rows, plain, on_invalid, workspace)?);
@@ -118,11 +120,15 @@ impl Plan<'_> {
             (_, true) if soft || smoothed => {
                 block.sweep(EveryClass::<true> { check, cap, soft, smoothed, class_weighted }, buffers)
             }
+            (_, false) if soft && !smoothed && !class_weighted && cap == f64::INFINITY => block
+                .sweep(SoftProbabilities(EveryClass { check, cap, soft, smoothed, class_weighted }), buffers),
             (_, false) if soft || smoothed => {
                 block.sweep(EveryClass::<false> { check, cap, soft, smoothed, class_weighted }, buffers)
             }
-            (_, true) => block.sweep(IndexLogits { cap }, buffers),
-            (_, false) if self.validate => block.sweep(IndexProbabilities { check, cap }, buffers),
+            (_, true) if self.decide => block.sweep(IndexLogits::<true> { cap }, buffers),
+            (_, true) => block.sweep(IndexLogits::<false> { cap }, buffers),
+            (_, false) if self.decide => block.sweep(IndexProbabilities::<true> { check, cap }, buffers),
+            (_, false) if self.validate => block.sweep(IndexProbabilities::<false> { check, cap }, buffers),
             (_, false) => elementwise::unvalidated(block, cap, buffers),
         }
     }
@@ -152,7 +158,7 @@ impl Plan<'_> {
             });
         }
         let adjusted = self.smoothing != 0.0 || self.class_weights.is_some();
-        let quick_sum = T::as_f32s(&kernel_losses[..padded])
+        let quick_sum = T::as_f32s(&mut kernel_losses[..padded])
             .filter(|_| !adjusted && self.selection.weights.is_none())
             .and_then(|losses| crate::exact::sum_if_exact(backend, losses));
         if quick_sum.is_none() {
@@ -186,7 +192,7 @@ impl Plan<'_> {
             }
         }
         let Workspace { buffers, losses, masses, selected } = workspace;
-        let losses = match (quick_sum, T::as_f32s(&buffers.outputs.loss.0[..count])) {
+        let losses = match (quick_sum, T::as_f32s(&mut buffers.outputs.loss.0[..count])) {
             (Some(sum), Some(losses)) => Losses::Summed { losses, sum },
             _ => Losses::Wide(&mut losses.0[..padded]),
         };
@@ -263,7 +269,6 @@ impl Plan<'_> {
                 operands: [Some(&self.scores), None, None],
                 classes,
                 has_classes: true,
-                decide: false,
             };
             elementwise::binary(&block, classes, self.from_logits, self.cap, &mut buffers.picks, out);
         }

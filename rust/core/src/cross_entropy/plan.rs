@@ -134,7 +134,7 @@ impl<'a> Plan<'a> {
         options: &Options<'a>,
     ) -> Result<Self> {
         let shape = y_true.shape();
-        let Some(scores) = y_score.one_per_row(&shape) else {
+        let Some(scores) = y_score.one_per_row(shape) else {
             return refuse(format!(
                 "y_true has shape {shape} and y_score {}; they must be equal. For a column for each class use \
                  cross_entropy, or pass the positive class's column",
@@ -142,7 +142,7 @@ impl<'a> Plan<'a> {
             ));
         };
         let per_row = shape.0.split_first().map(|(_, rest)| rest.iter().product()).filter(|&count| count > 1);
-        let mut plan = Self::new(Quantity::Binary { shares, per_row }, scores, shape, options)?;
+        let mut plan = Self::new(Quantity::Binary { shares, per_row }, scores, shape.clone(), options)?;
         plan.selection.classes = Some(LabelColumn::new(y_true.elements(), codebook));
         if let Some(weights) = &options.sample_weight {
             let for_each_row = weights.shape().0[..] == plan.shape.0[..plan.shape.0.len().min(1)];
@@ -166,6 +166,7 @@ impl<'a> Plan<'a> {
         Ok(plan)
     }
 
+    #[inline(always)]
     fn new(quantity: Quantity, scores: Rows<'a>, shape: Shape, options: &Options) -> Result<Self> {
         if !(0.0..=1.0).contains(&options.label_smoothing) {
             return refuse(format!(
@@ -188,8 +189,9 @@ impl<'a> Plan<'a> {
         })
     }
 
+    #[inline(always)]
     fn over_rows(quantity: Quantity, scores: &View<'a>, options: &Options<'a>) -> Result<(Self, usize)> {
-        let (name, mut shape) = (scores.name, scores.shape());
+        let (name, mut shape) = (scores.name, scores.shape().clone());
         let rank = shape.0.len() as isize;
         if !(-rank..rank).contains(&options.axis) {
             return refuse(format!(

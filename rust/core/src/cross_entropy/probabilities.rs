@@ -2,8 +2,10 @@
 
 use fearless_simd::prelude::*;
 
-use super::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS};
-use crate::simd::{Mask, Real, Vector, keep, ln};
+use super::elementwise::costs_in_place;
+use super::every_class::EveryClass;
+use super::sweep::{Fetch, Figures, Highest, Kernel, Pass, SCORES, Sweep, TARGETS};
+use crate::simd::{Backend, Bits, Mask, Real, Vector, keep, ln, ln_normal};
 
 /// How far a row's sum may be from 1.
 pub fn sum_tolerance(width: usize) -> f64 {
@@ -23,22 +25,27 @@ impl Check {
     }
 
     #[inline(always)]
-    pub fn passes<S: Simd, T: Real>(
-        self,
-        rows: &mut impl Sweep<S, T>,
-        operand: usize,
-        fetch: Fetch,
-    ) -> Mask<S, T> {
+    pub fn passes<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>, operand: usize) -> Mask<S, T> {
         // As unsigned integers, negative numbers and NaN are all above 1.
         let mut top = rows.no_bits();
         let [sum] = rows.sum(
-            Pass::over([(operand, 0.0)], fetch),
+            Pass::over([(operand, 0.0)], Fetch::Nothing),
             #[inline(always)]
             |[sum], [value], _| {
                 top = top.max(value.to_bits());
                 *sum += value;
             },
         );
+        self.verdict(rows, top, sum)
+    }
+
+    #[inline(always)]
+    fn verdict<S: Simd, T: Real>(
+        self,
+        rows: &impl Sweep<S, T>,
+        top: Bits<S, T>,
+        sum: Vector<S, T>,
+    ) -> Mask<S, T> {
         let in_range = is_probability::<S, T>(Vector::<S, T>::from_bits(top));
         rows.everywhere(in_range) & (sum - T::of(1.0)).abs().simd_le(T::of(self.slack))
     }
@@ -56,18 +63,67 @@ pub fn cost<S: Simd, T: Real>(p: Vector<S, T>, cap: f64) -> Vector<S, T> {
 }
 
 #[derive(Clone, Copy)]
-pub struct IndexProbabilities {
+pub struct IndexProbabilities<const DECIDES: bool> {
     pub check: Check,
     pub cap: f64,
 }
 
-impl Kernel for IndexProbabilities {
+impl<const DECIDES: bool> Kernel for IndexProbabilities<DECIDES> {
+    const DECIDES: bool = DECIDES;
     const PICKS: bool = true;
 
     #[inline(always)]
     fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
-        let sound = self.check.passes(rows, SCORES, Fetch::Ahead);
-        Figures::new(cost::<S, T>(rows.picked(), self.cap), sound)
+        let (mut top, mut highest) = (rows.no_bits(), Highest::new(rows));
+        let [sum] = rows.sum(
+            Pass::over([(SCORES, 0.0)], Fetch::Ahead),
+            #[inline(always)]
+            |[sum], [p], column| {
+                highest.see(p, column);
+                top = top.max(p.to_bits());
+                *sum += p;
+            },
+        );
+        Figures {
+            highest: highest.column(rows),
+            ..Figures::new(rows.picked(), self.check.verdict(rows, top, sum))
+        }
+    }
+
+    fn finish<T: Real>(self, backend: Backend, losses: &mut [T]) {
+        costs_in_place(backend, self.cap, losses);
+    }
+}
+
+/// Soft targets with no other option, checked and scored in one pass.
+#[derive(Clone, Copy)]
+pub struct SoftProbabilities(pub EveryClass<false>);
+
+impl Kernel for SoftProbabilities {
+    #[inline(always)]
+    fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+        let smallest_normal = Vector::<S, T>::from_bits(T::integer(rows.simd(), 1 << T::FRACTION_BITS));
+        let (mut top, mut targets_of_tiny) = (rows.no_bits(), rows.no_bits());
+        let pass = Pass::over([(SCORES, 0.0), (TARGETS, 0.0)], Fetch::Ahead);
+        let [log, scores, targets] = rows.sum(
+            pass,
+            #[inline(always)]
+            |[log, scores, targets], [p, target], _| {
+                top = top.max(p.to_bits().max(target.to_bits()));
+                targets_of_tiny |= keep::<S, T>(p.simd_lt(smallest_normal), target).to_bits();
+                *scores += p;
+                *targets += target;
+                *log = target.mul_add(ln_normal::<S, T>(p), *log);
+            },
+        );
+        let check = self.0.check;
+        let sound = check.verdict(rows, top, scores) & check.verdict(rows, top, targets);
+        let mut figures = Figures::new(log.abs(), sound);
+        let all_normal = rows.everywhere(Vector::<S, T>::from_bits(targets_of_tiny).simd_eq(T::of(0.0)));
+        if all_normal.any_false() {
+            figures.loss = all_normal.select(figures.loss, self.0.run(rows).loss);
+        }
+        figures
     }
 }
 
@@ -77,7 +133,7 @@ pub struct ProbabilityEntropy(pub Check);
 impl Kernel for ProbabilityEntropy {
     #[inline(always)]
     fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
-        let sound = self.0.passes(rows, SCORES, Fetch::Nothing);
+        let sound = self.0.passes(rows, SCORES);
         let [sum] = rows.sum(
             Pass::over([(SCORES, 0.0)], Fetch::Next),
             #[inline(always)]
@@ -94,10 +150,11 @@ impl Kernel for ProbabilityEntropy {
 pub struct ProbabilityDivergence(pub Check);
 
 impl Kernel for ProbabilityDivergence {
+    const NARROW_UP_TO: usize = 64;
+
     #[inline(always)]
     fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
-        let sound =
-            self.0.passes(rows, TARGETS, Fetch::Nothing) & self.0.passes(rows, SCORES, Fetch::Nothing);
+        let sound = self.0.passes(rows, TARGETS) & self.0.passes(rows, SCORES);
         let (one, mut steepest) = (rows.splat(1.0), rows.splat(0.0));
         let pass = Pass { tight: true, ..Pass::over([(TARGETS, 0.0), (SCORES, 0.0)], Fetch::Next) };
         let [sum] = rows.sum(

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::simd::{Bits, Mask, Real, Vector, splat};
+use crate::simd::{Backend, Bits, Mask, Real, Vector, splat};
 
 pub const SCORES: usize = 0;
 pub const TARGETS: usize = 1;
@@ -46,6 +46,9 @@ pub trait Sweep<S: Simd, T: Real> {
     /// The true class's score.
     fn picked(&self) -> Vector<S, T>;
 
+    /// The true class's column number.
+    fn true_column(&self) -> Vector<S, T>;
+
     /// Calls `step(sums, values, column numbers)` over all columns and gives each row's sums. The
     /// order of additions depends on the number of columns alone.
     fn sum<const N: usize, const M: usize>(
@@ -79,13 +82,15 @@ pub struct Figures<S: Simd, T: Real> {
     pub uniform: Vector<S, T>,
     /// Σ cₖ tₖ, for class weights on soft targets.
     pub mass: Vector<S, T>,
+    /// The column of the highest score.
+    pub highest: Vector<S, T>,
 }
 
 impl<S: Simd, T: Real> Figures<S, T> {
     #[inline(always)]
     pub fn new(loss: Vector<S, T>, sound: Mask<S, T>) -> Self {
         let zero = splat::<S, T>(loss.token(), 0.0);
-        Self { loss: vouch::<S, T>(loss, sound), uniform: zero, mass: zero }
+        Self { loss: vouch::<S, T>(loss, sound), uniform: zero, mass: zero, highest: zero }
     }
 }
 
@@ -97,25 +102,44 @@ pub fn vouch<S: Simd, T: Real>(loss: Vector<S, T>, sound: Mask<S, T>) -> Vector<
 pub trait Kernel: Copy {
     /// Whether `uniform` and `mass` mean anything.
     const WEIGHS_EVERY_CLASS: bool = false;
+    /// Whether `highest` does.
+    const DECIDES: bool = false;
     /// Whether it uses `Sweep::picked`, if there are index targets.
     const PICKS: bool = false;
 
+    /// The most columns at which rows go across the lanes. There the sums' error grows with the columns.
+    const NARROW_UP_TO: usize = super::narrow::MAX_WIDTH;
+
     fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T>;
+
+    /// A last step on a block's losses, where it has a row in every lane and nothing to wait for.
+    #[inline(always)]
+    fn finish<T: Real>(self, _backend: Backend, _losses: &mut [T]) {}
 }
 
-/// The column of each row's highest score, the first on a tie.
-#[inline(always)]
-pub fn highest<S: Simd, T: Real>(rows: &mut impl Sweep<S, T>) -> Vector<S, T> {
-    let (mut best, mut place) = (rows.splat(f64::NEG_INFINITY), rows.splat(0.0));
-    let pass = Pass::over([(SCORES, f64::NEG_INFINITY)], Fetch::Next);
-    rows.sum::<1, 0>(
-        pass,
-        #[inline(always)]
-        |_, [score], column| {
-            place = score.simd_gt(best).select(column, place);
-            best = best.max(score);
-        },
-    );
-    let tied = best.simd_eq(rows.largest(best));
-    -rows.largest(tied.select(-place, rows.splat(f64::NEG_INFINITY)))
+/// Follows each row's highest score through a pass.
+pub struct Highest<S: Simd, T: Real> {
+    score: Vector<S, T>,
+    column: Vector<S, T>,
+}
+
+impl<S: Simd, T: Real> Highest<S, T> {
+    #[inline(always)]
+    pub fn new(rows: &impl Sweep<S, T>) -> Self {
+        Self { score: rows.splat(f64::NEG_INFINITY), column: rows.splat(0.0) }
+    }
+
+    #[inline(always)]
+    pub fn see(&mut self, score: Vector<S, T>, column: Vector<S, T>) {
+        self.column = score.simd_gt(self.score).select(column, self.column);
+        self.score = self.score.max(score);
+    }
+
+    /// The column of the highest score, the first on a tie. The pass may have left out the true class.
+    #[inline(always)]
+    pub fn column(self, rows: &impl Sweep<S, T>) -> Vector<S, T> {
+        let (top, never) = (rows.largest(self.score).max(rows.picked()), rows.splat(f64::NEG_INFINITY));
+        let of_others = rows.largest(self.score.simd_eq(top).select(-self.column, never));
+        -of_others.max(rows.picked().simd_eq(top).select(-rows.true_column(), never))
+    }
 }

@@ -1,18 +1,18 @@
 //! Many columns: one row at a time, along the lanes.
 
-use std::hint::select_unpredictable;
+use std::hint::{black_box, select_unpredictable};
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
 use super::narrow::{is_column_major, load_columns};
 use super::pipeline::Block;
-use super::sweep::{Fetch, Kernel, OPERANDS, Pass, SCORES, Sweep, highest};
+use super::sweep::{Fetch, Kernel, OPERANDS, Pass, SCORES, Sweep};
 use super::workspace::{Buffers, Tile};
 use crate::array::{Grid, Rows, Run, View};
 use crate::labels::UNKNOWN;
 use crate::parallel::pieces;
-use crate::simd::{Backend, Mask, Real, Vector, dispatch, prefetch, transpose};
+use crate::simd::{Backend, Mask, Real, Vector, dispatch, load, prefetch, transpose};
 
 /// A row that is not a plain array is converted this many columns at a time.
 const CHUNK: usize = 1024;
@@ -66,13 +66,6 @@ impl<S: Simd, T: Real> Row<'_, S, T> {
     }
 }
 
-/// Safety: `T::LANES` values at `address` are readable.
-#[inline(always)]
-unsafe fn load<S: Simd, T: Real>(simd: S, address: *const T) -> Vector<S, T> {
-    // SAFETY: by this function's contract.
-    Vector::<S, T>::from_slice(simd, unsafe { std::slice::from_raw_parts(address, T::LANES) })
-}
-
 impl<S: Simd, T: Real> Sweep<S, T> for Row<'_, S, T> {
     #[inline(always)]
     fn simd(&self) -> S {
@@ -82,6 +75,11 @@ impl<S: Simd, T: Real> Sweep<S, T> for Row<'_, S, T> {
     #[inline(always)]
     fn picked(&self) -> Vector<S, T> {
         Vector::<S, T>::splat(self.simd, self.picked)
+    }
+
+    #[inline(always)]
+    fn true_column(&self) -> Vector<S, T> {
+        self.splat(self.class as f64)
     }
 
     #[inline(always)]
@@ -119,6 +117,9 @@ impl<S: Simd, T: Real> Sweep<S, T> for Row<'_, S, T> {
                 copy = is_true_class
                     .select(masked, unsafe { load::<S, T>(simd, starts[0].wrapping_add(start)) });
             }
+            // Hidden from the optimiser, which would otherwise choose each half of the vector apart.
+            let copy_address =
+                if pass.without_true_class { black_box(copy.as_slice().as_ptr()) } else { starts[0] };
             for columns in pieces(chunk, run) {
                 let mut sums = [zero; M];
                 let mut column = columns.start;
@@ -127,11 +128,7 @@ impl<S: Simd, T: Real> Sweep<S, T> for Row<'_, S, T> {
                     for index in 0..N {
                         let mut address = starts[index].wrapping_add(column);
                         if pass.without_true_class && index == 0 {
-                            address = select_unpredictable(
-                                column == class_vector,
-                                copy.as_slice().as_ptr(),
-                                address,
-                            );
+                            address = select_unpredictable(column == class_vector, copy_address, address);
                         }
                         // SAFETY: the address is that of `copy` or of a whole vector within the chunk.
                         values[index] = unsafe { load::<S, T>(simd, address) };
@@ -244,8 +241,8 @@ pub fn score<T: Real, K: Kernel>(kernel: K, block: &Block, buffers: &mut Buffers
             if K::WEIGHS_EVERY_CLASS {
                 outputs.uniform.0[place] = figures.uniform[0];
                 outputs.mass.0[place] = figures.mass[0];
-            } else if K::PICKS && block.decide {
-                outputs.highest.0[place] = highest(&mut row)[0];
+            } else if K::DECIDES {
+                outputs.highest.0[place] = figures.highest[0];
             }
         });
         first += count;

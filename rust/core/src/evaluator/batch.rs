@@ -41,7 +41,14 @@ pub struct Update<'a> {
 #[derive(Default)]
 struct Part {
     batch: Batch,
-    tally: Option<Box<Tally>>,
+    tally: Option<Box<PairTally>>,
+}
+
+/// A tally with room for a block's pairs.
+struct PairTally {
+    tally: Tally,
+    classes: [i64; BLOCK],
+    decisions: [i64; BLOCK],
 }
 
 impl<'a> Update<'a> {
@@ -69,10 +76,10 @@ impl<'a> Update<'a> {
         };
         if let Some((y_pred, decisions)) = y_pred {
             selection.decisions =
-                Some(LabelColumn::new(y_pred.matching(&y_true.shape(), "y_true")?, decisions));
+                Some(LabelColumn::new(y_pred.matching(y_true.shape(), "y_true")?, decisions));
         }
         if let Some(weights) = sample_weight {
-            selection.weights = Some(weight_rows(weights, &y_true.shape(), "y_true")?);
+            selection.weights = Some(weight_rows(weights, y_true.shape(), "y_true")?);
         }
         Ok(Self { source, rows: y_true.shape().0.iter().product(), on_invalid: settings.on_invalid })
     }
@@ -98,8 +105,7 @@ impl<'a> Update<'a> {
     pub fn score(&self, machine: Machine) -> Result<Batch> {
         let start = || Part {
             batch: Batch::default(),
-            tally: (self.rows > FEW_ROWS)
-                .then(|| Box::new(Tally::new(self.is_weighted(), Some(-1), self.rows))),
+            tally: (self.rows > FEW_ROWS).then(|| PairTally::new(self.is_weighted(), self.rows)),
         };
         let merge = |all: &mut Part, part: Part| {
             let batch = part.finish();
@@ -139,7 +145,7 @@ fn plan<'a>(
 ) -> Result<Plan<'a>> {
     let options = Options { from_logits: settings.from_logits, clip: settings.clip, ..Options::default() };
     let (true_shape, score_shape) = (y_true.shape(), y_score.shape());
-    if settings.classes == 2 && score_shape.0.len() <= 1 && y_score.one_per_row(&true_shape).is_some() {
+    if settings.classes == 2 && score_shape.0.len() <= 1 && y_score.one_per_row(true_shape).is_some() {
         return Plan::binary(y_true, y_score, classes, false, &options);
     }
     if true_shape == score_shape || score_shape.0.len() <= true_shape.0.len().min(1) {
@@ -167,12 +173,12 @@ impl Part {
             }
             return;
         };
-        add_to_tally(backend, tally, block, count, &mut counts.rows);
+        counts.rows += tally.add(backend, block, count);
     }
 
     fn finish(mut self) -> Batch {
         if let Some(tally) = self.tally {
-            let cells = tally.finish().into_iter();
+            let cells = tally.tally.finish().into_iter();
             self.batch
                 .cells
                 .extend(cells.map(|((class, decision), weight)| ((class as u32, decision as u32), weight)));
@@ -181,19 +187,31 @@ impl Part {
     }
 }
 
-/// An ignored row goes in as class -1, which the tally drops, so that no row needs a branch.
-#[inline(never)]
-fn add_to_tally(backend: Backend, tally: &mut Tally, block: &SelectedBlock, count: usize, rows: &mut u64) {
-    let (mut classes, mut decisions) = ([0; BLOCK], [0; BLOCK]);
-    *rows += dispatch!(backend, _ => {
-        let mut counted = 0_u32;
-        for index in 0..count.min(BLOCK) {
-            let is_counted = block.classes[index] != IGNORED;
-            classes[index] = i64::from(block.classes[index] as i32);
-            decisions[index] = i64::from(if is_counted { block.decisions[index] } else { 0 });
-            counted += u32::from(is_counted);
-        }
-        u64::from(counted)
-    });
-    tally.add(backend, &classes[..count], &decisions[..count], &block.weights[..count]);
+impl PairTally {
+    #[inline(never)]
+    fn new(weighted: bool, rows: usize) -> Box<Self> {
+        Box::new(Self {
+            tally: Tally::new(weighted, Some(-1), rows),
+            classes: [0; BLOCK],
+            decisions: [0; BLOCK],
+        })
+    }
+
+    /// Gives the number of rows counted. An ignored row goes in as class -1, which the tally
+    /// drops, so that no row needs a branch.
+    fn add(&mut self, backend: Backend, block: &SelectedBlock, count: usize) -> u64 {
+        let Self { tally, classes, decisions } = self;
+        let counted = dispatch!(backend, _ => {
+            let mut counted = 0_u32;
+            for index in 0..count.min(BLOCK) {
+                let is_counted = block.classes[index] != IGNORED;
+                classes[index] = i64::from(block.classes[index] as i32);
+                decisions[index] = i64::from(block.decisions[index] & u32::from(is_counted).wrapping_neg());
+                counted += u32::from(is_counted);
+            }
+            counted
+        });
+        tally.add(backend, &classes[..count], &decisions[..count], &block.weights[..count]);
+        counted.into()
+    }
 }

@@ -1,4 +1,4 @@
-//! Logarithms. The relative error is under 3e-7 (f32) or 6e-16 (f64), and ln 1 is exactly 0.
+//! Logarithms. The relative error is under 4e-7 (f32) or 8e-16 (f64), and ln 1 is exactly 0.
 //! Outside the stated domain, NaN included, the result is meaningless: callers check first.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
@@ -37,16 +37,24 @@ fn assemble<S: Simd, T: Real>(exponent: Vector<S, T>, f: Vector<S, T>) -> Vector
     series.mul_add(s, exponent * T::of(LN_2))
 }
 
+/// Setting the exponent rather than the result keeps this step out of the longest chain.
 #[inline(always)]
-fn infinite_at_zero<S: Simd, T: Real>(x: Vector<S, T>, log: Vector<S, T>) -> Vector<S, T> {
-    x.simd_eq(T::of(0.0)).select(splat::<S, T>(x.token(), f64::NEG_INFINITY), log)
+fn infinite_at_zero<S: Simd, T: Real>(x: Vector<S, T>, exponent: Vector<S, T>) -> Vector<S, T> {
+    x.simd_eq(T::of(0.0)).select(splat::<S, T>(x.token(), f64::NEG_INFINITY), exponent)
 }
 
 /// ln x for x in [0, 2^100].
 #[inline(always)]
 pub fn ln<S: Simd, T: Real>(x: Vector<S, T>) -> Vector<S, T> {
     let (exponent, f) = split_small::<S, T>(x);
-    infinite_at_zero::<S, T>(x, assemble::<S, T>(exponent, f))
+    assemble::<S, T>(infinite_at_zero::<S, T>(x, exponent), f)
+}
+
+/// ln x for a normal x > 0, which is quicker. For 0 and subnormals it is finite.
+#[inline(always)]
+pub fn ln_normal<S: Simd, T: Real>(x: Vector<S, T>) -> Vector<S, T> {
+    let (exponent, f) = split::<S, T>(x, 0);
+    assemble::<S, T>(exponent, f)
 }
 
 /// ln(1 + x) for finite x >= 0.
@@ -64,5 +72,5 @@ pub fn ln_either<S: Simd, T: Real>(p: Vector<S, T>, positive: Mask<S, T>) -> Vec
     let x = positive.select(p, one - p);
     let (exponent, f) = split_small::<S, T>(x);
     let unrounded = exponent.simd_eq(T::of(0.0)) & !positive;
-    infinite_at_zero::<S, T>(x, assemble::<S, T>(exponent, unrounded.select(-p, f)))
+    assemble::<S, T>(infinite_at_zero::<S, T>(x, exponent), unrounded.select(-p, f))
 }

@@ -15,8 +15,8 @@ mod transpose;
 use fearless_simd::Level;
 
 pub(crate) use exp::{Exponential, exp};
-pub(crate) use log::{ln, ln_1p, ln_either};
-pub(crate) use real::{Bits, Mask, Real, Vector, keep, splat};
+pub(crate) use log::{ln, ln_1p, ln_either, ln_normal};
+pub(crate) use real::{Bits, Mask, Real, Vector, keep, load, splat};
 pub(crate) use transpose::transpose;
 
 use crate::{Error, Result};

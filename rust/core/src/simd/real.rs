@@ -19,7 +19,7 @@ pub trait Real: SimdFloatElement + Stored + Into<f64> + Send + Sync + 'static {
     const LOG: &[Self];
 
     fn of(value: f64) -> Self;
-    fn as_f32s(values: &[Self]) -> Option<&[f32]>;
+    fn as_f32s(values: &mut [Self]) -> Option<&mut [f32]>;
     fn integer<S: Simd>(simd: S, value: u64) -> Bits<S, Self>;
     fn integers<S: Simd>(simd: S, values: &[u32]) -> Bits<S, Self>;
 }
@@ -37,7 +37,7 @@ impl Real for f32 {
         value as f32
     }
     #[inline(always)]
-    fn as_f32s(values: &[f32]) -> Option<&[f32]> {
+    fn as_f32s(values: &mut [f32]) -> Option<&mut [f32]> {
         Some(values)
     }
     #[inline(always)]
@@ -63,7 +63,7 @@ impl Real for f64 {
         value
     }
     #[inline(always)]
-    fn as_f32s(_: &[f64]) -> Option<&[f32]> {
+    fn as_f32s(_: &mut [f64]) -> Option<&mut [f32]> {
         None
     }
     #[inline(always)]
@@ -88,12 +88,37 @@ pub fn keep<S: Simd, T: Real>(mask: Mask<S, T>, value: Vector<S, T>) -> Vector<S
     mask.select(value, splat::<S, T>(value.token(), 0.0))
 }
 
-/// Horner's rule, highest power first.
+/// The polynomial with these coefficients, highest power first.
 #[inline(always)]
 pub fn polynomial<S: Simd, T: Real>(coefficients: &[T], x: Vector<S, T>) -> Vector<S, T> {
-    let mut value = Vector::<S, T>::splat(x.token(), coefficients[0]);
-    for &coefficient in &coefficients[1..] {
-        value = value.mul_add(x, coefficient);
+    let simd = x.token();
+    if coefficients.len() <= 5 {
+        let mut value = Vector::<S, T>::splat(simd, coefficients[0]);
+        for &coefficient in &coefficients[1..] {
+            value = value.mul_add(x, coefficient);
+        }
+        return value;
+    }
+    // A long Horner chain waits on itself; in pairs it is half as long, for one more product.
+    let (odd, square) = (coefficients.len() % 2, x * x);
+    let mut value = if odd == 1 {
+        Vector::<S, T>::splat(simd, coefficients[0])
+    } else {
+        Vector::<S, T>::splat(simd, coefficients[0]).mul_add(x, coefficients[1])
+    };
+    for index in (2 - odd..coefficients.len()).step_by(2) {
+        value = value.mul_add(
+            square,
+            Vector::<S, T>::splat(simd, coefficients[index]).mul_add(x, coefficients[index + 1]),
+        );
     }
     value
+}
+
+/// Safety: `T::LANES` values at `address` are readable.
+#[inline(always)]
+pub unsafe fn load<S: Simd, T: Real>(simd: S, address: *const T) -> Vector<S, T> {
+    // SAFETY: by this function's contract.
+    let lanes = unsafe { address.cast::<<Vector<S, T> as SimdBase<S>>::Array>().read() };
+    Vector::<S, T>::load_array(simd, lanes)
 }
