@@ -66,6 +66,7 @@ def test_numbered_columns_are_matched_by_number(cli, write):
     ("kind", "column"),
     [
         ("jsonl", SCORES),
+        ("jsonl", [[row] for row in SCORES]),
         ("parquet", SCORES),
         ("parquet", np.array(SCORES)),
         ("csv", [str(row) for row in SCORES]),
@@ -86,6 +87,7 @@ def test_a_list_column(cli, kind, column):
     [
         ("jsonl", RECORDS),
         ("jsonl", [[{"probability": s, "rank": 1, "class": c} for c, s in row] for row in RANKED]),
+        ("jsonl", [[row] for row in RECORDS]),
         ("jsonl", RANKED),
         ("jsonl", [dict(row) for row in RANKED]),
         ("parquet", RECORDS),
@@ -139,6 +141,24 @@ def test_nested_columns(cli, kind):
     assert report["columns"]["confidence"] == "prediction.confidence"
 
 
+@pytest.mark.parametrize("labels", [TRUTH, [0, 1, 2, 1]])
+def test_an_object_with_a_label_and_its_score(cli, labels):
+    answers = [{"label": label, "score": 0.9} for label in labels]
+    report = cli.json("report", save({"label": labels, "prediction": answers}, "jsonl"))
+    assert (report["accuracy"], report["columns"]["confidence"]) == (1, "prediction.score")
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl", "parquet"])
+def test_column_names_are_never_patterns(cli, kind):
+    name = save({"^.*$": TRUTH, "*": TRUTH, "index": [1, 1, 2, 2]}, kind)
+    report = cli.json("report", name, "--true", "^.*$", "--pred", "*", "--by", "index", "*")
+    assert (report["accuracy"], len(report["segments"])) == (1, 4)
+
+
+def test_a_reject_marker_without_decisions_is_pointed_out(cli, write):
+    assert "--pred COL" in cli.text("report", write("label,score,action\n1,0.5,ask\n"), "--reject", "ask")
+
+
 def test_a_key_that_first_comes_late(cli, write, small_batches):
     lines = ['{"pred": 1}'] * 20 + ['{"pred": 1, "label": 1}', '{"pred": 0, "label": 0}']
     report = cli.json("report", write("\n".join(lines)), "--true", "label")
@@ -157,6 +177,7 @@ def test_a_key_that_first_comes_late(cli, write, small_batches):
         ("ok", "fraud", "p_fraud", []),
         ("1", "0", "p_0", []),
         ("ok", "fraud", "score", ["--labels", "ok,fraud"]),
+        ("-1", "0", "score", ["--labels", "-1,0"]),
         ("0", "1", "risk", ["--score", "risk"]),
     ],
 )
@@ -214,7 +235,8 @@ def test_classes_that_first_come_late(cli, write, small_batches):
         ("label,pred\n1,1\n", ["--weight", "w"], ["--weight names 'w'"]),
         ("label,pred\n1,1\n", ["--true", "pred", "--pred", "pred"], ["named twice"]),
         ("label,pred\n1,1\n2,2\n", ["--reject", "2"], ["is a class too"]),
-        ("label,score\n1,0.5\n", ["--reject-missing"], ["--pred COL"]),
+        ("label,pred,score\n0,0,0.2\n1,1,0.7\n1,review,0.5\n", [], ["'review'", "--reject"]),
+        ("label,pred,a,b\n1,1,1,1\n", ["--score", "a", "--confidence", "b"], ["not both"]),
     ],
 )
 def test_what_is_ambiguous_is_asked_for(cli, write, content, flags, expected):

@@ -55,6 +55,30 @@ def test_infinite_loss_is_explained(cli, write):
     assert cli.json("report", name, "--clip", "0.25")["cross_entropy"] == pytest.approx(math.log(16) / 3)
 
 
+def test_weights_whose_total_overflows(cli, write):
+    assert "accuracy 100.00%" in cli.text("report", write("label,pred,sample_weight\na,a,1e308\nb,b,1e308\n"))
+
+
+def test_a_saved_state_is_the_librarys(cli, write):
+    cli.text("report", write("label,pred\n0,0\n1,ask\n"), "--reject", "ask", "--save", "state")
+    expected = im.Evaluator(2, reject="ask")
+    expected.update(0, y_pred=0)
+    expected.update(1, y_pred="ask")
+    assert Path("state").read_bytes() == expected.to_bytes()
+
+
+def test_the_sample_behind_the_reject_curve_is_bounded_and_even(cli, monkeypatch):
+    from infometrics._cli import log, sampling
+
+    monkeypatch.setattr(sampling, "MOST_ROWS", 400)
+    sample = sampling.Sample()
+    for batch in range(4):
+        sample.add(log.Rows(np.full(5000, batch), scores=np.full(5000, batch / 4)))
+    assert (sample.rows_seen, len(sample.rows.truth)) == (20_000, 400)
+    assert np.array_equal(sample.rows.scores, sample.rows.truth / 4)
+    assert np.bincount(sample.rows.truth) == pytest.approx(100, abs=30)
+
+
 def test_base(cli, write):
     report = cli.json("report", write(PETS), "--base", "2")
     assert (report["cross_entropy"], report["base"]) == (pytest.approx(1), 2)

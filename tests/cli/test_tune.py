@@ -88,6 +88,12 @@ def test_what_cannot_be_tuned(cli, write):
     assert not Path("rule.json").exists()
 
 
+def test_too_few_rows_to_hold_out(cli, write):
+    name = write("label,score\n0,0.1\n1,0.9\n")
+    assert cli.json("tune", name)["held_out"] is None
+    assert "--cv" in cli.error("tune", name, "--cv", "5")
+
+
 def test_the_librarys_warnings_are_shown(cli, write):
     assert "runs the wrong way" in cli.text("tune", write("label,score\n" + "1,0.1\n0,0.9\n" * 50))
 

@@ -46,7 +46,6 @@ def for_tune(parser: ArgumentParser) -> None:
         "--cv",
         metavar="FOLDS",
         type=_folds,
-        default=5,
         help="folds for the held-out figures; 0 for none (default: 5)",
     )
     output = parser.add_argument_group("output")

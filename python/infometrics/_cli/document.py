@@ -65,4 +65,5 @@ def percent(share: float) -> str:
 
 def amount(count: float) -> str:
     """A count, or a sum of weights."""
-    return f"{count:,.0f}" if count == int(count) or count >= 1000 else f"{count:.4g}"
+    is_plain = isinstance(count, int) or (count < 1e15 and (count >= 1000 or count % 1 == 0))
+    return f"{count:,.0f}" if is_plain else f"{count:.4g}"

@@ -14,7 +14,7 @@ from .classes import labels_in
 from .errors import InputError, listed, quoted
 from .labels import Label, is_fraction, label_of, same_but_for_spelling
 from .numbers import as_lists, plain, to_floats
-from .pairs import looks_like_pairs
+from .pairs import LABEL_KEYS, looks_like_pairs
 from .readers import Table
 
 
@@ -91,6 +91,8 @@ class _Finder:
 
     def layout(self) -> Layout:
         options = self._options
+        if options.score and options.confidence:
+            raise InputError("pass --score or --confidence, not both: scores give their own confidence")
         for name in options.ignore:
             for column in match_glob(name, self._free) if "*" in name else [self._named("--ignore", name)]:
                 self._free = [
@@ -105,7 +107,8 @@ class _Finder:
 
         true = true or self._usual("--true", "the true class", names.TRUE)
         true_is_plain = true is not None and not options.true
-        true = true or self._usual("--true", "the true class", names.PROBABLY_TRUE)
+        not_answers = [column for column in self._free if not names.is_one_of(column, names.DECISION)]
+        true = true or self._usual("--true", "the true class", names.PROBABLY_TRUE, among=not_answers)
         if true is None:
             raise self._error("found no column of true classes: pass --true COL")
         self._truths = self._classes_in(true)
@@ -268,9 +271,10 @@ class _Finder:
         return next(iter(whole or found), None), None if whole or not confidences else confidences[0]
 
     def _may_hold_scores(self, name: str) -> bool:
-        """An object of anything but numbers is not scores, whatever its name."""
+        """An object is scores only if it maps classes to numbers."""
         inner = [column for column in self._table.columns if column.startswith(f"{name}.")]
-        return all(_is_numeric(self._sample[column]) for column in inner)
+        has_label = any(names.is_one_of(column, frozenset(LABEL_KEYS)) for column in inner)
+        return not has_label and all(_is_numeric(self._sample[column]) for column in inner)
 
     def _families(self, columns: Sequence[str]) -> list[Scores]:
         families: dict[str, dict[str, str]] = {}
@@ -309,7 +313,7 @@ def _is_list(column: pl.Series) -> bool:
     if column.dtype != pl.String:
         return isinstance(column.dtype, pl.List)
     # An interval such as `(0, 10]` is a class.
-    return column.str.contains(r"^\s*(\[\s*\"?(np\.|[-+.\d])[^\]]*\]|\(\s*[-+.\d][^)]*,.*\))\s*$").any()
+    return column.str.contains(r"^\s*(\[\[?\s*\"?(np\.|[-+.\d])[^\]]*\]\]?|\(\s*[-+.\d][^)]*,.*\))\s*$").any()
 
 
 def _is_numeric(column: pl.Series) -> bool:

@@ -73,8 +73,6 @@ class Log:
             [*scheme.labels, *scheme.reject_values], options.missing, any_spelling=scheme.from_headers
         )
         self._periods = Periods(options.every, options.time_format) if options.every else None
-        if self.layout.pred is None and (options.reject is not None or options.reject_missing):
-            raise InputError("a reject is a decision, and there is no column of decisions: pass --pred COL")
 
     @property
     def why_no_cross_entropy(self) -> str | None:
@@ -129,6 +127,7 @@ class Log:
                         yield rows
         if not found:
             left_out = f"{counted(self.n_unlabelled, 'row')} without a true class, {self.n_invalid:,} invalid"
+            left_out += ", any others of weight 0" if self.layout.weight else ""
             raise InputError(f"no rows to score ({left_out}). {self._first_fault}".strip())
 
     def _parts(self, batch: Batch) -> Iterator[Batch]:

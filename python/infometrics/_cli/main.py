@@ -27,7 +27,7 @@ _BAD_INPUT, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    options = _parser().parse_args(argv)
+    options = _parser().parse_args(_with_labels_attached(sys.argv[1:] if argv is None else argv))
     try:
         command = importlib.import_module(f".{options.command.replace('-', '_')}", __package__)
         status: int = command.run(options)
@@ -46,6 +46,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     return status
+
+
+def _with_labels_attached(words: Sequence[str]) -> list[str]:
+    """argparse would take the value in `--labels -1,1` for a flag."""
+    joined: list[str] = []
+    for word in words:
+        if joined[-1:] == ["--labels"] and word.startswith("-") and "," in word:
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -90,6 +90,8 @@ def as_lists(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String).str.strip_chars()
     closed = (text.str.head(1) + text.str.tail(1)).is_in(["[]", "()"])
     inner = text.set(~closed.fill_null(False), None).str.slice(1).str.head(-1)
+    if inner.str.starts_with("[").any():
+        inner = inner.str.strip_prefix("[").str.strip_suffix("]")  # A batch of one row.
     has_commas = inner.str.contains(",", literal=True).fill_null(True)
     if has_commas.all():
         return inner.str.split(",")

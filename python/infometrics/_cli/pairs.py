@@ -17,7 +17,7 @@ from . import names
 from .numbers import NUMPY_SCALAR, Floats, flatten, plain, to_floats
 
 _TOKEN = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s\[\](){},:"']+"""
-_LABEL_KEYS = ("label", "class", "classname", "category", "name", "key")
+LABEL_KEYS = ("label", "class", "classname", "category", "name", "key")
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,12 @@ def looks_like_pairs(column: pl.Series) -> bool:
             isinstance(column.dtype.inner, pl.Struct)
             and _keys(list(column.dtype.inner.to_schema())) is not None
         )
-    return column.dtype == pl.String and column.str.contains(r"^\s*(\{|[\[(]\s*[\[({])").any()
+    if column.dtype != pl.String:
+        return False
+    # `[[0.2, 0.8]]` is one row's `predict_proba`, not the class 0.2.
+    if column.str.contains(r"^\s*\[\[\s*-?\d*\.\d*[1-9][^\[\]]*\]\]\s*$").any():
+        return False
+    return column.str.contains(r"^\s*(\{|[\[(]\s*[\[({])").any()
 
 
 def read_pairs(column: pl.Series) -> Pairs:
@@ -54,7 +59,7 @@ def read_pairs(column: pl.Series) -> Pairs:
 def _keys(fields: Sequence[str]) -> tuple[str, str] | None:
     """Which fields of a pair are its label and its score."""
     by_fold = {names.fold(field): field for field in fields}
-    label = next((by_fold[key] for key in _LABEL_KEYS if key in by_fold), None)
+    label = next((by_fold[key] for key in LABEL_KEYS if key in by_fold), None)
     scores = [field for key, field in by_fold.items() if key in names.SCORE | names.CONFIDENCE | {"value"}]
     return (label, scores[0]) if label is not None and len(scores) == 1 else None
 
@@ -70,7 +75,7 @@ def _from_text(column: pl.Series) -> Pairs:
     rows = np.repeat(np.flatnonzero(readable.to_numpy()), lengths // 2)
     left, right = items.gather_every(2), items.gather_every(2, offset=1)
 
-    if text.str.contains(r"^[\[(]\s*\{").any() and (keys := _keys(_unquoted(left.unique()).to_list())):
+    if text.str.contains(r"^[\[(\s]+\{").any() and (keys := _keys(_unquoted(left.unique()).to_list())):
         left = _unquoted(left)
         is_label, is_score = ((left == key).to_numpy() for key in keys)
         label_counts, score_counts = (

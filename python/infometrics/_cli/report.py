@@ -74,6 +74,8 @@ def _add_up(log: Log, options: Namespace, sample: Sample | None) -> Totals:
                 Segment(period, dict(zip(log.layout.by, values, strict=True)), evaluators[key].report())
             )
     notes = log.notes
+    if reject is not None and log.layout.pred is None:
+        notes.append("No row is rejected, as no column of decisions was found. Name one with --pred COL.")
     for column in log.layout.by:
         if alike := look_alikes(segment.by[column] for segment in segments):
             notes.append(f"Read as different values of {quoted(column)}: {listed(alike)}.")

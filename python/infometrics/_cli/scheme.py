@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -82,7 +83,7 @@ def find_scheme(inputs: Inputs, options: Namespace) -> Scheme:
         raise InputError(f"no rows to score: column {quoted(layout.true)} holds no true class")
 
     if scores and scores.form is Form.ONE:
-        if not options.score and layout.pred and _is_confidence(inputs, scores, labels):
+        if not options.score and layout.pred and _is_confidence(inputs, scores, given or seen.truths):
             layout = replace(layout, scores=None, confidence=scores.name)
         else:
             labels = _two_classes(scores, given, labels)
@@ -209,7 +210,7 @@ def _doubts(labels: list[Label], seen: _Seen) -> list[str]:
     return notes
 
 
-def _is_confidence(inputs: Inputs, scores: Scores, labels: list[Label]) -> bool:
+def _is_confidence(inputs: Inputs, scores: Scores, labels: Collection[Label]) -> bool:
     """Whether one number beside a decision is about that decision, rather than about the positive class."""
     if scores.classes and same_but_for_spelling(scores.classes[0], labels) is not None:
         return False
@@ -243,7 +244,8 @@ def _two_classes(scores: Scores, given: list[Label] | None, labels: list[Label])
     for pair in _NEGATIVE_AND_POSITIVE:
         spelt = {str(label).lower() if isinstance(label, str) else label: label for label in labels}
         if len(spelt) == len(labels) and spelt.keys() <= set(pair):
-            labels = [spelt.get(label, label) for label in pair]
+            is_boolean = all(isinstance(label, bool) for label in labels)
+            labels = [False, True] if is_boolean else [spelt.get(label, label) for label in pair]
             named = same_but_for_spelling(scores.classes[0], labels) if scores.classes else None
             named = labels[1] if named is None else named
             break

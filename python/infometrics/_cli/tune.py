@@ -21,6 +21,7 @@ from .library_names import Names
 from .log import Log, Rows
 from .matrix_tables import matrix_table
 
+_USUAL_FOLDS = 5
 # The library's messages name its arguments, and the user knows the flags.
 _FLAGS = {
     "y_true": "the true class",
@@ -75,6 +76,8 @@ def _fit(log: Log, rows: Rows, options: Namespace) -> _Tuning:
     truth = names.of(rows.truth)
     logged = None if rows.decisions is None else names.of(rows.decisions)
     by_confidence = rows.scores is None
+    can_fold = len(truth) >= _USUAL_FOLDS and np.count_nonzero(np.bincount(rows.truth) > 1) > 1
+    folds = (_USUAL_FOLDS if can_fold else 0) if options.cv is None else options.cv
     arguments = {
         "y_true": truth,
         # A row that was rejected already may have no confidence.
@@ -95,7 +98,7 @@ def _fit(log: Log, rows: Rows, options: Namespace) -> _Tuning:
                 max_reject_rate=options.max_reject_rate,
                 objective=options.objective,
                 per_class=options.per_class,
-                cv=options.cv or None,
+                cv=folds or None,
             )
     except ValueError as error:
         raise InputError(_in_flags(error)) from None
@@ -107,10 +110,11 @@ def _fit(log: Log, rows: Rows, options: Namespace) -> _Tuning:
             truth, before, labels=names.labels, reject=names.reject, sample_weight=rows.weights
         )
         matrices = {"before": counted, **matrices}
+    notes = [*(_in_flags(doubt.message) for doubt in doubts), *log.notes]
+    if options.cv is None and not can_fold:
+        notes.append("There are too few rows for held-out figures.")
     found = {name: matrix for name, matrix in matrices.items() if matrix is not None}
-    return _Tuning(
-        log, rows, rule, arguments, found, [*(_in_flags(doubt.message) for doubt in doubts), *log.notes]
-    )
+    return _Tuning(log, rows, rule, arguments, found, notes)
 
 
 def _in_flags(message: object) -> str:
@@ -135,7 +139,7 @@ def _parts(tuning: _Tuning, options: Namespace) -> list[Part]:
     captions = {
         "before": "as logged" if tuning.log.layout.pred else "the highest score",
         "fitted": "the rule, fitted (optimistic)",
-        "held_out": f"the rule, held out ({options.cv} folds)",
+        "held_out": f"the rule, held out ({options.cv or _USUAL_FOLDS} folds)",
     }
     by_accepted = options.objective == "ni_accepted"
     table = [
