@@ -113,7 +113,7 @@ def _parser(pattern: str) -> Callable[[pl.Series], pl.Series]:
     def parse(text: pl.Series) -> pl.Series:
         times = _parse(text, pattern)
         # `%Y` takes the 24 of 01/02/24 for the year 24.
-        return times.set((times.dt.year() < 1000).fill_null(False), None)
+        return pl.select(pl.when(times.dt.year() >= 1000).then(times)).to_series()
 
     return parse
 
