@@ -96,6 +96,8 @@ def main() -> None:
     rare = [thinned(imdb, {1: positives}, seed) for seed in range(DRAWS)]
     print_table("IMDB thinned to 2% positives", rare, TWO_CLASSES)
     print_table("CIFAR-10", [cifar] * DRAWS, MANY_CLASSES)
+    lopsided = [thinned(cifar, dict.fromkeys(range(5, 10), 50), seed) for seed in range(DRAWS)]
+    print_table("CIFAR-10, thinned", lopsided, MANY_CLASSES)
     log = np.loadtxt(folder / "imagenet_resnet34_top1.csv", delimiter=",", skiprows=1)
     imagenet = {"y_true": log[:, 0].astype(int), "y_pred": log[:, 1].astype(int), "y_score": log[:, 2]}
     print_table("ImageNet, ResNet-34", [imagenet] * DRAWS, ONE_THRESHOLD)
