@@ -95,9 +95,8 @@ def main() -> None:
     arguments = parser.parse_args()
     all_cpus = pin_to_one_cpu()
     warnings.simplefilter("ignore")
-    from workloads import workloads
-
     import infometrics
+    from workloads import workloads
 
     peers = ", ".join(f"{name} {version(name)}" for name in ("torch", "jax", "numpy", "scikit-learn"))
     print(f"{infometrics.build_info()}; {peers}\nErrors are relative, of the mean.\n")

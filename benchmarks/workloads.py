@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import infometrics as im
 import jax
 import jax.numpy as jnp
 import ml_dtypes
@@ -14,8 +15,6 @@ import torch
 import torch.nn.functional as functional
 from harness import Call
 from sklearn import metrics
-
-import infometrics as im
 
 torch.set_num_threads(1)
 jax.config.update("jax_enable_x64", True)

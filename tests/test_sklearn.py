@@ -14,18 +14,16 @@ from sklearn.datasets import make_classification
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.metrics import make_scorer
-from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_predict
+from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-# The checks that scikit-learn excuses TunedThresholdClassifierCV from.
-EXCUSED = {
-    "check_classifiers_train": "the decision is not the highest probability",
-    "check_sample_weight_equivalence_on_dense_data": "a weight and a repeated row fall into different folds",
-}
+# scikit-learn excuses its own TunedThresholdClassifierCV from this one too.
+EXCUSED = {"check_classifiers_train": "the decision is not the highest probability"}
 
 
 def data(classes=2):
@@ -115,6 +113,34 @@ def test_weights_that_the_estimator_cannot_take_get_a_warning():
             X, y, sample_weight=np.full(len(y), 2)
         )
     assert model.rule_.confusion.total == 2 * len(y)
+
+
+def test_class_weights_keep_their_labels_in_the_folds():
+    X, y = data()
+    by_index = MutualInformationClassifier(RidgeClassifier(class_weight={0: 1, 1: 9})).fit(X, y)
+    by_label = MutualInformationClassifier(RidgeClassifier(class_weight={1: 1, 2: 9})).fit(X, y + 1)
+    assert by_label.rule_.thresholds == by_index.rule_.thresholds
+
+
+def test_splits_need_not_test_every_row():
+    model = MutualInformationClassifier(GaussianNB(), cv=TimeSeriesSplit(3)).fit(*data())
+    assert model.rule_.confusion.total == 300
+
+
+@pytest.mark.parametrize("estimator", [GaussianNB(), RidgeClassifier()])
+def test_a_class_that_a_fold_lacks_is_never_decided_there(estimator):
+    X, y = data(3)
+    train = np.flatnonzero(y != 1)[::2]
+    splits = [(train, np.setdiff1d(np.arange(len(y)), train))]
+    counts = MutualInformationClassifier(estimator, cv=splits).fit(X, y).rule_.confusion.counts
+    assert counts[:, 1].sum() == 0 < counts[2, 2]
+
+
+def test_a_precomputed_kernel_is_split_on_both_axes():
+    X, y = data()
+    by_kernel = MutualInformationClassifier(SVC(kernel="precomputed", C=0.01), cv=2).fit(X @ X.T, y)
+    by_features = MutualInformationClassifier(SVC(kernel="linear", C=0.01), cv=2).fit(X, y)
+    assert by_kernel.rule_.confusion == by_features.rule_.confusion
 
 
 def test_a_frozen_estimator_is_not_refitted():

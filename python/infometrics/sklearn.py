@@ -13,17 +13,20 @@ from numpy.typing import ArrayLike, NDArray
 from infometrics._confusion import confusion_matrix
 from infometrics._extras import needs_extra
 from infometrics._rules import fit_rule
+from infometrics._rules.inputs import real_array
 from infometrics._rules.options import Goal, Objective
 
 with needs_extra("sklearn"):
     from sklearn import get_config
     from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-    from sklearn.model_selection import StratifiedKFold, check_cv, cross_val_predict
+    from sklearn.model_selection import StratifiedKFold, check_cv
     from sklearn.utils import assert_all_finite, column_or_1d, get_tags, indexable
     from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
     from sklearn.utils.metaestimators import available_if
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+    from infometrics._out_of_fold import out_of_fold_scores
 
 __all__ = ["MutualInformationClassifier"]
 
@@ -44,7 +47,7 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
         max_reject_rate: The largest share of the out-of-fold rows to reject. 0 forbids rejecting.
         objective: `"ni"`, or `"ni_accepted"`, under which a reject earns nothing.
         per_class: With three or more classes, whether to fit a weight and a threshold for each.
-        cv: A number of stratified folds, a splitter, or an iterable of splits that tests each row once.
+        cv: A number of stratified folds, a splitter, or an iterable of splits.
         reject: What `predict` gives for a reject: by default -1, or `"reject"` for string labels.
         random_state: Shuffles the folds when `cv` is a number. With None they are not shuffled.
 
@@ -73,7 +76,7 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
         self.reject = reject
         self.random_state = random_state
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None, **params: Any) -> Self:
         """Fits the rule on out-of-fold scores, and the estimator on all rows.
 
         Args:
@@ -88,24 +91,27 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
         assert_all_finite(y, input_name="y")
         check_classification_targets(y)
         X, y = indexable(X, y)
+        weights = None if sample_weight is None else real_array(sample_weight, "sample_weight")
+        if weights is not None and weights.shape != y.shape:
+            raise ValueError(f"sample_weight has shape {weights.shape}, but y has {y.shape}")
 
-        fit_params, split_params = self._routed(sample_weight, params)
+        fit_params, split_params = self._routed(weights, params)
         estimator = clone(self.estimator).fit(X, y, **fit_params)
         classes = np.unique(y)
-        splits = list(self._splitter(y).split(X, y, **split_params))
-        scores = cross_val_predict(clone(self.estimator), X, y, cv=splits, method=method, params=fit_params)
         if not np.array_equal(getattr(estimator, "classes_", classes), classes):
             raise ValueError(f"y has the classes {classes}, but the estimator has {estimator.classes_}")
+        splits = self._splitter(y).split(X, y, **split_params)
+        tested, scores = out_of_fold_scores(self.estimator, method, X, y, splits, fit_params)
 
         reject = self.reject
         if reject is None and goal.max_reject_rate == 0 and {-1, "reject"} & set(classes.tolist()):
             reject = np.nan  # it is never given, and so need not clash with a class
         self.rule_ = fit_rule(
-            y,
+            y[tested],
             scores,
             labels=classes.tolist(),
             from_logits=method == "decision_function",
-            sample_weight=sample_weight,
+            sample_weight=None if weights is None else weights[tested],
             max_reject_rate=self.max_reject_rate,
             objective=self.objective,
             per_class=self.per_class,
