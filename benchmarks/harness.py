@@ -1,8 +1,11 @@
 """Times rivals in one interleaved run, so that the machine's noise falls on all of them alike."""
 
 import gc
+import math
 import os
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 
@@ -10,6 +13,17 @@ Call = Callable[[], object]
 
 # A call quicker than this is repeated within each timing.
 _SHORTEST_TIMING = 0.005
+
+_MEASURE_WORK = """
+def _kib(field):
+    with open("/proc/self/status") as status:
+        return next(int(line.split()[1]) for line in status if line.startswith(field))
+with open("/proc/self/clear_refs", "w") as counters:
+    counters.write("5")  # Resets the peak.
+_before = _kib("VmRSS")
+work()
+print((_kib("VmHWM") - _before) / 1024)
+"""
 
 
 def pin_to_one_cpu() -> set[int]:
@@ -46,6 +60,13 @@ def _time(call: Call, repeats: int) -> float:
         return (time.perf_counter() - start) / repeats
     finally:
         gc.enable()
+
+
+def peak_memory(program: str) -> float:
+    """The MiB that `work()`, which `program` defines, adds at its peak in a fresh process. Linux only."""
+    if sys.platform != "linux":
+        return math.nan
+    return float(subprocess.check_output([sys.executable, "-c", program + _MEASURE_WORK]))
 
 
 def duration(seconds: float) -> str:

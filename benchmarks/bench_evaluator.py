@@ -1,0 +1,78 @@
+"""What an `Evaluator` costs a service: a row, a batch, memory and the import."""
+
+import subprocess
+import sys
+from functools import partial
+
+from harness import duration, peak_memory, pin_to_one_cpu, print_table, race
+
+pin_to_one_cpu()
+
+import torch  # noqa: E402
+import torchmetrics  # noqa: E402
+from workloads import random_logits, random_probabilities  # noqa: E402
+
+import infometrics as im  # noqa: E402
+
+IMPORT_TIME = """
+import time, numpy
+start = time.perf_counter()
+import infometrics
+print(time.perf_counter() - start)
+"""
+
+MANY_UPDATES = """
+import infometrics
+evaluator = infometrics.Evaluator(["ok", "fraud"], reject="review")
+def work(count=10**7):
+    for row in range(count):
+        p = (row % 997 + 1) / 1000
+        evaluator.update("fraud", [1 - p, p], y_pred="review")
+work(10**4)
+"""
+
+
+def one_row() -> None:
+    evaluator = im.Evaluator(["ok", "fraud"], reject="review")
+    labels, logits = map(torch.from_numpy, random_logits(32, 10))
+    matrix = torchmetrics.classification.MulticlassConfusionMatrix(2)
+    one_score, one_label = torch.tensor([[0.2, 0.8]]), torch.tensor([1])
+    reference = "PyTorch cross_entropy on 32 × 10"
+    calls = {
+        "Evaluator.update, one row with a string label": partial(evaluator.update, "fraud", [0.2, 0.8]),
+        reference: partial(torch.nn.functional.cross_entropy, logits, labels),
+        "torchmetrics confusion matrix update, one row": partial(matrix.update, one_score, one_label),
+    }
+    seconds = race(calls, rounds=51)
+    rows = [[name, duration(time), f"{time / seconds[reference]:.2f}"] for name, time in seconds.items()]
+    print_table(["call", "time", "× PyTorch's call"], rows)
+
+
+def large_batches() -> None:
+    rows = []
+    for shape in [(5_000_000, 10), (50_000, 1000), (1024, 50_257), None]:
+        labels, scores = random_logits(*shape) if shape else random_probabilities()
+        evaluator = im.Evaluator(scores.shape[1], from_logits=bool(shape))
+        calls = {
+            "update": partial(evaluator.update, labels, scores),
+            "cross_entropy": partial(im.cross_entropy, labels, scores, from_logits=bool(shape)),
+        }
+        update, alone = race(calls, rounds=15).values()
+        name = f"{'logits' if shape else 'probabilities'} {len(scores):,} × {scores.shape[1]:,}"
+        rows.append([name, duration(update), duration(alone), f"{update / alone:.2f}"])
+    print_table(["batch", "update", "cross_entropy", "ratio"], rows)
+
+
+def footprint() -> None:
+    imports = sorted(float(subprocess.check_output([sys.executable, "-c", IMPORT_TIME])) for _ in range(9))
+    rows = [
+        ["import infometrics, after NumPy", duration(imports[len(imports) // 2])],
+        ["memory added by 10,000,000 updates", f"{peak_memory(MANY_UPDATES):.2f} MiB"],
+    ]
+    print_table(["cost", "measured"], rows)
+
+
+if __name__ == "__main__":
+    one_row()
+    large_batches()
+    footprint()
