@@ -23,8 +23,8 @@ pub fn view<'a>(name: &'static str, array: &'a Array) -> PyResult<View<'a>> {
         (b'f', 2) => Dtype::F16,
         (b'f', 4) => Dtype::F32,
         (b'f', 8) => Dtype::F64,
-        // The facade lets no other two-byte void type through.
-        (b'V', 2) => Dtype::BF16,
+        // ml_dtypes' type, or the facade's stand-in for it.
+        (b'V', 2) if descriptor.to_string().contains("bfloat16") => Dtype::BF16,
         _ => {
             return Err(PyTypeError::new_err(format!("{name} has dtype {descriptor}, which cannot be read")));
         }

@@ -2,14 +2,11 @@
 
 use super::elementwise::costs_in_place;
 use super::plan::{Plan, Quantity};
-use super::probabilities::sum_tolerance;
+use super::probabilities::{ROUNDING, sum_tolerance};
 use crate::array::{Rows, Run};
 use crate::selection::Selected;
 use crate::simd::{Backend, Real};
 use crate::{Error, Fault, Result};
-
-/// A probability this far outside [0, 1] is taken for rounding.
-const ROUNDING: f64 = 1e-4;
 
 pub struct RowScore {
     pub selected: Selected,

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::pipeline::Block;
-use super::probabilities::{cost, is_probability};
+use super::probabilities::{as_read, cost, is_probability};
 use super::sweep::vouch;
 use super::workspace::{Buffers, Column};
 use crate::parallel::pieces;
@@ -41,7 +41,7 @@ pub fn binary<T: Real>(
             let loss = against.max(T::of(0.0)) + ln_1p::<_, T>(exp::<_, T>(-score.abs()).value());
             (loss, !score.is_nan())
         } else {
-            (ln_either::<_, T>(score, positive).abs(), is_probability::<_, T>(score))
+            (ln_either::<_, T>(as_read::<_, T>(score), positive).abs(), is_probability::<_, T>(score))
         };
         vouch::<_, T>(loss.min(T::of(cap)), sound).store_slice(out);
     });
@@ -66,6 +66,6 @@ pub fn unvalidated<T: Real>(block: &Block, cap: f64, buffers: &mut Buffers<T>) {
 pub fn costs_in_place<T: Real>(backend: Backend, cap: f64, values: &mut [T]) {
     dispatch!(backend, simd => for lanes in values.chunks_exact_mut(T::LANES) {
         let p = Vector::<_, T>::from_slice(simd, lanes);
-        vouch::<_, T>(cost::<_, T>(p, cap), is_probability::<_, T>(p)).store_slice(lanes);
+        vouch::<_, T>(cost::<_, T>(as_read::<_, T>(p), cap), is_probability::<_, T>(p)).store_slice(lanes);
     });
 }

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::logits::{MASKED, Partition};
-use super::probabilities::{self, Check};
+use super::probabilities::{self, Check, as_read};
 use super::sweep::{CLASS_WEIGHTS, Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS, vouch};
 use crate::simd::{Mask, Real, Vector, keep};
 
@@ -37,8 +37,16 @@ impl<const FROM_LOGITS: bool> Kernel for EveryClass<FROM_LOGITS> {
                 #[inline(always)]
                 |logit| partition.cost(logit).min(cap),
             );
-            // Only `careful` can tell a masked class from an overflow.
-            let sound = partition.sound & (figures.loss + figures.uniform).is_finite();
+            let mut sound = (figures.loss + figures.uniform).is_finite();
+            if sound.any_false() {
+                // Without huge logits nothing can have overflowed, so a class was masked.
+                sound |= !rows.any(
+                    [(SCORES, MASKED)],
+                    #[inline(always)]
+                    |[logit]| logit.is_finite() & logit.abs().simd_gt(T::of(1e20)),
+                );
+            }
+            let sound = sound & partition.sound;
             figures.loss = vouch::<S, T>(figures.loss, sound);
             figures
         } else {
@@ -47,7 +55,7 @@ impl<const FROM_LOGITS: bool> Kernel for EveryClass<FROM_LOGITS> {
                 rows,
                 0.0,
                 #[inline(always)]
-                |p| probabilities::cost::<S, T>(p, self.cap),
+                |p| probabilities::cost::<S, T>(as_read::<S, T>(p), self.cap),
             );
             figures.loss = vouch::<S, T>(figures.loss, sound);
             figures
@@ -74,6 +82,7 @@ impl<const FROM_LOGITS: bool> EveryClass<FROM_LOGITS> {
                 pass,
                 #[inline(always)]
                 |[loss, mass], [score, target, weight], _| {
+                    let target = as_read::<S, T>(target);
                     add_term::<S, T>(
                         loss,
                         target,
@@ -89,7 +98,7 @@ impl<const FROM_LOGITS: bool> EveryClass<FROM_LOGITS> {
                 Pass::over([scores, targets], Fetch::Next),
                 #[inline(always)]
                 |[loss], [score, target], _| {
-                    add_term::<S, T>(loss, target, cost(score));
+                    add_term::<S, T>(loss, as_read::<S, T>(target), cost(score));
                 },
             );
             Figures::new(loss, sound)

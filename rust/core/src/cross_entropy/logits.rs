@@ -176,6 +176,15 @@ impl Kernel for LogitDivergence {
         let sound = mean_gap.abs().simd_le(divergence.mul_add(T::of(8.0), T::of(1.0)))
             & (ratio + mean_gap).is_finite()
             & rows.everywhere(widest.simd_lt(T::of(1e20)));
-        Figures::new(keep::<S, T>(divergence.simd_gt(T::of(0.0)), divergence), sound)
+        let mut figures = Figures::new(keep::<S, T>(divergence.simd_gt(T::of(0.0)), divergence), sound);
+        if sound.any_false() {
+            let unexpected = rows.any(
+                pass.operands,
+                #[inline(always)]
+                |[p, q]| p.simd_gt(T::of(MASKED)) & q.simd_eq(T::of(MASKED)),
+            );
+            figures.loss = (unexpected & ratio.is_finite()).select(rows.splat(f64::INFINITY), figures.loss);
+        }
+        figures
     }
 }

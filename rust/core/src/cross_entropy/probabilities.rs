@@ -1,4 +1,4 @@
-//! Kernels for rows of probabilities. Any value outside [0, 1] sends its row to `careful`.
+//! Kernels for rows of probabilities.
 
 use fearless_simd::prelude::*;
 
@@ -6,6 +6,9 @@ use super::elementwise::costs_in_place;
 use super::every_class::EveryClass;
 use super::sweep::{Fetch, Figures, Highest, Kernel, Pass, SCORES, Sweep, TARGETS};
 use crate::simd::{Backend, Bits, Mask, Real, Vector, keep, ln, ln_normal};
+
+/// A probability this far outside [0, 1] is taken for rounding.
+pub const ROUNDING: f64 = 1e-4;
 
 /// How far a row's sum may be from 1.
 pub fn sum_tolerance(width: usize) -> f64 {
@@ -26,34 +29,47 @@ impl Check {
 
     #[inline(always)]
     pub fn passes<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>, operand: usize) -> Mask<S, T> {
-        // As unsigned integers, negative numbers and NaN are all above 1.
-        let mut top = rows.no_bits();
+        let mut in_range = Mask::<S, T>::splat(rows.simd(), true);
         let [sum] = rows.sum(
             Pass::over([(operand, 0.0)], Fetch::Nothing),
             #[inline(always)]
             |[sum], [value], _| {
-                top = top.max(value.to_bits());
-                *sum += value;
+                in_range &= is_probability::<S, T>(value);
+                *sum += as_read::<S, T>(value);
             },
         );
-        self.verdict(rows, top, sum)
+        rows.everywhere(in_range) & self.is_near_one::<S, T>(sum)
     }
 
+    /// A quicker check, which fails rows that need `as_read`. `top` is the largest of the values'
+    /// bits: as unsigned integers, negative numbers and NaN are all above 1.
     #[inline(always)]
-    fn verdict<S: Simd, T: Real>(
+    fn passes_as_stored<S: Simd, T: Real>(
         self,
         rows: &impl Sweep<S, T>,
         top: Bits<S, T>,
         sum: Vector<S, T>,
     ) -> Mask<S, T> {
-        let in_range = is_probability::<S, T>(Vector::<S, T>::from_bits(top));
-        rows.everywhere(in_range) & (sum - T::of(1.0)).abs().simd_le(T::of(self.slack))
+        let top = Vector::<S, T>::from_bits(top);
+        rows.everywhere(top.simd_le(T::of(1.0)) & top.is_sign_positive()) & self.is_near_one::<S, T>(sum)
+    }
+
+    #[inline(always)]
+    fn is_near_one<S: Simd, T: Real>(self, sum: Vector<S, T>) -> Mask<S, T> {
+        (sum - T::of(1.0)).abs().simd_le(T::of(self.slack))
     }
 }
 
+/// Leaves close calls to `careful`.
 #[inline(always)]
 pub fn is_probability<S: Simd, T: Real>(value: Vector<S, T>) -> Mask<S, T> {
-    value.simd_ge(T::of(0.0)) & value.simd_le(T::of(1.0)) & value.is_sign_positive()
+    (value - T::of(0.5)).abs().simd_lt(T::of(0.5 + 0.99 * ROUNDING))
+}
+
+/// A value just outside [0, 1] reads as 0 or 1.
+#[inline(always)]
+pub fn as_read<S: Simd, T: Real>(value: Vector<S, T>) -> Vector<S, T> {
+    keep::<S, T>(value.simd_gt(T::of(0.0)), value.min(T::of(1.0)))
 }
 
 /// -ln p, but no more than `cap`.
@@ -70,6 +86,8 @@ pub struct IndexProbabilities<const DECIDES: bool> {
 
 impl<const DECIDES: bool> Kernel for IndexProbabilities<DECIDES> {
     const DECIDES: bool = DECIDES;
+    // So little arithmetic does not repay a transpose for long.
+    const NARROW_UP_TO: usize = 48;
     const PICKS: bool = true;
 
     #[inline(always)]
@@ -84,10 +102,11 @@ impl<const DECIDES: bool> Kernel for IndexProbabilities<DECIDES> {
                 *sum += p;
             },
         );
-        Figures {
-            highest: highest.column(rows),
-            ..Figures::new(rows.picked(), self.check.verdict(rows, top, sum))
+        let mut sound = self.check.passes_as_stored(rows, top, sum);
+        if sound.any_false() {
+            sound |= self.check.passes(rows, SCORES);
         }
+        Figures { highest: highest.column(rows), ..Figures::new(rows.picked(), sound) }
     }
 
     fn finish<T: Real>(self, backend: Backend, losses: &mut [T]) {
@@ -117,11 +136,12 @@ impl Kernel for SoftProbabilities {
             },
         );
         let check = self.0.check;
-        let sound = check.verdict(rows, top, scores) & check.verdict(rows, top, targets);
-        let mut figures = Figures::new(log.abs(), sound);
-        let all_normal = rows.everywhere(Vector::<S, T>::from_bits(targets_of_tiny).simd_eq(T::of(0.0)));
-        if all_normal.any_false() {
-            figures.loss = all_normal.select(figures.loss, self.0.run(rows).loss);
+        let plain = check.passes_as_stored(rows, top, scores)
+            & check.passes_as_stored(rows, top, targets)
+            & rows.everywhere(Vector::<S, T>::from_bits(targets_of_tiny).simd_eq(T::of(0.0)));
+        let mut figures = Figures::new(log.abs(), plain);
+        if plain.any_false() {
+            figures.loss = plain.select(figures.loss, self.0.run(rows).loss);
         }
         figures
     }
@@ -138,6 +158,7 @@ impl Kernel for ProbabilityEntropy {
             Pass::over([(SCORES, 0.0)], Fetch::Next),
             #[inline(always)]
             |[sum], [p], _| {
+                let p = as_read::<S, T>(p);
                 *sum = p.mul_add(keep::<S, T>(p.simd_gt(T::of(0.0)), ln::<S, T>(p)), *sum);
             },
         );
@@ -161,12 +182,22 @@ impl Kernel for ProbabilityDivergence {
             pass,
             #[inline(always)]
             |[sum], [p, q], _| {
+                let (p, q) = (as_read::<S, T>(p), as_read::<S, T>(q));
                 let ratio = p.simd_gt(T::of(0.0)).select(p / q, one);
                 steepest = steepest.max(ratio);
                 *sum = p.mul_add(ln::<S, T>(ratio), *sum);
             },
         );
-        let sound = sound & rows.everywhere(steepest.simd_lt(T::of(1e30)));
-        Figures::new(keep::<S, T>(sum.simd_gt(T::of(0.0)), sum), sound)
+        let moderate = rows.everywhere(steepest.simd_lt(T::of(1e30)));
+        let mut figures = Figures::new(keep::<S, T>(sum.simd_gt(T::of(0.0)), sum), sound & moderate);
+        if moderate.any_false() {
+            let unexpected = rows.any(
+                pass.operands,
+                #[inline(always)]
+                |[p, q]| p.simd_gt(T::of(0.0)) & q.simd_le(T::of(0.0)),
+            );
+            figures.loss = (sound & unexpected).select(rows.splat(f64::INFINITY), figures.loss);
+        }
+        figures
     }
 }

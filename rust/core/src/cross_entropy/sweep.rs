@@ -72,6 +72,22 @@ pub trait Sweep<S: Simd, T: Real> {
 
     /// For each row, whether the condition holds in all of its lanes.
     fn everywhere(&self, condition: Mask<S, T>) -> Mask<S, T>;
+
+    /// For each row, whether the condition holds in any column. It must not hold for the padding.
+    #[inline(always)]
+    fn any<const N: usize>(
+        &mut self,
+        operands: [(usize, f64); N],
+        condition: impl Fn([Vector<S, T>; N]) -> Mask<S, T>,
+    ) -> Mask<S, T> {
+        let mut found = Mask::<S, T>::splat(self.simd(), false);
+        self.sum::<N, 0>(
+            Pass::over(operands, Fetch::Nothing),
+            #[inline(always)]
+            |_, values, _| found |= condition(values),
+        );
+        !self.everywhere(!found)
+    }
 }
 
 /// A kernel's figures for its rows.

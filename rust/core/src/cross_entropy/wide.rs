@@ -12,12 +12,12 @@ use super::workspace::{Buffers, Tile};
 use crate::array::{Grid, Rows, Run, View};
 use crate::labels::UNKNOWN;
 use crate::parallel::pieces;
-use crate::simd::{Backend, Mask, Real, Vector, dispatch, load, prefetch, transpose};
+use crate::simd::{Backend, Mask, Real, Vector, dispatch, keep, load, prefetch, transpose};
 
 /// A row that is not a plain array is converted this many columns at a time.
 const CHUNK: usize = 1024;
-/// How many bytes ahead of the reading the prefetches run, at least.
-const LEAD: isize = 2048;
+/// How many columns ahead the prefetches run: a chunk is needed whole as soon as it begins.
+const LEAD: usize = CHUNK + CHUNK / 4;
 /// Column-major rows are gathered only if a vector's worth of them fits in this many bytes.
 const GATHER_LIMIT: usize = 4 << 20;
 
@@ -58,9 +58,7 @@ impl<S: Simd, T: Real> Row<'_, S, T> {
     #[inline(always)]
     fn upcoming(&self, operand: usize, fetch: Fetch, column: usize) -> (*const u8, isize) {
         let Source { run, row_stride, .. } = self.sources[operand];
-        // A converted chunk is read all at once, so the whole of the next must be on its way.
-        let ahead =
-            if run.as_reals::<T>().is_some() { LEAD } else { run.stride().wrapping_mul(CHUNK as isize) };
+        let ahead = run.stride().wrapping_mul(LEAD as isize);
         let next_row = fetch == Fetch::Next && row_stride.unsigned_abs() > ahead.unsigned_abs();
         (run.address(column).wrapping_offset(if next_row { row_stride } else { ahead }), run.stride())
     }
@@ -146,7 +144,7 @@ impl<S: Simd, T: Real> Sweep<S, T> for Row<'_, S, T> {
                 for index in 0..M {
                     let addend = sums[index] + lost[index];
                     let total = totals[index] + addend;
-                    lost[index] = addend - (total - totals[index]);
+                    lost[index] = keep::<S, T>(total.is_finite(), addend - (total - totals[index]));
                     totals[index] = total;
                 }
             }

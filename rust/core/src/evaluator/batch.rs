@@ -15,8 +15,10 @@ use crate::selection::{OnInvalid, SelectedBlock, Selection, weight_rows};
 use crate::simd::{Backend, dispatch};
 use crate::{BLOCK, Error, Result};
 
-/// So few rows are not worth a tally.
-const FEW_ROWS: usize = 32;
+/// Whether rows will meet in a cell often enough to repay a tally, or are too many to list.
+fn is_worth_a_tally(rows: usize, classes: u32) -> bool {
+    rows > (classes as usize).saturating_pow(2).div_euclid(8).clamp(32, 1 << 16)
+}
 
 /// The totals of one update.
 #[derive(Default)]
@@ -35,6 +37,7 @@ enum Source<'a> {
 pub struct Update<'a> {
     source: Source<'a>,
     rows: usize,
+    tallied: bool,
     on_invalid: OnInvalid,
 }
 
@@ -81,7 +84,13 @@ impl<'a> Update<'a> {
         if let Some(weights) = sample_weight {
             selection.weights = Some(weight_rows(weights, y_true.shape(), "y_true")?);
         }
-        Ok(Self { source, rows: y_true.shape().0.iter().product(), on_invalid: settings.on_invalid })
+        let rows = y_true.shape().0.iter().product();
+        Ok(Self {
+            source,
+            rows,
+            tallied: is_worth_a_tally(rows, settings.classes),
+            on_invalid: settings.on_invalid,
+        })
     }
 
     pub fn work(&self) -> usize {
@@ -105,7 +114,7 @@ impl<'a> Update<'a> {
     pub fn score(&self, machine: Machine) -> Result<Batch> {
         let start = || Part {
             batch: Batch::default(),
-            tally: (self.rows > FEW_ROWS).then(|| PairTally::new(self.is_weighted(), self.rows)),
+            tally: self.tallied.then(|| PairTally::new(self.is_weighted(), self.rows)),
         };
         let merge = |all: &mut Part, part: Part| {
             let batch = part.finish();

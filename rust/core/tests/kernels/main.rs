@@ -123,6 +123,28 @@ fn a_bad_score_is_found_in_every_column() {
 }
 
 #[test]
+fn values_just_outside_read_as_zero_and_one() {
+    for (backend, variant) in every_backend_and_variant().filter(|(_, variant)| !variant.from_logits) {
+        for (width, excess) in [(2, 0.0), (2, 9.99e-5), (9, 5e-5), (2100, 5e-5)] {
+            let mut clean = Case::<f64>::new(variant, 20, width);
+            clean.scores[..width].fill(0.0);
+            clean.scores[0] = 1.0;
+            let mut rounded = clean.clone();
+            for value in rounded.scores.iter_mut().chain(&mut rounded.targets) {
+                *value = if *value == 0.0 { -excess } else { *value + excess * value.floor() };
+            }
+            let [expected, found] = [clean, rounded].map(|case| case.terms(backend, Layout::Rows).unwrap());
+            for (exact, found) in expected.into_iter().zip(found) {
+                assert!(
+                    found == exact || (found / exact - 1.0).abs() < 1e-12,
+                    "{variant:?}: {found} is not {exact}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn row_sums_are_judged_at_the_stated_tolerance() {
     for (backend, variant) in every_backend_and_variant() {
         if variant.from_logits || variant.quantity == Quantity::Binary {
