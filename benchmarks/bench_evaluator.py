@@ -8,11 +8,10 @@ from harness import duration, peak_memory, pin_to_one_cpu, print_table, race
 
 pin_to_one_cpu()
 
+import infometrics as im  # noqa: E402
 import torch  # noqa: E402
 import torchmetrics  # noqa: E402
 from workloads import random_logits, random_probabilities  # noqa: E402
-
-import infometrics as im  # noqa: E402
 
 IMPORT_TIME = """
 import time, numpy

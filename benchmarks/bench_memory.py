@@ -16,7 +16,10 @@ CASES = {
     "the same in Fortran order": ("scores(2000, 50_000, order='F')", LOGITS),
     "the same, byte-swapped": ("scores(2000, 50_000, '>f4')", LOGITS),
     "float16 logits 4,000 × 50,000": ("scores(4000, 50_000, 'f2')", LOGITS),
-    "probabilities 10,000,000 × 10, reversed": ("scores(10**7, 10)", "im.cross_entropy(a[::-1], b[::-1, ::-1])"),
+    "probabilities 10,000,000 × 10, reversed": (
+        "scores(10**7, 10)",
+        "im.cross_entropy(a[::-1], b[::-1, ::-1])",
+    ),
     "KL in Fortran order": ("[scores(1000, 50_000, order='F')[1] for _ in 'pq']", "im.kl_divergence(a, b)"),
     "binary probabilities 80,000,000": ("scores(8 * 10**7, 1)", "im.binary_cross_entropy(a, b)"),
     "NI of 25,000,000 labels": ("labels(10)", "im.normalized_information(a, b)"),

@@ -7,10 +7,9 @@ import sys
 from functools import partial
 from typing import Any
 
+import infometrics as im
 import numpy as np
 from harness import Call, duration, print_table, race
-
-import infometrics as im
 
 Array = np.typing.NDArray[Any]
 
@@ -47,7 +46,9 @@ def widths() -> None:
             "probabilities": partial(loss, labels, probabilities),
             "soft targets": partial(loss, probabilities[::-1].copy(), probabilities),
             "entropy of logits": partial(im.entropy, scores, from_logits=True, threads=1),
-            "KL of logits": partial(im.kl_divergence, scores, scores[::-1].copy(), from_logits=True, threads=1),
+            "KL of logits": partial(
+                im.kl_divergence, scores, scores[::-1].copy(), from_logits=True, threads=1
+            ),
         }
         results[f"{width:,}"] = nanoseconds(calls)
     print_table(["ns a score at K", *calls], [[width, *row.values()] for width, row in results.items()])
