@@ -12,6 +12,7 @@ mod narrow;
 mod pipeline;
 mod plan;
 mod probabilities;
+mod settle;
 mod sweep;
 mod totals;
 mod wide;

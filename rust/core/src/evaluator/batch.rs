@@ -210,13 +210,14 @@ impl PairTally {
     /// drops, so that no row needs a branch.
     fn add(&mut self, backend: Backend, block: &SelectedBlock, count: usize) -> u64 {
         let Self { tally, classes, decisions } = self;
+        let sources = block.classes[..count].iter().zip(&block.decisions);
+        let rows = classes.iter_mut().zip(decisions.iter_mut()).zip(sources);
         let counted = dispatch!(backend, _ => {
             let mut counted = 0_u32;
-            for index in 0..count.min(BLOCK) {
-                let is_counted = block.classes[index] != IGNORED;
-                classes[index] = i64::from(block.classes[index] as i32);
-                decisions[index] = i64::from(block.decisions[index] & u32::from(is_counted).wrapping_neg());
-                counted += u32::from(is_counted);
+            for ((first, second), (&class, &decision)) in rows {
+                let is_counted = u32::from(class != IGNORED);
+                (*first, *second) = (i64::from(class as i32), i64::from(decision & is_counted.wrapping_neg()));
+                counted += is_counted;
             }
             counted
         });
