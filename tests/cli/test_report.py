@@ -152,7 +152,7 @@ def test_names_stay_text_in_the_terminal(cli, write):
     assert "\x1b" not in cli.error("report", "\x1b[2J")
 
 
-@pytest.mark.parametrize("command", [["report", "--by", "pred"], ["tune", "--cv", "0"]])
+@pytest.mark.parametrize("command", [["report", "--by", "pred"], ["tune"]])
 def test_the_page_is_self_contained_and_names_stay_text(cli, write, command):
     pytest.importorskip("matplotlib", reason="draws the plots")
     cli.text(command[0], write(ODD_LOG), *command[1:], "--true", "<i>\x07", "--html", "page.html")

@@ -28,7 +28,6 @@ def saved_rule():
     [
         ([], {}),
         (["--max-reject-rate", "0.05"], {"max_reject_rate": 0.05}),
-        (["--objective", "ni_accepted", "--per-class"], {"objective": "ni_accepted", "per_class": True}),
     ],
 )
 def test_the_rule_is_the_librarys(cli, three_classes, small_batches, monkeypatch, flags, options):
@@ -91,7 +90,6 @@ def test_what_cannot_be_tuned(cli, write):
 def test_too_few_rows_to_hold_out(cli, write):
     name = write("label,score\n0,0.1\n1,0.9\n")
     assert cli.json("tune", name)["held_out"] is None
-    assert "--cv" in cli.error("tune", name, "--cv", "5")
 
 
 def test_the_librarys_warnings_are_shown(cli, write):

@@ -29,7 +29,7 @@ def for_report(parser: ArgumentParser) -> None:
         type=_number("above 0 and below 1", lambda x: 0 < x < 1),
         help="raise every probability below EPS to EPS",
     )
-    _add_totals_output(parser)
+    _add_report_output(parser)
 
 
 def for_tune(parser: ArgumentParser) -> None:
@@ -37,16 +37,6 @@ def for_tune(parser: ArgumentParser) -> None:
     rule = parser.add_argument_group("the rule")
     rule.add_argument(
         "--max-reject-rate", metavar="R", type=_share, help="reject at most this share of the rows"
-    )
-    rule.add_argument(
-        "--objective", choices=["ni", "ni_accepted"], default="ni", help="what to maximise (default: ni)"
-    )
-    rule.add_argument("--per-class", action="store_true", help="fit a weight and a threshold for each class")
-    rule.add_argument(
-        "--cv",
-        metavar="FOLDS",
-        type=_folds,
-        help="folds for the held-out figures; 0 for none (default: 5)",
     )
     output = parser.add_argument_group("output")
     output.add_argument("--out", metavar="RULE.json", help="write the rule, for DecisionRule.from_json")
@@ -58,14 +48,13 @@ def for_merge(parser: ArgumentParser) -> None:
     parser.add_argument(
         "files", metavar="STATE", nargs="+", help="files from --save or Evaluator.to_bytes(), or globs"
     )
-    _add_totals_output(parser)
+    parser.add_argument("--save", metavar="STATE", help="write the merged totals")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.set_defaults(base=math.e, html=None, min_ni=None, max_cross_entropy=None)
 
 
 def for_prometheus_rules(parser: ArgumentParser) -> None:
     parser.add_argument("--window", default="1h", help="a Prometheus duration (default: 1h)")
-    parser.add_argument(
-        "--namespace", default="infometrics", help="as given to Metrics (default: infometrics)"
-    )
 
 
 def _add_input(parser: ArgumentParser) -> None:
@@ -127,7 +116,7 @@ def _add_input(parser: ArgumentParser) -> None:
     )
 
 
-def _add_totals_output(parser: ArgumentParser) -> None:
+def _add_report_output(parser: ArgumentParser) -> None:
     output = parser.add_argument_group("output")
     output.add_argument(
         "--base",
@@ -167,10 +156,6 @@ _share = _number("from 0 to 1", lambda x: 0 <= x <= 1)
 
 def _base(text: str) -> float:
     return math.e if text == "e" else _number("above 1, or e", lambda x: x > 1)(text)
-
-
-def _folds(text: str) -> int:
-    return int(_number("of folds from 2 to 100, or 0", lambda x: x == 0 or x in range(2, 101))(text))
 
 
 def _label(text: str) -> Label:

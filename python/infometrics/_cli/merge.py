@@ -8,15 +8,14 @@ from .. import Evaluator
 from . import summary
 from .errors import InputError, as_input_error
 from .files import Source, check_outputs, find_sources
-from .publish import check_gates_apply, publish
+from .publish import publish
 
 
 def run(options: Namespace) -> int:
     with ExitStack() as cleanup:
         sources = find_sources(options.files, cleanup)
         # --save may replace one of the states, to keep a running total.
-        check_outputs([options.html], sources)
-        check_outputs([options.html, options.save], [])
+        check_outputs([options.save], [])
         total = _load(sources[0])
         for source in sources[1:]:
             try:
@@ -32,7 +31,6 @@ def run(options: Namespace) -> int:
         if math.isnan(report.cross_entropy)
         else None
     )
-    check_gates_apply(why, options)
     return publish(
         summary.title([source.name for source in sources]), summary.Totals(total, report, why), options
     )

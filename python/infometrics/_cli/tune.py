@@ -21,15 +21,13 @@ from .library_names import Names
 from .log import Log, Rows
 from .matrix_tables import matrix_table
 
-_USUAL_FOLDS = 5
+_FOLDS = 5
 # The library's messages name its arguments, and the user knows the flags.
 _FLAGS = {
     "y_true": "the true class",
     "y_score": "the score",
     "y_pred": "the decision",
     "max_reject_rate=": "--max-reject-rate ",
-    "per_class=True": "--per-class",
-    "cv": "--cv",
 }
 
 
@@ -61,13 +59,13 @@ def run(options: Namespace) -> int:
     if options.html:
         tables = [matrix_table(tuning.matrices["fitted"]), summary.columns_read("Columns", choices)]
         write_atomically(
-            options.html, page.render(title, _parts(tuning, options), _plots(tuning, options.logits), tables)
+            options.html, page.render(title, _parts(tuning), _plots(tuning, options.logits), tables)
         )
     if options.json:
         print(json.dumps(_as_json(tuning, choices), allow_nan=False))
     else:
         saved = f"The rule is in {options.out}." if options.out else "Pass --out RULE.json to keep the rule."
-        print(terminal.render([summary.columns_read(title, choices), *_parts(tuning, options), Note(saved)]))
+        print(terminal.render([summary.columns_read(title, choices), *_parts(tuning), Note(saved)]))
     return 0
 
 
@@ -76,8 +74,7 @@ def _fit(log: Log, rows: Rows, options: Namespace) -> _Tuning:
     truth = names.of(rows.truth)
     logged = None if rows.decisions is None else names.of(rows.decisions)
     by_confidence = rows.scores is None
-    can_fold = len(truth) >= _USUAL_FOLDS and np.count_nonzero(np.bincount(rows.truth) > 1) > 1
-    folds = (_USUAL_FOLDS if can_fold else 0) if options.cv is None else options.cv
+    can_fold = len(truth) >= _FOLDS and np.count_nonzero(np.bincount(rows.truth) > 1) > 1
     arguments = {
         "y_true": truth,
         # A row that was rejected already may have no confidence.
@@ -96,9 +93,7 @@ def _fit(log: Log, rows: Rows, options: Namespace) -> _Tuning:
                 reject=names.reject,
                 from_logits=options.logits and not by_confidence,
                 max_reject_rate=options.max_reject_rate,
-                objective=options.objective,
-                per_class=options.per_class,
-                cv=folds or None,
+                cv=_FOLDS if can_fold else None,
             )
     except ValueError as error:
         raise InputError(_in_flags(error)) from None
@@ -111,7 +106,7 @@ def _fit(log: Log, rows: Rows, options: Namespace) -> _Tuning:
         )
         matrices = {"before": counted, **matrices}
     notes = [*(_in_flags(doubt.message) for doubt in doubts), *log.notes]
-    if options.cv is None and not can_fold:
+    if not can_fold:
         notes.append("There are too few rows for held-out figures.")
     found = {name: matrix for name, matrix in matrices.items() if matrix is not None}
     return _Tuning(log, rows, rule, arguments, found, notes)
@@ -135,40 +130,36 @@ def _are_probabilities(rows: Rows) -> bool:
     return bool(rows.evidence.min() >= 0 and rows.evidence.max() <= 1)
 
 
-def _parts(tuning: _Tuning, options: Namespace) -> list[Part]:
+def _parts(tuning: _Tuning) -> list[Part]:
     captions = {
         "before": "as logged" if tuning.log.layout.pred else "the highest score",
         "fitted": "the rule, fitted (optimistic)",
-        "held_out": f"the rule, held out ({options.cv or _USUAL_FOLDS} folds)",
+        "held_out": f"the rule, held out ({_FOLDS} folds)",
     }
-    by_accepted = options.objective == "ni_accepted"
     table = [
         [
             captions[name],
             figure(matrix.ni),
-            *[figure(matrix.ni_accepted)] * by_accepted,
             percent(matrix.error_rate),
             percent(matrix.reject_rate),
             f"{len(tuning.rows.truth):,}",
         ]
         for name, matrix in tuning.matrices.items()
     ]
-    header = ["decisions", "NI", *["NI accepted"] * by_accepted, "error rate", "reject rate", "n"]
-    parts: list[Part] = [_rule_facts(tuning, options.per_class), Grid("Figures", header, table)]
+    header = ["decisions", "NI", "error rate", "reject rate", "n"]
+    parts: list[Part] = [_rule_facts(tuning), Grid("Figures", header, table)]
     if left_out := summary.left_out(tuning.log.n_unlabelled, tuning.log.n_invalid):
         parts.append(Facts("Other rows", left_out))
     return [*parts, *map(Note, tuning.notes)]
 
 
-def _rule_facts(tuning: _Tuning, per_class: bool) -> Facts:
+def _rule_facts(tuning: _Tuning) -> Facts:
     """Thresholds are given in full: rounded, one could move a group of tied rows."""
     labels, thresholds, scores = tuning.rule.labels, tuning.rule.thresholds, tuning.rows.scores
     if scores is not None and len(labels) == 2:
         low, high = thresholds
         bands = [(f"decide {labels[0]}", f"below {low}"), (f"decide {labels[1]}", f"from {high} up")]
         bands.append(("reject", "between them" if low < high else "never"))
-    elif per_class:
-        bands = [("decide", "the highest weight × probability"), ("reject", "below that class's threshold")]
     else:
         (threshold,) = thresholds
         decision, measure = (
