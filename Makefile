@@ -5,7 +5,7 @@ BIN := $(abspath $(VENV))/bin
 export PYO3_PYTHON := $(BIN)/python
 export VIRTUAL_ENV := $(abspath $(VENV))
 
-.PHONY: setup peers build test lint demo bench fuzz
+.PHONY: setup peers build test lint demo bench fuzz fuzz-decoder
 
 setup: build
 
@@ -39,6 +39,12 @@ lint: build
 MINUTES ?= 20
 fuzz: build
 	$(BIN)/python tests/fuzz_campaign.py $(MINUTES)
+
+# Needs a nightly Rust and `cargo install cargo-fuzz`. The golden files are its seeds.
+fuzz-decoder:
+	mkdir -p rust/core/fuzz/corpus
+	cd rust/core && cargo +nightly fuzz run decode fuzz/corpus ../../tests/golden -- \
+		-max_total_time=$$((60 * $(MINUTES))) -max_len=1024 -malloc_limit_mb=64
 
 demo: build
 	$(BIN)/infometrics report examples/digits_predictions.csv

@@ -115,7 +115,7 @@ def test_golden_matrix_pickles_load(name):
     stored = (GOLDEN / name).read_bytes()
     assert pickle.loads(stored) == MATRICES[name]
     _, (table_bytes, _) = MATRICES[name].__reduce__()
-    assert table_bytes in stored
+    assert table_bytes == (GOLDEN / name).with_suffix(".bin").read_bytes()
 
 
 def test_every_truncation_and_every_flipped_bit_is_refused():
