@@ -12,10 +12,10 @@ control_socket_disable = True
 preload_app = True
 
 # This must be set before prometheus_client is imported. A reload reads this file again, and keeps it.
-if "EXAMPLE_STATE" not in os.environ:
-    os.environ["EXAMPLE_STATE"] = tempfile.mkdtemp(prefix="infometrics-example-")
-os.environ["PROMETHEUS_MULTIPROC_DIR"] = os.environ["EXAMPLE_STATE"]
+if "_INFOMETRICS_EXAMPLE_STATE" not in os.environ:
+    os.environ["_INFOMETRICS_EXAMPLE_STATE"] = tempfile.mkdtemp(prefix="infometrics-example-")
+os.environ["PROMETHEUS_MULTIPROC_DIR"] = os.environ["_INFOMETRICS_EXAMPLE_STATE"]
 
 
 def on_exit(server):
-    shutil.rmtree(os.environ["EXAMPLE_STATE"])
+    shutil.rmtree(os.environ["_INFOMETRICS_EXAMPLE_STATE"])
