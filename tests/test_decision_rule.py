@@ -211,7 +211,7 @@ P = [[0.8, 0.1, 0.1], [0.1, 0.8, 0.1], [0.1, 0.1, 0.8]]
         (lambda: im.fit_rule(Y, S, sample_weight=[1, 1, -1, 1]), ValueError, "sample_weight: row 2"),
         (lambda: im.fit_rule(Y, S, sample_weight=[1, 1]), ValueError, "sample_weight"),
         (lambda: im.fit_rule(Y, S[:3]), ValueError, "shape"),
-        (lambda: im.fit_rule([0, 1, 2, 1], S), ValueError, "y_true: row 2"),
+        (lambda: im.fit_rule([0, 1, 2, 1], S), ValueError, r"y_true: row 2 is 2.*labels=\[.*order$"),
         (lambda: im.fit_rule(list("abab"), S), ValueError, "labels="),
         (lambda: im.fit_rule(Y, S, labels=[0, 1, 2]), ValueError, "3 classes"),
         (lambda: im.fit_rule(Y, list("abcd")), TypeError, "y_score"),

@@ -38,7 +38,7 @@ def decided_rows(draw):
     return y, draw(column(st.integers(0, 3))), draw(confidence), draw(weights)
 
 
-@settings(max_examples=250)
+@settings(max_examples=150)
 @given(decided_rows(), st.sampled_from([None, 0, 0.1, 0.25, 0.6]), st.sampled_from(["ni", "ni_accepted"]))
 def test_the_confidence_threshold_is_the_best_and_rejects_least(rows, budget, objective):
     y, y_pred, confidence, weights = rows

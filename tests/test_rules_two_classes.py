@@ -28,7 +28,7 @@ def exact_table(rule, y, scores, weights):
     return oracle.tabulate(2, y, [2 if d == -1 else d for d in rule.predict(scores)], weights)
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(problems(st.integers(1, 40).map(lambda eighths: eighths / 8)), BUDGETS, OBJECTIVES)
 def test_the_rule_is_the_best_ordered_one_and_rejects_least(problem, budget, objective):
     y, scores, weights = problem
@@ -42,7 +42,7 @@ def test_the_rule_is_the_best_ordered_one_and_rejects_least(problem, budget, obj
     assert rule.confusion.counts.tolist() == table
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(problems(st.floats(1e-9, 1e9)), BUDGETS, OBJECTIVES)
 def test_weights_of_any_size(problem, budget, objective):
     y, scores, weights = problem

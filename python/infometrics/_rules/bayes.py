@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from infometrics._rules.inputs import Floats, checked_classes, reject_marker
-from infometrics._rules.options import checked_costs
+from infometrics._rules.options import checked_costs, checked_flag
 from infometrics._rules.policies import Bands, Confidence, LeastCost, Policy
 from infometrics._rules.rule import DecisionRule
 from infometrics._rules.scores import Form, Reader
@@ -38,9 +38,10 @@ def bayes_rule(
         raise ValueError(f"labels has {len(names)} classes, but costs has {classes} rows")
     if np.isinf(table[:, classes:]).all():
         table = table[:, :classes]
-    policy: Policy | None = _bands(table, bool(from_logits)) if classes == 2 else _chow(table)
+    from_logits = checked_flag(from_logits, "from_logits")
+    policy: Policy | None = _bands(table, from_logits) if classes == 2 else _chow(table)
     form: Form = "probability" if classes == 2 else "columns"
-    reader = Reader(names, reject_marker(reject, names), form, bool(from_logits))
+    reader = Reader(names, reject_marker(reject, names), form, from_logits)
     return DecisionRule(reader, policy or LeastCost(tuple(map(tuple, table.tolist()))))
 
 

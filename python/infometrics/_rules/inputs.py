@@ -9,7 +9,8 @@ import numpy as np
 from infometrics._arrays import as_numbers, position, to_float64
 from infometrics._confusion import confusion_matrix
 from infometrics._confusion_matrix import ConfusionMatrix, wrap_table
-from infometrics._labels import Classes, Value, as_classes, plain_value
+from infometrics._label_columns import Coder, LabelColumn
+from infometrics._labels import Classes, Value, as_classes, describe_classes, plain_value
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -56,6 +57,19 @@ def reject_marker(reject: object, classes: Classes) -> Value:
     if marker in (np.inf, -np.inf):
         raise ValueError("reject may not be infinite; math.nan will do")
     return marker
+
+
+class TruthCoder(Coder):
+    """Words an unknown class for rules, which have no `ignore_index` to suggest."""
+
+    def refusal(self, column: LabelColumn, row: int, where: str | None = None) -> Exception:
+        error, value = super().refusal(column, row, where), column.value_at(row)
+        if isinstance(value, float) or (isinstance(value, str) and isinstance(self.classes, range)):
+            return error
+        return type(error)(
+            f"{column.name}: row {row} is {value!r:.60}, not one of the labels "
+            f"{describe_classes(self.classes)}; pass labels=[...] with the classes in column order"
+        )
 
 
 def count(truth: Codes, columns: Columns, weights: Floats | None, classes: Classes) -> ConfusionMatrix:

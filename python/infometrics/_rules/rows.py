@@ -8,13 +8,14 @@ from typing import Any
 from infometrics._arrays import as_numbers, optional_numbers, to_float64
 from infometrics._confusion import confusion_matrix
 from infometrics._confusion_matrix import ConfusionMatrix
-from infometrics._label_columns import Coder, LabelColumn, as_label_column
+from infometrics._label_columns import LabelColumn, as_label_column
 from infometrics._labels import Classes, as_classes, plain_value
 from infometrics._rules.inputs import (
     Codes,
     Columns,
     Floats,
     Mask,
+    TruthCoder,
     checked_classes,
     count,
     default_marker,
@@ -109,7 +110,7 @@ class Sample:
             if weights.shape not in (shape, (*shape, 1)):
                 raise ValueError(f"sample_weight has shape {weights.shape}, but y_score calls for {shape}")
             weights = native_floats(to_float64(weights))
-        truth = Coder(reader.labels).encode(
+        truth = TruthCoder(reader.labels).encode(
             label_rows(as_label_column(self.y_true, "y_true"), shape), weights
         )
         decisions = None if self.y_pred is None else reader.encode(self.y_pred, shape, weights)
