@@ -23,7 +23,7 @@ use crate::{Error, Result};
 
 #[cfg(target_arch = "x86_64")]
 type Baseline = fearless_simd::Sse2;
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 type Baseline = fearless_simd::Fallback;
 
 /// An instruction set that this CPU is known to have.
@@ -33,6 +33,8 @@ pub enum Backend {
     Avx2(fearless_simd::Avx2),
     #[cfg(target_arch = "aarch64")]
     Neon(fearless_simd::Neon),
+    /// Every aarch64 CPU has NEON, so none needs this.
+    #[cfg(not(target_arch = "aarch64"))]
     Portable(Baseline),
 }
 
@@ -48,7 +50,7 @@ impl Backend {
         }
         #[cfg(target_arch = "aarch64")]
         found.extend(level.as_neon().map(Self::Neon));
-        #[cfg(not(target_arch = "x86_64"))]
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
         found.push(Self::Portable(Baseline::new()));
         found
     }
@@ -71,6 +73,7 @@ impl Backend {
             Self::Avx2(_) => "avx2",
             #[cfg(target_arch = "aarch64")]
             Self::Neon(_) => "neon",
+            #[cfg(not(target_arch = "aarch64"))]
             Self::Portable(_) => "portable",
         }
     }
@@ -84,6 +87,7 @@ macro_rules! dispatch {
             $crate::simd::Backend::Avx2(token) => $crate::simd::dispatch!(@on token, $simd => $body),
             #[cfg(target_arch = "aarch64")]
             $crate::simd::Backend::Neon(token) => $crate::simd::dispatch!(@on token, $simd => $body),
+            #[cfg(not(target_arch = "aarch64"))]
             $crate::simd::Backend::Portable(token) => $crate::simd::dispatch!(@on token, $simd => $body),
         }
     };
