@@ -21,6 +21,7 @@ __all__ = [
     "cell_parts",
     "check_pairs",
     "check_threads",
+    "clipped_costs",
     "count_pairs",
     "cross_entropy",
     "encode_labels",
@@ -29,7 +30,9 @@ __all__ = [
     "fit_confidence",
     "fit_per_class",
     "kl_divergence",
+    "number_list",
     "number_strings",
+    "number_texts",
     "reject_curve",
     "simd_backends",
     "table_of_counts",
@@ -52,6 +55,11 @@ class Codebook:
 
 def encode_labels(labels: _Array, codebook: Codebook, sample_weight: _Array | None) -> NDArray[np.uint32]: ...
 def number_strings(bytes: NDArray[np.uint8], width: int) -> tuple[NDArray[np.uint32], list[int]]: ...
+def number_list(list: list[Any]) -> tuple[NDArray[np.uint32], list[int]] | None: ...
+def number_texts(texts: _Array) -> tuple[NDArray[np.uint32], list[int]]: ...
+def clipped_costs(
+    y_true: _Array, codebook: Codebook, y_proba: _Array, eps: float
+) -> tuple[NDArray[np.float64], bool, float]: ...
 def cross_entropy(
     y_true: _Array,
     y_score: _Array,

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod arrays;
+mod compat;
 mod confusion;
 mod cross_entropy;
 mod errors;
@@ -9,6 +10,7 @@ mod evaluator;
 mod labels;
 mod machine;
 mod rules;
+mod texts;
 
 use pyo3::prelude::*;
 
@@ -18,6 +20,7 @@ mod _native {
 
     #[pymodule_export]
     use super::{
+        compat::clipped_costs,
         confusion::{Information, Pairs, Table, check_pairs, count_pairs},
         cross_entropy::{binary_cross_entropy, cross_entropy, entropy, kl_divergence},
         errors::LabelError,
@@ -25,6 +28,7 @@ mod _native {
         labels::{Codebook, encode_labels, number_strings},
         machine::{check_threads, simd_backends},
         rules::{cell_parts, fit_bands, fit_confidence, fit_per_class, reject_curve, table_of_counts},
+        texts::{number_list, number_texts},
     };
 
     #[pymodule_export]

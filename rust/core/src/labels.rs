@@ -1,6 +1,7 @@
 //! Numeric labels and their class codes. Callers turn strings into numbers first.
 
 use std::borrow::Cow;
+use std::hash::Hash;
 
 use foldhash::HashMap;
 
@@ -147,9 +148,17 @@ impl Codebook {
 /// Numbers the distinct `width`-byte strings in `bytes` in order of appearance, and gives the row
 /// at which each first appears.
 pub fn number_strings(bytes: &[u8], width: usize, numbers: &mut [u32]) -> Result<Vec<usize>> {
-    let mut known: HashMap<&[u8], u32> = HashMap::default();
+    number_distinct(bytes.chunks_exact(width.max(1)), numbers)
+}
+
+/// `number_strings` for strings in any form.
+pub fn number_distinct<S: Hash + Eq>(
+    strings: impl Iterator<Item = S>,
+    numbers: &mut [u32],
+) -> Result<Vec<usize>> {
+    let mut known: HashMap<S, u32> = HashMap::default();
     let mut first_rows = Vec::new();
-    for (row, (string, number)) in bytes.chunks_exact(width.max(1)).zip(numbers).enumerate() {
+    for (row, (string, number)) in strings.zip(numbers).enumerate() {
         *number = *known.entry(string).or_insert_with(|| {
             first_rows.push(row);
             first_rows.len() as u32 - 1

@@ -5,6 +5,7 @@
 //! computes that row in float64, or says what is wrong with it.
 
 mod careful;
+mod clipped;
 mod elementwise;
 mod every_class;
 mod logits;
@@ -18,6 +19,7 @@ mod totals;
 mod wide;
 mod workspace;
 
+pub use clipped::{Survey, clipped_costs};
 pub(crate) use plan::cap_of;
 pub use plan::{MAX_COLUMNS, Options, Plan};
 pub use totals::Totals;

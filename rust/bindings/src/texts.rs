@@ -1,0 +1,120 @@
+//! Strings of any length: Python's, and NumPy 2's through three C functions that rust-numpy does not wrap.
+
+use std::ffi::{c_int, c_void};
+
+use infometrics_core::labels::number_distinct;
+use numpy::npyffi::{_PyArray_GET_ITEM_DATA, NPY_TYPES};
+use numpy::{PyArray1, PyArrayDescrMethods, PyArrayMethods, PyUntypedArrayMethods};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::pybacked::PyBackedStr;
+use pyo3::{
+    prelude::*,
+    types::{PyCapsule, PyList, PyString},
+};
+
+use crate::arrays::{Array, empty};
+use crate::errors::OrRaise;
+
+/// Each row's number, and the row at which each number first appears.
+type Numbered<'py> = (Bound<'py, PyArray1<u32>>, Vec<usize>);
+
+/// `npy_static_string`
+#[repr(C)]
+struct Unpacked {
+    size: usize,
+    bytes: *const u8,
+}
+
+type Load = unsafe extern "C" fn(*mut c_void, *const c_void, *mut Unpacked) -> c_int;
+type Acquire = unsafe extern "C" fn(*const c_void) -> *mut c_void;
+type Release = unsafe extern "C" fn(*mut c_void);
+
+/// Holds an array's strings still: nobody can change or free one until this is dropped.
+struct Allocator {
+    raw: *mut c_void,
+    load: Load,
+    release: Release,
+}
+
+impl Allocator {
+    fn acquire(array: &Array) -> PyResult<Self> {
+        let descriptor = array.dtype();
+        if descriptor.num() != NPY_TYPES::NPY_VSTRING as c_int || array.ndim() != 1 {
+            return Err(PyTypeError::new_err("expected a one-dimensional array of StringDType"));
+        }
+        let capsule = array.py().import("numpy._core.multiarray")?.getattr("_ARRAY_API")?;
+        let table = capsule.cast_into::<PyCapsule>()?.pointer_checked(None)?.cast::<*const c_void>();
+        // SAFETY: only NumPy 2 has this dtype, and its table, which lives as long as the process, holds
+        // NpyString_load, NpyString_acquire_allocator and NpyString_release_allocator in these slots.
+        Ok(unsafe {
+            let acquire: Acquire = table.add(316).cast().read();
+            let (load, release) = (table.add(313).cast().read(), table.add(318).cast().read());
+            Self { raw: acquire(descriptor.as_ptr().cast()), load, release }
+        })
+    }
+
+    /// The string's bytes, `Ok(None)` if it is missing, or `Err` if NumPy cannot unpack it.
+    ///
+    /// Safety: `packed` is an element of the array that this allocator came from.
+    #[inline]
+    unsafe fn load(&self, packed: *const u8) -> Result<Option<&[u8]>, ()> {
+        let mut text = Unpacked { size: 0, bytes: std::ptr::null() };
+        // SAFETY: by this function's contract.
+        match unsafe { (self.load)(self.raw, packed.cast(), &raw mut text) } {
+            0 if text.size == 0 => Ok(Some(&[])),
+            // SAFETY: NumPy gave `size` bytes, which stay while the allocator is held.
+            0 => Ok(Some(unsafe { std::slice::from_raw_parts(text.bytes, text.size) })),
+            1 => Ok(None),
+            _ => Err(()),
+        }
+    }
+}
+
+impl Drop for Allocator {
+    fn drop(&mut self) {
+        // SAFETY: it was acquired once, and is released once.
+        unsafe { (self.release)(self.raw) }
+    }
+}
+
+/// Numbers an array of `StringDType`.
+#[pyfunction]
+pub fn number_texts<'py>(texts: &Array<'py>) -> PyResult<Numbered<'py>> {
+    let numbers = empty(texts.py(), texts.len())?;
+    let mut guard = numbers.readwrite();
+    let out = guard.as_slice_mut()?;
+    let mut is_damaged = false;
+    // No Python code may run while the allocator is held: it could ask for the same lock.
+    let first_rows = {
+        let allocator = Allocator::acquire(texts)?;
+        // SAFETY: `texts` is an array.
+        let start = unsafe { (*_PyArray_GET_ITEM_DATA(texts.as_array_ptr())).data.cast::<u8>() };
+        let stride = texts.strides()[0];
+        let strings = (0..texts.len() as isize).map(|row| {
+            // SAFETY: the row is within the array.
+            let loaded = unsafe { allocator.load(start.offset(row * stride)) };
+            is_damaged |= loaded.is_err();
+            loaded.unwrap_or_default()
+        });
+        number_distinct(strings, out)
+    };
+    if is_damaged {
+        return Err(PyValueError::new_err("NumPy could not unpack a string of the array"));
+    }
+    Ok((numbers, first_rows.or_raise()?))
+}
+
+/// Numbers a list of `str` and `None`. Gives `None` if the list holds anything else.
+#[pyfunction]
+pub fn number_list<'py>(list: &Bound<'py, PyList>) -> PyResult<Option<Numbered<'py>>> {
+    let numbers = empty(list.py(), list.len())?;
+    let mut guard = numbers.readwrite();
+    let out = guard.as_slice_mut()?;
+    let mut numbered = 0;
+    let strings = list.iter().map_while(|item| match item.is_none() {
+        true => Some(None),
+        false => PyBackedStr::try_from(item.cast_into_exact::<PyString>().ok()?).ok().map(Some),
+    });
+    let first_rows = number_distinct(strings.inspect(|_| numbered += 1), out).or_raise()?;
+    Ok((numbered == out.len()).then_some((numbers, first_rows)))
+}
