@@ -130,8 +130,7 @@ def test_frames_name_their_classes(library):
     rule = im.fit_rule(truth, frame)
     assert rule == im.fit_rule(list(truth), p, labels=names)
     assert rule.predict(frame).tolist() == rule.predict(p).tolist()
-    with pytest.raises(ValueError, match="order"):
-        rule.predict(frame[sorted(names)])
+    assert rule.predict(frame[sorted(names)]).tolist() == rule.predict(p).tolist()
 
 
 def test_bfloat16_tensors():

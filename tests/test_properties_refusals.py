@@ -286,7 +286,7 @@ def test_every_odd_value_in_every_place(name):
 
 
 def test_faults_that_the_campaign_found():
-    with pytest.raises(ValueError, match="y_score: row 0 is missing"):
+    with pytest.raises(ValueError, match="y_score: row 0 is nan"):
         im.binary_cross_entropy([0, 1], [np.ma.masked, None])
     with pytest.raises(ValueError, match="max_reject_rate is a share"):
         im.fit_rule([0, 1], [0.2, 0.8], max_reject_rate=10**400)

@@ -11,7 +11,19 @@ import numpy as np
 from infometrics import _native
 from infometrics._arrays import READABLE, as_numbers, optional_numbers, position
 from infometrics._label_columns import Coder, LabelColumn, as_label_column
-from infometrics._labels import MISSING, Classes, as_classes, describe_classes, plain_marker, plain_value
+from infometrics._labels import MISSING, Classes, as_classes, plain_marker, plain_value
+from infometrics._named_columns import (
+    Names,
+    aligned,
+    check_positive_column,
+    class_weights,
+    column_order,
+    implied_classes,
+    in_order,
+    matched_targets,
+    named_classes,
+    names_of,
+)
 
 if TYPE_CHECKING:
     from typing import TypedDict, Unpack
@@ -79,7 +91,8 @@ def cross_entropy(
         y_true: A class for each row, or a distribution (one-hot or soft) shaped like `y_score`.
         y_score: Probabilities, or logits with `from_logits=True`, with any number of leading axes.
         from_logits: The scores are logits, in which `-inf` masks a class. This is never guessed.
-        labels: The classes in column order. Without it, labels are column indices.
+        labels: The classes in column order. Without it, labels are column indices. A data frame's columns
+            that are named after the labels are matched by name, with or without it.
         sample_weight: A weight for each row. A row of weight 0 is not looked at.
         class_weight: A factor for each class's term, in column order or as a mapping from labels.
             The mean then divides by the total weight of the true classes, as PyTorch's does.
@@ -96,18 +109,21 @@ def cross_entropy(
         ValueError: A value or shape is bad. The message names the argument and the first bad row.
         TypeError: An argument is of the wrong type.
     """
-    scores = as_numbers(y_score, "y_score")
-    classes = None if labels is None else as_classes(labels)
     if ignore_index is not None:
         ignore_index = plain_value(ignore_index, "ignore_index")
-    if classes is None and type(y_true) is np.ndarray and y_true.dtype.char in READABLE:
-        truth, codebook = y_true, None
+    if (
+        labels is None
+        and type(y_true) is np.ndarray is type(y_score)
+        and y_true.dtype.char in READABLE
+        and y_score.dtype.char in READABLE
+    ):
+        truth, scores, codebook, classes, names = y_true, y_score, None, None, None
     else:
-        truth, codebook = _targets(y_true, scores, classes, ignore_index, axis)
+        truth, scores, codebook, classes, names = _read(y_true, y_score, labels, ignore_index, axis)
     if sample_weight is not None:
         sample_weight = as_numbers(sample_weight, "sample_weight")
     if class_weight is not None:
-        class_weight = _class_weights(class_weight, classes or _column_indices(scores, axis))
+        class_weight = class_weights(class_weight, classes or _column_indices(scores, axis), names)
     try:
         return _native.cross_entropy(
             truth, scores, codebook, from_logits, sample_weight, class_weight, ignore_index,
@@ -157,11 +173,14 @@ def binary_cross_entropy(
     if labels is None:
         column = _as_shares(column)
     coder = Coder(classes, ignore_index=plain_marker(ignore_index, "ignore_index"))
+    if type(y_score) is np.ndarray and y_score.dtype.char in READABLE and sample_weight is None:
+        scores, weights = y_score, None
+    else:
+        scores, weights = _match_elementwise(column, y_true, y_score, sample_weight, classes)
     try:
         return _native.binary_cross_entropy(
-            column.numbers, as_numbers(y_score, "y_score"), coder.codebook(column),
-            labels is None and column.values is None, from_logits,
-            optional_numbers(sample_weight, "sample_weight"), clip, base, reduction, threads,
+            column.numbers, scores, coder.codebook(column), labels is None and column.values is None,
+            from_logits, weights, clip, base, reduction, threads,
         )  # fmt: skip
     except _native.LabelError as error:
         row = error.args[1]
@@ -248,10 +267,12 @@ def kl_divergence(
 
     With `from_logits=True` both hold logits. The other arguments are those of `cross_entropy`.
     """
-    return _native.kl_divergence(
-        as_numbers(p, "p"), as_numbers(q, "q"), from_logits, optional_numbers(sample_weight, "sample_weight"),
-        base, reduction, axis, threads,
-    )  # fmt: skip
+    first, second = as_numbers(p, "p"), as_numbers(q, "q")
+    if second is not q:
+        second = aligned(second, q, "q", names_of(p, first.shape, axis), "p", axis)
+    if sample_weight is not None:
+        sample_weight = as_numbers(sample_weight, "sample_weight")
+    return _native.kl_divergence(first, second, from_logits, sample_weight, base, reduction, axis, threads)
 
 
 def _column_indices(scores: Array, axis: int) -> range:
@@ -261,18 +282,43 @@ def _column_indices(scores: Array, axis: int) -> range:
         return range(0)  # The core words the error.
 
 
-def _targets(
-    y_true: object, scores: Array, classes: Classes | None, ignore_index: Any, axis: int
-) -> tuple[Array, _native.Codebook | None]:
+def _read(
+    y_true: object, y_score: object, labels: object, ignore_index: Any, axis: int
+) -> tuple[Array, Array, _native.Codebook | None, Classes | None, Names | None]:
+    """The targets and scores with their columns matched; the codebook, the classes and the columns' names."""
+    scores = as_numbers(y_score, "y_score")
+    classes = None if labels is None else as_classes(labels)
     column = as_label_column(y_true, "y_true")
-    are_distributions = column.numbers.shape == scores.shape and scores.ndim > 1
-    if are_distributions and column.values is not None:
-        column = LabelColumn("y_true", as_numbers(y_true, "y_true"))
-    if classes is None:
+    names = names_of(y_score, scores.shape, axis) if scores.ndim > 1 else None
+    if classes is not None and (order := column_order(names, classes, "y_score")) is not None:
+        scores, names = in_order(scores, order, axis), classes
+    if column.numbers.shape == scores.shape and scores.ndim > 1:
+        shares = column.numbers if column.values is None else as_numbers(y_true, "y_true")
+        shares = matched_targets(shares, y_true, classes, names, axis)
+        codebook = None if classes is None else Coder(classes).codebook(LabelColumn("y_true", shares))
+        return shares, scores, codebook, classes or named_classes(names), names
+    if classes is None and (classes := implied_classes(names, column)) is None:
         if column.values is None:
-            return column.numbers, None
+            return column.numbers, scores, None, None, names
         classes = _column_indices(scores, axis)
-    return column.numbers, Coder(classes, ignore_index=ignore_index).codebook(column)
+    return column.numbers, scores, Coder(classes, ignore_index=ignore_index).codebook(column), classes, names
+
+
+def _match_elementwise(
+    column: LabelColumn, y_true: object, y_score: object, sample_weight: object, classes: Classes
+) -> tuple[Array, Array | None]:
+    """The scores and weights of a binary loss, with their columns in the order of `y_true`'s."""
+    scores, weights = as_numbers(y_score, "y_score"), optional_numbers(sample_weight, "sample_weight")
+    if scores.ndim != 2:
+        return scores, weights
+    score_names = names_of(y_score, scores.shape)
+    check_positive_column(score_names, classes)
+    names = names_of(y_true, column.numbers.shape) if column.numbers.ndim == 2 else None
+    scores = aligned(scores, y_score, "y_score", names)
+    if weights is not None and weights.ndim == 2:
+        model = ("y_score", score_names) if names is None else ("y_true", names)
+        weights = aligned(weights, sample_weight, "sample_weight", model[1], model[0])
+    return scores, weights
 
 
 def _as_shares(column: LabelColumn) -> LabelColumn:
@@ -281,16 +327,3 @@ def _as_shares(column: LabelColumn) -> LabelColumn:
     if values is None or any(isinstance(value, str) or abs(value) > 2**53 for value in values):
         return column
     return LabelColumn(column.name, np.asarray(np.array(values, np.float64)[column.numbers]))
-
-
-def _class_weights(class_weight: object, classes: Classes) -> Array:
-    if not isinstance(class_weight, Mapping):
-        return as_numbers(class_weight, "class_weight")
-    by_label = {plain_value(label, "class_weight"): weight for label, weight in class_weight.items()}
-    weights = [by_label.pop(label, 1.0) for label in classes]
-    if by_label:
-        raise ValueError(
-            f"class_weight has a weight for {next(iter(by_label))!r:.60}, which is not one of the labels "
-            f"{describe_classes(classes)}"
-        )
-    return as_numbers(weights, "class_weight")

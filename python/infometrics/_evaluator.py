@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from infometrics import _native
-from infometrics._arrays import optional_numbers
+from infometrics._arrays import READABLE, as_numbers
 from infometrics._confusion_matrix import wrap_table
 from infometrics._label_columns import Coder, as_label_column
 from infometrics._labels import MISSING, Classes, as_classes, plain_marker
+from infometrics._named_columns import class_scores, match_to_truth
 from infometrics._report import Report
 
 if TYPE_CHECKING:
@@ -68,7 +69,8 @@ class Evaluator:
         Args:
             y_true: The true classes.
             y_score: A score for each class. With two classes, a scalar or 1-D array shaped like
-                `y_true` is the second class's. Without it, only the matrix grows.
+                `y_true` is the second class's. Without it, only the matrix grows. A data frame's
+                columns that are named after the labels are matched by name.
             y_pred: The decisions. Without it, the highest score decides, and the first on a tie.
             sample_weight: A weight for each row.
         """
@@ -78,12 +80,21 @@ class Evaluator:
             return
         truth = as_label_column(MISSING if y_true is None else y_true, "y_true")
         decisions = None if y_pred is None else as_label_column(y_pred, "y_pred")
+        if type(y_score) is not np.ndarray or y_score.dtype.char not in READABLE:
+            y_score = (
+                None
+                if y_score is None
+                else class_scores(y_score, self._truths.classes, not truth.numbers.ndim)
+            )
+        weights = None if sample_weight is None else as_numbers(sample_weight, "sample_weight")
+        if truth.numbers is not y_true:
+            weights = match_to_truth(truth, y_true, (decisions, y_pred), (weights, sample_weight))
         try:
             self._state.update(
                 (truth.numbers, self._truths.codebook(truth)),
-                optional_numbers(y_score, "y_score"),
+                y_score,
                 None if decisions is None else (decisions.numbers, self._decisions.codebook(decisions)),
-                optional_numbers(sample_weight, "sample_weight"),
+                weights,
                 self._threads,
             )
         except _native.LabelError as error:

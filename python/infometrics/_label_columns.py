@@ -10,7 +10,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from infometrics import _native
-from infometrics._arrays import READABLE, as_array, is_bfloat16, is_missing, mask_of, to_float64
+from infometrics._adapters import Entries
+from infometrics._arrays import (
+    READABLE,
+    as_objects,
+    holds_rows,
+    is_bfloat16,
+    is_missing,
+    plain_items,
+    read_entries,
+    to_float64,
+    with_nan,
+)
 from infometrics._labels import (
     MISSING,
     Classes,
@@ -48,6 +59,11 @@ class LabelColumn:
     def value_at(self, row: int) -> Value:
         entry = np.asarray(self.numbers[np.unravel_index(row, self.numbers.shape)])
         return self.value_of((to_float64(entry) if is_bfloat16(entry.dtype) else entry).item())
+
+    def holds_bools(self) -> bool:
+        if self.values is None:
+            return self.numbers.dtype.kind == "b"
+        return any(isinstance(value, bool) for value in self.values)
 
     def number_of(self, value: Value | None) -> Value | None:
         """The entry of `numbers` that stands for this value, if there can be one."""
@@ -123,20 +139,27 @@ def as_label_column(labels: object, name: str) -> LabelColumn:
     """Any array-like of labels."""
     if type(labels) is np.ndarray and labels.dtype.char in READABLE:
         return LabelColumn(name, labels)
-    if isinstance(labels, (list, tuple)) and labels and isinstance(labels[0], str):
-        return _number_objects(labels, (len(labels),), name)
-    array = as_array(labels, name)
+    if isinstance(labels, (list, tuple)):
+        labels = plain_items(labels, name)
+        if labels and isinstance(labels[0], str):
+            return _number_objects(labels if type(labels) is list else list(labels), (len(labels),), name)
+    array, missing, dictionary = read_entries(labels, name)
+    if dictionary is not None:
+        return numbered_column(name, array, dictionary)
+    if missing is not None:
+        return _with_missing(array, missing, name)
     if isinstance(labels, (list, tuple)) and _was_coerced(array):
         array = np.array(labels, dtype=object)
-    if (mask := mask_of(labels)) is not None:
-        array = array.astype(object)
-        array[mask] = None
     if array.dtype.char in READABLE or is_bfloat16(array.dtype):
         return LabelColumn(name, array)
-    if array.dtype.kind in "US" and array.itemsize:
+    if array.dtype.kind in "UST" and array.itemsize:
         return _number_strings(array, name)
-    if array.dtype.kind in "OTUSf":
+    if holds_rows(array) and not isinstance(labels, (list, tuple)):
+        return as_label_column(array.ravel().tolist(), name)
+    if array.dtype.kind in "OUSf":
         return _number_objects(array.ravel().tolist(), array.shape, name)
+    if array.dtype.kind == "V" and np.can_cast(array.dtype, np.float64):
+        return LabelColumn(name, array.astype(np.float64))
     raise TypeError(f"{name} has dtype {array.dtype}; labels must be integers, bools or strings")
 
 
@@ -149,18 +172,34 @@ def numbered_column(name: str, numbers: Array, originals: Sequence[object]) -> L
     return LabelColumn(name, numbers, list(distinct))
 
 
+def _with_missing(array: Array, missing: Array, name: str) -> LabelColumn:
+    kind = array.dtype.kind
+    if kind == "b":
+        return LabelColumn(name, np.where(missing, np.uint8(2), array), [False, True, MISSING])
+    fits_floats = kind in "iu" and int(array.min()) >= -(2**53) and int(array.max()) <= 2**53
+    if fits_floats or (kind == "f" and array.dtype.char in READABLE):
+        return LabelColumn(name, with_nan(array, missing))
+    return as_label_column(as_objects(Entries(array, missing)), name)
+
+
 def _was_coerced(array: Array) -> bool:
     """Whether NumPy may have turned a list's numbers into strings, or rounded its large integers."""
     return array.dtype.kind in "US" or (array.dtype.kind == "f" and bool((abs(array) >= 2.0**53).any()))
 
 
 def _number_strings(array: Array, name: str) -> LabelColumn:
-    flat = np.ascontiguousarray(array).reshape(-1)
-    numbers, first_rows = _native.number_strings(flat.view(np.uint8), flat.itemsize)
+    if array.dtype.kind == "T":
+        flat = array.reshape(-1)
+        numbers, first_rows = _native.number_texts(flat)
+    else:
+        flat = np.ascontiguousarray(array).reshape(-1)
+        numbers, first_rows = _native.number_strings(flat.view(np.uint8), flat.itemsize)
     return numbered_column(name, numbers.reshape(array.shape), flat[first_rows].tolist())
 
 
-def _number_objects(objects: Sequence[Any], shape: tuple[int, ...], name: str) -> LabelColumn:
+def _number_objects(objects: list[Any], shape: tuple[int, ...], name: str) -> LabelColumn:
+    if (strings := _native.number_list(objects)) is not None:
+        return numbered_column(name, strings[0].reshape(shape), [objects[row] for row in strings[1]])
     seen: dict[object, int] = defaultdict(itertools.count().__next__)
     numbered = map(seen.__getitem__, objects)
     numbers = np.empty(len(objects), np.uint32)

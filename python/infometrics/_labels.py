@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import operator
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Sized
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -45,6 +46,8 @@ def plain_value(value: object, name: str) -> Value:
     try:
         return int(operator.index(value))  # type: ignore[arg-type]
     except TypeError:
+        if hasattr(value, "as_py"):  # An Arrow scalar.
+            return plain_value(value.as_py(), name)
         raise TypeError(f"{name} holds {value!r:.60}; labels must be integers, bools or strings") from None
 
 
@@ -56,6 +59,12 @@ def plain_marker(marker: object, name: str) -> Value | None:
 def check_class_count(count: int) -> None:
     if count > MAX_CLASSES:
         raise ValueError(f"there are {count} classes; the limit is {MAX_CLASSES}")
+
+
+def check_distinct_count(count: int) -> None:
+    """For the distinct values of a column, among which may be a reject marker and `ignore_index`."""
+    if count > MAX_CLASSES + 2:
+        check_class_count(count)
 
 
 def check_one_type(values: Collection[Value], name: str) -> None:
@@ -73,18 +82,26 @@ def as_classes(labels: Any, reject: Value | None = None) -> Classes:
     unordered_or_flat = (str, bytes, set, frozenset)
     if isinstance(labels, unordered_or_flat) or not isinstance(labels, Iterable):
         raise TypeError(f"labels is {labels!r:.60}; it must list the classes in column order")
+    if not isinstance(labels, Sized):
+        labels = list(itertools.islice(labels, MAX_CLASSES + 1))
     try:
-        check_class_count(len(labels))  # type: ignore[arg-type]
+        check_class_count(len(labels))
     except OverflowError:
         check_class_count(MAX_CLASSES + 1)
     classes: Classes
     if isinstance(labels, range) and labels == range(len(labels)):
         classes = labels
     else:
-        classes = _listed_classes(labels.tolist() if hasattr(labels, "tolist") else labels)
+        classes = _listed_classes(_as_list(labels))
     if isinstance(reject, (int, str)) and reject in classes:
         raise ValueError(f"reject is {reject!r}, which is one of the labels; the marker may not be a class")
     return classes
+
+
+def _as_list(labels: Any) -> Any:
+    if hasattr(labels, "to_pylist"):
+        return labels.to_pylist()
+    return labels.tolist() if hasattr(labels, "tolist") else labels
 
 
 def _listed_classes(labels: Iterable[object]) -> Classes:
@@ -107,7 +124,7 @@ def compact(classes: tuple[Label, ...]) -> Classes:
     return range(len(classes)) if are_indices else classes
 
 
-def describe_classes(classes: Classes) -> str:
+def describe_classes(classes: Sequence[object]) -> str:
     if isinstance(classes, range) and len(classes) > 2:
         return f"0 to {len(classes) - 1}"
     shown = ", ".join(f"{label!r:.40}" for label in classes[:6])

@@ -15,6 +15,7 @@ from infometrics._arrays import as_numbers
 from infometrics._evaluator import Evaluator
 from infometrics._label_columns import as_label_column
 from infometrics._lock import LOCK
+from infometrics._named_columns import aligned, class_scores, names_of
 from infometrics._report import Report
 from infometrics._timestamps import duration_seconds, unix_seconds, unix_seconds_array
 
@@ -175,14 +176,15 @@ class WindowedEvaluator:
         seconds = seconds.reshape(-1)
         usable = (seconds >= _EARLIEST) & (seconds <= latest)
         columns: dict[str, Array] = {"y_true": truth.reshape(-1)}
+        names = names_of(y_true, truth.shape) if truth.ndim == 2 else None
         if y_score is not None:
-            scores = as_numbers(y_score, "y_score")
+            scores = class_scores(y_score, self._empty._truths.classes, not truth.ndim)
             second_class_only = scores.size == truth.size and len(self._empty._truths.classes) == 2
             columns["y_score"] = scores.reshape(-1) if second_class_only else scores.reshape(truth.size, -1)
         if y_pred is not None:
-            columns["y_pred"] = _labels(y_pred, "y_pred").reshape(-1)
+            columns["y_pred"] = aligned(_labels(y_pred, "y_pred"), y_pred, "y_pred", names).reshape(-1)
         if weights is not None:
-            given = as_numbers(weights, "sample_weight")
+            given = aligned(as_numbers(weights, "sample_weight"), weights, "sample_weight", names)
             spread = given if given.size == truth.size else np.broadcast_to(given, truth.shape)
             columns["sample_weight"] = spread.reshape(-1)
 

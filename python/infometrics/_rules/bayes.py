@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from infometrics._named_columns import class_table
 from infometrics._rules.inputs import Floats, checked_classes, reject_marker
 from infometrics._rules.options import checked_costs, checked_flag
 from infometrics._rules.policies import Bands, Confidence, LeastCost, Policy
@@ -31,7 +32,7 @@ def bayes_rule(
         A rule whose `thresholds` are `(low, high)` for two classes, `(confidence,)` for Chow's rule (one
         cost for every error and one for every reject), and `()` where no thresholds describe it.
     """
-    table = checked_costs(costs)
+    table, labels = class_table(checked_costs(costs), costs, "costs", labels)
     classes = len(table)
     names = checked_classes(range(classes) if labels is None else labels)
     if len(names) != classes:

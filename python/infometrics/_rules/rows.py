@@ -9,7 +9,8 @@ from infometrics._arrays import as_numbers, optional_numbers, to_float64
 from infometrics._confusion import confusion_matrix
 from infometrics._confusion_matrix import ConfusionMatrix
 from infometrics._label_columns import LabelColumn, as_label_column
-from infometrics._labels import Classes, as_classes, plain_value
+from infometrics._labels import Classes, plain_value
+from infometrics._named_columns import implied_classes, names_of
 from infometrics._rules.inputs import (
     Codes,
     Columns,
@@ -21,7 +22,7 @@ from infometrics._rules.inputs import (
     default_marker,
     native_floats,
 )
-from infometrics._rules.scores import Evidence, Form, Reader, column_names, label_rows
+from infometrics._rules.scores import Evidence, Form, Reader, label_rows
 
 # The searches index rows with 32 bits.
 _MOST_ROWS = 2**32 - 1
@@ -84,10 +85,14 @@ class Sample:
             if not (seen := self._classes_seen(truth, reject)):
                 raise ValueError("there are no rows")
             return seen
-        size = as_numbers(self.y_score, "y_score").shape[-1] if self.form() == "columns" else 2
-        if size > 1 and len(names := column_names(self.y_score)) == size and _holds_strings(truth):
-            return as_classes(names)
-        if size == 2 and truth.numbers.dtype.kind == "b":
+        size = 2
+        if self.form() == "columns":
+            shape = as_numbers(self.y_score, "y_score").shape
+            if (named := implied_classes(names_of(self.y_score, shape), truth)) is not None:
+                # Numbers keep their own order, which says which of two classes is the second.
+                return checked_classes(named if _holds_strings(truth) else sorted(named))
+            size = shape[-1]
+        if size == 2 and truth.holds_bools():
             return (False, True)
         return checked_classes(range(size))
 

@@ -12,7 +12,8 @@ import numpy as np
 from infometrics._arrays import as_numbers, to_float64
 from infometrics._cross_entropy import binary_cross_entropy, cross_entropy
 from infometrics._label_columns import Coder, LabelColumn, as_label_column
-from infometrics._labels import Classes, Value, describe_classes
+from infometrics._labels import Classes, Value
+from infometrics._named_columns import class_scores
 from infometrics._rules.inputs import Codes, Floats, Mask, native_floats, refuse_nan
 
 if TYPE_CHECKING:
@@ -54,17 +55,17 @@ class Reader(NamedTuple):
         if (y_pred is None) == (self.form == "confidence"):
             fitted = "with y_pred, so it needs" if y_pred is None else "without y_pred, so it takes no"
             raise ValueError(f"this rule was made {fitted} y_pred")
-        scores, classes = as_numbers(y_score, "y_score"), len(self.labels)
-        names = column_names(y_score)
-        if names != tuple(self.labels) and set(names) == set(self.labels):
-            raise ValueError(
-                f"y_score's columns are {describe_classes(names)}; put them in the order of the labels, "
-                f"{describe_classes(self.labels)}"
-            )
+        classes = len(self.labels)
+        if self.form == "confidence":
+            scores = as_numbers(y_score, "y_score")
+        else:
+            may_be_one_row = classes > 2 or (self.form == "columns" and getattr(y_score, "shape", 0) == (2,))
+            scores = class_scores(y_score, self.labels, may_be_one_row)
+        rank = scores.ndim
         if self.form == "confidence" or classes == 2 or scores.shape == (0,):
             if scores.ndim > 1 and scores.shape[-1] == 1:
                 scores = scores[..., 0]
-            is_one_row = self.form == "columns" and scores.shape == (2,) and np.ndim(y_score) == 1  # type: ignore[arg-type]
+            is_one_row = self.form == "columns" and scores.shape == (2,) and rank == 1
             if self.form == "confidence" or (scores.ndim < 2 and not is_one_row):
                 return scores.reshape(
                     (-1,) if classes == 2 or y_pred is not None else (0, classes)
@@ -133,12 +134,6 @@ class Reader(NamedTuple):
             if probabilities is not None:
                 probabilities[here] = shares
         return Evidence(classes, confidence, decisions, probabilities)
-
-
-def column_names(y_score: object) -> tuple[Any, ...]:
-    """A data frame's column names; none for anything else."""
-    names = getattr(y_score, "column_names", None) or getattr(y_score, "columns", ())
-    return tuple(names) if all(isinstance(name, str) for name in names) else ()
 
 
 def label_rows(column: LabelColumn, shape: tuple[int, ...]) -> LabelColumn:

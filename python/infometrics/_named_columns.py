@@ -1,0 +1,289 @@
+"""Matches the named columns of data frames to the classes, and to each other."""
+
+from __future__ import annotations
+
+import operator
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from infometrics._adapters import adapter_for
+from infometrics._arrays import as_numbers
+from infometrics._label_columns import LabelColumn
+from infometrics._labels import Classes, as_classes, describe_classes, plain_value
+
+if TYPE_CHECKING:
+    from infometrics._arrays import Array
+
+# A `range` stands for 0 to K-1 in order, which is what a frame has when nobody named its columns.
+Names = Sequence[Any]
+
+_BY_POSITION = "pass a NumPy array to match by position"
+
+
+def names_of(values: object, shape: tuple[int, ...], axis: Any = -1) -> Names | None:
+    """The names along `axis` of what was read into an array of `shape`, if there are any."""
+    if isinstance(values, (np.ndarray, list, tuple)) or not hasattr(axis, "__index__"):
+        return None
+    if not -len(shape) <= (axis := operator.index(axis)) < len(shape):
+        return None
+    axis %= len(shape)
+    if (adapter := adapter_for(values)) is not None:
+        found = adapter.names(values, axis)
+    else:
+        found = getattr(values, "columns", None) if axis == 1 else None
+    if found is None or len(found) != shape[axis]:
+        return None
+    if isinstance(found, range):
+        return found
+    names = [_plain_name(name) for name in found]
+    is_default = all(str(name) == str(index) for index, name in enumerate(names))
+    return range(len(names)) if is_default else names
+
+
+def column_order(names: Names | None, classes: Classes, name: str) -> list[int] | None:
+    """The column of each class, or None if the columns are to be taken as they come."""
+    if names is None:
+        return None
+    if isinstance(names, range):
+        indices, spelled = list(map(str, names)), list(map(str, classes))
+        if spelled != indices and set(spelled) == set(indices):
+            raise ValueError(
+                f"{name} is numbered {describe_classes(names)} and the labels are "
+                f"{describe_classes(classes)}, so the numbers could be labels or positions; put it in the "
+                f"labels' order, or {_BY_POSITION}"
+            )
+        return None
+    return _order(names, classes, name, "the labels")
+
+
+def in_order(array: Array, order: list[int] | None, axis: int = -1) -> Array:
+    return array if order is None else array[(slice(None),) * (axis % array.ndim) + (order,)]
+
+
+def class_scores(y_score: object, classes: Classes, is_one_row: bool) -> Array:
+    """The scores with the classes in order. A series's index names classes only if it `is_one_row`."""
+    scores = as_numbers(y_score, "y_score")
+    if scores is y_score or (scores.ndim < 2 and not (is_one_row and scores.size > 1)):
+        return scores
+    names = names_of(y_score, scores.shape)
+    if scores.shape[-1] == 1 and len(classes) == 2:
+        check_positive_column(names, classes)
+        return scores
+    return in_order(scores, column_order(names, classes, "y_score"))
+
+
+def check_positive_column(names: Names | None, classes: Classes) -> None:
+    """A frame's only column is the second class's, so it may not be named after the first."""
+    if isinstance(names, list) and len(names) == 1 and str(names[0]) == str(classes[0]):
+        raise ValueError(
+            f"y_score's one column is named {names[0]!r:.60}, but it must hold the scores of the second "
+            f"class, {classes[1]!r:.60}"
+        )
+
+
+def implied_classes(names: Names | None, truth: LabelColumn) -> Classes | None:
+    """The classes that the scores' names stand for when `labels=` is absent; None for column indices."""
+    if names is None:
+        return None
+    if any(isinstance(value, str) for value in truth.values or ()):
+        if isinstance(names, range):
+            # Labels such as "1" name their columns. Other strings are refused, and told to pass labels=.
+            spelled = [str(index) for index in names]
+            return as_classes(spelled) if not set(spelled).isdisjoint(truth.values or ()) else None
+        _check_distinct(names, "y_score")
+        return as_classes([str(name) for name in names])
+    if isinstance(names, range):
+        return None
+    numbers = [_as_number(name) for name in names]
+    if None not in numbers:
+        _check_distinct(numbers, "y_score")
+        return as_classes(numbers)
+    if any(number is not None for number in numbers):
+        odd = names[numbers.index(None)]
+        raise ValueError(
+            f"y_score has columns named after numeric labels, and one named {odd!r:.60}; select the "
+            f"columns of scores, or {_BY_POSITION}"
+        )
+    _refuse_lookalikes(names, range(len(names)), "y_score", "the labels")
+    return None
+
+
+def order_like(names: Names | None, model: Names | None, name: str, model_name: str) -> list[int] | None:
+    """The order that lines up the columns of one frame with those of another."""
+    if names is None or model is None or len(names) < 2:
+        return None
+    is_unnamed = isinstance(names, range) or isinstance(model, range)
+    if is_unnamed and set(map(str, names)) != set(map(str, model)):
+        return None
+    return _order(names, model, name, f"those of {model_name}")
+
+
+def aligned(
+    array: Array, source: object, name: str, model: Names | None, model_name: str = "y_true", axis: int = -1
+) -> Array:
+    """`array`, which was read from `source`, with its columns in the order of the `model`'s."""
+    if model is None or len(model) < 2:
+        return array
+    return in_order(array, order_like(names_of(source, array.shape, axis), model, name, model_name), axis)
+
+
+def match_to_truth(
+    truth: LabelColumn,
+    y_true: object,
+    decided: tuple[LabelColumn | None, object],
+    weighed: tuple[Array | None, object],
+) -> Array | None:
+    """Puts a frame of decisions in the order of a frame of true classes, and gives the weights likewise.
+
+    Each pair is what was read, and what it was read from.
+    """
+    (decisions, y_pred), (weights, sample_weight) = decided, weighed
+    names = names_of(y_true, truth.numbers.shape) if truth.numbers.ndim == 2 else None
+    if decisions is not None:
+        decisions.numbers = aligned(decisions.numbers, y_pred, "y_pred", names)
+    return None if weights is None else aligned(weights, sample_weight, "sample_weight", names)
+
+
+def matched_targets(
+    shares: Array, y_true: object, classes: Classes | None, score_names: Names | None, axis: int
+) -> Array:
+    """Soft targets in the order of the scores, which are in that of the `classes` if there are any."""
+    names = names_of(y_true, shares.shape, axis)
+    if names is None:
+        return shares
+    if classes is not None and not (
+        _are_other_names(names, classes) and _are_other_names(score_names, classes)
+    ):
+        order = column_order(names, classes, "y_true")
+    else:
+        model = range(len(names)) if score_names is None else score_names
+        order = order_like(names, model, "y_true", "y_score")
+    return in_order(shares, order, axis)
+
+
+def named_classes(names: Names | None) -> Classes | None:
+    """The classes of distributions whose columns are named by distinct numbers."""
+    numbers = [_as_number(name) for name in names] if isinstance(names, list) else [None]
+    return None if None in numbers or len(set(numbers)) < len(numbers) else as_classes(numbers)
+
+
+def class_weights(class_weight: object, classes: Classes, names: Names | None = None) -> Array:
+    """A weight for each class in column order. `names`, those of the scores' columns, may serve as keys."""
+    if isinstance(class_weight, Mapping):
+        keys, weights = [plain_value(key, "class_weight") for key in class_weight], [*class_weight.values()]
+    else:
+        listed = as_numbers(class_weight, "class_weight")
+        index = names_of(class_weight, listed.shape) if listed.ndim == 1 else None
+        if index is None or isinstance(index, range):
+            return in_order(listed, column_order(index, classes, "class_weight"))
+        _check_distinct(index, "class_weight")
+        keys, weights = list(index), listed.tolist()
+    by_label = dict(zip(keys, weights, strict=True))
+    are_names = isinstance(names, list) and by_label.keys() <= set(names)
+    if are_names and by_label.keys().isdisjoint(classes):
+        classes = names  # type: ignore[assignment]
+    ordered = [by_label.pop(label, 1.0) for label in classes]
+    if by_label:
+        raise ValueError(
+            f"class_weight has a weight for {next(iter(by_label))!r:.60}, which is not one of the labels "
+            f"{describe_classes(classes)}"
+        )
+    return as_numbers(ordered, "class_weight")
+
+
+def class_table(table: Array, source: object, name: str, labels: object) -> tuple[Array, Any]:
+    """An m × m or m × (m+1) frame with its rows and columns in the labels' order, and the labels.
+
+    The column that is named after no class is the reject column, wherever it stands.
+    """
+    if table.ndim != 2 or (columns := names_of(source, table.shape, 1)) is None:
+        return table, labels
+    rows = names_of(source, table.shape, 0)
+    if labels is None and isinstance(rows, list):
+        labels = rows
+    classes = range(len(table)) if labels is None else as_classes(labels)
+    table = in_order(table, column_order(rows, classes, f"the index of {name}"), 0)
+    spelled = set(map(str, classes))
+    others = [column for column in columns if str(column) not in spelled]
+    if isinstance(columns, list) and len(others) == 1 and len(columns) == len(classes) + 1:
+        return in_order(table, _order(columns, [*classes, *others], name, "the labels")), classes
+    return in_order(table, column_order(columns, classes, name)), classes
+
+
+def _plain_name(name: object) -> object:
+    try:
+        return plain_value(name, "a column name")
+    except TypeError:
+        return name
+
+
+def _as_number(name: object) -> int | None:
+    """The integer or bool that a name is or spells. polars and Arrow allow only strings as names."""
+    if not isinstance(name, str):
+        return name if isinstance(name, int) else None
+    if name.lower() in ("false", "true"):
+        return name.lower() == "true"
+    digits = name.removesuffix(".0")
+    return int(digits) if digits.removeprefix("-").isdecimal() and len(digits) < 40 else None
+
+
+def _keys(names: Names, model: Names) -> list[object]:
+    """The names in the form in which the model's are compared."""
+    if all(isinstance(name, str) for name in names) and all(isinstance(name, str) for name in model):
+        return list(names)
+    return [name if (number := _as_number(name)) is None else number for name in names]
+
+
+def _are_other_names(names: Names | None, classes: Classes) -> bool:
+    return isinstance(names, list) and set(_keys(names, classes)).isdisjoint(_keys(classes, names))
+
+
+def _order(names: Names, model: Names, name: str, model_name: str) -> list[int] | None:
+    keys, wanted = _keys(names, model), _keys(model, names)
+    if keys == wanted:
+        return None
+    place, is_wanted = {key: index for index, key in enumerate(keys)}, set(wanted)
+    if is_wanted.isdisjoint(place):
+        _refuse_lookalikes(names, model, name, model_name)
+        return None
+    _check_distinct(keys, name)
+    absent = [f"it lacks {key!r:.60}" for key in wanted if key not in place][:1]
+    spare = [f"{key!r:.60} is not among them" for key in keys if key not in is_wanted][:1]
+    if absent or spare or len(keys) != len(wanted):
+        fault = " and ".join(absent + spare) or "one of those occurs twice"
+        raise ValueError(
+            f"{name} has the names {describe_classes(names)}, which are partly {model_name}, "
+            f"{describe_classes(model)}: {fault}. Give it exactly those names, or {_BY_POSITION}"
+        )
+    return [place[key] for key in wanted]
+
+
+def _check_distinct(names: Names, name: str) -> None:
+    if len(set(names)) < len(names):
+        raise ValueError(f"{name} has the name {Counter(names).most_common(1)[0][0]!r:.60} more than once")
+
+
+def _refuse_lookalikes(names: Names, model: Names, name: str, model_name: str) -> None:
+    """Names such as "p_dog" are not matched, but position must not contradict them."""
+    stems, wanted = _stems(names), _stems(model)
+    if stems != wanted and sorted(stems) == sorted(wanted):
+        raise ValueError(
+            f"{name} has the names {describe_classes(names)}, which look like {model_name}, "
+            f"{describe_classes(model)}, in another order. Reorder or rename the columns, or {_BY_POSITION}"
+        )
+
+
+def _stems(names: Names) -> list[str]:
+    """The names without case, outer spaces, or what they all start or end with."""
+    texts = [str(name).strip().casefold() for name in names]
+    backwards = [text[::-1] for text in _without_common_start(texts)]
+    return [text[::-1] for text in _without_common_start(backwards)]
+
+
+def _without_common_start(texts: list[str]) -> list[str]:
+    first, last = min(texts, default=""), max(texts, default="")
+    shared = next((place for place, letter in enumerate(first) if letter != last[place]), len(first))
+    return [text[shared:] for text in texts]

@@ -1,0 +1,101 @@
+"""PyTorch tensors and JAX arrays: the same results as NumPy's, from the same memory."""
+
+import math
+
+import infometrics as im
+import numpy as np
+import pytest
+from infometrics._arrays import as_numbers
+from infometrics._label_columns import as_label_column
+
+RANDOM = np.random.default_rng(0)
+# Eighths between -1 and 1, which even float8 holds exactly.
+LOGITS = (RANDOM.integers(-8, 9, (4, 6, 5)) / 8).astype(np.float32)
+TOKENS = RANDOM.integers(0, 5, (4, 6))
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch", reason="PyTorch is a large download: `make peers` installs it")
+
+
+@pytest.fixture
+def jax():
+    return pytest.importorskip("jax", reason="JAX is a large download: `make peers` installs it")
+
+
+def everything(tokens, logits):
+    evaluator = im.Evaluator(5, from_logits=True)
+    evaluator.update(tokens, logits, y_pred=tokens, sample_weight=tokens)
+    return [
+        im.cross_entropy(tokens, logits, from_logits=True, class_weight=abs(logits[0, 0])),
+        im.binary_cross_entropy(tokens > 2, logits[..., 0], from_logits=True),
+        im.entropy(logits, from_logits=True),
+        im.kl_divergence(logits[:2], logits[2:], from_logits=True),
+        im.normalized_information(tokens[:2], tokens[2:]),
+        evaluator.report().cross_entropy,
+        *im.fit_rule(tokens, logits, from_logits=True).predict(logits).flat,
+        *im.fit_rule(tokens.reshape(-1) > 2, logits[..., 0].reshape(-1)).thresholds,
+    ]
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32", "float64"])
+def test_a_shifted_view_that_requires_grad_is_read_in_place(torch, dtype):
+    logits = torch.tensor(LOGITS).to(getattr(torch, dtype)).requires_grad_()[:, :-1]
+    tokens = torch.tensor(TOKENS)[:, 1:]
+    assert everything(tokens, logits) == pytest.approx(everything(TOKENS[:, 1:], LOGITS[:, :-1]), rel=1e-5)
+    assert as_numbers(logits, "y_score").ctypes.data == logits.data_ptr()
+    assert as_label_column(tokens, "y_true").numbers.ctypes.data == tokens.data_ptr()
+
+
+def test_padding_and_smoothing_agree_with_pytorch(torch):
+    logits, tokens = torch.tensor(LOGITS).double().transpose(1, 2), torch.tensor(TOKENS)
+    tokens[:, -2:] = -100
+    options = {"ignore_index": -100, "label_smoothing": 0.1}
+    expected = torch.nn.functional.cross_entropy(logits, tokens, **options).item()
+    assert im.cross_entropy(tokens, logits, from_logits=True, axis=1, **options) == pytest.approx(
+        expected, 1e-12
+    )
+
+
+def test_parameters_float8_and_lists_of_tensors(torch):
+    logits, expected = torch.tensor(LOGITS[0]), im.entropy(LOGITS[0], from_logits=True)
+    for form in (
+        torch.nn.Parameter(logits),
+        logits.to(torch.float8_e4m3fn),
+        list(logits.bfloat16().requires_grad_()),
+        torch.complex(logits, -logits).conj().imag,
+    ):
+        assert im.entropy(form, from_logits=True) == pytest.approx(expected, rel=1e-5)
+
+
+def test_tensors_serve_as_one_row_and_as_options(torch):
+    evaluator = im.Evaluator(torch.tensor([7, 3]), ignore_index=torch.tensor(-100))
+    evaluator.update(torch.tensor(3), torch.tensor([0.75, 0.25], requires_grad=True))
+    evaluator.update(torch.tensor(-100), torch.tensor(math.nan))
+    assert (evaluator.report().n, evaluator.report().perplexity) == (1, pytest.approx(4))
+
+
+def test_a_tensor_that_numpy_cannot_see_is_refused_with_the_fix(torch):
+    # The meta device stands in for a GPU: it is not the CPU, and every machine has it.
+    with pytest.raises(TypeError, match=r"y_score\.cpu\(\)"):
+        im.cross_entropy([0], torch.ones(1, 1, device="meta"))
+    with pytest.raises(TypeError, match=r"y_pred\.cpu\(\)"):
+        im.Evaluator(2).update([0], y_pred=torch.zeros(1, device="meta"))
+    with pytest.raises(TypeError, match=r"p\.to_dense\(\)"):
+        im.entropy(torch.eye(2).to_sparse())
+    with pytest.raises(TypeError, match="real numbers"):
+        im.entropy(torch.eye(2, dtype=torch.complex64))
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
+def test_a_jax_array_is_read_in_place(jax, dtype):
+    logits, tokens = jax.device_put(LOGITS.astype(getattr(jax.numpy, dtype))), jax.device_put(TOKENS)
+    assert everything(tokens, logits) == pytest.approx(everything(TOKENS, LOGITS), rel=1e-5)
+    assert as_numbers(logits, "y_score").ctypes.data == logits.unsafe_buffer_pointer()
+    assert as_label_column(tokens, "y_true").numbers.ctypes.data == tokens.unsafe_buffer_pointer()
+
+
+def test_a_traced_jax_array_is_refused(jax):
+    with pytest.raises(TypeError, match="outside jit"):
+        jax.jit(im.entropy)(np.eye(2))
