@@ -197,6 +197,11 @@ def test_only_the_categories_in_use_count_against_the_limit():
         im.confusion_matrix(many, many)
 
 
+@pytest.mark.parametrize("form", [pd.Index, pd.Categorical, pl.Series, pa.array, chunked])
+def test_a_column_may_list_the_labels(form):
+    assert im.confusion_matrix(["a"], ["b"], labels=form(["b", "a"])).labels == ("b", "a")
+
+
 def test_the_index_of_a_series_moves_no_row():
     truth, scores = pd.Series([1, 0], index=[1, 0]), pd.Series([0.5, 0.875], index=[0, 1])
     assert im.binary_cross_entropy(truth, scores, base=2, reduction="none") == pytest.approx([1, 3])

@@ -118,7 +118,7 @@ def _classes_seen(
     labels = [value for value in seen if not isinstance(value, float) and value != reject]
     check_class_count(len(labels))
     check_one_type(labels, "y_true and y_pred")
-    if truth.holds_bools() and set(labels) <= {0, 1}:
+    if (truth.holds_bools() if truth.values else truth.numbers.dtype.kind == "b") and set(labels) <= {0, 1}:
         labels = [bool(label) for label in labels]
     elif not all(isinstance(label, (bool, str)) for label in labels):
         return as_classes(sorted(map(int, labels)))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 
 from infometrics import _native
-from infometrics._arrays import READABLE, as_numbers, optional_numbers, position
+from infometrics._arrays import READABLE, as_numbers, position
 from infometrics._label_columns import Coder, LabelColumn, as_label_column
 from infometrics._labels import MISSING, Classes, as_classes, plain_marker, plain_value
 from infometrics._named_columns import (
@@ -173,10 +173,12 @@ def binary_cross_entropy(
     if labels is None:
         column = _as_shares(column)
     coder = Coder(classes, ignore_index=plain_marker(ignore_index, "ignore_index"))
-    if type(y_score) is np.ndarray and y_score.dtype.char in READABLE and sample_weight is None:
-        scores, weights = y_score, None
-    else:
-        scores, weights = _match_elementwise(column, y_true, y_score, sample_weight, classes)
+    scores = as_numbers(y_score, "y_score")
+    weights = None if sample_weight is None else as_numbers(sample_weight, "sample_weight")
+    if scores is not y_score or weights is not sample_weight:
+        scores, weights = _match_elementwise(
+            column, y_true, (scores, y_score), (weights, sample_weight), classes
+        )
     try:
         return _native.binary_cross_entropy(
             column.numbers, scores, coder.codebook(column), labels is None and column.values is None,
@@ -289,8 +291,8 @@ def _read(
     scores = as_numbers(y_score, "y_score")
     classes = None if labels is None else as_classes(labels)
     column = as_label_column(y_true, "y_true")
-    names = names_of(y_score, scores.shape, axis) if scores.ndim > 1 else None
-    if classes is not None and (order := column_order(names, classes, "y_score")) is not None:
+    names = None if scores is y_score or scores.ndim < 2 else names_of(y_score, scores.shape, axis)
+    if names and classes is not None and (order := column_order(names, classes, "y_score")) is not None:
         scores, names = in_order(scores, order, axis), classes
     if column.numbers.shape == scores.shape and scores.ndim > 1:
         shares = column.numbers if column.values is None else as_numbers(y_true, "y_true")
@@ -305,10 +307,14 @@ def _read(
 
 
 def _match_elementwise(
-    column: LabelColumn, y_true: object, y_score: object, sample_weight: object, classes: Classes
+    column: LabelColumn,
+    y_true: object,
+    scored: tuple[Array, object],
+    weighed: tuple[Array | None, object],
+    classes: Classes,
 ) -> tuple[Array, Array | None]:
     """The scores and weights of a binary loss, with their columns in the order of `y_true`'s."""
-    scores, weights = as_numbers(y_score, "y_score"), optional_numbers(sample_weight, "sample_weight")
+    (scores, y_score), (weights, sample_weight) = scored, weighed
     if scores.ndim != 2:
         return scores, weights
     score_names = names_of(y_score, scores.shape)

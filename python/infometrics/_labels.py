@@ -6,7 +6,7 @@ import itertools
 import math
 import operator
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence, Sized
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -82,26 +82,20 @@ def as_classes(labels: Any, reject: Value | None = None) -> Classes:
     unordered_or_flat = (str, bytes, set, frozenset)
     if isinstance(labels, unordered_or_flat) or not isinstance(labels, Iterable):
         raise TypeError(f"labels is {labels!r:.60}; it must list the classes in column order")
-    if not isinstance(labels, Sized):
-        labels = list(itertools.islice(labels, MAX_CLASSES + 1))
     try:
-        check_class_count(len(labels))
+        check_class_count(len(labels))  # type: ignore[arg-type]
+    except TypeError:
+        return as_classes(list(itertools.islice(labels, MAX_CLASSES + 1)), reject)
     except OverflowError:
         check_class_count(MAX_CLASSES + 1)
     classes: Classes
     if isinstance(labels, range) and labels == range(len(labels)):
         classes = labels
     else:
-        classes = _listed_classes(_as_list(labels))
+        classes = _listed_classes(labels.tolist() if hasattr(labels, "tolist") else labels)
     if isinstance(reject, (int, str)) and reject in classes:
         raise ValueError(f"reject is {reject!r}, which is one of the labels; the marker may not be a class")
     return classes
-
-
-def _as_list(labels: Any) -> Any:
-    if hasattr(labels, "to_pylist"):
-        return labels.to_pylist()
-    return labels.tolist() if hasattr(labels, "tolist") else labels
 
 
 def _listed_classes(labels: Iterable[object]) -> Classes:

@@ -172,6 +172,8 @@ def named_classes(names: Names | None) -> Classes | None:
 
 def class_weights(class_weight: object, classes: Classes, names: Names | None = None) -> Array:
     """A weight for each class in column order. `names`, those of the scores' columns, may serve as keys."""
+    if type(class_weight) is np.ndarray:
+        return as_numbers(class_weight, "class_weight")
     if isinstance(class_weight, Mapping):
         keys, weights = [plain_value(key, "class_weight") for key in class_weight], [*class_weight.values()]
     else:
