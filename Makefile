@@ -51,3 +51,37 @@ demo: build
 
 bench: build peers
 	set -e; for script in benchmarks/bench_*.py; do $(BIN)/python $$script; done
+
+# Wheels and other CPUs; docs/platforms.md says what each target needs.
+.PHONY: wheels test-wheel test-no-avx2 test-neon test-free-threaded
+PYTHONS ?= python3.11 python3.12 python3.13 python3.14 python3.15
+FREE_THREADED ?= python3.14t
+WHEEL_TOOLS ?= build/wheel-tools
+BUILD_WHEEL := PATH="$(abspath $(WHEEL_TOOLS))/bin:$$PATH" .ci/build-wheel
+CHECK_WHEEL := $(PYTHON) .ci/check_wheel.py
+
+$(WHEEL_TOOLS)/.ready: pyproject.toml
+	$(PYTHON) -m venv $(WHEEL_TOOLS)
+	$(WHEEL_TOOLS)/bin/python -m pip install --quiet --upgrade "pip>=25.1"
+	$(WHEEL_TOOLS)/bin/python -m pip install --quiet --group wheels
+	touch $@
+
+wheels: $(WHEEL_TOOLS)/.ready
+	$(BUILD_WHEEL) python dist
+
+# These two test what `make wheels` left in dist/. The oldest NumPy has wheels for Python 3.11 only.
+test-wheel:
+	$(CHECK_WHEEL) --python $(firstword $(PYTHONS)) --numpy oldest -- $(PYTEST_ARGS)
+	$(CHECK_WHEEL) --python $(PYTHONS) -- $(PYTEST_ARGS)
+
+# qemu64 stops at SSE3, which only the oldest NumPy accepts. Emulation is slow, so only the kernels' tests run.
+test-no-avx2: PYTEST_ARGS ?= tests/test_properties_losses.py tests/test_properties_information.py
+test-no-avx2:
+	$(CHECK_WHEEL) --python $(firstword $(PYTHONS)) --numpy oldest --cpu qemu64 -- $(PYTEST_ARGS)
+
+test-neon:
+	.ci/test-neon $(CARGO_TEST_ARGS)
+
+test-free-threaded: $(WHEEL_TOOLS)/.ready
+	$(BUILD_WHEEL) $(FREE_THREADED) dist
+	$(CHECK_WHEEL) --python $(FREE_THREADED) -- $(PYTEST_ARGS)

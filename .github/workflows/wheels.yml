@@ -1,0 +1,76 @@
+# Builds each wheel on its own kind of machine, and uploads it only once it has passed the tests there.
+name: Wheels
+
+on:
+  workflow_call:
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  wheel:
+    name: ${{ matrix.platform.target }}, ${{ matrix.python }}
+    runs-on: ${{ matrix.platform.runner }}
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        # 3.11 builds the abi3 wheel, for every later Python that has a GIL.
+        python: ["3.11", "3.14t"]
+        platform:
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu, libc: "2014" }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, libc: "2014" }
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-musl, libc: musllinux_1_2 }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl, libc: musllinux_1_2 }
+          - { runner: macos-15, target: aarch64-apple-darwin }
+          - { runner: macos-15-intel, target: x86_64-apple-darwin }
+          - { runner: windows-2025, target: x86_64-pc-windows-msvc }
+    env:
+      PYTHON: python${{ matrix.python }}
+      MUSL: ${{ endsWith(matrix.platform.target, 'musl') }}
+    steps:
+      - name: Keep the golden files' line endings
+        run: git config --global core.autocrlf false
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - uses: PyO3/maturin-action@v1
+        with:
+          target: ${{ matrix.platform.target }}
+          manylinux: ${{ matrix.platform.libc }}
+          # On Linux the build runs in a container, which has its own Pythons.
+          args: >-
+            --release --locked --out dist
+            --interpreter ${{ runner.os == 'Linux' && env.PYTHON || 'python' }}
+
+      - name: Test on musl
+        if: env.MUSL == 'true'
+        run: |
+          docker run --rm --volume "$PWD:/io" --workdir /io "quay.io/pypa/musllinux_1_2_$(uname -m)" \
+            "$PYTHON" .ci/check_wheel.py
+      - name: Test with the newest NumPy
+        if: env.MUSL == 'false'
+        run: python .ci/check_wheel.py
+      - name: Test with the oldest NumPy
+        if: env.MUSL == 'false' && matrix.python == '3.11'
+        run: python .ci/check_wheel.py --numpy oldest
+      - uses: actions/setup-python@v6
+        if: env.MUSL == 'false' && matrix.python == '3.11'
+        with:
+          python-version: "3.15"
+      - name: Test on the newest Python
+        if: env.MUSL == 'false' && matrix.python == '3.11'
+        run: python .ci/check_wheel.py
+
+      - uses: actions/upload-artifact@v6
+        with:
+          name: dist-${{ matrix.platform.target }}-${{ matrix.python }}
+          path: dist/*.whl
+          if-no-files-found: error
