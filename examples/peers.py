@@ -3,6 +3,7 @@
 Each function imports its own library, so only the one under test need be installed.
 """
 
+import functools
 from dataclasses import replace
 
 import numpy as np
@@ -79,17 +80,18 @@ def torchmetrics_ni(y_true, y_pred):
     return homogeneity_score(_tensor(y_pred), _tensor(y_true))
 
 
-def _native(array):
-    return np.asarray(array, array.dtype.newbyteorder("="))
+@functools.cache
+def _optax_mean(name):
+    """Compiled whole: JAX would otherwise compile each step anew for each shape."""
+    import jax
+    import optax
+
+    return jax.jit(lambda y_true, logits: getattr(optax, name)(logits, y_true).mean())
 
 
 def optax_cross_entropy(y_true, logits):
-    import optax
-
-    return optax.softmax_cross_entropy_with_integer_labels(_native(logits), _native(y_true)).mean()
+    return _optax_mean("softmax_cross_entropy_with_integer_labels")(y_true, logits)
 
 
 def optax_binary_logits(y_true, logits):
-    import optax
-
-    return optax.sigmoid_binary_cross_entropy(_native(logits), _native(y_true)).mean()
+    return _optax_mean("sigmoid_binary_cross_entropy")(y_true, logits)
