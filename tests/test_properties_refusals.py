@@ -57,6 +57,12 @@ def running_totals(y_true, y_score, y_pred, sample_weight, **options):
     return evaluator.report().to_dict()
 
 
+def windowed(timestamp, now, **options):
+    window = im.WindowedEvaluator(3, **options)
+    window.update(CLASSES, SCORES, timestamp=timestamp)
+    return window.report(now=now).to_dict()
+
+
 def fitted(**call):
     rule = im.fit_rule(**call)
     assert im.DecisionRule.from_json(rule.to_json()) == rule
@@ -147,6 +153,7 @@ CALLS = {
         running_totals,
         LOSS | MATRIX | {"y_true": 1, "y_score": [0.2, 0.7, 0.1], "y_pred": 1, "sample_weight": 2.0},
     ),
+    "WindowedEvaluator": (windowed, {"window": 60, "buckets": 6, "timestamp": np.arange(6.0), "now": 9}),
     "fit_rule": (fitted, FIT),
     "two-class rule": (
         fitted,
