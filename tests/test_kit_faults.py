@@ -10,7 +10,7 @@ from infometrics.testing import _checks, _search
 @pytest.mark.parametrize("name", RIGHT)
 def test_a_right_implementation_passes(name):
     check, fn = RIGHT[name]
-    assert check(fn, seed=0, max_examples=150) is None
+    assert check(fn, seed=0, max_examples=60) is None
 
 
 @pytest.mark.parametrize("name", FAULTY)

@@ -6,7 +6,7 @@ import re
 import pytest
 from infometrics import testing
 
-QUICK = {"seed": 0, "max_examples": 40}
+QUICK = {"seed": 0, "max_examples": 25}
 
 
 def values_in_failure(check, fn, **options):

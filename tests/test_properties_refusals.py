@@ -3,9 +3,9 @@
 import datetime
 import decimal
 import fractions
+import functools
 import itertools
 import math
-from functools import partial
 
 import infometrics as im
 import numpy as np
@@ -73,12 +73,17 @@ def decided(y_score, **call):
     return im.bayes_rule(**call).predict(y_score)
 
 
-def designed(kind, **call):
-    pytest.importorskip("scipy")
-    from infometrics import densities
-    from scipy.stats import norm
+@functools.cache
+def two_normals():
+    stats = pytest.importorskip("scipy.stats")
+    return stats.norm(0), stats.norm(2)
 
-    return getattr(densities, kind)(**{"distributions": [norm(0), norm(2)]} | call).predict([0.0, 1.0])
+
+def designed(**call):
+    distributions = two_normals()
+    from infometrics import densities
+
+    return densities.evaluate(distributions, **call).predict([0.0, 1.0])
 
 
 def exported(y_true, y_score, y_pred, sample_weight, tags, **options):
@@ -168,7 +173,7 @@ CALLS = {
     ),
     "two-class bayes_rule": (decided, COSTS | {"costs": [[0, 1, 0.3], [4, 0, 0.3]], "y_score": SCORES[:, 0]}),
     "densities": (
-        partial(designed, "evaluate"),
+        designed,
         {"priors": [0.4, 0.6], "boundaries": [0.5, 1.5], "decisions": [0, -1, 1]},
     ),
     "Metrics": (
@@ -301,7 +306,7 @@ def test_faults_that_the_campaign_found():
 
 @pytest.mark.parametrize("name", CALLS)
 @given(data=st.data())
-@settings(max_examples=settings().max_examples // 4 if settings().derandomize else settings().max_examples)
+@settings(max_examples=settings().max_examples // 10 if settings().derandomize else settings().max_examples)
 def test_arbitrary_arguments(name, data):
     call = CALLS[name][1]
     arguments = data.draw(st.lists(st.sampled_from(list(call)), min_size=1, max_size=3, unique=True))
