@@ -55,21 +55,16 @@ class Reader(NamedTuple):
         if (y_pred is None) == (self.form == "confidence"):
             fitted = "with y_pred, so it needs" if y_pred is None else "without y_pred, so it takes no"
             raise ValueError(f"this rule was made {fitted} y_pred")
-        classes = len(self.labels)
         if self.form == "confidence":
-            scores = as_numbers(y_score, "y_score")
-        else:
-            may_be_one_row = classes > 2 or (self.form == "columns" and getattr(y_score, "shape", 0) == (2,))
-            scores = class_scores(y_score, self.labels, may_be_one_row)
-        rank = scores.ndim
-        if self.form == "confidence" or classes == 2 or scores.shape == (0,):
-            if scores.ndim > 1 and scores.shape[-1] == 1:
-                scores = scores[..., 0]
-            is_one_row = self.form == "columns" and scores.shape == (2,) and rank == 1
-            if self.form == "confidence" or (scores.ndim < 2 and not is_one_row):
-                return scores.reshape(
-                    (-1,) if classes == 2 or y_pred is not None else (0, classes)
-                ), scores.shape
+            return _one_each(as_numbers(y_score, "y_score"))
+        classes = len(self.labels)
+        may_be_one_row = classes > 2 or (self.form == "columns" and getattr(y_score, "shape", 0) == (2,))
+        scores = class_scores(y_score, self.labels, may_be_one_row)
+        is_one_row = self.form == "columns" and scores.shape == (2,)
+        if classes == 2 and not is_one_row and (scores.ndim < 2 or scores.shape[-1] == 1):
+            return _one_each(scores)
+        if scores.shape == (0,):
+            scores = scores.reshape(0, classes)
         if scores.shape[-1:] != (classes,):
             raise ValueError(f"y_score has shape {scores.shape}, but there are {classes} classes")
         return scores.reshape(-1, classes), scores.shape[:-1]
@@ -141,6 +136,12 @@ def label_rows(column: LabelColumn, shape: tuple[int, ...]) -> LabelColumn:
     if column.numbers.shape not in (shape, (*shape, 1)):
         raise ValueError(f"{column.name} has shape {column.numbers.shape}, but y_score calls for {shape}")
     return LabelColumn(column.name, column.numbers.reshape(-1), column.values)
+
+
+def _one_each(scores: Array) -> tuple[Array, tuple[int, ...]]:
+    """`arrange` for one number to a case, which may stand in a column of its own."""
+    is_column = scores.ndim > 1 and scores.shape[-1] == 1
+    return scores.reshape(-1), scores.shape[:-1] if is_column else scores.shape
 
 
 def _softmax(logits: Floats) -> Floats:
