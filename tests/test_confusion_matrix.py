@@ -33,6 +33,13 @@ def test_a_square_table_gains_an_empty_reject_column():
     ]
 
 
+def test_a_crosstab_is_read_by_name():
+    pd = pytest.importorskip("pandas", reason="needs pandas")
+    truth, decided = ["no", "no", "yes", "yes"], ["no", "later", "yes", "yes"]
+    crosstab = pd.crosstab(pd.Series(truth), pd.Series(decided))
+    assert im.ConfusionMatrix(crosstab) == im.confusion_matrix(truth, decided, reject="later")
+
+
 def test_it_cannot_be_changed():
     source = np.array(COUNTS)
     matrix = im.ConfusionMatrix(source)

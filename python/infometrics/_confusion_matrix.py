@@ -11,6 +11,7 @@ import numpy as np
 from infometrics import _native
 from infometrics._arrays import as_numbers
 from infometrics._labels import Classes, Label, as_classes, describe_classes
+from infometrics._named_columns import class_table
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -22,7 +23,8 @@ class ConfusionMatrix:
     """An immutable m × (m+1) table: rows are true classes, columns decisions, the last column rejects.
 
     Args:
-        counts: m × m or m × (m+1) counts, weights or joint probabilities.
+        counts: m × m or m × (m+1) counts, weights or joint probabilities. A data frame's
+            index and columns are matched by name.
         labels: The classes in order; 0 to m-1 by default.
 
     Only the cells in use are kept. Matrices with the same labels add with `+`, exactly.
@@ -40,7 +42,9 @@ class ConfusionMatrix:
         if isinstance(counts, ConfusionMatrix):
             table, classes = counts._table, counts._classes
         else:
-            table = _native.Table(as_numbers(_exact_integers(counts), "counts"))
+            numbers = as_numbers(_exact_integers(counts), "counts")
+            numbers, labels = class_table(numbers, counts, "counts", labels)
+            table = _native.Table(numbers)
             classes = range(table.classes)
         if labels is not None:
             classes = as_classes(labels)
