@@ -1,8 +1,12 @@
 """`infometrics.compat`, and NI on string labels, against scikit-learn: a million rows on one CPU."""
 
 import os
+from collections.abc import Callable
+from typing import Any
 
-from harness import duration, pin_to_one_cpu, print_table, race
+from harness import Call, duration, pin_to_one_cpu, print_table, race
+
+Convert = Callable[[Any], object]
 
 ROWS = 10**6
 CLASSES = ["airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck"]
@@ -20,19 +24,19 @@ def main() -> None:
     from infometrics import compat
     from sklearn import metrics
 
-    def row(name, ours, theirs):
+    def row(name: str, ours: Call, theirs: Call) -> list[str]:
         np.testing.assert_allclose(ours(), theirs(), rtol=1e-5)
         seconds = race({"ours": ours, "theirs": theirs})
         ratio = seconds["theirs"] / seconds["ours"]
         return [name, duration(seconds["ours"]), duration(seconds["theirs"]), f"{ratio:.0f}"]
 
-    def compat_row(name, function, *arguments, **options):
+    def compat_row(name: str, function: str, *arguments: object, **options: object) -> list[str]:
         ours, theirs = getattr(compat, function), getattr(metrics, function)
         return row(
             f"{function}, {name}", lambda: ours(*arguments, **options), lambda: theirs(*arguments, **options)
         )
 
-    def string_row(name, convert, convert_for_peer=None):
+    def string_row(name: str, convert: Convert, convert_for_peer: Convert | None = None) -> list[str]:
         ours = [convert(labels) for labels in strings]
         theirs = [convert_for_peer(labels) for labels in strings] if convert_for_peer else ours
         return row(name, lambda: im.normalized_information(*ours), lambda: metrics.homogeneity_score(*theirs))

@@ -75,7 +75,7 @@ def _fit(log: Log, rows: Rows, options: Namespace) -> _Tuning:
     logged = None if rows.decisions is None else names.of(rows.decisions)
     by_confidence = rows.scores is None
     can_fold = len(truth) >= _FOLDS and np.count_nonzero(np.bincount(rows.truth) > 1) > 1
-    arguments = {
+    arguments: dict[str, Any] = {
         "y_true": truth,
         # A row that was rejected already may have no confidence.
         "y_score": np.where(np.isnan(rows.evidence), -np.inf, rows.evidence)

@@ -52,12 +52,14 @@ def confusion_matrix(
     check_choice(normalize, "normalize", ("true", "pred", "all", None))
     truth = one_for_each_row(read_classes(y_true, "y_true"))
     decisions = one_for_each_row(read_classes(y_pred, "y_pred"))
-    weights = read_weights(sample_weight)
+    weights, lowest = read_weights(sample_weight)
     check_same_length(y_true=truth.numbers, y_pred=decisions.numbers, sample_weight=weights)
     if not len(truth.numbers):
         raise ValueError("y_true and y_pred are empty; there must be at least one row")
 
-    pairs = _native.count_pairs(truth.numbers, decisions.numbers, None, None, None)
+    # A row of weight 0 still names a class, so only positive weights can ride in this pass.
+    in_one_pass = weights is not None and weights.dtype.kind == "f" and lowest > 0
+    pairs = _native.count_pairs(truth.numbers, decisions.numbers, weights if in_one_pass else None, None, None)
     true_values, decided_values = map(values_seen, (truth, decisions), pairs.labels())
     classes = sorted_classes("y_true and y_pred", [*true_values.values(), *decided_values.values()])
     if labels is not None:
@@ -73,7 +75,10 @@ def confusion_matrix(
         weighed = _native.count_pairs(truth.numbers, decisions.numbers, part, None, None)
         return _square(weighed.table(rows, columns), np.float64)
 
-    matrix = _square(pairs.table(rows, columns), np.int64) if weights is None else _weighted(weigh, weights)
+    if weights is None or in_one_pass:
+        matrix = _square(pairs.table(rows, columns), np.float64 if in_one_pass else np.int64)
+    else:
+        matrix = _weighted(weigh, weights, lowest)
     if normalize is not None:
         matrix = matrix.astype(np.float64)
         with np.errstate(all="ignore"):
@@ -110,9 +115,8 @@ def _square(table: _native.Table | None, dtype: type) -> Array:
     return matrix
 
 
-def _weighted(weigh: Callable[[Array], Array], weights: Array) -> Array:
+def _weighted(weigh: Callable[[Array], Array], weights: Array, lowest: float) -> Array:
     """`weigh` takes no negative weight and rounds to float64, so it is given the weights in parts."""
-    lowest = weights.min()
     is_whole = weights.dtype.kind != "f"
     if is_whole and max(-int(lowest), int(weights.max())) * len(weights) > 2**53:
         return _weighted_by_digits(weigh, weights)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -56,19 +57,21 @@ def refuse_where(is_bad: Array, values: Array, name: str, rule: str) -> None:
         raise ValueError(f"{name}: {position(values.shape, index)} is {values.flat[index]}; {rule}")
 
 
-def read_weights(sample_weight: object) -> Array | None:
-    """One finite weight for each row. A negative one is allowed."""
+def read_weights(sample_weight: object) -> tuple[Array | None, float]:
+    """One finite weight for each row, and the lowest of them, which may be negative."""
     if sample_weight is None:
-        return None
+        return None, 1.0
     weights = read_numbers(sample_weight, "sample_weight")
     if weights.ndim != 1:
         raise ValueError(f"sample_weight has shape {weights.shape}; it must be one-dimensional")
     if is_bfloat16(weights.dtype):
         weights = to_float64(weights)
-    refuse_where(~np.isfinite(weights), weights, "sample_weight", "a weight must be finite")
-    if not weights.any():
+    lowest, highest = (weights.min().item(), weights.max().item()) if weights.size else (0, 0)
+    if not -math.inf < lowest <= highest < math.inf:
+        refuse_where(~np.isfinite(weights), weights, "sample_weight", "a weight must be finite")
+    if lowest == highest == 0:
         raise ValueError("sample_weight holds nothing but 0; at least one weight must be non-zero")
-    return weights
+    return weights, lowest
 
 
 def read_labels(labels: Any, name: str, *, numbers_as_text: bool = True) -> LabelColumn:

@@ -61,7 +61,8 @@ def log_loss(
             f"y_proba has shape {scores.shape}; it must have one or two axes, and not be empty"
         )
     scores = scores.reshape(len(scores), -1)
-    truth, weights = read_classes(y_true, "y_true", numbers_as_text=False), read_weights(sample_weight)
+    truth = read_classes(y_true, "y_true", numbers_as_text=False)
+    weights, _ = read_weights(sample_weight)
     check_same_length(y_true=truth.numbers, y_proba=scores, sample_weight=weights)
 
     if truth.numbers.ndim == 2 and truth.numbers.shape[1] > 1:

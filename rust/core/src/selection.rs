@@ -58,7 +58,8 @@ impl Default for SelectedBlock {
 
 #[inline(always)]
 pub(crate) fn is_weight(value: f64) -> bool {
-    (0.0..f64::INFINITY).contains(&value)
+    // As integers the weights are one range, but for -0, and that check vectorises.
+    (value.to_bits() < f64::INFINITY.to_bits()) | (value == 0.0)
 }
 
 /// Weights for the rows of `shape`: one each, or repeated along the axes where they have length 1.

@@ -10,11 +10,14 @@ use infometrics_core::parallel::Machine;
 use infometrics_core::simd::Backend;
 
 const IGNORE: i64 = -100;
+/// Ordinary ones first, then some that are far from those.
+const WEIGHTS: [f64; 11] = [0.0, 0.1, 0.3, 1.0, 100.0, 129.0, 1e-11, 1e-12, 5e-324, 1e300, -0.0];
 
 fn check_counting(rows: usize, mut label: impl FnMut(usize) -> i64) {
     let truth: Vec<i64> = (0..rows).map(|row| if row % 97 == 5 { IGNORE } else { label(row) }).collect();
     let decided: Vec<i64> = (0..rows).map(&mut label).collect();
-    let weights: Vec<f64> = (0..rows).map(|row| (row % 5) as f64 / 10.0).collect();
+    let weights: Vec<f64> =
+        (0..rows).map(|row| WEIGHTS[if row < 600 { row % 4 } else { row % 11 }]).collect();
     let mut codes: BTreeMap<i64, u32> = truth.iter().chain(&decided).map(|&label| (label, 0)).collect();
     codes.values_mut().zip(0..).for_each(|(code, next)| *code = next);
     let book = Codebook::named(

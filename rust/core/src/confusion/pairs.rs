@@ -10,7 +10,7 @@ use crate::exact::Exact;
 use crate::labels::{Codebook, IGNORED, Label, LabelColumn, MAX_CLASSES};
 use crate::parallel::{Machine, pieces};
 use crate::selection::{Selection, checked_weight, is_weight, weight_rows};
-use crate::simd::Backend;
+use crate::simd::{Backend, dispatch};
 use crate::{BLOCK, Error, Result};
 
 pub struct PairPlan<'a> {
@@ -78,7 +78,7 @@ impl<'a> PairPlan<'a> {
             let weights = &mut weights[..rows.len()];
             if let Some(column) = &self.weights {
                 column.read(backend, rows.start, weights);
-                if !weights.iter().fold(true, |all, &weight| all & is_weight(weight)) {
+                if dispatch!(backend, _ => weights.iter().filter(|&&weight| !is_weight(weight)).count()) > 0 {
                     for (weight, row) in weights.iter_mut().zip(rows.clone()) {
                         *weight = checked_weight(column, row)?;
                     }

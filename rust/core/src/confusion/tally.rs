@@ -11,6 +11,9 @@ use crate::simd::{Backend, dispatch, prefetch};
 
 /// A window this small is kept four times over, so that equal neighbours do not wait on each other.
 const REPLICATED_CELLS: usize = 1 << 10;
+/// A weight goes in the window if its exponent is at most this far above the unit's. That leaves
+/// 128 - 53 - 43 bits for as many rows as a window takes.
+const WEIGHT_RANGE: u64 = 43;
 /// Drifting values must not move the window for ever.
 const MAX_MOVES: u32 = 16;
 
@@ -39,7 +42,9 @@ pub(crate) struct Tally {
     copies: usize,
     /// The window: one of these two is in use.
     counts: Vec<u32>,
-    weights: Vec<Exact>,
+    weights: Vec<u128>,
+    /// The window's weights count last places of a float with this exponent field; 0 until one is seen.
+    unit_field: u64,
     rows_in_window: u32,
     sparse_counts: HashMap<(i64, i64), u64>,
     sparse_weights: HashMap<(i64, i64), Exact>,
@@ -52,7 +57,7 @@ pub(crate) struct Tally {
 impl Tally {
     /// `rows` is about how many will be added; few rows get a small window or none.
     pub fn new(weighted: bool, ignored: Option<i64>, rows: usize) -> Self {
-        let max_cells = if weighted { (rows / 2).min(1 << 16) } else { rows.saturating_mul(16).min(1 << 20) };
+        let max_cells = rows.saturating_mul(16).min(if weighted { 1 << 18 } else { 1 << 20 });
         Self { weighted, ignored, max_cells, ..Self::default() }
     }
 
@@ -66,11 +71,17 @@ impl Tally {
             return self.add_sparse(firsts, seconds, weights);
         }
         if self.weighted {
-            for (&cell, &weight) in cells.iter().zip(weights) {
-                self.weights[cell as usize].add_f64(weight);
-            }
-            return;
+            self.weigh(backend, cells, [firsts, seconds], weights);
+        } else {
+            self.count(cells, [firsts, seconds]);
         }
+        self.rows_in_window += cells.len() as u32;
+        if self.rows_in_window > u32::MAX - BLOCK as u32 {
+            self.empty_window();
+        }
+    }
+
+    fn count(&mut self, cells: &[u32], [firsts, seconds]: [&[i64]; 2]) {
         // The window's length is a power of two, so masking stands in for a bounds check.
         let counts = &mut self.counts[..];
         let mask = counts.len().checked_sub(1).expect("a window that fits has cells");
@@ -85,9 +96,41 @@ impl Tally {
         for &cell in rest {
             counts[cell as usize & mask] += 1;
         }
-        self.rows_in_window += cells.len() as u32;
-        if self.rows_in_window > u32::MAX - BLOCK as u32 {
-            self.empty_window();
+    }
+
+    /// Adds weights as fixed-point integers, and the few that are too large or small for that by hash.
+    fn weigh(&mut self, backend: Backend, cells: &[u32], [firsts, seconds]: [&[i64]; 2], weights: &[f64]) {
+        let field = |weight: f64| weight.to_bits() >> 52 & 0x7ff;
+        if self.unit_field == 0 {
+            let usable = weights.iter().filter(|weight| weight.is_normal());
+            // Later weights may be 64 times the largest of these.
+            let highest = usable.map(|&weight| field(weight) + 6).max();
+            self.unit_field = highest.map_or(0, |highest| highest.saturating_sub(WEIGHT_RANGE).max(1));
+        }
+        let unit_field = self.unit_field.max(1);
+        let shift = move |weight: f64| field(weight).wrapping_sub(unit_field);
+        let is_outlier = move |weight: f64| (shift(weight) > WEIGHT_RANGE) & (weight != 0.0);
+        let (mut lows, mut highs) = ([0; BLOCK], [0; BLOCK]);
+        let halves = lows.iter_mut().zip(&mut highs).zip(weights);
+        let any_outlier = dispatch!(backend, _ => {
+            let mut any = 0;
+            for ((low, high), &weight) in halves {
+                let in_range = u64::from(shift(weight) <= WEIGHT_RANGE).wrapping_neg();
+                let mantissa = (weight.to_bits() & ((1 << 52) - 1) | 1 << 52) & in_range;
+                (*low, *high) = (mantissa << (shift(weight) & 63), mantissa >> 1 >> (!shift(weight) & 63));
+                any |= !in_range & weight.to_bits();
+            }
+            any != 0
+        });
+        let sums = &mut self.weights[..];
+        for (index, ((&cell, &low), &high)) in cells.iter().zip(&lows).zip(&highs).enumerate() {
+            prefetch([firsts, seconds][index & 1].as_ptr().wrapping_add(BLOCK + index).cast());
+            sums[cell as usize] += u128::from(high) << 64 | u128::from(low);
+        }
+        if any_outlier {
+            for index in (0..cells.len()).filter(|&index| is_outlier(weights[index])) {
+                self.add_sparse(&firsts[index..=index], &seconds[index..=index], &weights[index..=index]);
+            }
         }
     }
 
@@ -129,7 +172,7 @@ impl Tally {
         self.copies =
             if cells <= REPLICATED_CELLS && 16 * cells <= self.max_cells && !self.weighted { 4 } else { 1 };
         if self.weighted {
-            self.weights = vec![Exact::default(); cells];
+            self.weights = vec![0; cells];
         } else {
             self.counts = vec![0; cells * self.copies];
         }
@@ -149,8 +192,11 @@ impl Tally {
                 copies.fill(0);
             }
         }
-        for (cell, weight) in self.weights.iter_mut().enumerate().filter(|(_, weight)| !weight.is_zero()) {
-            self.settled.push((pair(cell), std::mem::take(weight)));
+        let unit = Exact::from(f64::from_bits(self.unit_field << 52)).mul(&f64::EPSILON.into());
+        for (cell, sum) in self.weights.iter_mut().enumerate().filter(|(_, sum)| **sum != 0) {
+            let sum = std::mem::take(sum);
+            self.settled
+                .push((pair(cell), Exact::from_limbs(0, &[sum as u64, (sum >> 64) as u64]).mul(&unit)));
         }
         self.rows_in_window = 0;
     }

@@ -48,6 +48,7 @@ fn whole_numbers_behave_as_integers() {
     assert_eq!(Exact::from(2e39).to_u128(), None);
     assert_eq!(Exact::from(64_f64.exp2()).to_u128(), Some(1 << 64));
     assert_eq!(Exact::default().to_u128(), Some(0));
+    assert!(Exact::from_limbs(3, &[0, 0]).is_zero() && !Exact::from(5e-324).is_zero());
 }
 
 #[test]
