@@ -6,7 +6,7 @@ import infometrics as im
 import numpy as np
 
 
-def population(priors, recall, reject_rate):
+def population(priors: list[float], recall: float, reject_rate: float) -> np.ndarray:
     """Joint probabilities where each class has this recall and reject rate, and errs evenly."""
     classes = len(priors)
     table = np.full((classes, classes + 1), (1 - recall - reject_rate) / (classes - 1))
@@ -27,7 +27,7 @@ POPULATIONS = {
 }
 
 
-def simulate(joint, rows, samples, seed=0):
+def simulate(joint: np.ndarray, rows: int, samples: int, seed: int = 0) -> tuple[float, np.ndarray]:
     """The true NI, and the NI, low end and high end of each sample in which NI is defined."""
     generator = np.random.default_rng(seed)
     found = []
@@ -39,7 +39,7 @@ def simulate(joint, rows, samples, seed=0):
     return round(im.ConfusionMatrix(joint).ni, 15), *np.array(found).T
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=10_000)
     samples = parser.parse_args().samples

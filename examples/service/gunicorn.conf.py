@@ -17,5 +17,5 @@ if "_INFOMETRICS_EXAMPLE_STATE" not in os.environ:
 os.environ["PROMETHEUS_MULTIPROC_DIR"] = os.environ["_INFOMETRICS_EXAMPLE_STATE"]
 
 
-def on_exit(server):
+def on_exit(server: object) -> None:
     shutil.rmtree(os.environ["_INFOMETRICS_EXAMPLE_STATE"])

@@ -59,7 +59,9 @@ def confusion_matrix(
 
     # A row of weight 0 still names a class, so only positive weights can ride in this pass.
     in_one_pass = weights is not None and weights.dtype.kind == "f" and lowest > 0
-    pairs = _native.count_pairs(truth.numbers, decisions.numbers, weights if in_one_pass else None, None, None)
+    pairs = _native.count_pairs(
+        truth.numbers, decisions.numbers, weights if in_one_pass else None, None, None
+    )
     true_values, decided_values = map(values_seen, (truth, decisions), pairs.labels())
     classes = sorted_classes("y_true and y_pred", [*true_values.values(), *decided_values.values()])
     if labels is not None:
