@@ -2,6 +2,7 @@
 
 import functools
 import math
+from importlib.util import find_spec
 
 import infometrics as im
 import numpy as np
@@ -141,5 +142,5 @@ def test_binary_equals_two_classes(batch):
 def test_the_public_checks_pass(name, from_logits, plain, check_options):
     options = {"soft_targets": not plain, "weighted": not plain, "from_logits": from_logits}
     fn = functools.partial(getattr(im, name), from_logits=from_logits)
-    dtypes = ["float32", "float64", "float16", "bfloat16"]
+    dtypes = ["float32", "float64", "float16", *(["bfloat16"] if find_spec("ml_dtypes") else [])]
     assert getattr(testing, f"check_{name}")(fn, dtypes=dtypes, **options, **check_options) is None
