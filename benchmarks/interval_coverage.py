@@ -27,7 +27,9 @@ POPULATIONS = {
 }
 
 
-def simulate(joint: np.ndarray, rows: int, samples: int, seed: int = 0) -> tuple[float, np.ndarray]:
+def simulate(
+    joint: np.ndarray, rows: int, samples: int, seed: int = 0
+) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
     """The true NI, and the NI, low end and high end of each sample in which NI is defined."""
     generator = np.random.default_rng(seed)
     found = []

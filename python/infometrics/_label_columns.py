@@ -77,7 +77,9 @@ class Coder:
 
     __slots__ = ("_codes", "_numeric", "classes", "ignore_index", "reject")
 
-    def __init__(self, classes: Classes, *, ignore_index: Value | None = None, reject: Value | None = None):
+    def __init__(
+        self, classes: Classes, *, ignore_index: Value | None = None, reject: Value | None = None
+    ) -> None:
         self.classes = classes
         self.ignore_index = ignore_index
         self.reject = reject
