@@ -119,6 +119,9 @@ fn extreme_tables_are_exact() {
     assert_eq!(ni(table(2, &[1e308, 0.0, 0.0, 5e-324])), 1.0);
     assert!(ni(table(2, &[4_u8, 2, 0, 0])).is_nan());
     assert_eq!(table(3, &[3_u8, 0, 0, 7, 0, 0, 0, 0, 11]).information().normalized(Norm::Decision), 1.0);
+    // A cell so far below its expectation that x - 1 rounds to -1 adds what an empty one does.
+    let nearly_empty = table(2, &[1, 1_u64 << 62, 1 << 62, 1 << 62]).information();
+    assert_close(nearly_empty.mutual.to_f64(), 3_f64.ln() - 4.0 / 3.0 * 2_f64.ln(), 1e-15);
     // For [[n + 1, n - 1], [n - 1, n + 1]], I = 1 / (2 n²) + O(1 / n⁴).
     let n = 1_u64 << 62;
     assert_close(

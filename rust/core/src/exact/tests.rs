@@ -124,5 +124,6 @@ fn scaled_numbers_reach_past_a_float() {
     assert_eq!(Scaled::new(2.0, -3).sqrt().to_f64(), 0.5);
     assert_eq!((tiny.ln_1p() / tiny).to_f64(), 1.0);
     assert!((huge.ln_1p().to_f64() / (3_f64.ln() + 4000.0 * 2_f64.ln()) - 1.0).abs() < 1e-15);
+    assert_eq!(Scaled::new(1.001 * 100_f64.exp2(), -100).ln(), libm::log(1.001));
     assert_eq!(Scaled::from(1e-10).ln_1p().to_f64(), 1e-10_f64.ln_1p());
 }

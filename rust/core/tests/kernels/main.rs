@@ -69,6 +69,31 @@ fn short_floats_match_the_naive_loop() {
     check_against_naive::<half::bf16>(&[2, 9, 193, 1039]);
 }
 
+fn check_entropy_of_underflowing_terms<E: Float>(width: usize, logit: f64) {
+    let variant =
+        variants().into_iter().find(|variant| variant.from_logits && variant.quantity == Quantity::Entropy);
+    let mut scores = vec![E::round(logit); width];
+    scores[0] = E::round(0.0);
+    let case = Case {
+        variant: variant.unwrap(),
+        width,
+        labels: vec![0],
+        targets: scores.clone(),
+        scores,
+        class_weights: vec![],
+    };
+    let exact = (width - 1) as f64 * (1.0 - logit) * logit.exp();
+    let found = case.terms(Backend::available()[0], Layout::Rows).unwrap()[0];
+    let allowed = bounds(E::DTYPE, Quantity::Entropy).1;
+    assert!(exact > allowed && (found - exact).abs() <= allowed, "{found:e} is not {exact:e}");
+}
+
+#[test]
+fn many_terms_that_underflow_still_count() {
+    check_entropy_of_underflowing_terms::<f32>(2_000_000, -87.75);
+    check_entropy_of_underflowing_terms::<f64>(1 << 17, -709.0);
+}
+
 #[test]
 fn a_row_has_the_same_bits_alone() {
     for (backend, variant) in
