@@ -45,9 +45,9 @@ def test_a_late_row_goes_to_its_own_bucket():
 
 
 def test_rows_too_old_to_keep_are_counted():
-    window = minute_window(1000, 0)
+    window = minute_window(990, 1000, 0)
     window.update([0, 1, 1], [0.5, 0.5, 0.5], timestamp=[T + 900, T + 995, T + 10])
-    assert (window.n_too_old, window.report(T + 1000).n) == (3, 2)
+    assert (window.n_too_old, window.report(T + 1000).n) == (3, 3)
 
 
 def test_the_default_time_is_the_clock():
@@ -58,7 +58,7 @@ def test_the_default_time_is_the_clock():
     assert (window.report().n, window.n_too_old) == (2, 1)
 
 
-@pytest.mark.parametrize("wild", [[55], [60], [86_400], [1e6, 2e6, 3e6], [-T], [-1e10]])
+@pytest.mark.parametrize("wild", [[55], [60], [86_400], [1e6, 2e6, 3e6], [86_400, 86_410], [-T], [-1e10]])
 def test_a_wild_timestamp_drops_nothing(wild):
     window = minute_window(-50, -20, -1, *wild, -2, -55)
     assert window.report(T - 1).n == 5
@@ -78,6 +78,25 @@ def test_a_timestamp_that_cannot_be_is_a_bad_value(wild):
     lenient.update(0, 0.5, timestamp=wild)
     lenient.update([0, 0], [0.5, 0.5], timestamp=[T, wild])
     assert (lenient.report(T).n, lenient.n_bad_timestamps) == (2, 2)
+
+
+def test_a_wild_first_row_does_not_make_the_rest_too_old():
+    window = minute_window(86_400, -50, -20, -1)
+    assert (window.report(T - 1).n, window.n_too_old) == (3, 0)
+
+
+def test_a_live_row_merged_into_a_replay_drops_nothing():
+    live = minute_window()
+    live.update(1, 0.5)
+    assert minute_window(-50, -20, -1).merge(live).report(T - 1).n == 3
+
+
+def test_memory_is_bounded_when_a_trickle_follows_a_flood():
+    window = minute_window()
+    window.update([1] * 1000, [0.5] * 1000, timestamp=T)
+    for offset in range(100, 2000, 10):
+        window.update(1, 0.5, timestamp=T + offset)
+        assert len(window.__getstate__()["buckets"]) <= 2 * 6 + 16
 
 
 def test_a_clock_that_runs_ahead_drops_nothing():
@@ -158,13 +177,13 @@ def test_any_order_and_any_merge_give_the_rows_in_the_window(rows, order):
 
 
 def test_merging_and_copying_share_nothing():
-    source, target = minute_window(1000, 0), minute_window()
+    source, target = minute_window(990, 1000, 0), minute_window()
     twin = copy.copy(target.merge(source))
     target.merge(target).update(1, 0.5, timestamp=T + 1000)
     assert [(each.report(T + 1000).n, each.n_too_old) for each in (source, twin, target)] == [
-        (1, 1),
-        (1, 1),
-        (3, 2),
+        (2, 1),
+        (2, 1),
+        (5, 2),
     ]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import itertools
 import math
 import time
@@ -40,7 +41,7 @@ class WindowedEvaluator:
     """An `Evaluator` over the last `window` of time, kept as `buckets` equal slices of it.
 
     A row goes to the bucket of its own timestamp, however late it comes. Old buckets are dropped as
-    the timestamps move on, so replaying a log works too, and one wild timestamp drops nothing.
+    the timestamps move on, so replaying a log works too, and a few wild timestamps drop nothing.
     Threads may share one, and it works after `fork()`.
 
     Args:
@@ -147,7 +148,7 @@ class WindowedEvaluator:
             }
             self._n_too_old += other._n_too_old
             self._n_bad_timestamps += other._n_bad_timestamps
-            self._reached = max(
+            self._reached = min(
                 (each for each in (self._reached, other._reached) if each is not None), default=None
             )
             self._advance(time.time())
@@ -222,13 +223,23 @@ class WindowedEvaluator:
         """Drop the old buckets. The stream has reached a bucket only once later rows bear it out."""
         if not (indices := sorted(self._buckets)):
             return
-        followed = [
-            index for index, later in itertools.pairwise(indices) if later - index <= self._bucket_count
+        now, count = self._index(clock), self._bucket_count
+        rows = [0, *itertools.accumulate(_rows(self._buckets[index]) for index in indices)]
+        candidates = [index for index, later in itertools.pairwise(indices) if later - index <= count]
+        if len(indices) >= _SPARSE_STREAM:
+            candidates.append(indices[-_SPARSE_STREAM])
+        if rows[1] > 1 or indices[0] > now - count:
+            candidates.append(indices[0])
+        # A few strays may bear each other out, so they must also outnumber the rows that they would drop.
+        is_crowded = len(indices) > 2 * count + _SPARSE_STREAM
+        reached = [
+            index
+            for index in (min(candidate, now) for candidate in candidates)
+            if is_crowded or 2 * rows[bisect.bisect_right(indices, index - count)] <= rows[-1]
         ]
-        reached = min(max(indices[-_SPARSE_STREAM:][:1] + followed), self._index(clock))
-        self._reached = reached if self._reached is None else max(reached, self._reached)
+        self._reached = max(reached + ([] if self._reached is None else [self._reached]), default=None)
         for index in indices:
-            if index <= self._reached - self._bucket_count:
+            if self._reached is not None and index <= self._reached - count:
                 del self._buckets[index]
 
     def __getstate__(self) -> dict[str, Any]:
