@@ -40,6 +40,16 @@ def test_a_crosstab_is_read_by_name():
     assert im.ConfusionMatrix(crosstab) == im.confusion_matrix(truth, decided, reject="later")
 
 
+def test_a_crosstab_numbered_from_0_is_read_by_name_too():
+    pd = pytest.importorskip("pandas", reason="needs pandas")
+    crosstab = pd.crosstab(pd.Series([1, 1, 2, 2]), pd.Series([0, 1, 2, 2]))
+    assert im.ConfusionMatrix(crosstab).counts.tolist() == [[1, 0, 1], [0, 2, 0]]
+    named = pd.DataFrame(COUNTS, index=["a", "b"], columns=["pred_a", "pred_b", "reject"])
+    assert im.ConfusionMatrix(named).counts.tolist() == COUNTS
+    with pytest.raises(ValueError, match="which is the reject column"):
+        im.ConfusionMatrix(named[["reject", "pred_a", "pred_b"]])
+
+
 def test_it_cannot_be_changed():
     source = np.array(COUNTS)
     matrix = im.ConfusionMatrix(source)

@@ -155,6 +155,7 @@ def test_the_first_bad_row_is_named_whatever_is_wrong_with_it():
         (lambda: im.binary_cross_entropy(TRUTH, SCORES), "use cross_entropy"),
         (lambda: im.kl_divergence(SCORES, SCORES[:1]), "p has shape (2, 2) and q (1, 2)"),
         (lambda: im.kl_divergence(SCORES, [[1, 0], [nan, 1]]), "q: row 1"),
+        (lambda: im.cross_entropy(np.eye(2), SCORES, ignore_index=0), "sample_weight of 0"),
         (lambda: im.entropy([[2.0, -1.0]]), "p: row 0"),
     ],
 )

@@ -217,3 +217,15 @@ def test_a_frame_of_costs_is_matched():
     assert im.bayes_rule(costs.iloc[:, ::-1]) == expected
     assert im.bayes_rule(costs.iloc[::-1, SHUFFLE], labels=["ham", "spam"]) == expected
     assert im.bayes_rule(pd.DataFrame(costs.to_numpy()), labels=["ham", "spam"]) == expected
+
+
+@pytest.mark.parametrize(("name", "labels"), [("p_a", ["a", "b"]), ("False", [0, 1]), ("prob_0", [0, 1])])
+def test_a_lone_column_about_the_first_class_is_refused(name, labels):
+    with pytest.raises(ValueError, match="second class"):
+        im.binary_cross_entropy(labels, pd.DataFrame({name: [0.9, 0.2]}), labels=labels)
+
+
+def test_an_evaluator_takes_a_lone_column_as_the_second_class():
+    evaluator = im.Evaluator(["ok", "fraud"])
+    evaluator.update(["ok", "fraud"], pd.DataFrame({"fraud": [0.1, 0.8]}))
+    assert evaluator.report().cross_entropy == im.binary_cross_entropy([0, 1], [0.1, 0.8])

@@ -62,7 +62,8 @@ def _table(matrix: ConfusionMatrix) -> tuple[str, list[list[str]]]:
 def _summary(matrix: ConfusionMatrix) -> str:
     return (
         f"NI {matrix.ni:.4f}, error rate {matrix.error_rate:.4f}, "
-        f"reject rate {matrix.reject_rate:.4f}, n {_amount(matrix.total)}"
+        f"reject rate {matrix.reject_rate:.4f}, {'total weight' if matrix._table.weighted else 'n'} "
+        f"{_amount(matrix.total)}"
     )
 
 

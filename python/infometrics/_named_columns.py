@@ -77,11 +77,23 @@ def class_scores(y_score: object, classes: Classes, is_one_row: bool) -> Array:
 
 def check_positive_column(names: Names | None, classes: Classes) -> None:
     """A frame's only column is the second class's, so it may not be named after the first."""
-    if isinstance(names, list) and len(names) == 1 and str(names[0]) == str(classes[0]):
+    if isinstance(names, list) and len(names) == 1 and _names_only(names[0], *classes):
         raise ValueError(
             f"y_score's one column is named {names[0]!r:.60}, but it must hold the scores of the second "
             f"class, {classes[1]!r:.60}"
         )
+
+
+def _names_only(name: object, label: object, other: object) -> bool:
+    """Whether a name such as "ham", "p_ham" or "False" is about this label and not the other."""
+    text = str(name).strip().casefold()
+
+    def is_about(label: object) -> bool:
+        spelled = str(label).casefold()
+        is_number = isinstance(label, int) and _as_number(name) == label
+        return is_number or text == spelled or text.endswith((f"_{spelled}", f" {spelled}"))
+
+    return name == label or (is_about(label) and not is_about(other))
 
 
 def implied_classes(names: Names | None, truth: LabelColumn) -> Classes | None:
@@ -210,8 +222,17 @@ def class_table(table: Array, source: object, name: str, labels: object) -> tupl
     table = in_order(table, column_order(rows, classes, f"the index of {name}"), 0)
     spelled = set(map(str, classes))
     others = [column for column in columns if str(column) not in spelled]
-    if isinstance(columns, list) and len(others) == 1 and len(columns) == len(classes) + 1:
+    has_rejects = len(columns) == len(classes) + 1
+    # Columns 0 to m are a frame's default names, unless its index shows that they name classes.
+    if has_rejects and len(others) == 1 and (isinstance(columns, list) or isinstance(rows, list)):
         return in_order(table, _order(columns, [*classes, *others], name, "the labels")), classes
+    if has_rejects and isinstance(columns, list) and len(others) == len(columns):
+        if _stems(columns[:-1]) != _stems(classes):
+            raise ValueError(
+                f"{name} has the columns {describe_classes(columns)}, which do not show which is the "
+                f"reject column; name them after the labels {describe_classes(classes)}, or {_BY_POSITION}"
+            )
+        return table, classes
     return in_order(table, column_order(columns, classes, name)), classes
 
 

@@ -53,7 +53,8 @@ def reject_curve(
         y_score: `(N, K)` probabilities or logits, the second of two classes' probability or logit, or a
             confidence on any scale when `y_pred` is given.
         labels: The classes in column order.
-        y_pred: The decisions that a 1-D `y_score` is the confidence in.
+        y_pred: The decisions that a 1-D `y_score` is the confidence in. Only -1, or "reject" among
+            strings, marks a row as rejected already.
         from_logits: Whether `y_score` holds logits.
         sample_weight: A weight for each row.
     """

@@ -112,6 +112,11 @@ impl<'a> Plan<'a> {
             }
         };
         if true_shape == score_shape {
+            if options.ignore_index.is_some_and(
+                |label| matches!(label, Label::Whole(whole) if (0..width.into()).contains(&whole)),
+            ) {
+                return refuse("ignore_index is a class index, but y_true holds distributions; give the rows to leave out a sample_weight of 0".into());
+            }
             plan.targets = Some(y_true.rows(axis));
         } else if let Some(rows) = y_true.one_per_row(&plan.shape) {
             plan.selection.classes = Some(LabelColumn { rows, codebook });

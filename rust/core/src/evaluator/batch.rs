@@ -154,7 +154,8 @@ fn plan<'a>(
 ) -> Result<Plan<'a>> {
     let options = Options { from_logits: settings.from_logits, clip: settings.clip, ..Options::default() };
     let (true_shape, score_shape) = (y_true.shape(), y_score.shape());
-    if settings.classes == 2 && score_shape.0.len() <= 1 && y_score.one_per_row(true_shape).is_some() {
+    let is_one_column = matches!(score_shape.0[..], [] | [_] | [_, 1]);
+    if settings.classes == 2 && is_one_column && y_score.one_per_row(true_shape).is_some() {
         return Plan::binary(y_true, y_score, classes, false, &options);
     }
     if true_shape == score_shape || score_shape.0.len() <= true_shape.0.len().min(1) {
