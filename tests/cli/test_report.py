@@ -196,7 +196,7 @@ def test_without_the_extra_it_says_what_to_install():
     assert run_python(without_polars, "report", "--help").returncode == 0
     result = run_python(without_polars, "report", DIGITS)
     assert result.returncode == 2
-    assert "infometrics[cli]" in result.stderr
+    assert "install the extra, infometrics[cli]" in result.stderr
     assert "Traceback" not in result.stderr
 
 

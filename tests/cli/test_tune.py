@@ -57,7 +57,6 @@ def test_one_score_on_any_scale(cli, write):
     ("logged", "flags", "marker"),
     [
         ("reject", [], -1),
-        ("", ["--reject-missing"], -1),
         ("99", ["--reject", "99"], 99),
         ("ask", ["--reject", "ask"], "ask"),
     ],
@@ -77,6 +76,16 @@ def test_a_decision_with_its_confidence(cli, write, logged, flags, marker):
     assert result["before"]["reject_rate"] == 1 / 13
     assert (result["fitted"]["error_rate"], result["fitted"]["reject_rate"]) == (0, 10 / 13)
     assert saved_rule().predict(np.array([0.9, 0.2]), y_pred=[2, 1]).tolist() == [2, marker]
+
+
+@pytest.mark.parametrize(("a", "b"), [(0, 1), ("a", "b")])
+def test_a_rule_tuned_on_missing_decisions_takes_them(cli, write, a, b):
+    name = write("label,pred,confidence\n" + f"{a},{a},0.9\n{b},{b},0.8\n{b},,\n" * 10)
+    result = cli.json("tune", name, "--reject-missing", "--out", "rule.json")
+    assert result["before"]["reject_rate"] == 1 / 3
+    kept, *rejected = saved_rule().predict(np.full(3, 0.9), y_pred=[b, None, np.nan]).tolist()
+    assert kept == b
+    assert np.isnan(rejected).all()
 
 
 def test_what_cannot_be_tuned(cli, write):

@@ -9,7 +9,7 @@ import polars as pl
 
 from .errors import InputError, listed, quoted
 from .files import Source
-from .layout import Form, Layout, find_column, find_layout, match_glob
+from .layout import Form, Layout, check_nothing_unread, find_column, find_layout, match_glob
 from .progress import Progress
 from .readers import Batch, Table, open_table
 
@@ -21,18 +21,32 @@ class Inputs:
         flags = [options.true, options.pred, options.confidence, options.weight, options.time]
         given = [name for name in (*flags, *options.score, *options.by) if name and "*" not in name]
         self.first = open_table(sources[0], options.encoding, given, cleanup)
-        self.layout: Layout = find_layout(self.first, options)
         self._tables = [self.first]
+        if len(sources) == 1:  # A misspelt name would otherwise be hidden by the doubt that it was to settle.
+            self._check_ignored(options.ignore)
+        self.layout: Layout = find_layout(self.first, options)
+        self._column_notes = list(self.layout.notes)
         for source in sources[1:]:
-            self._tables.append(open_table(source, options.encoding, self.layout.columns, cleanup))
-            self._check_columns(self._tables[-1])
+            table = open_table(source, options.encoding, self.layout.columns, cleanup)
+            self._tables.append(table)
+            self._check_columns(table)
+            self._column_notes += check_nothing_unread(table, self.layout, options, sources[0].name)
+        self._check_ignored(options.ignore)
 
     @property
     def notes(self) -> list[str]:
         about_files = [note for table in self._tables for note in table.notes]
         if len(about_files) > _MOST_FILE_NOTES:
             about_files[_MOST_FILE_NOTES:] = [f"And {len(about_files) - _MOST_FILE_NOTES:,} more such notes."]
-        return self.layout.notes + about_files
+        return [*dict.fromkeys(self._column_notes), *about_files]
+
+    def _check_ignored(self, ignored: Sequence[str]) -> None:
+        for name in ignored:
+            if "*" not in name and all(find_column(table, name) is None for table in self._tables):
+                raise InputError(
+                    f"{self.first.source.name}: --ignore names {quoted(name)}, and there is no such column. "
+                    f"Its columns are {listed(self.first.columns, 40)}"
+                )
 
     def _check_columns(self, table: Table) -> None:
         first_name = self.first.source.name

@@ -4,7 +4,7 @@ import enum
 import re
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -34,6 +34,7 @@ class Scores:
     columns: tuple[str, ...]
     classes: tuple[Label, ...] = ()  # Those that the column names spell.
     width: int = 0  # Of a list.
+    is_listed: bool = False  # The user named the columns one by one, and so chose their order.
 
 
 @dataclass(frozen=True)
@@ -81,23 +82,26 @@ def find_layout(table: Table, options: Namespace) -> Layout:
     return _Finder(table, options).layout()
 
 
+def check_nothing_unread(table: Table, layout: Layout, options: Namespace, first_name: str) -> list[str]:
+    """Refuses a later file with a part that the first file's layout lacks. Returns notes on its columns."""
+    read = {find_column(table, name) for name in layout.columns}
+    if read.issuperset(table.columns):
+        return []
+    return _Finder(table, options).check_nothing_unread(layout, first_name)
+
+
 class _Finder:
     def __init__(self, table: Table, options: Namespace) -> None:
         self._table = table
         self._options = options
         self._sample = table.sample()
         self._free = list(table.columns)
-        self._notes: list[str] = []
 
     def layout(self) -> Layout:
         options = self._options
         if options.score and options.confidence:
             raise InputError("pass --score or --confidence, not both: scores give their own confidence")
-        for name in options.ignore:
-            for column in match_glob(name, self._free) if "*" in name else [self._named("--ignore", name)]:
-                self._free = [
-                    free for free in self._free if free != column and not free.startswith(f"{column}.")
-                ]
+        self._drop_ignored()
         true, pred, confidence, weight, time = (
             self._take(f"--{flag}", getattr(options, flag))
             for flag in ("true", "pred", "confidence", "weight", "time")
@@ -132,12 +136,48 @@ class _Finder:
             raise self._error(
                 f"{quoted(scores.name)} is named like logits, which are never guessed: pass --logits"
             )
-        for column in self._free if weight is None else ():
-            if names.fold(column) in names.PERHAPS_WEIGHT:
-                self._notes.append(
-                    f"Column {quoted(column)} is not used. To weight rows by it, pass --weight."
-                )
-        return Layout(true, scores, pred, confidence, weight, time, by, self._notes)
+        notes = self._weight_notes() if weight is None else []
+        return Layout(true, scores, pred, confidence, weight, time, by, notes)
+
+    def check_nothing_unread(self, layout: Layout, first_name: str) -> list[str]:
+        self._drop_ignored()
+        read = {find_column(self._table, name) for name in layout.columns}
+        self._free = [column for column in self._free if column not in read]
+        true = find_column(self._table, layout.true)
+        self._truths = self._classes_in(true) if true else set()
+        unread: list[str] = []
+        if layout.pred is None:
+            unread += filter(self._may_be_pred, self._free)
+        if layout.weight is None:
+            unread += [column for column in self._free if names.is_one_of(column, names.WEIGHT)]
+        if layout.scores is None and layout.confidence is None:
+            scores, confidence = self._usual_scores()
+            unread += scores.columns if scores else [confidence] if confidence else []
+        if unread:
+            raise InputError(
+                f"{self._table.source.name} has {listed(unread)}, which {first_name} lacks: "
+                "score the files apart, or leave such columns out with --ignore COL"
+            )
+        if layout.pred is None and layout.scores and layout.scores.form is Form.ONE:
+            true_is_plain = not self._options.true and names.is_one_of(layout.true, names.TRUE)
+            self._require_decision(layout.scores, None, true_is_plain)
+        return self._weight_notes() if layout.weight is None else []
+
+    def _drop_ignored(self) -> None:
+        for name in self._options.ignore:
+            for column in match_glob(name, self._free) if "*" in name else [find_column(self._table, name)]:
+                self._free = [
+                    free
+                    for free in self._free
+                    if column is None or (free != column and not free.startswith(f"{column}."))
+                ]
+
+    def _weight_notes(self) -> list[str]:
+        return [
+            f"Column {quoted(column)} is not used. To weight rows by it, pass --weight."
+            for column in self._free
+            if names.fold(column) in names.PERHAPS_WEIGHT
+        ]
 
     def _error(self, message: str) -> InputError:
         return InputError(
@@ -225,7 +265,8 @@ class _Finder:
         if len(parts) == 1:
             return self._one_column(*parts.popitem())
         spelt = _without_common_words(list(parts))
-        return self._columns(" ".join(given), {column: parts[column] or spelt[column] for column in parts})
+        scores = self._columns(" ".join(given), {column: parts[column] or spelt[column] for column in parts})
+        return replace(scores, is_listed=not any(parts.values()))
 
     def _one_column(self, name: str, class_name: str = "") -> Scores:
         column = self._sample[name]

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from . import score_order
 from .classes import MISSING, UNKNOWN, Codes, Encoder
 from .errors import InputError, counted, listed, quoted
 from .faults import Faults
@@ -89,7 +90,9 @@ class Log:
     def choices(self) -> dict[str, str]:
         """What each part was read from."""
         layout, labels = self.layout, self.scheme.labels
-        scores = None
+        scores = classes = None
+        if layout.scores and self.scheme.score_order:
+            classes = score_order.describe(layout.scores, labels, self.scheme.score_order)
         if layout.scores:
             kind = "logit" if self._options.logits else "probability"
             is_binary = layout.scores.form is Form.ONE or layout.scores.width == 1
@@ -100,6 +103,7 @@ class Log:
         choices = {
             "true class": layout.true,
             "scores": scores,
+            "classes": classes,
             "decision": layout.pred or "the highest score",
             "reject": ", ".join(rejects),
             "confidence": layout.confidence,
@@ -167,8 +171,8 @@ class Log:
             scores = read_scores(frame, layout.scores, self._encoder, classes, self._options.logits, faults)
             if scores.ndim == 2 or not any_scale:
                 check_scores(scores, layout.scores, self._options.logits, faults)
-            if self.scheme.score_order is not None:
-                scores = scores[:, self.scheme.score_order]
+            if (order := self.scheme.score_order) and order != sorted(order):
+                scores = scores[:, order]
         if layout.pred:
             decisions = self._decisions(frame[layout.pred], faults)
         if layout.confidence:

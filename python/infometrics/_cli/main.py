@@ -42,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         if error.name not in ("polars", "matplotlib"):
             raise
-        return _fail(f"this needs {error.name}: pip install 'infometrics[cli]'")
+        return _fail(f"this needs {error.name}: install the extra, infometrics[cli]")
     except KeyboardInterrupt:
         return _INTERRUPTED
     return status

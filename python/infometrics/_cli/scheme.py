@@ -2,28 +2,18 @@
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from . import names
+from . import names, one_score, score_order
 from .classes import MOST_CLASSES, labels_in
 from .errors import InputError, listed, quoted
 from .inputs import Inputs
 from .labels import Label, in_order, label_of, look_alikes, same_but_for_spelling
 from .layout import Form, Layout, Scores
-from .numbers import to_floats
 from .pairs import read_pairs
 
-_NEGATIVE_AND_POSITIVE: list[tuple[Label, Label]] = [
-    (0, 1),
-    (-1, 1),
-    ("no", "yes"),
-    ("n", "y"),
-    ("neg", "pos"),
-    ("negative", "positive"),
-]
 _MISSING_WORDS = {"na", "n/a", "nan", "none", "null", "<na>", "\\n", "#n/a", "?"}
 
 
@@ -52,7 +42,8 @@ class _Seen:
 def find_scheme(inputs: Inputs, options: Namespace) -> Scheme:
     layout = inputs.layout
     form = layout.scores.form if layout.scores else None
-    given = _given_labels(inputs, options)
+    file_classes = _file_classes(inputs)
+    given = _given_labels(inputs, options, file_classes)
     needs_survey = form is Form.PAIRS or (given is None and form not in (Form.COLUMNS, Form.LIST))
     seen = _survey(inputs) if needs_survey else _seen_in_sample(inputs)
     seen.truths -= set(options.missing)
@@ -66,33 +57,36 @@ def find_scheme(inputs: Inputs, options: Namespace) -> Scheme:
     order = None
     scores = layout.scores
     if scores and scores.form is Form.COLUMNS:
-        labels, order = _column_classes(scores, given, seen)
+        labels = given or _column_classes(scores, seen)
+        if given:
+            order = score_order.of_columns(scores, given, file_classes)
     elif scores and scores.form is Form.LIST:
         labels = _list_classes(scores, given, seen)
+        if given and scores.width > 1:
+            order = score_order.of_list(given, file_classes)
     elif lists_every_class:
         labels = given or in_order(seen.paired)
     else:
         labels = given or in_order(seen.truths | seen.paired)
     rejects = _reject_values(labels, options)
     if needs_survey and given is None and not lists_every_class:
-        if options.reject is None and not all(isinstance(label, int) and label >= 0 for label in seen.truths):
-            rejects = [value for value in rejects if value != -1]
         labels = in_order({*labels, *(seen.decisions - set(rejects))})
         notes += _doubts(labels, seen)
     if not labels:
         raise InputError(f"no rows to score: column {quoted(layout.true)} holds no true class")
 
     if scores and scores.form is Form.ONE:
-        if not options.score and layout.pred and _is_confidence(inputs, scores, given or seen.truths):
+        is_guessed = not options.score and layout.pred is not None
+        if is_guessed and one_score.is_confidence(inputs, scores, given or seen.truths):
             layout = replace(layout, scores=None, confidence=scores.name)
         else:
-            labels = _two_classes(scores, given, labels)
+            labels = one_score.two_classes(scores, given, labels)
+            if is_guessed:
+                one_score.check_decisions_follow(inputs, scores, labels, options)
     return Scheme(layout, labels, rejects, order, is_top_k, form is Form.COLUMNS, notes)
 
 
-def _given_labels(inputs: Inputs, options: Namespace) -> list[Label] | None:
-    if options.labels is not None:
-        return list(options.labels)
+def _file_classes(inputs: Inputs) -> list[Label] | None:
     if inputs.first.class_names is None:
         return None
     names_ = [
@@ -102,9 +96,17 @@ def _given_labels(inputs: Inputs, options: Namespace) -> list[Label] | None:
     labels = [label for label in map(label_of, names_) if label is not None]
     if len(set(labels)) < len(names_):
         raise InputError(f"{inputs.first.source.name}: its list of classes has an empty or repeated name")
+    return labels
+
+
+def _given_labels(inputs: Inputs, options: Namespace, file_classes: list[Label] | None) -> list[Label] | None:
+    if options.labels is not None:
+        return list(options.labels)
+    if file_classes is None:
+        return None
     # Names for what the file calls 0, 1, 2 are no help in reading it.
     truths = _seen_in_sample(inputs).truths
-    return labels if not truths or truths & set(labels) else None
+    return file_classes if not truths or truths & set(file_classes) else None
 
 
 def _seen_in_sample(inputs: Inputs) -> _Seen:
@@ -139,30 +141,11 @@ def _survey(inputs: Inputs) -> _Seen:
     return seen
 
 
-def _column_classes(
-    scores: Scores, given: list[Label] | None, seen: _Seen
-) -> tuple[list[Label], list[int] | None]:
-    if given is None:
-        # The rows spell a class better than a header does, unless the header tells two spellings apart.
-        spelt = [same_but_for_spelling(label, seen.truths) for label in scores.classes]
-        copies = Counter(spelt)
-        return [
-            new if new and copies[new] == 1 else old for old, new in zip(scores.classes, spelt, strict=True)
-        ], None
-    if len(given) != len(scores.columns):
-        raise InputError(
-            f"--labels lists {len(given)} classes, but there are {len(scores.columns)} score columns"
-        )
-    position = {label: i for i, label in enumerate(scores.classes)}
-    own = [same_but_for_spelling(label, position) for label in given]
-    order = [position[label] for label in own if label is not None]
-    if len(set(order)) == len(given):
-        return given, order
-    if order and list(scores.classes) != list(range(len(given))):
-        raise InputError(
-            f"--labels lists {listed(given)}, but the score columns name {listed(scores.classes)}"
-        )
-    return given, None
+def _column_classes(scores: Scores, seen: _Seen) -> list[Label]:
+    # The rows spell a class better than a header does, unless the header tells two spellings apart.
+    spelt = [same_but_for_spelling(label, seen.truths) for label in scores.classes]
+    copies = Counter(spelt)
+    return [new if new and copies[new] == 1 else old for old, new in zip(scores.classes, spelt, strict=True)]
 
 
 def _list_classes(scores: Scores, given: list[Label] | None, seen: _Seen) -> list[Label]:
@@ -208,50 +191,3 @@ def _doubts(labels: list[Label], seen: _Seen) -> list[str]:
             "If one means 'abstained', pass it as --reject."
         )
     return notes
-
-
-def _is_confidence(inputs: Inputs, scores: Scores, labels: Collection[Label]) -> bool:
-    """Whether one number beside a decision is about that decision, rather than about the positive class."""
-    if scores.classes and same_but_for_spelling(scores.classes[0], labels) is not None:
-        return False
-    if len(labels) > 2:
-        return True
-    values = to_floats(inputs.first.sample()[scores.name])
-    if not (values < 0.5).any() and not (values > 1).any():
-        raise InputError(
-            f"{inputs.first.source.name}: {quoted(scores.name)} is never below 0.5 in the first rows, "
-            "so it may be the decision's confidence or the positive class's probability: "
-            "pass it as --confidence or as --score"
-        )
-    return False
-
-
-def _two_classes(scores: Scores, given: list[Label] | None, labels: list[Label]) -> list[Label]:
-    """The negative class, then the one that the score is about."""
-    if len(labels) > 2 or (given is not None and len(given) != 2):
-        raise InputError(
-            f"the one score {quoted(scores.name)} serves two classes, but there are {len(labels):,}: "
-            f"{listed(labels)}. Pass a column for each class (--score 'p_*'), or --pred with --confidence, "
-            "or name a stray value with --reject or --missing"
-        )
-    named = same_but_for_spelling(scores.classes[0], labels) if scores.classes else None
-    if given is not None:
-        if named is not None and named != given[1]:
-            raise InputError(
-                f"{quoted(scores.name)} is about {quoted(named)}, so --labels must list that class second"
-            )
-        return given
-    for pair in _NEGATIVE_AND_POSITIVE:
-        spelt = {str(label).lower() if isinstance(label, str) else label: label for label in labels}
-        if len(spelt) == len(labels) and spelt.keys() <= set(pair):
-            is_boolean = all(isinstance(label, bool) for label in labels)
-            labels = [False, True] if is_boolean else [spelt.get(label, label) for label in pair]
-            named = same_but_for_spelling(scores.classes[0], labels) if scores.classes else None
-            named = labels[1] if named is None else named
-            break
-    if named is None or len(labels) < 2:
-        raise InputError(
-            f"cannot tell which class {quoted(scores.name)} is about; the rows have {listed(labels)}. "
-            "Pass --labels NEGATIVE,POSITIVE"
-        )
-    return sorted(labels, key=lambda label: label == named)

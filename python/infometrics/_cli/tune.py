@@ -70,7 +70,8 @@ def run(options: Namespace) -> int:
 
 
 def _fit(log: Log, rows: Rows, options: Namespace) -> _Tuning:
-    names = Names(log.scheme.labels, options.reject, needs_marker=True)
+    marker = math.nan if options.reject_missing else options.reject
+    names = Names(log.scheme.labels, marker, needs_marker=True)
     truth = names.of(rows.truth)
     logged = None if rows.decisions is None else names.of(rows.decisions)
     by_confidence = rows.scores is None
