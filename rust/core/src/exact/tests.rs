@@ -28,6 +28,7 @@ fn a_distant_bit_breaks_a_tie() {
     let half = f64::EPSILON / 2.0;
     assert_eq!(sum_of(&[1.0, half]).to_f64(), 1.0);
     assert_eq!(sum_of(&[1.0, half, 5e-324]).to_f64(), 1.0 + f64::EPSILON);
+    assert_eq!(sum_of(&[1.0, half, 2_f64.powi(-64), 5e-324]).to_f64(), 1.0 + f64::EPSILON);
     assert_eq!(sum_of(&[1.0 + f64::EPSILON, half]).to_f64(), 1.0 + 2.0 * f64::EPSILON);
 }
 
