@@ -130,3 +130,15 @@ fn extreme_tables_are_exact() {
         1e-14,
     );
 }
+
+#[test]
+fn equal_figures_are_equal_to_the_bit() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for _ in 0..300 {
+        let [a, b, c, d] = [(); 4].map(|()| random.u64(1..1000));
+        let rejects_one_class_only = table(2, &[a, 0, b, 0, c, 0]).information();
+        assert_eq!(rejects_one_class_only.mutual, rejects_one_class_only.target);
+        let never_rejects = table(2, &[100 * a, b, c, 100 * d]).information();
+        assert_eq!(never_rejects.accepted, never_rejects.mutual);
+    }
+}

@@ -121,6 +121,7 @@ fn a_quick_float32_sum_is_exact_or_declined() {
 fn scaled_numbers_reach_past_a_float() {
     let (huge, tiny) = (Scaled::new(3.0, 4000), Scaled::new(3.0, -4001));
     assert_eq!((huge * tiny).to_f64(), 4.5);
+    assert_eq!((Scaled::from(5e-324).normalised() * Scaled::new(3.0, 1074).normalised()).to_f64(), 3.0);
     assert_eq!(((tiny * tiny).sqrt() / tiny).to_f64(), 1.0);
     assert_eq!(Scaled::new(2.0, -3).sqrt().to_f64(), 0.5);
     assert_eq!((tiny.ln_1p() / tiny).to_f64(), 1.0);
