@@ -1,5 +1,6 @@
 """What an `Evaluator` costs a service: a row, a batch, memory and the import."""
 
+import compileall
 import subprocess
 import sys
 from functools import partial
@@ -63,6 +64,8 @@ def large_batches() -> None:
 
 
 def footprint() -> None:
+    # As pip does on installing; PYTHONDONTWRITEBYTECODE would otherwise time the compiler.
+    compileall.compile_dir(im.__path__[0], quiet=1)
     imports = sorted(float(subprocess.check_output([sys.executable, "-c", IMPORT_TIME])) for _ in range(9))
     rows = [
         ["import infometrics, after NumPy", duration(imports[len(imports) // 2])],

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
+from numpy import ndarray
 
 from infometrics import _native
-from infometrics._arrays import READABLE, as_numbers, position
+from infometrics._arrays import as_numbers, position
 from infometrics._label_columns import Coder, LabelColumn, as_label_column
 from infometrics._labels import MISSING, Classes, as_classes, plain_marker, plain_value
 from infometrics._named_columns import (
@@ -113,13 +114,19 @@ def cross_entropy(
         ignore_index = plain_value(ignore_index, "ignore_index")
     if (
         labels is None
-        and type(y_true) is np.ndarray is type(y_score)
-        and y_true.dtype.char in READABLE
-        and y_score.dtype.char in READABLE
+        and sample_weight is None
+        and class_weight is None
+        and type(y_true) is ndarray is type(y_score)
     ):
-        truth, scores, codebook, classes, names = y_true, y_score, None, None, None
-    else:
-        truth, scores, codebook, classes, names = _read(y_true, y_score, labels, ignore_index, axis)
+        # Checking the dtypes here would slow a small call, so what the core refuses goes the long way.
+        try:
+            return _native.cross_entropy(
+                y_true, y_score, None, from_logits, None, None, ignore_index,
+                label_smoothing, clip, base, reduction, axis, validate, threads,
+            )  # fmt: skip
+        except (TypeError, _native.LabelError):
+            pass
+    truth, scores, codebook, classes, names = _read(y_true, y_score, labels, ignore_index, axis)
     if sample_weight is not None:
         sample_weight = as_numbers(sample_weight, "sample_weight")
     if class_weight is not None:

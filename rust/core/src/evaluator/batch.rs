@@ -24,7 +24,10 @@ fn is_worth_a_tally(rows: usize, classes: u32) -> bool {
 #[derive(Default)]
 pub struct Batch {
     pub(super) counts: Counts,
-    pub(super) cells: SmallVec<[(Cell, Exact); 1]>,
+    /// What a tally added up.
+    pub(super) cells: Vec<(Cell, Exact)>,
+    /// Or each row's cell and weight.
+    pub(super) rows: SmallVec<[(Cell, f64); 4]>,
 }
 
 #[expect(clippy::large_enum_variant, reason = "a box would cost every one-row update an allocation")]
@@ -120,6 +123,7 @@ impl<'a> Update<'a> {
             let batch = part.finish();
             all.batch.counts.add(&batch.counts);
             all.batch.cells.extend(batch.cells);
+            all.batch.rows.extend(batch.rows);
         };
         let visit = |part: &mut Part, rows| self.visit(machine.backend, rows, part);
         Ok(machine.fold(self.rows, self.work_per_row(), start, visit, merge)?.finish())
@@ -177,8 +181,8 @@ impl Part {
         }
         let Some(tally) = &mut self.tally else {
             for (index, &class) in classes.iter().enumerate().filter(|&(_, &class)| class != IGNORED) {
-                let weight = if weighted { block.weights[index].into() } else { Exact::from(1_u64) };
-                self.batch.cells.push(((class, block.decisions[index]), weight));
+                let weight = if weighted { block.weights[index] } else { 1.0 };
+                self.batch.rows.push(((class, block.decisions[index]), weight));
                 counts.rows += 1;
             }
             return;

@@ -87,7 +87,12 @@ impl State {
 
     /// The batch must have been scored under these settings.
     pub fn add(&mut self, batch: &Batch) -> Result<()> {
-        self.absorb(&batch.counts, batch.cells.iter().map(|(cell, weight)| (cell, weight)))
+        self.absorb(&batch.counts, batch.cells.iter().map(|(cell, weight)| (cell, weight)))?;
+        for &(cell, weight) in &batch.rows {
+            let sum = self.cells.entry(cell).or_default();
+            if weight == 1.0 { sum.add_count(1) } else { sum.add_f64(weight) }
+        }
+        Ok(())
     }
 
     pub fn merge(&mut self, other: &Self) -> Result<()> {
