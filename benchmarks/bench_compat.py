@@ -1,6 +1,7 @@
 """`infometrics.compat`, and NI on string labels, against scikit-learn: a million rows on one CPU."""
 
 import os
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -39,7 +40,17 @@ def main() -> None:
     def string_row(name: str, convert: Convert, convert_for_peer: Convert | None = None) -> list[str]:
         ours = [convert(labels) for labels in strings]
         theirs = [convert_for_peer(labels) for labels in strings] if convert_for_peer else ours
-        return row(name, lambda: im.normalized_information(*ours), lambda: metrics.homogeneity_score(*theirs))
+        start = time.perf_counter()
+        expected = metrics.homogeneity_score(*theirs)
+        slow = time.perf_counter() - start
+        if slow < 5:
+            return row(
+                name, lambda: im.normalized_information(*ours), lambda: metrics.homogeneity_score(*theirs)
+            )
+        # scikit-learn takes too long on Python objects to be timed again.
+        np.testing.assert_allclose(im.normalized_information(*ours), expected, rtol=1e-12)
+        (quick,) = race({"ours": lambda: im.normalized_information(*ours)}).values()
+        return [name, duration(quick), duration(slow), f"{slow / quick:.0f}"]
 
     random = np.random.default_rng(0)
     y_true = random.integers(0, 10, ROWS)
