@@ -86,10 +86,6 @@ impl<'a> Rows<'a> {
     }
 
     /// Converts the first column of the rows from `first` on.
-    pub fn read_values(&self, backend: Backend, first: usize, out: &mut [f64]) {
-        self.read(backend, first, out);
-    }
-
     pub(crate) fn read<T: Real>(&self, backend: Backend, first: usize, out: &mut [T]) {
         for (place, grid) in self.grids(first..first + out.len()) {
             grid.column(0).read(backend, &mut out[place]);
