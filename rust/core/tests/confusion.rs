@@ -122,6 +122,10 @@ fn extreme_tables_are_exact() {
     // A cell so far below its expectation that x - 1 rounds to -1 adds what an empty one does.
     let nearly_empty = table(2, &[1, 1_u64 << 62, 1 << 62, 1 << 62]).information();
     assert_close(nearly_empty.mutual.to_f64(), 3_f64.ln() - 4.0 / 3.0 * 2_f64.ln(), 1e-15);
+    // A cell more than 1e308 times its expectation, beside two classes that cannot be told apart.
+    let rare = table(3, &[1e300, 1e300, 0.0, 1e300, 1e300, 0.0, 0.0, 0.0, 1e-300]).information();
+    let share = Exact::from(1e-300).scaled() / Exact::from(4e300).scaled();
+    assert_close((rare.mutual.scaled() / share).to_f64(), 1.0 + 4_f64.ln() + 600.0 * 10_f64.ln(), 1e-10);
     // For [[n + 1, n - 1], [n - 1, n + 1]], I = 1 / (2 n²) + O(1 / n⁴).
     let n = 1_u64 << 62;
     assert_close(
@@ -140,5 +144,8 @@ fn equal_figures_are_equal_to_the_bit() {
         assert_eq!(rejects_one_class_only.mutual, rejects_one_class_only.target);
         let never_rejects = table(2, &[100 * a, b, c, 100 * d]).information();
         assert_eq!(never_rejects.accepted, never_rejects.mutual);
+        let [a, b, c, d] = [100 * a, b, c, 100 * d].map(|count| count as f64);
+        let hardly_rejects = table(2, &[a, b, 1e-30, c, d, 0.0]).information();
+        assert!(hardly_rejects.accepted <= hardly_rejects.mutual);
     }
 }

@@ -65,7 +65,6 @@ impl Information {
             Norm::Target => target.scaled(),
             Norm::Decision => decision.scaled(),
             Norm::Arithmetic => sum(target, decision) * 0.5.into(),
-            Norm::Geometric if target == decision => target.scaled(),
             Norm::Geometric => (target.scaled() * decision.scaled()).sqrt(),
             Norm::Min => smaller.scaled(),
             Norm::Max => larger.scaled(),
