@@ -14,7 +14,7 @@ from harness import Call, duration, print_table, race
 Array = np.typing.NDArray[Any]
 
 SCORES = 1 << 23
-WIDTHS = [2, 3, 4, 5, 8, 10, 16, 30, 64, 65, 128, 192, 193, 256, 1000, 1024, 1025, 4096, 50_257, 262_144]
+WIDTHS = [2, 3, 4, 5, 8, 10, 16, 17, 30, 48, 49, 64, 128, 192, 193, 256, 1000, 1025, 4096, 50_257, 262_144]
 rng = np.random.default_rng(0)
 NOISE = rng.standard_normal(SCORES, np.float32)
 loss = partial(im.cross_entropy, threads=1)
@@ -81,6 +81,7 @@ def awkward_calls(width: int) -> dict[str, Call]:
         "class weights": partial(logit_loss, labels, scores, class_weight=rng.random(width) + 1),
         "label smoothing": partial(logit_loss, labels, scores, label_smoothing=0.1),
         "the same, half masked": partial(logit_loss, labels, masked, label_smoothing=0.1),
+        "the same, finfo.min masks": partial(logit_loss, labels, np.nan_to_num(masked), label_smoothing=0.1),
         "float16": partial(logit_loss, labels, scores.astype(np.float16)),
         "reduction='none'": partial(logit_loss, labels, scores, reduction="none"),
         "KL, q half masked": partial(im.kl_divergence, scores, masked, from_logits=True, threads=1),
@@ -90,6 +91,7 @@ def awkward_calls(width: int) -> dict[str, Call]:
         "ordinary soft targets": partial(loss, probabilities[::-1].copy(), probabilities),
         "soft targets on subnormals": partial(loss, probabilities, subnormal),
         "soft targets on zeros": partial(loss, probabilities, is_true.astype(np.float32)),
+        "subnormal soft targets": partial(loss, subnormal, probabilities),
         "one-hot int8 targets": partial(loss, is_true.astype(np.int8), probabilities),
     }
 

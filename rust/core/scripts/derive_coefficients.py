@@ -1,4 +1,4 @@
-"""Derive the polynomials of exp and log by the Remez exchange, and print them as Rust.
+"""Derive the polynomials of exp and atanh by the Remez exchange, and print them as Rust.
 
 python rust/core/scripts/derive_coefficients.py > rust/core/src/simd/coefficients.rs && cargo fmt
 """
@@ -45,12 +45,12 @@ def exp_polynomial(terms: int) -> list[mp.mpf]:
     return minimax(lambda r: mp.expm1(r) / r, lambda r: abs(r) / mp.exp(r), -reach, reach, terms)
 
 
-def log_polynomial(terms: int) -> list[mp.mpf]:
-    reach = 2 * (mp.sqrt(2) - 1) / (mp.sqrt(2) + 1) * mp.mpf("1.0001")
+def atanh_polynomial(terms: int) -> list[mp.mpf]:
+    reach = (mp.sqrt(2) - 1) / (mp.sqrt(2) + 1) * mp.mpf("1.0001")
 
     def target(square: mp.mpf) -> mp.mpf:
         s = mp.sqrt(square)
-        return (2 * mp.atanh(s / 2) - s) / s**3
+        return (mp.atanh(s) - s) / s**3
 
     return minimax(target, lambda square: square, mp.mpf(0), reach**2, terms)
 
@@ -66,6 +66,6 @@ if __name__ == "__main__":
     print("\n/// exp(r) = 1 + r p(r) for |r| <= ln(2) / 2.")
     print(constant("EXP", 32, exp_polynomial(5)))
     print(constant("EXP", 64, exp_polynomial(10)))
-    print("\n/// ln(1 + f) = s + s^3 p(s^2) with s = f / (1 + f / 2), for sqrt(1/2) <= 1 + f <= sqrt(2).")
-    print(constant("LOG", 32, log_polynomial(3)))
-    print(constant("LOG", 64, log_polynomial(7)))
+    print("\n/// atanh s = s + s^3 p(s^2) for |s| <= (sqrt(2) - 1) / (sqrt(2) + 1).")
+    print(constant("ATANH", 32, atanh_polynomial(2)))
+    print(constant("ATANH", 64, atanh_polynomial(7)))

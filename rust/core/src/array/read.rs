@@ -99,6 +99,9 @@ impl<'a> Run<'a> {
     }
 
     pub(crate) fn read<T: Real>(&self, backend: Backend, out: &mut [T]) {
+        if self.axis.stride == 0 && !out.is_empty() {
+            return out.fill(T::of(self.value(0)));
+        }
         #[cfg(target_arch = "x86_64")]
         if let Backend::Avx2(_) = backend
             && self.format.dtype == Dtype::F16

@@ -166,6 +166,12 @@ impl<'a> Grid<'a> {
         even.then_some(Run { start: self.start, format: self.format, axis })
     }
 
+    /// Whether a column's elements lie closer together than a row's, without being one element repeated.
+    #[inline]
+    pub(crate) fn is_column_major(&self) -> bool {
+        (1..self.columns.stride.unsigned_abs()).contains(&self.rows.stride.unsigned_abs())
+    }
+
     /// Whether each row is a plain array of `T`, though perhaps an unaligned one.
     #[inline]
     pub(crate) fn has_plain_rows<T: Real>(&self) -> bool {

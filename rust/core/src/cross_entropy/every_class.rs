@@ -4,7 +4,9 @@ use fearless_simd::prelude::*;
 
 use super::logits::{MASKED, Partition};
 use super::probabilities::{self, Check, as_read};
-use super::sweep::{CLASS_WEIGHTS, Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS, vouch};
+use super::sweep::{
+    CLASS_WEIGHTS, Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS, UNIFORM_SCALE, vouch,
+};
 use crate::simd::{Mask, Real, Vector, keep};
 
 #[derive(Clone, Copy)]
@@ -27,7 +29,7 @@ impl<const FROM_LOGITS: bool> Kernel for EveryClass<FROM_LOGITS> {
     const PICKS: bool = true;
 
     #[inline(always)]
-    fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+    fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
         if FROM_LOGITS {
             let partition = Partition::of(rows);
             let cap = T::of(self.cap);
@@ -108,7 +110,7 @@ impl<const FROM_LOGITS: bool> EveryClass<FROM_LOGITS> {
                 Pass::over([scores, weights], Fetch::Next),
                 #[inline(always)]
                 |[sum], [score, weight], _| {
-                    add_term::<S, T>(sum, weight, cost(score));
+                    add_term::<S, T>(sum, weight * T::of(UNIFORM_SCALE), cost(score));
                 },
             );
         }

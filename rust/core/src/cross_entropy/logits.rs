@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::sweep::{Fetch, Figures, Highest, Kernel, Pass, SCORES, Sweep, TARGETS, vouch};
+use super::sweep::{Fetch, Figures, Highest, Kernel, Pass, SCORES, Sweep, TARGETS, UNIFORM_SCALE, vouch};
 use crate::simd::{Backend, Exponential, Mask, Real, Vector, dispatch, exp, keep, ln, ln_1p};
 
 pub const MASKED: f64 = f64::NEG_INFINITY;
@@ -66,10 +66,69 @@ impl<S: Simd, T: Real> Partition<S, T> {
     }
 }
 
+/// A row is far if Σ exp(logit - true logit) reaches this. Its true class is then masked, or has a
+/// probability too small to show in the sum, and the highest logit makes the better shift.
+const FAR_SUM: f64 = 1e30;
+/// A true class this far below the highest logit is sure to make its row far.
+const FAR_GAP: f64 = 70.0;
+
 /// Cross-entropy against an index: ln(1 + Σ exp(logit - true logit)) over the other classes, in one pass.
 #[derive(Clone, Copy)]
 pub struct IndexLogits<const DECIDES: bool> {
-    pub cap: f64,
+    cap: f64,
+    /// Looking for far rows beforehand is cheaper than summing them twice.
+    met_far_row: bool,
+}
+
+/// Σ exp(logit - `shift`) over the classes other than the true one.
+struct Others<S: Simd, T: Real> {
+    sum: Vector<S, T>,
+    /// The true logit, or the highest in a far row.
+    shift: Vector<S, T>,
+    far: Mask<S, T>,
+    sound: Mask<S, T>,
+    highest: Vector<S, T>,
+}
+
+impl<const DECIDES: bool> IndexLogits<DECIDES> {
+    pub fn new(cap: f64) -> Self {
+        Self { cap, met_far_row: false }
+    }
+
+    #[inline(always)]
+    fn others<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Others<S, T> {
+        let picked = rows.picked();
+        let (mut shift, mut far) = (picked, Mask::<S, T>::splat(rows.simd(), false));
+        loop {
+            if self.met_far_row {
+                let top = maximum(rows, SCORES);
+                far |= (top - picked).simd_gt(T::of(FAR_GAP));
+                shift = far.select(top, picked);
+            }
+            let (mut marks, mut highest) = (rows.no_bits(), Highest::new(rows));
+            let fetch = if self.met_far_row { Fetch::Next } else { Fetch::Ahead };
+            let [sum] = rows.sum(
+                Pass { without_true_class: true, ..Pass::over([(SCORES, MASKED)], fetch) },
+                #[inline(always)]
+                |[sum], [logit], column| {
+                    highest.see(logit, column);
+                    let term = exp::<S, T>(logit - shift);
+                    marks |= term.marks;
+                    *sum = term.add_to(*sum);
+                },
+            );
+            // A bad row fails this with either shift.
+            let sound = rows.everywhere(Exponential::<S, T>::in_domain(marks))
+                & sum.simd_lt(T::of(FAR_SUM))
+                & shift.is_finite();
+            if (sound | far).all_true() {
+                let overflows = (shift - picked).simd_eq(T::of(f64::INFINITY)) & picked.is_finite();
+                return Others { sum, shift, far, sound: sound & !overflows, highest: highest.column(rows) };
+            }
+            far |= !sound;
+            self.met_far_row = true;
+        }
+    }
 }
 
 impl<const DECIDES: bool> Kernel for IndexLogits<DECIDES> {
@@ -77,31 +136,13 @@ impl<const DECIDES: bool> Kernel for IndexLogits<DECIDES> {
     const PICKS: bool = true;
 
     #[inline(always)]
-    fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
-        let picked = rows.picked();
-        let (mut marks, mut highest) = (rows.no_bits(), Highest::new(rows));
-        let pass = Pass { without_true_class: true, ..Pass::over([(SCORES, MASKED)], Fetch::Ahead) };
-        let [others] = rows.sum(
-            pass,
-            #[inline(always)]
-            |[others], [logit], column| {
-                highest.see(logit, column);
-                let term = exp::<S, T>(logit - picked);
-                marks |= term.marks;
-                *others = term.add_to(*others);
-            },
-        );
-        let mut result = others;
-        let mut sound =
-            rows.everywhere(Exponential::<S, T>::in_domain(marks)) & (others + picked).is_finite();
-        if sound.any_false() {
-            // The true class is masked or far behind, or the row is bad. The minus marks a finished loss.
-            let partition = Partition::of(rows);
-            let cost = partition.cost(picked);
-            result = sound.select(others, -cost);
-            sound |= partition.sound & (cost.is_finite() | picked.simd_eq(T::of(MASKED)));
+    fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+        let Others { mut sum, shift, far, sound, highest } = self.others(rows);
+        if self.met_far_row {
+            // The minus marks a finished loss.
+            sum = far.select((rows.picked() - shift) - ln::<S, T>(sum), sum);
         }
-        Figures { highest: highest.column(rows), ..Figures::new(result, sound) }
+        Figures { highest, ..Figures::new(sum, sound) }
     }
 
     fn finish<T: Real>(self, backend: Backend, losses: &mut [T]) {
@@ -113,6 +154,44 @@ impl<const DECIDES: bool> Kernel for IndexLogits<DECIDES> {
     }
 }
 
+/// Label smoothing with no other option. Each class costs shift - logit + ln Σ exp(logit - shift).
+#[derive(Clone, Copy)]
+pub struct SmoothedLogits {
+    index: IndexLogits<false>,
+    width: usize,
+}
+
+impl SmoothedLogits {
+    /// The two parts of a cost cancel by as much as the true class's loss, which must keep most of the weight.
+    pub const MAX_SMOOTHING: f64 = 0.5;
+
+    pub fn new(width: usize) -> Self {
+        Self { index: IndexLogits::new(f64::INFINITY), width }
+    }
+}
+
+impl Kernel for SmoothedLogits {
+    const WEIGHS_EVERY_CLASS: bool = true;
+    const PICKS: bool = true;
+
+    #[inline(always)]
+    fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+        let Others { sum, shift, far, sound, .. } = self.index.others(rows);
+        let excess = ln_1p::<S, T>(far.select(sum - T::of(1.0), sum));
+        let [gaps] = rows.sum(
+            Pass::over([(SCORES, shift[0].into())], Fetch::Nothing),
+            #[inline(always)]
+            |[gaps], [logit], _| *gaps = (shift - logit).mul_add(T::of(UNIFORM_SCALE), *gaps),
+        );
+        // Below a huge shift no gap can overflow, so an infinite sum means a masked class.
+        let sound = sound & (gaps.is_finite() | shift.simd_lt(T::of(1e20)));
+        Figures {
+            uniform: excess.mul_add(T::of(self.width as f64 * UNIFORM_SCALE), gaps),
+            ..Figures::new((shift - rows.picked()) + excess, sound)
+        }
+    }
+}
+
 /// With d = logit - top and Z = Σ exp d: H = ln Z + Σ -d exp(d) / Z, where no term is negative.
 #[derive(Clone, Copy)]
 pub struct LogitEntropy {
@@ -121,7 +200,7 @@ pub struct LogitEntropy {
 
 impl Kernel for LogitEntropy {
     #[inline(always)]
-    fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+    fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
         let top = maximum(rows, SCORES);
         let pass = Pass::over([(SCORES, MASKED)], Fetch::Next);
         let [others, ties, moment] = rows.sum(
@@ -149,10 +228,8 @@ impl Kernel for LogitEntropy {
 pub struct LogitDivergence;
 
 impl Kernel for LogitDivergence {
-    const NARROW_UP_TO: usize = 64;
-
     #[inline(always)]
-    fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+    fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
         let (top_p, top_q) = (maximum(rows, TARGETS), maximum(rows, SCORES));
         let mut widest = rows.splat(0.0);
         let pass = Pass { tight: true, ..Pass::over([(TARGETS, MASKED), (SCORES, MASKED)], Fetch::Next) };

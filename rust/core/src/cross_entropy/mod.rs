@@ -8,13 +8,18 @@ mod careful;
 mod clipped;
 mod elementwise;
 mod every_class;
+mod gather;
 mod logits;
 mod narrow;
 mod pipeline;
 mod plan;
 mod probabilities;
 mod settle;
+mod soft;
+#[cfg(target_arch = "x86_64")]
+mod soft_avx2;
 mod sweep;
+mod tiles;
 mod totals;
 mod wide;
 mod workspace;

@@ -1,22 +1,21 @@
 //! Few columns: a row in each lane, so that no lane idles and nothing is summed across lanes.
-//!
-//! A tile holds groups of `T::LANES` rows, and each group holds one vector for each column.
-
-use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
 use super::pipeline::Block;
-use super::sweep::{Fetch, Kernel, OPERANDS, Pass, SCORES, Sweep};
-use super::workspace::{Buffers, TILE_BYTES};
-use crate::array::{Grid, Rows, View};
+use super::sweep::{Fetch, Kernel, OPERANDS, Pass, SCORES, Sweep, add_compensated};
+use super::tiles::fill;
+use super::workspace::{Buffers, Outputs, TILE_BYTES};
+use crate::array::Rows;
 use crate::parallel::pieces;
-use crate::simd::{self, Backend, Bits, Mask, Real, Vector, dispatch, prefetch, transpose};
+use crate::simd::{self, Bits, Mask, Real, Vector, dispatch, prefetch};
 
 /// The most columns that take this scheme.
 pub const MAX_WIDTH: usize = 192;
-/// Columns are summed in runs of this many, which bounds the rounding error.
-const RUN: usize = 8;
+/// Column-major scores come from memory quickly only if this many rows are read at a time.
+const COLUMN_RUN: usize = 256;
+/// Up to here, a tight sum has too few runs for their rounding errors to matter.
+const UNCOMPENSATED_WIDTH: usize = 64;
 
 /// Where an operand's next tile will come from.
 #[derive(Clone, Copy)]
@@ -36,13 +35,15 @@ impl Upcoming {
         let grid = rows.grid_from(first);
         let per_group = grid.rows().stride.wrapping_mul(T::LANES as isize);
         let per_column =
-            if is_column_major(&grid) { grid.columns().stride } else { per_group / rows.width() as isize };
+            if grid.is_column_major() { grid.columns().stride } else { per_group / rows.width() as isize };
         Self { address: grid.address(), per_group, per_column }
     }
 }
 
 struct Group<'t, S: Simd, T: Real> {
     simd: S,
+    width: usize,
+    /// Each holds at least `width` vectors.
     tiles: [&'t [T]; OPERANDS],
     upcoming: [Upcoming; OPERANDS],
     classes: Bits<S, T>,
@@ -72,15 +73,14 @@ impl<S: Simd, T: Real> Sweep<S, T> for Group<'_, S, T> {
         pass: Pass<N>,
         mut step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N], Vector<S, T>),
     ) -> [Vector<S, T>; M] {
-        let (simd, zero) = (self.simd, self.splat(0.0));
-        let width = self.tiles[SCORES].len() / T::LANES;
-        let (mut totals, mut number, mut until_class) = ([zero; M], zero, self.classes);
-        for run in pieces(0..width, if M == 0 { MAX_WIDTH } else { RUN }) {
+        let (simd, width, zero) = (self.simd, self.width, self.splat(0.0));
+        let (mut totals, mut lost, mut number, mut until_class) = ([zero; M], [zero; M], zero, self.classes);
+        for run in pieces(0..width, if M == 0 { MAX_WIDTH } else { pass.run() }) {
             let mut sums = [zero; M];
             for column in run {
                 let mut values = [zero; N];
                 for (value, (operand, _)) in values.iter_mut().zip(pass.operands) {
-                    // SAFETY: `score` cuts every tile to `width` vectors.
+                    // SAFETY: every tile holds `width` vectors.
                     *value = unsafe {
                         simd::load::<S, T>(simd, self.tiles[operand].as_ptr().add(column * T::LANES))
                     };
@@ -97,8 +97,12 @@ impl<S: Simd, T: Real> Sweep<S, T> for Group<'_, S, T> {
                 step(&mut sums, values, number);
                 number += T::of(1.0);
             }
-            for (total, sum) in totals.iter_mut().zip(sums) {
-                *total += sum;
+            for index in 0..M {
+                if pass.tight && width > UNCOMPENSATED_WIDTH {
+                    add_compensated::<S, T>(&mut totals[index], &mut lost[index], sums[index]);
+                } else {
+                    totals[index] += sums[index];
+                }
             }
         }
         totals
@@ -117,47 +121,83 @@ impl<S: Simd, T: Real> Sweep<S, T> for Group<'_, S, T> {
 
 /// Runs the kernel on a block.
 #[inline(never)]
-pub fn score<T: Real, K: Kernel>(kernel: K, block: &Block, buffers: &mut Buffers<T>) {
+pub fn score<T: Real, K: Kernel>(mut kernel: K, block: &Block, buffers: &mut Buffers<T>) {
     let Buffers { tiles, staging, picks, outputs } = buffers;
     let (backend, width) = (block.backend, block.width());
     let operands = block.operands.iter().flatten().count();
     let group_size = width * T::LANES;
-    let groups = (TILE_BYTES / size_of::<T>() / operands / group_size).max(1);
+    let mut groups = (TILE_BYTES / size_of::<T>() / operands / group_size).max(1);
+    let mut tiles = tiles.each_mut().map(|tile| &mut tile.0[..]);
+    let mut tall_tiles: [Vec<T>; OPERANDS];
+    let tall = block.rows.len().min(COLUMN_RUN).div_ceil(T::LANES);
+    let is_column_major = |rows: &&Rows| rows.grid_from(block.rows.start).is_column_major();
+    if groups < tall && block.operands.iter().flatten().any(is_column_major) {
+        groups = tall;
+        tall_tiles = block.operands.map(|rows| vec![T::default(); rows.map_or(0, |_| groups * group_size)]);
+        tiles = tall_tiles.each_mut().map(|tile| &mut tile[..]);
+    }
     for rows in pieces(block.rows.clone(), groups * T::LANES) {
         let mut upcoming = [Upcoming::NONE; OPERANDS];
         for (operand, source) in block.operands.iter().enumerate() {
             if let Some(source) = source {
-                load(backend, source, rows.clone(), &mut tiles[operand].0, &mut staging.0);
-                upcoming[operand] = Upcoming::of::<T>(source, rows.end);
+                fill(backend, source, rows.clone(), tiles[operand], &mut staging.0);
+                // A whole tile ahead even from a short one, so that the prefetches leave no gap.
+                upcoming[operand] = Upcoming::of::<T>(source, rows.start + groups * T::LANES);
             }
         }
         let offset = rows.start - block.rows.start;
         let classes = &block.classes[offset..offset + rows.len().next_multiple_of(T::LANES)];
         if K::PICKS && block.has_classes {
-            pick(&tiles[SCORES].0, width, classes, &mut picks.0);
+            pick(tiles[SCORES], width, classes, &mut picks.0);
         }
-        dispatch!(backend, simd => for (index, classes) in classes.chunks_exact(T::LANES).enumerate() {
-            let cells = index * group_size..(index + 1) * group_size;
-            let mut group = Group::<_, T> {
-                simd,
-                tiles: [&tiles[0].0[cells.clone()], &tiles[1].0[cells.clone()], &tiles[2].0[cells]],
-                upcoming,
-                classes: T::integers(simd, classes),
-                picked: Vector::<_, T>::from_slice(simd, &picks.0[index * T::LANES..][..T::LANES]),
-            };
-            let place = offset + index * T::LANES..offset + (index + 1) * T::LANES;
-            let figures = kernel.run(&mut group);
+        let filled =
+            |operand: usize| &*tiles[if block.operands[operand].is_some() { operand } else { SCORES }];
+        let loaded = Loaded { width, tiles: std::array::from_fn(filled), upcoming, classes, picks: &picks.0 };
+        kernel = dispatch!(backend, simd => loaded.sweep(simd, kernel, offset, outputs));
+    }
+}
+
+/// A tile's worth of rows, ready for a kernel.
+#[derive(Clone, Copy)]
+struct Loaded<'t, T: Real> {
+    width: usize,
+    tiles: [&'t [T]; OPERANDS],
+    upcoming: [Upcoming; OPERANDS],
+    classes: &'t [u32],
+    picks: &'t [T],
+}
+
+impl<T: Real> Loaded<'_, T> {
+    /// Takes everything by value, so that it can stay in registers.
+    #[inline(always)]
+    fn sweep<S: Simd, K: Kernel>(
+        self,
+        simd: S,
+        mut kernel: K,
+        mut offset: usize,
+        outputs: &mut Outputs<T>,
+    ) -> K {
+        let Self { width, mut tiles, mut upcoming, classes, picks } = self;
+        assert!(width > 0 && tiles.iter().all(|tile| tile.len() >= classes.len() * width));
+        for (classes, picks) in classes.chunks_exact(T::LANES).zip(picks.chunks_exact(T::LANES)) {
+            let (classes, picked) = (T::integers(simd, classes), Vector::<S, T>::from_slice(simd, picks));
+            let figures = kernel.run(&mut Group::<S, T> { simd, width, tiles, upcoming, classes, picked });
+            let place = offset..offset + T::LANES;
             figures.loss.store_slice(&mut outputs.loss.0[place.clone()]);
             if K::WEIGHS_EVERY_CLASS {
                 figures.uniform.store_slice(&mut outputs.uniform.0[place.clone()]);
-                figures.mass.store_slice(&mut outputs.mass.0[place.clone()]);
+                figures.mass.store_slice(&mut outputs.mass.0[place]);
             } else if K::DECIDES {
                 figures.highest.store_slice(&mut outputs.highest.0[place]);
             }
-            for next in &mut upcoming {
+            offset += T::LANES;
+            for (tile, next) in tiles.iter_mut().zip(&mut upcoming) {
+                // SAFETY: by the assertion, each tile holds a group for every vector of classes.
+                *tile = unsafe { tile.get_unchecked(width * T::LANES..) };
                 next.address = next.address.wrapping_offset(next.per_group);
             }
-        });
+        }
+        kernel
     }
 }
 
@@ -170,80 +210,4 @@ fn pick<T: Real>(tile: &[T], width: usize, classes: &[u32], picks: &mut [T]) {
             picks[lane] = unsafe { *group.get_unchecked(column * T::LANES + lane) };
         }
     }
-}
-
-pub fn is_column_major(grid: &Grid) -> bool {
-    grid.rows().stride.unsigned_abs() < grid.columns().stride.unsigned_abs()
-}
-
-/// Fills a tile. Lanes past the last row keep whatever they held.
-#[inline(never)]
-fn load<T: Real>(backend: Backend, source: &Rows, rows: Range<usize>, tile: &mut [T], staging: &mut [T]) {
-    let width = source.width();
-    let grid = source.grid_from(rows.start);
-    let mut done = 0;
-    if grid.rows().len >= rows.len() {
-        if is_column_major(&grid) && rows.len() >= T::LANES {
-            return load_columns(backend, grid.slice(0..rows.len()), 0..width, tile, staging);
-        }
-        done = transpose_groups(backend, &grid, rows.len(), tile);
-    }
-    if done < rows.len() {
-        for (place, grid) in source.grids(rows.start + done..rows.end) {
-            let cells = &mut staging[place.start * width..place.end * width];
-            match grid.flat() {
-                Some(run) => run.read(backend, cells),
-                None => cells
-                    .chunks_exact_mut(width)
-                    .enumerate()
-                    .for_each(|(row, cells)| grid.row(row).read(backend, cells)),
-            }
-        }
-        let count = (rows.len() - done).next_multiple_of(T::LANES);
-        let staged = View::from_slice("", &staging[..(count + 3) * width], &[count + 3, width]);
-        transpose_groups(backend, &staged.rows(1).grid_from(0), count, &mut tile[done * width..]);
-    }
-}
-
-/// Transposes as many whole groups of the first `count` rows as can be read in place.
-fn transpose_groups<T: Real>(backend: Backend, grid: &Grid, count: usize, tile: &mut [T]) -> usize {
-    let (width, stride) = (grid.columns().len, grid.rows().stride);
-    let count = match (grid.has_plain_rows::<T>(), width * size_of::<T>() >= 16) {
-        (true, true) => count.min(grid.rows().len),
-        // Sixteen bytes run on into the next three rows at most.
-        (true, false) if grid.flat().is_some() => count.min(grid.rows().len.saturating_sub(3)),
-        _ => 0,
-    };
-    let groups = count / T::LANES;
-    dispatch!(backend, simd => for group in 0..groups {
-        let source = grid.address().wrapping_offset((group * T::LANES) as isize * stride);
-        // SAFETY: these rows are in the grid, and so are 16 bytes from the start of each.
-        unsafe { transpose::<_, T>(simd, source, stride, width, &mut tile[group * width * T::LANES..], T::LANES) };
-    });
-    groups * T::LANES
-}
-
-/// Fills a tile from some columns of a grid whose columns are easier to read than its rows.
-pub fn load_columns<T: Real>(
-    backend: Backend,
-    grid: Grid,
-    columns: Range<usize>,
-    tile: &mut [T],
-    staging: &mut [T],
-) {
-    let (count, group_size) = (grid.rows().len, columns.len() * T::LANES);
-    dispatch!(backend, simd => for (place, column) in columns.enumerate() {
-        let run = grid.column(column);
-        let values = match run.as_reals::<T>() {
-            Some(values) if count.is_multiple_of(T::LANES) => values,
-            _ => {
-                run.read(backend, &mut staging[..count]);
-                &staging[..count.next_multiple_of(T::LANES)]
-            }
-        };
-        for (group, lanes) in values.chunks_exact(T::LANES).enumerate() {
-            let start = group * group_size + place * T::LANES;
-            Vector::<_, T>::from_slice(simd, lanes).store_slice(&mut tile[start..start + T::LANES]);
-        }
-    });
 }

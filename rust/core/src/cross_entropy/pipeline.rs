@@ -3,11 +3,10 @@
 use std::ops::Range;
 
 use super::every_class::EveryClass;
-use super::logits::{IndexLogits, LogitDivergence, LogitEntropy};
+use super::logits::{IndexLogits, LogitDivergence, LogitEntropy, SmoothedLogits};
 use super::plan::{Plan, Quantity};
-use super::probabilities::{
-    Check, IndexProbabilities, ProbabilityDivergence, ProbabilityEntropy, SoftProbabilities,
-};
+use super::probabilities::{Check, IndexProbabilities, ProbabilityDivergence, ProbabilityEntropy};
+use super::soft::SoftProbabilities;
 use super::sweep::{Kernel, OPERANDS};
 use super::totals::Scored;
 use super::workspace::{Buffers, Pooled};
@@ -45,6 +44,16 @@ impl Block<'_> {
         kernel
             .finish(self.backend, &mut buffers.outputs.loss.0[..self.rows.len().next_multiple_of(T::LANES)]);
     }
+
+    fn sweep_soft<T: Real>(&self, kernel: SoftProbabilities, buffers: &mut Buffers<T>) {
+        #[cfg(target_arch = "x86_64")]
+        if T::as_f32s(&mut buffers.outputs.loss.0)
+            .is_some_and(|losses| super::soft_avx2::try_score(kernel, self, losses))
+        {
+            return;
+        }
+        self.sweep(kernel, buffers);
+    }
 }
 
 impl Plan<'_> {
@@ -72,11 +81,12 @@ impl Plan<'_> {
     ) -> Result<()> {
         // As an operand, the class weights are one row repeated, in the kernel's own type.
         let mut weights: Vec<T> = Vec::new();
-        let class_weights = (self.smoothing != 0.0 || self.class_weights.is_some() && self.targets.is_some())
-            .then(|| {
-                weights.extend((0..self.scores.width()).map(|class| T::of(self.class_weight(class))));
-                View::from_slice("class_weight", &weights, &[weights.len()]).repeated(self.len())
-            });
+        let needs_weights = (self.smoothing != 0.0 && !self.is_simply_smoothed())
+            || (self.class_weights.is_some() && self.targets.is_some());
+        let class_weights = needs_weights.then(|| {
+            weights.extend((0..self.scores.width()).map(|class| T::of(self.class_weight(class))));
+            View::from_slice("class_weight", &weights, &[weights.len()]).repeated(self.len())
+        });
         let operands = [Some(&self.scores), self.targets.as_ref(), class_weights.as_ref()];
         T::with_workspace(|workspace| {
             for rows in pieces(rows, BLOCK) {
@@ -93,6 +103,15 @@ impl Plan<'_> {
             }
             Ok(())
         })
+    }
+
+    fn is_simply_smoothed(&self) -> bool {
+        let no_other_option =
+            self.targets.is_none() && self.class_weights.is_none() && self.cap == f64::INFINITY;
+        self.from_logits
+            && no_other_option
+            && self.smoothing > 0.0
+            && self.smoothing <= SmoothedLogits::MAX_SMOOTHING
     }
 
     fn run_kernel<T: Real>(&self, block: &Block, buffers: &mut Buffers<T>) {
@@ -115,16 +134,18 @@ impl Plan<'_> {
             (Quantity::Entropy, false) => block.sweep(ProbabilityEntropy(check), buffers),
             (Quantity::Divergence, true) => block.sweep(LogitDivergence, buffers),
             (Quantity::Divergence, false) => block.sweep(ProbabilityDivergence(check), buffers),
+            (_, true) if self.is_simply_smoothed() => block.sweep(SmoothedLogits::new(width), buffers),
             (_, true) if soft || smoothed => {
                 block.sweep(EveryClass::<true> { check, cap, soft, smoothed, class_weighted }, buffers)
             }
-            (_, false) if soft && !smoothed && !class_weighted && cap == f64::INFINITY => block
-                .sweep(SoftProbabilities(EveryClass { check, cap, soft, smoothed, class_weighted }), buffers),
+            (_, false) if soft && !smoothed && !class_weighted => {
+                block.sweep_soft(SoftProbabilities::new(check, cap), buffers)
+            }
             (_, false) if soft || smoothed => {
                 block.sweep(EveryClass::<false> { check, cap, soft, smoothed, class_weighted }, buffers)
             }
-            (_, true) if self.decide => block.sweep(IndexLogits::<true> { cap }, buffers),
-            (_, true) => block.sweep(IndexLogits::<false> { cap }, buffers),
+            (_, true) if self.decide => block.sweep(IndexLogits::<true>::new(cap), buffers),
+            (_, true) => block.sweep(IndexLogits::<false>::new(cap), buffers),
             (_, false) if self.decide => block.sweep(IndexProbabilities::<true> { check, cap }, buffers),
             (_, false) if self.validate => block.sweep(IndexProbabilities::<false> { check, cap }, buffers),
             (_, false) => elementwise::unvalidated(block, cap, buffers),

@@ -3,9 +3,8 @@
 use fearless_simd::prelude::*;
 
 use super::elementwise::costs_in_place;
-use super::every_class::EveryClass;
 use super::sweep::{Fetch, Figures, Highest, Kernel, Pass, SCORES, Sweep, TARGETS};
-use crate::simd::{Backend, Bits, Mask, Real, Vector, keep, ln, ln_normal};
+use crate::simd::{Backend, Bits, Mask, Real, Vector, keep, ln};
 
 /// A probability this far outside [0, 1] is taken for rounding.
 pub const ROUNDING: f64 = 1e-4;
@@ -18,7 +17,8 @@ pub fn sum_tolerance(width: usize) -> f64 {
 /// The check on a row of probabilities.
 #[derive(Clone, Copy)]
 pub struct Check {
-    slack: f64,
+    /// How far from 1 a kernel lets a sum be.
+    pub slack: f64,
 }
 
 impl Check {
@@ -44,7 +44,7 @@ impl Check {
     /// A quicker check, which fails rows that need `as_read`. `top` is the largest of the values'
     /// bits: as unsigned integers, negative numbers and NaN are all above 1.
     #[inline(always)]
-    fn passes_as_stored<S: Simd, T: Real>(
+    pub fn passes_as_stored<S: Simd, T: Real>(
         self,
         rows: &impl Sweep<S, T>,
         top: Bits<S, T>,
@@ -55,7 +55,7 @@ impl Check {
     }
 
     #[inline(always)]
-    fn is_near_one<S: Simd, T: Real>(self, sum: Vector<S, T>) -> Mask<S, T> {
+    pub fn is_near_one<S: Simd, T: Real>(self, sum: Vector<S, T>) -> Mask<S, T> {
         (sum - T::of(1.0)).abs().simd_le(T::of(self.slack))
     }
 }
@@ -91,7 +91,7 @@ impl<const DECIDES: bool> Kernel for IndexProbabilities<DECIDES> {
     const PICKS: bool = true;
 
     #[inline(always)]
-    fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+    fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
         let (mut top, mut highest) = (rows.no_bits(), Highest::new(rows));
         let [sum] = rows.sum(
             Pass::over([(SCORES, 0.0)], Fetch::Ahead),
@@ -114,45 +114,12 @@ impl<const DECIDES: bool> Kernel for IndexProbabilities<DECIDES> {
     }
 }
 
-/// Soft targets with no other option, checked and scored in one pass.
-#[derive(Clone, Copy)]
-pub struct SoftProbabilities(pub EveryClass<false>);
-
-impl Kernel for SoftProbabilities {
-    #[inline(always)]
-    fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
-        let smallest_normal = Vector::<S, T>::from_bits(T::integer(rows.simd(), 1 << T::FRACTION_BITS));
-        let (mut top, mut targets_of_tiny) = (rows.no_bits(), rows.no_bits());
-        let pass = Pass::over([(SCORES, 0.0), (TARGETS, 0.0)], Fetch::Ahead);
-        let [log, scores, targets] = rows.sum(
-            pass,
-            #[inline(always)]
-            |[log, scores, targets], [p, target], _| {
-                top = top.max(p.to_bits().max(target.to_bits()));
-                targets_of_tiny |= keep::<S, T>(p.simd_lt(smallest_normal), target).to_bits();
-                *scores += p;
-                *targets += target;
-                *log = target.mul_add(ln_normal::<S, T>(p), *log);
-            },
-        );
-        let check = self.0.check;
-        let plain = check.passes_as_stored(rows, top, scores)
-            & check.passes_as_stored(rows, top, targets)
-            & rows.everywhere(Vector::<S, T>::from_bits(targets_of_tiny).simd_eq(T::of(0.0)));
-        let mut figures = Figures::new(log.abs(), plain);
-        if plain.any_false() {
-            figures.loss = plain.select(figures.loss, self.0.run(rows).loss);
-        }
-        figures
-    }
-}
-
 #[derive(Clone, Copy)]
 pub struct ProbabilityEntropy(pub Check);
 
 impl Kernel for ProbabilityEntropy {
     #[inline(always)]
-    fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+    fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
         let sound = self.0.passes(rows, SCORES);
         let [sum] = rows.sum(
             Pass::over([(SCORES, 0.0)], Fetch::Next),
@@ -171,10 +138,8 @@ impl Kernel for ProbabilityEntropy {
 pub struct ProbabilityDivergence(pub Check);
 
 impl Kernel for ProbabilityDivergence {
-    const NARROW_UP_TO: usize = 64;
-
     #[inline(always)]
-    fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+    fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
         let sound = self.0.passes(rows, TARGETS) & self.0.passes(rows, SCORES);
         let (one, mut steepest) = (rows.splat(1.0), rows.splat(0.0));
         let pass = Pass { tight: true, ..Pass::over([(TARGETS, 0.0), (SCORES, 0.0)], Fetch::Next) };

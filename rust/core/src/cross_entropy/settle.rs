@@ -9,7 +9,7 @@ use super::careful::times;
 use super::elementwise;
 use super::pipeline::Block;
 use super::plan::{Plan, Quantity};
-use super::sweep::vouch;
+use super::sweep::{UNIFORM_SCALE, vouch};
 use super::totals::{Losses, Scored};
 use super::workspace::Workspace;
 use crate::labels::{IGNORED, UNKNOWN};
@@ -125,9 +125,9 @@ impl Plan<'_> {
             }
         }
         if self.smoothing != 0.0 {
-            let (smoothing, width) = (self.smoothing, self.scores.width() as f64);
+            let (smoothing, to_mean) = (self.smoothing, 1.0 / (self.scores.width() as f64 * UNIFORM_SCALE));
             dispatch!(backend, _ => for ((loss, &uniform), &class) in losses.iter_mut().zip(&buffers.outputs.uniform.0).zip(classes) {
-                let smoothed = times(1.0 - smoothing, *loss) + smoothing * (uniform.into() / width);
+                let smoothed = times(1.0 - smoothing, *loss) + smoothing * (uniform.into() * to_mean);
                 *loss = if class < UNKNOWN { unless_nan(*loss, smoothed) } else { *loss };
             });
         }

@@ -2,12 +2,18 @@
 
 use fearless_simd::prelude::*;
 
-use crate::simd::{Backend, Bits, Mask, Real, Vector, splat};
+use crate::simd::{Backend, Bits, Mask, Real, Vector, keep, splat};
 
 pub const SCORES: usize = 0;
 pub const TARGETS: usize = 1;
 pub const CLASS_WEIGHTS: usize = 2;
 pub const OPERANDS: usize = 3;
+
+/// Each lane adds up this many terms at a time, which bounds the rounding error.
+pub const RUN: usize = 16;
+
+/// Scales `Figures::uniform`, so that the largest cost in every column does not overflow it.
+pub const UNIFORM_SCALE: f64 = 0.5 / super::MAX_COLUMNS as f64;
 
 /// What a pass over the columns should fetch from memory while it computes.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,7 +34,7 @@ pub struct Pass<const N: usize> {
     pub fetch: Fetch,
     /// Treat the true class's score as -inf.
     pub without_true_class: bool,
-    /// Keep the sums' rounding error within about 8 roundings rather than 16.
+    /// Halve the runs, for sums that will be subtracted from each other.
     pub tight: bool,
 }
 
@@ -36,6 +42,11 @@ impl<const N: usize> Pass<N> {
     #[inline(always)]
     pub fn over(operands: [(usize, f64); N], fetch: Fetch) -> Self {
         Self { operands, fetch, without_true_class: false, tight: false }
+    }
+
+    #[inline(always)]
+    pub fn run(&self) -> usize {
+        if self.tight { RUN / 2 } else { RUN }
     }
 }
 
@@ -90,11 +101,24 @@ pub trait Sweep<S: Simd, T: Real> {
     }
 }
 
+/// A step of Kahan's sum, whose error does not grow with the number of steps.
+#[inline(always)]
+pub fn add_compensated<S: Simd, T: Real>(
+    total: &mut Vector<S, T>,
+    lost: &mut Vector<S, T>,
+    value: Vector<S, T>,
+) {
+    let addend = value + *lost;
+    let next = *total + addend;
+    *lost = keep::<S, T>(next.is_finite(), addend - (next - *total));
+    *total = next;
+}
+
 /// A kernel's figures for its rows.
 pub struct Figures<S: Simd, T: Real> {
     /// NaN where the kernel cannot vouch for the row.
     pub loss: Vector<S, T>,
-    /// Σ cₖ × (cost of class k), for label smoothing.
+    /// Σ cₖ × (cost of class k) × `UNIFORM_SCALE`, for label smoothing.
     pub uniform: Vector<S, T>,
     /// Σ cₖ tₖ, for class weights on soft targets.
     pub mass: Vector<S, T>,
@@ -123,10 +147,11 @@ pub trait Kernel: Copy {
     /// Whether it uses `Sweep::picked`, if there are index targets.
     const PICKS: bool = false;
 
-    /// The most columns at which rows go across the lanes. There the sums' error grows with the columns.
+    /// The most columns at which rows go across the lanes.
     const NARROW_UP_TO: usize = super::narrow::MAX_WIDTH;
 
-    fn run<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>) -> Figures<S, T>;
+    /// A kernel may remember what a block's earlier rows needed, if that changes no bit of a result.
+    fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T>;
 
     /// A last step on a block's losses, where it has a row in every lane and nothing to wait for.
     #[inline(always)]

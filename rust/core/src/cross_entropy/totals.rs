@@ -1,5 +1,8 @@
 //! Weights a block's losses and adds them up exactly.
 
+use std::hint::select_unpredictable;
+
+use crate::BLOCK;
 use crate::exact::{Exact, Scaled};
 use crate::labels::IGNORED;
 use crate::selection::SelectedBlock;
@@ -122,12 +125,18 @@ impl Scored<'_> {
         if weighted && !unbounded {
             dispatch!(backend, _ => losses.iter_mut().zip(&*weights).for_each(|(loss, weight)| *loss *= weight));
         }
-        if dispatch!(backend, _ => losses.iter().fold(false, |any, &loss| any | (loss == f64::INFINITY))) {
-            for (loss, &weight) in losses.iter_mut().zip(&*weights).filter(|(loss, _)| loss.is_infinite()) {
-                *loss = 0.0;
-                totals.infinite_rows += 1;
-                totals.infinite_weight.add_f64(if weighted { weight } else { 1.0 });
+        let infinite =
+            dispatch!(backend, _ => losses.iter().map(|&loss| u64::from(loss == f64::INFINITY)).sum());
+        if infinite > 0 {
+            totals.infinite_rows += infinite;
+            if weighted {
+                add_weights_of_infinite(backend, &mut totals.infinite_weight, losses, weights);
+            } else {
+                totals.infinite_weight.add_count(infinite);
             }
+            dispatch!(backend, _ => for loss in losses.iter_mut() {
+                *loss = select_unpredictable(*loss == f64::INFINITY, 0.0, *loss);
+            });
         }
         add_products(backend, &mut totals.loss, losses, (weighted && unbounded).then_some(weights));
         match self.masses {
@@ -139,6 +148,15 @@ impl Scored<'_> {
             None => totals.weight.add_count(counted),
         }
     }
+}
+
+#[inline(never)]
+fn add_weights_of_infinite(backend: Backend, total: &mut Exact, losses: &[f64], weights: &[f64]) {
+    let mut kept = [0.0; BLOCK];
+    dispatch!(backend, _ => for ((kept, &loss), &weight) in kept.iter_mut().zip(losses).zip(weights) {
+        *kept = select_unpredictable(loss == f64::INFINITY, weight, 0.0);
+    });
+    total.add_f64s(backend, &mut kept[..losses.len()]);
 }
 
 fn add_products(backend: Backend, total: &mut Exact, values: &mut [f64], factors: Option<&[f64]>) {

@@ -5,21 +5,19 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::narrow::{is_column_major, load_columns};
+use super::gather::{gather, rows_to_gather};
 use super::pipeline::Block;
-use super::sweep::{Fetch, Kernel, OPERANDS, Pass, SCORES, Sweep};
+use super::sweep::{Fetch, Kernel, OPERANDS, Pass, SCORES, Sweep, add_compensated};
 use super::workspace::{Buffers, Tile};
-use crate::array::{Grid, Rows, Run, View};
+use crate::array::Run;
 use crate::labels::UNKNOWN;
 use crate::parallel::pieces;
-use crate::simd::{Backend, Mask, Real, Vector, dispatch, keep, load, prefetch, transpose};
+use crate::simd::{Backend, Mask, Real, Vector, dispatch, load, prefetch};
 
 /// A row that is not a plain array is converted this many columns at a time.
 const CHUNK: usize = 1024;
 /// How many columns ahead the prefetches run: a chunk is needed whole as soon as it begins.
 const LEAD: usize = CHUNK + CHUNK / 4;
-/// Column-major rows are gathered only if a vector's worth of them fits in this many bytes.
-const GATHER_LIMIT: usize = 4 << 20;
 
 #[derive(Clone, Copy)]
 struct Source<'a> {
@@ -94,7 +92,7 @@ impl<S: Simd, T: Real> Sweep<S, T> for Row<'_, S, T> {
             #[inline(always)]
             |lane| T::of(lane as f64),
         );
-        let run = if M == 0 { CHUNK } else { T::LANES * if pass.tight { 8 } else { 16 } };
+        let run = if M == 0 { CHUNK } else { T::LANES * pass.run() };
         let (mut totals, mut lost, mut numbers) = ([zero; M], [zero; M], lanes);
         let mut starts = [std::ptr::null(); N];
         let mut upcoming = [(std::ptr::null(), 0); N];
@@ -140,12 +138,8 @@ impl<S: Simd, T: Real> Sweep<S, T> for Row<'_, S, T> {
                     numbers += T::of(T::LANES as f64);
                     column += T::LANES;
                 }
-                // Kahan's sum, so that the error does not grow with the number of columns.
                 for index in 0..M {
-                    let addend = sums[index] + lost[index];
-                    let total = totals[index] + addend;
-                    lost[index] = keep::<S, T>(total.is_finite(), addend - (total - totals[index]));
-                    totals[index] = total;
+                    add_compensated::<S, T>(&mut totals[index], &mut lost[index], sums[index]);
                 }
             }
         }
@@ -183,36 +177,22 @@ impl<S: Simd, T: Real> Sweep<S, T> for Row<'_, S, T> {
 
 /// Runs the kernel on a block.
 #[inline(never)]
-pub fn score<T: Real, K: Kernel>(kernel: K, block: &Block, buffers: &mut Buffers<T>) {
+pub fn score<T: Real, K: Kernel>(mut kernel: K, block: &Block, buffers: &mut Buffers<T>) {
     let Buffers { tiles, staging, picks, outputs } = buffers;
-    let (backend, width) = (block.backend, block.width());
-    let pitch = width.next_multiple_of(T::LANES);
+    let backend = block.backend;
     let mut gathered: [Vec<T>; OPERANDS] = Default::default();
     let mut first = block.rows.start;
     while first < block.rows.end {
-        let present = block.operands.iter().flatten();
-        let mut count = present
-            .clone()
-            .map(|rows| rows.grid_from(first).rows().len)
-            .fold(block.rows.end - first, usize::min);
-        let worth_gathering = |rows: &Rows| {
-            let grid = rows.grid_from(first);
-            is_column_major(&grid)
-                && grid.rows().stride != 0
-                && pitch * T::LANES * size_of::<T>() <= GATHER_LIMIT
-        };
-        if present.clone().any(|rows| worth_gathering(rows)) {
-            count = count.min(T::LANES);
+        let mut count = block.rows.end - first;
+        for grid in block.operands.iter().flatten().map(|rows| rows.grid_from(first)) {
+            count = count.min(rows_to_gather::<T>(&grid).unwrap_or(grid.rows().len));
         }
         let mut grids = [block.scores().grid_from(first); OPERANDS];
         for ((grid, rows), gathered) in grids.iter_mut().zip(block.operands).zip(&mut gathered) {
             let Some(rows) = rows else { continue };
             *grid = rows.grid_from(first).slice(0..count);
-            if worth_gathering(rows) && count > 2 {
-                gathered.resize(pitch * T::LANES, T::default());
-                gather(backend, *grid, gathered, &mut tiles[0].0, &mut staging.0);
-                let padded = View::from_slice("", gathered, &[T::LANES, pitch]).rows(1).grid_from(0);
-                *grid = padded.transposed().slice(0..width).transposed();
+            if rows_to_gather::<T>(grid).is_some() {
+                *grid = gather(backend, *grid, gathered, &mut staging.0);
             }
         }
         let offset = first - block.rows.start;
@@ -244,21 +224,5 @@ pub fn score<T: Real, K: Kernel>(kernel: K, block: &Block, buffers: &mut Buffers
             }
         });
         first += count;
-    }
-}
-
-/// Copies up to `T::LANES` column-major rows into `out`, reading each cache line once.
-fn gather<T: Real>(backend: Backend, grid: Grid, out: &mut [T], tile: &mut [T], staging: &mut [T]) {
-    let (width, pitch) = (grid.columns().len, out.len() / T::LANES);
-    for columns in pieces(0..width, T::LANES) {
-        for column in columns.end..width.min(columns.end + T::LANES) {
-            prefetch(grid.column(column).address(0));
-            prefetch(grid.column(column).address(grid.rows().len - 1));
-        }
-        load_columns(backend, grid, columns.clone(), tile, staging);
-        let square = &tile[..T::LANES * T::LANES];
-        let stride = (T::LANES * size_of::<T>()) as isize;
-        // SAFETY: the square is `T::LANES` rows of `T::LANES` values.
-        dispatch!(backend, simd => unsafe { transpose::<_, T>(simd, square.as_ptr().cast(), stride, T::LANES, &mut out[columns.start..], pitch) });
     }
 }

@@ -1,76 +1,93 @@
 //! Logarithms. The relative error is under 4e-7 (f32) or 8e-16 (f64), and ln 1 is exactly 0.
 //! Outside the stated domain, NaN included, the result is meaningless: callers check first.
+//!
+//! With P the power of two nearest to x, and s = (x - P) / (x + P): ln √x = ln √P + atanh s.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
 use fearless_simd::prelude::*;
 
-use super::real::{Mask, Real, Vector, polynomial, splat};
+use super::real::{Mask, Real, Vector, keep, polynomial, splat};
 
-/// Writes x / 2^`scaled_by` as 2^e (1 + f), with 1 + f in [√½, √2), for a normal x > 0.
+/// Below this, ln(1 + x) rounds to x, whose last bit halving could lose.
+const NEGLIGIBLE: f64 = 1e-20;
+
+/// The power of two P with x / P in [√½, √2), for a normal x > 0.
 #[inline(always)]
-fn split<S: Simd, T: Real>(x: Vector<S, T>, scaled_by: u32) -> (Vector<S, T>, Vector<S, T>) {
+fn nearest_power<S: Simd, T: Real>(x: Vector<S, T>) -> Vector<S, T> {
     let simd = x.token();
-    let one = splat::<S, T>(simd, 1.0);
-    let root = splat::<S, T>(simd, FRAC_1_SQRT_2).to_bits();
-    let unit = 1_u64 << T::FRACTION_BITS;
-    let shifted = x.to_bits() + (one.to_bits() - root);
-    let mantissa = Vector::<S, T>::from_bits((shifted & T::integer(simd, unit - 1)) + root);
-    // AVX2 cannot convert 64-bit integers, so the exponent is read as the low bits of a float.
-    let carrier = splat::<S, T>(simd, unit as f64).to_bits() | (shifted >> T::FRACTION_BITS);
-    let offset = unit + u64::from(T::EXPONENT_BIAS + scaled_by);
-    let exponent = Vector::<S, T>::from_bits(carrier) - T::of(offset as f64);
-    (exponent, mantissa - one)
+    let carry = splat::<S, T>(simd, 1.0).to_bits() - splat::<S, T>(simd, FRAC_1_SQRT_2).to_bits();
+    Vector::<S, T>::from_bits((x.to_bits() + carry) & splat::<S, T>(simd, f64::INFINITY).to_bits())
 }
 
-/// `split` for any x in (0, 2^100]: scaling first makes subnormals normal.
+/// Half of ln(x / 2^`scaled_by`), where x is `above` its nearest `power`.
 #[inline(always)]
-fn split_small<S: Simd, T: Real>(x: Vector<S, T>) -> (Vector<S, T>, Vector<S, T>) {
-    split::<S, T>(x * T::of((1_u64 << T::FRACTION_BITS) as f64), T::FRACTION_BITS)
-}
-
-#[inline(always)]
-fn assemble<S: Simd, T: Real>(exponent: Vector<S, T>, f: Vector<S, T>) -> Vector<S, T> {
-    let s = f / f.mul_add(T::of(0.5), T::of(1.0));
+fn assemble<S: Simd, T: Real>(
+    x: Vector<S, T>,
+    power: Vector<S, T>,
+    above: Vector<S, T>,
+    scaled_by: u32,
+) -> Vector<S, T> {
+    let s = above / (x + power);
     let square = s * s;
-    let series = polynomial::<S, T>(T::LOG, square).mul_add(square, T::of(1.0));
-    series.mul_add(s, exponent * T::of(LN_2))
+    let (exponent, unit) = T::exponent_of(power, scaled_by);
+    let leading = exponent.mul_add(T::of(LN_2 / 2.0 / unit), s);
+    polynomial::<S, T>(T::ATANH, square).mul_add(square * s, leading)
 }
 
-/// Setting the exponent rather than the result keeps this step out of the longest chain.
+/// ln((`whole` + `part`) / 2^`scaled_by`) as if the sum were not rounded, which matters near 1.
 #[inline(always)]
-fn infinite_at_zero<S: Simd, T: Real>(x: Vector<S, T>, exponent: Vector<S, T>) -> Vector<S, T> {
-    x.simd_eq(T::of(0.0)).select(splat::<S, T>(x.token(), f64::NEG_INFINITY), exponent)
+fn ln_of_sum<S: Simd, T: Real>(whole: Vector<S, T>, part: Vector<S, T>, scaled_by: u32) -> Vector<S, T> {
+    let power = nearest_power::<S, T>(whole + part);
+    assemble::<S, T>(whole + part, power, (whole - power) + part, scaled_by) * T::of(2.0)
+}
+
+/// x × 2^`T::FRACTION_BITS` for x >= +0, which is normal even if x is subnormal.
+#[inline(always)]
+fn lifted<S: Simd, T: Real>(x: Vector<S, T>) -> Vector<S, T> {
+    // Multiplying a subnormal is slow. Raising its exponent adds a leading 1, which is taken off again.
+    let leading = T::integer(x.token(), u64::from(T::FRACTION_BITS) << T::FRACTION_BITS);
+    let raised = Vector::<S, T>::from_bits(x.to_bits() + leading);
+    raised.min(raised.mul_add(T::of(2.0), Vector::<S, T>::from_bits(leading) * T::of(-2.0)))
+}
+
+#[inline(always)]
+fn infinite_at_zero<S: Simd, T: Real>(x: Vector<S, T>, log: Vector<S, T>) -> Vector<S, T> {
+    x.simd_eq(T::of(0.0)).select(splat::<S, T>(x.token(), f64::NEG_INFINITY), log)
+}
+
+/// Half of ln x, for x in [0, 2^100].
+#[inline(always)]
+pub fn half_ln<S: Simd, T: Real>(x: Vector<S, T>) -> Vector<S, T> {
+    let x = lifted::<S, T>(x);
+    let power = nearest_power::<S, T>(x);
+    infinite_at_zero::<S, T>(x, assemble::<S, T>(x, power, x - power, T::FRACTION_BITS))
+}
+
+/// The same bits as `half_ln`, more quickly, where x is normal.
+#[inline(always)]
+pub fn half_ln_of_normal<S: Simd, T: Real>(x: Vector<S, T>) -> Vector<S, T> {
+    let power = nearest_power::<S, T>(x);
+    assemble::<S, T>(x, power, x - power, 0)
 }
 
 /// ln x for x in [0, 2^100].
 #[inline(always)]
 pub fn ln<S: Simd, T: Real>(x: Vector<S, T>) -> Vector<S, T> {
-    let (exponent, f) = split_small::<S, T>(x);
-    assemble::<S, T>(infinite_at_zero::<S, T>(x, exponent), f)
+    half_ln::<S, T>(x) * T::of(2.0)
 }
 
-/// ln x for a normal x > 0, which is quicker. For 0 and subnormals it is finite.
-#[inline(always)]
-pub fn ln_normal<S: Simd, T: Real>(x: Vector<S, T>) -> Vector<S, T> {
-    let (exponent, f) = split::<S, T>(x, 0);
-    assemble::<S, T>(exponent, f)
-}
-
-/// ln(1 + x) for finite x >= 0.
+/// ln(1 + x) for x in [0, 2^100].
 #[inline(always)]
 pub fn ln_1p<S: Simd, T: Real>(x: Vector<S, T>) -> Vector<S, T> {
-    let (exponent, f) = split::<S, T>(x + T::of(1.0), 0);
-    // Near 1 the sum has rounded away what matters, and f is x itself.
-    assemble::<S, T>(exponent, exponent.simd_eq(T::of(0.0)).select(x, f))
+    x.simd_lt(T::of(NEGLIGIBLE)).select(x, ln_of_sum::<S, T>(splat::<S, T>(x.token(), 1.0), x, 0))
 }
 
 /// ln p in the lanes of `positive` and ln(1 - p) in the others, for p in [0, 1].
 #[inline(always)]
 pub fn ln_either<S: Simd, T: Real>(p: Vector<S, T>, positive: Mask<S, T>) -> Vector<S, T> {
-    let one = splat::<S, T>(p.token(), 1.0);
-    let x = positive.select(p, one - p);
-    let (exponent, f) = split_small::<S, T>(x);
-    let unrounded = exponent.simd_eq(T::of(0.0)) & !positive;
-    assemble::<S, T>(infinite_at_zero::<S, T>(x, exponent), unrounded.select(-p, f))
+    let whole = keep::<S, T>(!positive, lifted::<S, T>(splat::<S, T>(p.token(), 1.0)));
+    let part = positive.select(lifted::<S, T>(p), -lifted::<S, T>(p));
+    let log = infinite_at_zero::<S, T>(whole + part, ln_of_sum::<S, T>(whole, part, T::FRACTION_BITS));
+    (p.simd_lt(T::of(NEGLIGIBLE)) & !positive).select(-p, log)
 }

@@ -15,9 +15,11 @@ mod transpose;
 use fearless_simd::Level;
 
 pub(crate) use exp::{Exponential, exp};
-pub(crate) use log::{ln, ln_1p, ln_either, ln_normal};
+pub(crate) use log::{half_ln, half_ln_of_normal, ln, ln_1p, ln_either};
 pub(crate) use real::{Bits, Mask, Real, Vector, keep, load, splat};
-pub(crate) use transpose::transpose;
+pub(crate) use transpose::Transposition;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use transpose::four_columns;
 
 use crate::{Error, Result};
 

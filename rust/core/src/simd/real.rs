@@ -1,8 +1,8 @@
 //! The two types that kernels compute in, each with a vector of 64 bytes.
 
-use fearless_simd::{f32x16, f64x8, prelude::*, u32x8, u32x16, u64x8};
+use fearless_simd::{f32x16, f64x8, i32x16, prelude::*, u32x8, u32x16, u64x8};
 
-use super::coefficients::{EXP_F32, EXP_F64, LOG_F32, LOG_F64};
+use super::coefficients::{ATANH_F32, ATANH_F64, EXP_F32, EXP_F64};
 use crate::array::Stored;
 
 pub type Vector<S, T> = <T as Real>::Vector<S>;
@@ -15,13 +15,16 @@ pub trait Real: SimdFloatElement + Stored + Into<f64> + Send + Sync + 'static {
     const LANES: usize;
     const FRACTION_BITS: u32;
     const EXPONENT_BIAS: u32;
+    const SMALLEST_NORMAL: f64;
     const EXP: &[Self];
-    const LOG: &[Self];
+    const ATANH: &[Self];
 
     fn of(value: f64) -> Self;
     fn as_f32s(values: &mut [Self]) -> Option<&mut [f32]>;
     fn integer<S: Simd>(simd: S, value: u64) -> Bits<S, Self>;
     fn integers<S: Simd>(simd: S, values: &[u32]) -> Bits<S, Self>;
+    /// log₂(`power` / 2^`scaled_by`) × unit, and the unit, for a normal power of two.
+    fn exponent_of<S: Simd>(power: Vector<S, Self>, scaled_by: u32) -> (Vector<S, Self>, f64);
 }
 
 impl Real for f32 {
@@ -29,8 +32,9 @@ impl Real for f32 {
     const LANES: usize = 16;
     const FRACTION_BITS: u32 = 23;
     const EXPONENT_BIAS: u32 = 127;
+    const SMALLEST_NORMAL: f64 = f32::MIN_POSITIVE as f64;
     const EXP: &[Self] = &EXP_F32;
-    const LOG: &[Self] = &LOG_F32;
+    const ATANH: &[Self] = &ATANH_F32;
 
     #[inline(always)]
     fn of(value: f64) -> Self {
@@ -48,6 +52,11 @@ impl Real for f32 {
     fn integers<S: Simd>(simd: S, values: &[u32]) -> u32x16<S> {
         u32x16::from_slice(simd, &values[..16])
     }
+    #[inline(always)]
+    fn exponent_of<S: Simd>(power: f32x16<S>, scaled_by: u32) -> (f32x16<S>, f64) {
+        let unbiased: i32x16<S> = (power.to_bits() - ((127 + scaled_by) << 23)).bitcast();
+        (unbiased.to_float(), f64::from(1 << 23))
+    }
 }
 
 impl Real for f64 {
@@ -55,8 +64,9 @@ impl Real for f64 {
     const LANES: usize = 8;
     const FRACTION_BITS: u32 = 52;
     const EXPONENT_BIAS: u32 = 1023;
+    const SMALLEST_NORMAL: f64 = f64::MIN_POSITIVE;
     const EXP: &[Self] = &EXP_F64;
-    const LOG: &[Self] = &LOG_F64;
+    const ATANH: &[Self] = &ATANH_F64;
 
     #[inline(always)]
     fn of(value: f64) -> Self {
@@ -74,6 +84,13 @@ impl Real for f64 {
     fn integers<S: Simd>(simd: S, values: &[u32]) -> u64x8<S> {
         let (low, high) = u32x8::from_slice(simd, &values[..8]).widen();
         low.combine(high)
+    }
+    #[inline(always)]
+    fn exponent_of<S: Simd>(power: f64x8<S>, scaled_by: u32) -> (f64x8<S>, f64) {
+        // AVX2 cannot convert 64-bit integers, so the exponent is read as the low bits of a float.
+        let carrier = (1_u64 << 52) as f64;
+        let carried = f64x8::from_bits((power.to_bits() >> 52) | carrier.to_bits());
+        (carried - (carrier + f64::from(1023 + scaled_by)), 1.0)
     }
 }
 

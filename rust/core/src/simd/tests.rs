@@ -10,7 +10,7 @@ enum Function {
     /// 1 where `in_domain` holds.
     ExpDomain,
     Ln,
-    LnNormal,
+    LnOfNormal,
     Ln1p,
     LnOfPositive,
     LnOfNegative,
@@ -25,7 +25,7 @@ fn apply<T: Real>(backend: Backend, function: Function, arguments: &[f64]) -> Ve
             Function::Exp => exp::<_, T>(x).value(),
             Function::ExpDomain => keep::<_, T>(Exponential::<_, T>::in_domain(exp::<_, T>(x).marks), splat::<_, T>(simd, 1.0)),
             Function::Ln => ln::<_, T>(x),
-            Function::LnNormal => ln_normal::<_, T>(x),
+            Function::LnOfNormal => half_ln_of_normal::<_, T>(x) * T::of(2.0),
             Function::Ln1p => ln_1p::<_, T>(x),
             Function::LnOfPositive => ln_either::<_, T>(x, Mask::<_, T>::splat(simd, true)),
             Function::LnOfNegative => ln_either::<_, T>(x, Mask::<_, T>::splat(simd, false)),
@@ -70,21 +70,18 @@ fn exp_is_within_its_stated_error() {
     assert_error::<f64>(Function::Exp, f64::exp, &either_sign(-20.0, 20.0), 2e-15);
 }
 
-fn check_logarithms<T: Real>([smallest, normal, largest]: [f64; 3], bound: f64) {
+fn check_logarithms<T: Real>(smallest: f64, bound: f64) {
+    let largest = 100_f64.exp2();
     let probabilities =
         [spread(smallest, 1.0), spread(1e-17, 0.5).iter().map(|x| 1.0 - x).collect()].concat();
-    assert_error::<T>(
-        Function::Ln,
-        f64::ln,
-        &[spread(smallest, 100_f64.exp2()), spread(0.5, 2.0)].concat(),
-        bound,
-    );
-    assert_error::<T>(
-        Function::LnNormal,
-        f64::ln,
-        &[spread(normal, largest), spread(0.5, 2.0)].concat(),
-        bound,
-    );
+    assert_error::<T>(Function::Ln, f64::ln, &[spread(smallest, largest), spread(0.5, 2.0)].concat(), bound);
+    let normals = [spread(T::SMALLEST_NORMAL, largest), spread(0.5, 2.0)].concat();
+    for backend in Backend::available() {
+        assert!(
+            apply::<T>(backend, Function::LnOfNormal, &normals)
+                == apply::<T>(backend, Function::Ln, &normals)
+        );
+    }
     assert_error::<T>(
         Function::Ln1p,
         f64::ln_1p,
@@ -97,8 +94,8 @@ fn check_logarithms<T: Real>([smallest, normal, largest]: [f64; 3], bound: f64) 
 
 #[test]
 fn logarithms_are_within_their_stated_error() {
-    check_logarithms::<f32>([1.5e-45, f32::MIN_POSITIVE.into(), f32::MAX.into()], 4e-7);
-    check_logarithms::<f64>([5e-324, f64::MIN_POSITIVE, f64::MAX], 8e-16);
+    check_logarithms::<f32>(1.5e-45, 4e-7);
+    check_logarithms::<f64>(5e-324, 8e-16);
 }
 
 fn check_edges<T: Real>(bottom: f64, top: f64) {

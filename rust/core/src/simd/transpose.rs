@@ -1,48 +1,90 @@
 //! Turns rows into lanes.
 
 use fearless_simd::prelude::*;
+#[cfg(target_arch = "x86_64")]
+use fearless_simd::{Avx2, f32x8};
 
 use super::real::{Real, Vector};
 
-/// Copies `T::LANES` rows of `columns` values so that column k starts at `target[k * pitch]`.
-/// Fewer columns than fill 16 bytes are read and written as if they did.
-///
-/// # Safety
-/// For each of the rows r, `max(columns × size, 16)` bytes at `source + r × stride` are readable.
-#[inline(always)]
-pub unsafe fn transpose<S: Simd, T: Real>(
-    simd: S,
-    source: *const u8,
-    stride: isize,
-    columns: usize,
-    target: &mut [T],
-    pitch: usize,
-) {
-    let side = 16 / size_of::<T>();
-    let last = columns.saturating_sub(side);
-    assert!(target.len() >= (last + side - 1) * pitch + T::LANES);
-    let mut next = 0;
-    while next < columns {
-        // The last band overlaps the one before it rather than running off the row.
-        let column = next.min(last);
-        // SAFETY: `column + side` columns are readable by the contract and writable by the assertion.
-        unsafe {
-            let from = source.add(column * size_of::<T>());
-            band::<S, T>(simd, from, stride, target.as_mut_ptr().add(column * pitch), pitch);
+/// Groups of `T::LANES` rows to transpose: column k of group g goes to `(g × columns + k) × pitch`.
+#[derive(Clone, Copy)]
+pub struct Transposition {
+    pub source: *const u8,
+    /// Bytes from one row to the next.
+    pub stride: isize,
+    pub groups: usize,
+    pub columns: usize,
+    pub pitch: usize,
+}
+
+impl Transposition {
+    /// Fewer columns than fill 16 bytes are read and written as if they did.
+    ///
+    /// # Safety
+    /// For each of the rows r, `max(columns × size, 16)` bytes at `source + r × stride` are readable.
+    #[inline(always)]
+    pub unsafe fn write<S: Simd, T: Real>(self, simd: S, target: &mut [T]) {
+        let Self { groups, columns, pitch, .. } = self;
+        let side = 16 / size_of::<T>();
+        let last = columns.saturating_sub(side);
+        assert!(groups > 0 && target.len() >= ((groups - 1) * columns + last + side - 1) * pitch + T::LANES);
+        let target = target.as_mut_ptr();
+        let mut next = 0;
+        while next < columns {
+            // SAFETY: `last + side` columns are readable by the contract and writable by the assertion.
+            // The last band overlaps the one before it rather than running off the row.
+            unsafe {
+                if side == 4 && columns - next > 2 {
+                    self.band::<S, T, 0, 4>(simd, next.min(last), target);
+                } else if side == 4 && next > 0 {
+                    self.band::<S, T, 2, 4>(simd, last, target);
+                } else {
+                    self.band::<S, T, 0, 2>(simd, next.min(last), target);
+                }
+            }
+            next += side;
         }
-        next += side;
+    }
+
+    /// Reads 16 bytes of every row from `column` on, and writes the columns `FIRST..END` of them.
+    /// Safety: as for `write`, with `target` writable likewise.
+    #[inline(always)]
+    unsafe fn band<S: Simd, T: Real, const FIRST: usize, const END: usize>(
+        self,
+        simd: S,
+        column: usize,
+        target: *mut T,
+    ) {
+        let (mut source, mut target) =
+            (self.source.wrapping_add(column * size_of::<T>()), target.wrapping_add(column * self.pitch));
+        for _ in 0..self.groups {
+            // SAFETY: by this function's contract.
+            unsafe { one_group::<S, T, FIRST, END>(simd, source, self.stride, target, self.pitch) };
+            source = source.wrapping_offset(T::LANES as isize * self.stride);
+            target = target.wrapping_add(self.columns * self.pitch);
+        }
     }
 }
 
-/// Transposes 16 bytes of each row. Safety: as for `transpose`, with `target` writable likewise.
+/// One group of a band. Safety: as for `Transposition::band`.
 #[inline(always)]
-unsafe fn band<S: Simd, T: Real>(simd: S, source: *const u8, stride: isize, target: *mut T, pitch: usize) {
+unsafe fn one_group<S: Simd, T: Real, const FIRST: usize, const END: usize>(
+    simd: S,
+    source: *const u8,
+    stride: isize,
+    target: *mut T,
+    pitch: usize,
+) {
     #[cfg(target_arch = "x86_64")]
-    if size_of::<T>() == 4 && simd.level().as_avx2().is_some() {
-        // SAFETY: the token proves AVX2, and the two halves cover the band's 16 rows.
-        unsafe {
-            eight_rows_avx2(source, stride, target.cast(), pitch);
-            eight_rows_avx2(source.offset(8 * stride), stride, target.add(8).cast(), pitch);
+    if let (4, Some(avx2)) = (size_of::<T>(), simd.level().as_avx2()) {
+        for first in [0, 8] {
+            // SAFETY: these are 8 of the group's 16 rows, and each column has room for all of them.
+            unsafe {
+                let columns = four_columns(avx2, source.offset(first as isize * stride), stride);
+                for (column, values) in columns.iter().enumerate().take(END).skip(FIRST) {
+                    target.add(column * pitch + first).cast::<[f32; 8]>().write_unaligned(**values);
+                }
+            }
         }
         return;
     }
@@ -64,19 +106,23 @@ unsafe fn band<S: Simd, T: Real>(simd: S, source: *const u8, stride: isize, targ
             (square[0], square[1]) = ac_low.interleave(bd_low);
             (square[2], square[3]) = ac_high.interleave(bd_high);
         }
-        for (column, values) in square.iter().enumerate().take(side) {
+        for (column, values) in square.iter().enumerate().take(END).skip(FIRST) {
             // SAFETY: each of the band's columns has `T::LANES` writable values.
             unsafe { target.add(column * pitch + first).cast::<Quarter<S, T>>().write_unaligned(*values) };
         }
     }
 }
 
-/// Shuffles within 128-bit halves, which the portable operations cannot express, halve the work.
+/// Four float32 columns of eight rows. Shuffles within 128-bit halves, which the portable operations
+/// cannot express, halve the work.
+///
+/// # Safety
+/// For r below 8, 16 bytes at `source + r × stride` are readable.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-unsafe fn eight_rows_avx2(source: *const u8, stride: isize, target: *mut f32, pitch: usize) {
+pub unsafe fn four_columns(avx2: Avx2, source: *const u8, stride: isize) -> [f32x8<Avx2>; 4] {
     use std::arch::x86_64::*;
-    // SAFETY: the caller has AVX2, 16 readable bytes in 8 rows, and 8 writable values in 4 columns.
+    // SAFETY: the token proves AVX2, and the loads are within the contract.
     unsafe {
         let far = source.offset(4 * stride);
         let a = _mm256_loadu2_m128(far.cast(), source.cast());
@@ -85,9 +131,11 @@ unsafe fn eight_rows_avx2(source: *const u8, stride: isize, target: *mut f32, pi
         let d = _mm256_loadu2_m128(far.offset(3 * stride).cast(), source.offset(3 * stride).cast());
         let (ab_low, ab_high) = (_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
         let (cd_low, cd_high) = (_mm256_unpacklo_ps(c, d), _mm256_unpackhi_ps(c, d));
-        _mm256_storeu_ps(target, _mm256_shuffle_ps::<0x44>(ab_low, cd_low));
-        _mm256_storeu_ps(target.add(pitch), _mm256_shuffle_ps::<0xee>(ab_low, cd_low));
-        _mm256_storeu_ps(target.add(2 * pitch), _mm256_shuffle_ps::<0x44>(ab_high, cd_high));
-        _mm256_storeu_ps(target.add(3 * pitch), _mm256_shuffle_ps::<0xee>(ab_high, cd_high));
+        [
+            _mm256_shuffle_ps::<0x44>(ab_low, cd_low).simd_into(avx2),
+            _mm256_shuffle_ps::<0xee>(ab_low, cd_low).simd_into(avx2),
+            _mm256_shuffle_ps::<0x44>(ab_high, cd_high).simd_into(avx2),
+            _mm256_shuffle_ps::<0xee>(ab_high, cd_high).simd_into(avx2),
+        ]
     }
 }

@@ -8,8 +8,10 @@ use infometrics_core::parallel::Machine;
 use infometrics_core::simd::Backend;
 
 /// Both sides of the vector widths, the runs, the hand-overs and the chunk.
-pub const WIDTHS: [usize; 24] =
-    [1, 2, 3, 4, 5, 7, 8, 9, 10, 16, 17, 31, 64, 65, 191, 192, 193, 208, 257, 1023, 1024, 1039, 1040, 2100];
+pub const WIDTHS: [usize; 26] = [
+    1, 2, 3, 4, 5, 7, 8, 9, 10, 16, 17, 31, 48, 49, 64, 65, 191, 192, 193, 208, 257, 1023, 1024, 1039, 1040,
+    2100,
+];
 pub const IGNORE: i64 = -100;
 
 pub trait Float: Stored + Default {
@@ -55,6 +57,8 @@ pub enum Layout {
     Columns,
     /// Unaligned, byte-swapped, with gaps, and the rows backwards.
     Awkward,
+    /// The scores in columns, and the targets awkward.
+    Mixed,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -87,11 +91,8 @@ pub fn variants() -> Vec<Variant> {
             }
             if matches!(quantity, Quantity::Index | Quantity::Soft) {
                 all.extend(
-                    [(0.1, false), (0.0, true), (0.25, true)].map(|(smoothing, class_weighted)| Variant {
-                        smoothing,
-                        class_weighted,
-                        ..plain
-                    }),
+                    [(0.1, false), (0.9, false), (0.0, true), (0.25, true)]
+                        .map(|(smoothing, class_weighted)| Variant { smoothing, class_weighted, ..plain }),
                 );
             }
         }
@@ -130,10 +131,17 @@ fn row(random: &mut fastrand::Rng, width: usize, logits: bool, kind: usize) -> V
 
 impl<E: Float> Case<E> {
     pub fn new(variant: Variant, rows: usize, width: usize) -> Self {
+        Self::with_ordinary_start(variant, rows, width, 1)
+    }
+
+    /// Kernels have quick paths that only a stretch of ordinary rows takes.
+    pub fn with_ordinary_start(variant: Variant, rows: usize, width: usize, ordinary: usize) -> Self {
         let mut random = fastrand::Rng::with_seed((rows * 10_000 + width) as u64);
         let mut fill = |logits, period: usize| -> Vec<E> {
             (0..rows)
-                .flat_map(|index| row(&mut random, width, logits, index / period))
+                .flat_map(|index| {
+                    row(&mut random, width, logits, (index + 1).saturating_sub(ordinary) / period)
+                })
                 .map(E::round)
                 .collect()
         };
@@ -154,11 +162,19 @@ impl<E: Float> Case<E> {
         Self { variant, width, labels, scores, targets, class_weights }
     }
 
+    pub fn row(&self, row: usize) -> Self {
+        let cells = row * self.width..(row + 1) * self.width;
+        let (scores, targets) = (self.scores[cells.clone()].into(), self.targets[cells].into());
+        let (labels, class_weights) = (vec![self.labels[row]], self.class_weights.clone());
+        Self { labels, scores, targets, class_weights, ..*self }
+    }
+
     pub fn with_plan<R>(&self, layout: Layout, work: impl FnOnce(Plan) -> Result<R>) -> Result<R> {
         let Variant { quantity, from_logits, smoothing, class_weighted, clip, validate } = self.variant;
         let shape = [self.scores.len() / self.width, self.width];
+        let of_targets = if layout == Layout::Mixed { Layout::Awkward } else { layout };
         let (scores, targets) =
-            (Laid::new(&self.scores, shape, layout), Laid::new(&self.targets, shape, layout));
+            (Laid::new(&self.scores, shape, layout), Laid::new(&self.targets, shape, of_targets));
         let (scores, targets) = (scores.view("y_score"), targets.view("y_true"));
         let labels =
             View::from_slice("y_true", &self.labels, &shape[..1 + usize::from(quantity == Quantity::Binary)]);
@@ -206,7 +222,7 @@ impl Laid {
         let [size, rows, width] = [size_of::<E>(), shape[0], shape[1]].map(|count| count as isize);
         let (start, strides) = match layout {
             Layout::Rows => (0, [width * size, size]),
-            Layout::Columns => (0, [size, rows * size]),
+            Layout::Columns | Layout::Mixed => (0, [size, rows * size]),
             Layout::Awkward => ((rows - 1) * width * (size + 1) + 1, [-width * (size + 1), size + 1]),
         };
         let swapped = layout == Layout::Awkward;

@@ -2,6 +2,7 @@
 
 mod cases;
 mod naive;
+mod paths;
 
 use std::fmt::Write;
 use std::sync::Arc;
@@ -25,30 +26,31 @@ fn bits(terms: &[f64]) -> Vec<u64> {
     terms.iter().map(|term| term.to_bits()).collect()
 }
 
+/// Compares with the naive loop on every back end, and the other layouts' bits with C order's.
+fn check<E: Float>(case: &Case<E>) {
+    let (variant, expected) = (case.variant, naive::terms(case));
+    let (relative, absolute) = bounds(E::DTYPE, variant.quantity);
+    for backend in Backend::available() {
+        let place = format!("{variant:?}, {:?}, width {}, {}", E::DTYPE, case.width, backend.name());
+        let terms = case.terms(backend, Layout::Rows).expect(&place);
+        for (row, (&found, &exact)) in terms.iter().zip(&expected).enumerate() {
+            let close =
+                found == exact || exact.is_finite() && (found - exact).abs() <= relative * exact + absolute;
+            assert!(close && found.is_sign_positive(), "{place}: row {row} is {found:e}, not {exact:e}");
+        }
+        for layout in [Layout::Columns, Layout::Awkward, Layout::Mixed] {
+            assert!(
+                bits(&case.terms(backend, layout).unwrap()) == bits(&terms),
+                "{place}: {layout:?} differs"
+            );
+        }
+    }
+}
+
 fn check_against_naive<E: Float>(widths: &[usize]) {
     for variant in variants() {
-        let (relative, absolute) = bounds(E::DTYPE, variant.quantity);
         for &width in widths.iter().filter(|&&width| variant.quantity != Quantity::Binary || width < 20) {
-            let case = Case::<E>::new(variant, rows_for(width), width);
-            let expected = naive::terms(&case);
-            for backend in Backend::available() {
-                let place = format!("{variant:?}, {:?}, width {width}, {}", E::DTYPE, backend.name());
-                let terms = case.terms(backend, Layout::Rows).expect(&place);
-                for (row, (&found, &exact)) in terms.iter().zip(&expected).enumerate() {
-                    let close = found == exact
-                        || exact.is_finite() && (found - exact).abs() <= relative * exact + absolute;
-                    assert!(
-                        close && found.is_sign_positive(),
-                        "{place}: row {row} is {found:e}, not {exact:e}"
-                    );
-                }
-                for layout in [Layout::Columns, Layout::Awkward] {
-                    assert!(
-                        bits(&case.terms(backend, layout).unwrap()) == bits(&terms),
-                        "{place}: {layout:?} differs"
-                    );
-                }
-            }
+            check(&Case::<E>::new(variant, rows_for(width), width));
         }
     }
 }
@@ -102,11 +104,8 @@ fn a_row_has_the_same_bits_alone() {
         for width in [3, 10, 200] {
             let case = Case::<f32>::new(variant, 19, width);
             for (row, term) in case.terms(backend, Layout::Rows).unwrap().into_iter().enumerate() {
-                let cells = row * width..(row + 1) * width;
-                let (scores, targets) = (case.scores[cells.clone()].into(), case.targets[cells].into());
-                let alone = Case { labels: vec![case.labels[row]], scores, targets, ..case.clone() };
                 assert_eq!(
-                    bits(&alone.terms(backend, Layout::Rows).unwrap()),
+                    bits(&case.row(row).terms(backend, Layout::Rows).unwrap()),
                     [term.to_bits()],
                     "{variant:?}"
                 );

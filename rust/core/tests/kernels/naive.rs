@@ -13,6 +13,14 @@ fn costs(row: &[f64], from_logits: bool) -> Vec<f64> {
     row.iter().map(|logit| row[top] - logit + others.ln_1p()).collect()
 }
 
+/// A running total would lose more than the bounds allow on the longest rows.
+fn pairwise_sum(terms: &[f64]) -> f64 {
+    match terms.split_at(terms.len() / 2) {
+        _ if terms.len() <= 64 => terms.iter().sum(),
+        (left, right) => pairwise_sum(left) + pairwise_sum(right),
+    }
+}
+
 pub fn first_highest(row: &[f64]) -> usize {
     (0..row.len()).fold(0, |best, class| if row[class] > row[best] { class } else { best })
 }
@@ -51,7 +59,7 @@ pub fn terms<E: Float>(case: &Case<E>) -> Vec<f64> {
             let coefficient = case.class_weights[class] * share;
             if coefficient == 0.0 { 0.0 } else { coefficient * cost[class].min(cap) }
         };
-        (0..case.width).map(term).sum::<f64>().max(0.0)
+        pairwise_sum(&(0..case.width).map(term).collect::<Vec<_>>()).max(0.0)
     };
     scores.chunks(case.width).zip(targets.chunks(case.width)).zip(&case.labels).map(loss).collect()
 }

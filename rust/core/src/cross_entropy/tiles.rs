@@ -1,0 +1,93 @@
+//! Fills the tiles of `narrow` from rows of any type and layout.
+//!
+//! A tile holds groups of `T::LANES` rows, and each group holds one vector for each column.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+
+use super::workspace::TILE_BYTES;
+use crate::array::{Grid, Rows, View};
+use crate::parallel::pieces;
+use crate::simd::{Backend, Real, Transposition, Vector, dispatch};
+
+/// Fills a tile. Lanes past the last row keep whatever they held.
+#[inline(never)]
+pub fn fill<T: Real>(backend: Backend, source: &Rows, rows: Range<usize>, tile: &mut [T], staging: &mut [T]) {
+    let width = source.width();
+    let grid = source.grid_from(rows.start);
+    let mut done = 0;
+    if grid.rows().len >= rows.len() {
+        if (grid.is_column_major() || grid.rows().stride == 0) && rows.len() >= T::LANES {
+            return load_columns(backend, grid.slice(0..rows.len()), tile, staging);
+        }
+        done = transpose_groups(backend, &grid, rows.len(), tile);
+    }
+    if done < rows.len() {
+        let at_once = TILE_BYTES / size_of::<T>() / width / T::LANES * T::LANES;
+        for part in pieces(rows.start + done..rows.end, at_once) {
+            let tile = &mut tile[(part.start - rows.start) * width..];
+            convert_rows(backend, source, part, tile, staging);
+        }
+    }
+}
+
+/// Fills a tile by way of a plain copy of the rows in `staging`.
+fn convert_rows<T: Real>(
+    backend: Backend,
+    source: &Rows,
+    rows: Range<usize>,
+    tile: &mut [T],
+    staging: &mut [T],
+) {
+    let (width, count) = (source.width(), rows.len().next_multiple_of(T::LANES));
+    for (place, grid) in source.grids(rows) {
+        let cells = &mut staging[place.start * width..place.end * width];
+        match grid.flat() {
+            Some(run) => run.read(backend, cells),
+            None => cells
+                .chunks_exact_mut(width)
+                .enumerate()
+                .for_each(|(row, cells)| grid.row(row).read(backend, cells)),
+        }
+    }
+    let staged = View::from_slice("", &staging[..(count + 3) * width], &[count + 3, width]);
+    transpose_groups(backend, &staged.rows(1).grid_from(0), count, tile);
+}
+
+/// Transposes as many whole groups of the first `count` rows as can be read in place.
+fn transpose_groups<T: Real>(backend: Backend, grid: &Grid, count: usize, tile: &mut [T]) -> usize {
+    let (width, stride) = (grid.columns().len, grid.rows().stride);
+    let count = match (grid.has_plain_rows::<T>(), width * size_of::<T>() >= 16) {
+        (true, true) => count.min(grid.rows().len),
+        // Sixteen bytes run on into the next three rows at most.
+        (true, false) if grid.flat().is_some() => count.min(grid.rows().len.saturating_sub(3)),
+        _ => 0,
+    };
+    let groups = count / T::LANES;
+    if groups > 0 {
+        let rows = Transposition { source: grid.address(), stride, groups, columns: width, pitch: T::LANES };
+        // SAFETY: these rows are in the grid, and so are 16 bytes from the start of each.
+        dispatch!(backend, simd => unsafe { rows.write(simd, tile) });
+    }
+    groups * T::LANES
+}
+
+/// Fills a tile from a grid whose columns are easier to read than its rows.
+fn load_columns<T: Real>(backend: Backend, grid: Grid, tile: &mut [T], staging: &mut [T]) {
+    let (count, group_size) = (grid.rows().len, grid.columns().len * T::LANES);
+    dispatch!(backend, simd => for column in 0..grid.columns().len {
+        let run = grid.column(column);
+        let values = match run.as_reals::<T>() {
+            Some(values) if count.is_multiple_of(T::LANES) => values,
+            _ => {
+                run.read(backend, &mut staging[..count]);
+                &staging[..count.next_multiple_of(T::LANES)]
+            }
+        };
+        for (group, lanes) in values.chunks_exact(T::LANES).enumerate() {
+            let start = group * group_size + column * T::LANES;
+            Vector::<_, T>::from_slice(simd, lanes).store_slice(&mut tile[start..start + T::LANES]);
+        }
+    });
+}
