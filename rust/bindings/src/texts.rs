@@ -2,11 +2,10 @@
 
 use std::ffi::{c_int, c_void};
 
-use infometrics_core::labels::number_distinct;
+use infometrics_core::{Error, labels::Numbering};
 use numpy::npyffi::{_PyArray_GET_ITEM_DATA, NPY_TYPES};
 use numpy::{PyArray1, PyArrayDescrMethods, PyArrayMethods, PyUntypedArrayMethods};
-use pyo3::exceptions::{PyTypeError, PyValueError};
-use pyo3::pybacked::PyBackedStr;
+use pyo3::exceptions::PyTypeError;
 use pyo3::{
     prelude::*,
     types::{PyCapsule, PyList, PyString},
@@ -17,6 +16,9 @@ use crate::errors::OrRaise;
 
 /// Each row's number, and the row at which each number first appears.
 type Numbered<'py> = (Bound<'py, PyArray1<u32>>, Vec<usize>);
+
+/// Stands for a missing string: no UTF-8 text has this byte.
+const MISSING: &[u8] = b"\xff";
 
 /// `npy_static_string`
 #[repr(C)]
@@ -53,19 +55,19 @@ impl Allocator {
         })
     }
 
-    /// The string's bytes, `Ok(None)` if it is missing, or `Err` if NumPy cannot unpack it.
+    /// The string's bytes or `MISSING`, unless NumPy cannot unpack it.
     ///
     /// Safety: `packed` is an element of the array that this allocator came from.
     #[inline]
-    unsafe fn load(&self, packed: *const u8) -> Result<Option<&[u8]>, ()> {
+    unsafe fn load(&self, packed: *const u8) -> Option<&[u8]> {
         let mut text = Unpacked { size: 0, bytes: std::ptr::null() };
         // SAFETY: by this function's contract.
         match unsafe { (self.load)(self.raw, packed.cast(), &raw mut text) } {
-            0 if text.size == 0 => Ok(Some(&[])),
+            0 if text.size == 0 => Some(&[]),
             // SAFETY: NumPy gave `size` bytes, which stay while the allocator is held.
-            0 => Ok(Some(unsafe { std::slice::from_raw_parts(text.bytes, text.size) })),
-            1 => Ok(None),
-            _ => Err(()),
+            0 => Some(unsafe { std::slice::from_raw_parts(text.bytes, text.size) }),
+            1 => Some(MISSING),
+            _ => None,
         }
     }
 }
@@ -83,25 +85,23 @@ pub fn number_texts<'py>(texts: &Array<'py>) -> PyResult<Numbered<'py>> {
     let numbers = empty(texts.py(), texts.len())?;
     let mut guard = numbers.readwrite();
     let out = guard.as_slice_mut()?;
-    let mut is_damaged = false;
+    let mut numbering = Numbering::default();
     // No Python code may run while the allocator is held: it could ask for the same lock.
-    let first_rows = {
+    let outcome = {
         let allocator = Allocator::acquire(texts)?;
         // SAFETY: `texts` is an array.
         let start = unsafe { (*_PyArray_GET_ITEM_DATA(texts.as_array_ptr())).data.cast::<u8>() };
         let stride = texts.strides()[0];
-        let strings = (0..texts.len() as isize).map(|row| {
+        out.iter_mut().enumerate().try_for_each(|(row, number)| {
             // SAFETY: the row is within the array.
-            let loaded = unsafe { allocator.load(start.offset(row * stride)) };
-            is_damaged |= loaded.is_err();
-            loaded.unwrap_or_default()
-        });
-        number_distinct(strings, out)
+            let Some(string) = (unsafe { allocator.load(start.offset(row as isize * stride)) }) else {
+                return Err(Error::Argument("NumPy could not unpack a string of the array".into()));
+            };
+            numbering.number(row, string).map(|found| *number = found)
+        })
     };
-    if is_damaged {
-        return Err(PyValueError::new_err("NumPy could not unpack a string of the array"));
-    }
-    Ok((numbers, first_rows.or_raise()?))
+    outcome.or_raise()?;
+    Ok((numbers, numbering.first_rows))
 }
 
 /// Numbers a list of `str` and `None`. Gives `None` if the list holds anything else.
@@ -110,11 +110,16 @@ pub fn number_list<'py>(list: &Bound<'py, PyList>) -> PyResult<Option<Numbered<'
     let numbers = empty(list.py(), list.len())?;
     let mut guard = numbers.readwrite();
     let out = guard.as_slice_mut()?;
-    let mut numbered = 0;
-    let strings = list.iter().map_while(|item| match item.is_none() {
-        true => Some(None),
-        false => PyBackedStr::try_from(item.cast_into_exact::<PyString>().ok()?).ok().map(Some),
-    });
-    let first_rows = number_distinct(strings.inspect(|_| numbered += 1), out).or_raise()?;
-    Ok((numbered == out.len()).then_some((numbers, first_rows)))
+    let (mut numbering, mut items) = (Numbering::default(), list.iter());
+    for (row, number) in out.iter_mut().enumerate() {
+        // Another thread may have shortened the list.
+        let Some(item) = items.next() else { return Ok(None) };
+        let string = match item.cast_exact::<PyString>().map(|text| text.to_str()) {
+            Ok(Ok(text)) => text.as_bytes(),
+            _ if item.is_none() => MISSING,
+            _ => return Ok(None),
+        };
+        *number = numbering.number(row, string).or_raise()?;
+    }
+    Ok(Some((numbers, numbering.first_rows)))
 }

@@ -1,7 +1,6 @@
 //! Numeric labels and their class codes. Callers turn strings into numbers first.
 
 use std::borrow::Cow;
-use std::hash::Hash;
 
 use foldhash::HashMap;
 
@@ -145,30 +144,40 @@ impl Codebook {
     }
 }
 
-/// Numbers the distinct `width`-byte strings in `bytes` in order of appearance, and gives the row
-/// at which each first appears.
-pub fn number_strings(bytes: &[u8], width: usize, numbers: &mut [u32]) -> Result<Vec<usize>> {
-    number_distinct(bytes.chunks_exact(width.max(1)), numbers)
+/// Numbers distinct strings in order of appearance.
+#[derive(Default)]
+pub struct Numbering {
+    known: HashMap<Box<[u8]>, u32>,
+    /// The row at which each number first appears.
+    pub first_rows: Vec<usize>,
 }
 
-/// `number_strings` for strings in any form.
-pub fn number_distinct<S: Hash + Eq>(
-    strings: impl Iterator<Item = S>,
-    numbers: &mut [u32],
-) -> Result<Vec<usize>> {
-    let mut known: HashMap<S, u32> = HashMap::default();
-    let mut first_rows = Vec::new();
-    for (row, (string, number)) in strings.zip(numbers).enumerate() {
-        *number = *known.entry(string).or_insert_with(|| {
-            first_rows.push(row);
-            first_rows.len() as u32 - 1
-        });
+impl Numbering {
+    #[inline]
+    pub fn number(&mut self, row: usize, string: &[u8]) -> Result<u32> {
+        self.known.get(string).copied().map_or_else(|| self.add(row, string), Ok)
+    }
+
+    #[cold]
+    fn add(&mut self, row: usize, string: &[u8]) -> Result<u32> {
+        let number = self.first_rows.len();
         // The reject marker and `ignore_index` are not classes.
-        if first_rows.len() > MAX_CLASSES + 2 {
+        if number == MAX_CLASSES + 2 {
             return Err(Error::TooManyClasses);
         }
+        self.known.insert(string.into(), number as u32);
+        self.first_rows.push(row);
+        Ok(number as u32)
     }
-    Ok(first_rows)
+}
+
+/// Numbers the `width`-byte strings in `bytes`, and gives the row at which each number first appears.
+pub fn number_strings(bytes: &[u8], width: usize, numbers: &mut [u32]) -> Result<Vec<usize>> {
+    let mut numbering = Numbering::default();
+    for (row, (string, number)) in bytes.chunks_exact(width.max(1)).zip(numbers).enumerate() {
+        *number = numbering.number(row, string)?;
+    }
+    Ok(numbering.first_rows)
 }
 
 /// A column of labels with its codebook.
