@@ -10,6 +10,7 @@ _Reduced: TypeAlias = float | NDArray[np.float64]
 __all__ = [
     "IGNORED",
     "MAX_CLASSES",
+    "ROUNDING",
     "VERSION",
     "Codebook",
     "Information",
@@ -35,16 +36,19 @@ __all__ = [
     "number_texts",
     "reject_curve",
     "simd_backends",
+    "sum_tolerance",
     "table_of_counts",
 ]
 
 VERSION: str
 MAX_CLASSES: int
 IGNORED: int
+ROUNDING: float
 
 class LabelError(ValueError): ...
 
 def simd_backends() -> tuple[str, list[str]]: ...
+def sum_tolerance(width: int) -> float: ...
 def check_threads(threads: object) -> int | None: ...
 
 @final

@@ -93,6 +93,13 @@ def test_values_that_look_alike_are_pointed_out(cli, write):
     ]
 
 
+def test_a_row_sum_is_judged_after_rounding_is_taken_off(cli, write):
+    assert cli.json("report", write("label,p_a,p_b\na,1.00009,0.01\nb,0.5,0.5\n"))["n"] == 2
+    assert "line 2" in cli.error("report", write("label,p_a,p_b\na,1.00009,0.0101\nb,0.5,0.5\n"))
+    wide = ",".join(f"p_{column}" for column in range(102))
+    assert "line 2" in cli.error("report", write(f"label,{wide}\n0,0.53,0.525{',-0.00009' * 100}\n"))
+
+
 GOOD = 'a,a,0.5,0.5,1,"two\nlines"\n\n'
 
 

@@ -3,14 +3,13 @@
 import numpy as np
 import polars as pl
 
+from .._native import ROUNDING, sum_tolerance
 from .classes import Codes, Encoder
 from .errors import quoted
 from .faults import Faults
 from .layout import Form, Scores
 from .numbers import Floats, read_lists, read_numbers
 from .pairs import Pairs, read_pairs
-
-_ROUNDING = 1e-4
 
 
 def read_scores(
@@ -78,17 +77,16 @@ def check_scores(values: Floats, scores: Scores, logits: bool, faults: Faults) -
         bad, problem = np.isposinf(matrix), "is not a usable logit"
         faults.add(np.isneginf(matrix).all(axis=1), scores.name, "no logit of the row is finite")
     else:
-        bad = (matrix < np.float64(-_ROUNDING)) | (matrix > np.float64(1 + _ROUNDING))
+        bad = (matrix < np.float64(-ROUNDING)) | (matrix > np.float64(1 + ROUNDING))
         problem = "is not a probability. If the scores are logits, pass --logits"
     if bad.any():
         row, item = np.argwhere(bad)[0]
         name = scores.columns[item] if scores.form is Form.COLUMNS else scores.name
         faults.add(bad.any(axis=1), name, f"{matrix[row, item]:g} {problem}")
     if not logits and values.ndim == 2:
-        with np.errstate(invalid="ignore", over="ignore"):
-            sums = matrix.sum(axis=1, dtype=np.float64)
+        sums = matrix.clip(0, 1).sum(axis=1, dtype=np.float64)
         faults.add(
-            np.abs(sums - 1) > min(0.005 * matrix.shape[1], 0.05) + 1e-6,
+            np.abs(sums - 1) > sum_tolerance(matrix.shape[1]),
             scores.name,
             lambda row: f"the probabilities sum to {sums[row]:.6g}, not 1",
         )

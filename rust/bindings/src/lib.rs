@@ -22,7 +22,7 @@ mod _native {
     use super::{
         compat::clipped_costs,
         confusion::{Information, Pairs, Table, check_pairs, count_pairs},
-        cross_entropy::{binary_cross_entropy, cross_entropy, entropy, kl_divergence},
+        cross_entropy::{binary_cross_entropy, cross_entropy, entropy, kl_divergence, sum_tolerance},
         errors::LabelError,
         evaluator::State,
         labels::{Codebook, encode_labels, number_strings},
@@ -37,6 +37,8 @@ mod _native {
     const MAX_CLASSES: usize = infometrics_core::labels::MAX_CLASSES;
     #[pymodule_export]
     const IGNORED: u32 = infometrics_core::labels::IGNORED;
+    #[pymodule_export]
+    const ROUNDING: f64 = infometrics_core::cross_entropy::ROUNDING;
 
     #[pymodule_init]
     fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -27,6 +27,7 @@ mod workspace;
 pub use clipped::{Survey, clipped_costs};
 pub(crate) use plan::cap_of;
 pub use plan::{MAX_COLUMNS, Options, Plan};
+pub use probabilities::{ROUNDING, sum_tolerance};
 pub use totals::Totals;
 
 use crate::parallel::Machine;
