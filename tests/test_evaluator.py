@@ -291,5 +291,7 @@ def test_a_report_is_frozen_and_its_dict_is_strict_json():
     assert json.loads(strict(empty.to_dict()))["ni"] is None
     shown = json.loads(strict(infinite.to_dict()))
     assert (shown["cross_entropy"], shown["finite_cross_entropy"]) == (None, pytest.approx(math.log(2)))
+    overflowing = filled(2, [0, 0, 1], [0.25, 0.25, 0.75], sample_weight=[1e308, 1e308, 2.5]).report()
+    assert json.loads(strict(overflowing.to_dict()))["counts"] == [[None, 0, 0], [0, 2.5, 0]]
     with pytest.raises(dataclasses.FrozenInstanceError):
         empty.n = 1

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from infometrics import _native
-from infometrics._arrays import as_numbers
+from infometrics._arrays import optional_numbers
 from infometrics._confusion_matrix import ConfusionMatrix, wrap_table
 from infometrics._label_columns import Coder, LabelColumn, as_label_column
 from infometrics._labels import (
@@ -54,7 +54,7 @@ def confusion_matrix(
     marker, ignored = plain_marker(reject, "reject"), plain_marker(ignore_index, "ignore_index")
     classes = None if labels is None else as_classes(labels, marker)
     truth, decisions = as_label_column(y_true, "y_true"), as_label_column(y_pred, "y_pred")
-    weights = None if sample_weight is None else as_numbers(sample_weight, "sample_weight")
+    weights = optional_numbers(sample_weight, "sample_weight")
     if truth.numbers is not y_true:
         weights = match_to_truth(truth, y_true, (decisions, y_pred), (weights, sample_weight))
     arrays = truth.numbers, decisions.numbers, weights
@@ -118,7 +118,7 @@ def _classes_seen(
     labels = [value for value in seen if not isinstance(value, float) and value != reject]
     check_class_count(len(labels))
     check_one_type(labels, "y_true and y_pred")
-    if (truth.holds_bools() if truth.values else truth.numbers.dtype.kind == "b") and set(labels) <= {0, 1}:
+    if truth.holds_bools() and set(labels) <= {0, 1}:
         labels = [bool(label) for label in labels]
     elif not all(isinstance(label, (bool, str)) for label in labels):
         return as_classes(sorted(map(int, labels)))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy import ndarray
 
 from infometrics import _native
-from infometrics._arrays import as_numbers, position
+from infometrics._arrays import as_numbers, optional_numbers, position
 from infometrics._label_columns import Coder, LabelColumn, as_label_column
 from infometrics._labels import MISSING, Classes, as_classes, plain_marker, plain_value
 from infometrics._named_columns import (
@@ -127,8 +127,7 @@ def cross_entropy(
         except (TypeError, _native.LabelError):
             pass
     truth, scores, codebook, classes, names = _read(y_true, y_score, labels, ignore_index, axis)
-    if sample_weight is not None:
-        sample_weight = as_numbers(sample_weight, "sample_weight")
+    sample_weight = optional_numbers(sample_weight, "sample_weight")
     if class_weight is not None:
         class_weight = class_weights(class_weight, classes or _column_indices(scores, axis), names)
     try:
@@ -181,7 +180,7 @@ def binary_cross_entropy(
         column = _as_shares(column)
     coder = Coder(classes, ignore_index=plain_marker(ignore_index, "ignore_index"))
     scores = as_numbers(y_score, "y_score")
-    weights = None if sample_weight is None else as_numbers(sample_weight, "sample_weight")
+    weights = optional_numbers(sample_weight, "sample_weight")
     if scores is not y_score or weights is not sample_weight:
         scores, weights = _match_elementwise(
             column, y_true, (scores, y_score), (weights, sample_weight), classes
@@ -279,8 +278,7 @@ def kl_divergence(
     first, second = as_numbers(p, "p"), as_numbers(q, "q")
     if second is not q:
         second = aligned(second, q, "q", names_of(p, first.shape, axis), "p", axis)
-    if sample_weight is not None:
-        sample_weight = as_numbers(sample_weight, "sample_weight")
+    sample_weight = optional_numbers(sample_weight, "sample_weight")
     return _native.kl_divergence(first, second, from_logits, sample_weight, base, reduction, axis, threads)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from infometrics import _native
-from infometrics._arrays import READABLE, as_numbers
+from infometrics._arrays import READABLE, optional_numbers
 from infometrics._confusion_matrix import wrap_table
 from infometrics._label_columns import Coder, as_label_column
 from infometrics._labels import MISSING, Classes, as_classes, plain_marker
@@ -86,7 +86,7 @@ class Evaluator:
                 if y_score is None
                 else class_scores(y_score, self._truths.classes, not truth.numbers.ndim)
             )
-        weights = None if sample_weight is None else as_numbers(sample_weight, "sample_weight")
+        weights = optional_numbers(sample_weight, "sample_weight")
         if truth.numbers is not y_true:
             weights = match_to_truth(truth, y_true, (decisions, y_pred), (weights, sample_weight))
         try:

@@ -6,6 +6,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from infometrics._confusion_matrix import ConfusionMatrix
 from infometrics._cross_entropy import perplexity_of
 
@@ -64,7 +66,9 @@ class Report:
         result: dict[str, Any] = {name: _finite(figure) for name, figure in figures.items()}
         result["labels"] = list(matrix.labels)
         if len(result["labels"]) <= _MOST_DENSE_CLASSES:
-            result["counts"] = [list(map(_finite, row)) for row in matrix.counts.tolist()]
+            counts = matrix.counts
+            rows = counts.tolist()
+            result["counts"] = rows if np.isfinite(counts).all() else [[*map(_finite, row)] for row in rows]
         else:
             cells = zip(*(part.tolist() for part in matrix._table.cells()), strict=True)
             result["counts"] = None
