@@ -58,6 +58,15 @@ def test_cross_entropy_with_every_option(call):
     assert_agrees("cross_entropy", call, call["y_score"])
 
 
+@given(st.data(), batches(max_magnitude=math.inf), st.sampled_from([0, 1e-9, 0.1, 0.5, 0.9, 1]))
+def test_no_step_overflows_or_underflows_before_the_loss_does(data, batch, smoothing):
+    call = batch | {"label_smoothing": smoothing, "reduction": "none"}
+    if data.draw(st.booleans()):
+        pair = data.draw(st.tuples(*[st.sampled_from([1, 2, 7e5, 1e-99, 1e99, 1e-307, 1e300])] * 2))
+        call["class_weight"] = np.resize(np.array(pair, float), batch["y_score"].shape[1])
+    assert_agrees("cross_entropy", call, batch["y_score"])
+
+
 @given(binary_calls())
 def test_binary_cross_entropy(call):
     assert_agrees("binary_cross_entropy", call, call["y_score"])

@@ -44,7 +44,7 @@ impl Machine {
         }
         let piece = match WORK_PER_PIECE / work_per_row.max(1) {
             count if count >= BLOCK => count / BLOCK * BLOCK,
-            // Column-major rows are gathered 16 at a time.
+            // Sixteen column-major rows of float32 fill a cache line.
             count if rows >= 64 * self.threads => count.max(1).next_multiple_of(16),
             count => count.max(1),
         };

@@ -134,6 +134,8 @@ impl Plan<'_> {
             (Quantity::Entropy, false) => block.sweep(ProbabilityEntropy(check), buffers),
             (Quantity::Divergence, true) => block.sweep(LogitDivergence, buffers),
             (Quantity::Divergence, false) => block.sweep(ProbabilityDivergence(check), buffers),
+            // Their products could overflow or underflow even float64, so every row goes to `careful`.
+            _ if !self.kernel_weights_are_within(1e100) => buffers.outputs.loss.0.fill(T::of(f64::NAN)),
             (_, true) if self.is_simply_smoothed() => block.sweep(SmoothedLogits::new(width), buffers),
             (_, true) if soft || smoothed => {
                 block.sweep(EveryClass::<true> { check, cap, soft, smoothed, class_weighted }, buffers)

@@ -255,13 +255,18 @@ impl<'a> Plan<'a> {
 
     /// Whether float32 holds every number that the kernel will read.
     pub(super) fn fits_float32(&self) -> bool {
-        let moderate = |weight: &f64| *weight == 0.0 || (1e-6..=1e6).contains(weight);
         let short = |rows: &Rows| rows.dtype().is_float() && rows.dtype() != Dtype::F64;
         // Valid integer targets of a cross-entropy are 0 and 1.
         let one_hot = |rows: &Rows| self.quantity == Quantity::CrossEntropy && !rows.dtype().is_float();
         short(&self.scores)
             && self.targets.as_ref().is_none_or(|rows| short(rows) || one_hot(rows))
-            && (!self.weighs_every_class() || self.class_weights.iter().flatten().all(moderate))
+            && self.kernel_weights_are_within(1e6)
+    }
+
+    /// Whether every class weight that the kernel multiplies by is 0, or within this factor of 1.
+    pub(super) fn kernel_weights_are_within(&self, factor: f64) -> bool {
+        let is_within = |weight: &f64| *weight == 0.0 || (1.0 / factor..=factor).contains(weight);
+        !self.weighs_every_class() || self.class_weights.iter().flatten().all(is_within)
     }
 
     /// A mean is the same for any scale of the class weights, so extreme ones need not overflow.

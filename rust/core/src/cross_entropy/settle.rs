@@ -128,6 +128,9 @@ impl Plan<'_> {
             let (smoothing, to_mean) = (self.smoothing, 1.0 / (self.scores.width() as f64 * UNIFORM_SCALE));
             dispatch!(backend, _ => for ((loss, &uniform), &class) in losses.iter_mut().zip(&buffers.outputs.uniform.0).zip(classes) {
                 let smoothed = times(1.0 - smoothing, *loss) + smoothing * (uniform.into() * to_mean);
+                // Either part can overflow before its share makes it smaller.
+                let overflowed = (smoothed == f64::INFINITY) & (uniform.into() < f64::INFINITY);
+                let smoothed = if overflowed { f64::NAN } else { smoothed };
                 *loss = if class < UNKNOWN { unless_nan(*loss, smoothed) } else { *loss };
             });
         }

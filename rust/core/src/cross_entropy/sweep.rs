@@ -12,7 +12,7 @@ pub const OPERANDS: usize = 3;
 /// Each lane adds up this many terms at a time, which bounds the rounding error.
 pub const RUN: usize = 16;
 
-/// Scales `Figures::uniform`, so that the largest cost in every column does not overflow it.
+/// Scales `Figures::uniform`, so that without class weights the largest costs do not overflow it.
 pub const UNIFORM_SCALE: f64 = 0.5 / super::MAX_COLUMNS as f64;
 
 /// What a pass over the columns should fetch from memory while it computes.

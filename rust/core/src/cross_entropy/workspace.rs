@@ -1,4 +1,4 @@
-//! Fixed buffers, kept for each thread so that a small call allocates nothing.
+//! Fixed buffers, kept for each thread so that a small call on rows in C order allocates nothing.
 
 use std::cell::Cell;
 

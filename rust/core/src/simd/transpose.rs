@@ -18,7 +18,7 @@ pub struct Transposition {
 }
 
 impl Transposition {
-    /// Fewer columns than fill 16 bytes are read and written as if they did.
+    /// Fewer columns than fill 16 bytes are read as if they did, and may be written so.
     ///
     /// # Safety
     /// For each of the rows r, `max(columns × size, 16)` bytes at `source + r × stride` are readable.

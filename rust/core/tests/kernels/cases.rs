@@ -170,6 +170,15 @@ impl<E: Float> Case<E> {
     }
 
     pub fn with_plan<R>(&self, layout: Layout, work: impl FnOnce(Plan) -> Result<R>) -> Result<R> {
+        self.with_weighted_plan(layout, None, work)
+    }
+
+    pub fn with_weighted_plan<R>(
+        &self,
+        layout: Layout,
+        weights: Option<&[f64]>,
+        work: impl FnOnce(Plan) -> Result<R>,
+    ) -> Result<R> {
         let Variant { quantity, from_logits, smoothing, class_weighted, clip, validate } = self.variant;
         let shape = [self.scores.len() / self.width, self.width];
         let of_targets = if layout == Layout::Mixed { Layout::Awkward } else { layout };
@@ -185,6 +194,7 @@ impl<E: Float> Case<E> {
             from_logits,
             label_smoothing: smoothing,
             class_weight,
+            sample_weight: weights.map(|weights| View::from_slice("sample_weight", weights, &shape[..1])),
             clip,
             validate,
             ignore_index,

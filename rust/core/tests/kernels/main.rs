@@ -3,6 +3,7 @@
 mod cases;
 mod naive;
 mod paths;
+mod totals;
 
 use std::fmt::Write;
 use std::sync::Arc;

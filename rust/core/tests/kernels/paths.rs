@@ -140,3 +140,34 @@ fn column_major_rows_are_gathered_at_any_size() {
     }
     check(&Case::<half::bf16>::new(index, 259, 200));
 }
+
+/// A product on the way to these losses is too large or too small for float64, though the loss is not.
+#[test]
+fn extreme_class_weights_and_masks_keep_their_loss() {
+    let smoothed = |variant: &Variant| variant.class_weighted && variant.smoothing > 0.0;
+    for variant in variants().into_iter().filter(smoothed) {
+        let rows: &[([f64; 3], [f64; 3])] = match variant.from_logits {
+            true => &[
+                ([0.0, f64::MIN, f64::MIN], [2.0; 3]),
+                ([-1e308, 0.0, 0.0], [2.0, 1.0, 1.0]),
+                ([f64::NEG_INFINITY, 0.0, f64::MIN], [0.0, 1.0, 7.0]),
+                ([0.0, -1e9, 0.0], [1.0, 1e300, 1.0]),
+                ([0.0, f64::MIN, 0.0], [1.0, 1e-307, 1.0]),
+            ],
+            false => &[([0.5, 0.0, 0.5], [1.0, 1e-320, 1.0]), ([0.5, 1e-300, 0.5], [1.0, 1e306, 1.0])],
+        };
+        for (scores, weights) in rows {
+            let (scores, class_weights) = (scores.into(), weights.into());
+            let targets = vec![1.0, 0.0, 0.0];
+            check(&Case::<f64> { variant, width: 3, labels: vec![0], scores, targets, class_weights });
+        }
+    }
+    for variant in
+        variants().into_iter().filter(|variant| variant.quantity == Quantity::Soft && variant.class_weighted)
+    {
+        let scores = if variant.from_logits { vec![0.0, -1e9] } else { vec![1.0, 1e-300] };
+        let (targets, class_weights) =
+            (vec![1.0, 1e-20], vec![1.0, if variant.from_logits { 1e300 } else { 1e306 }]);
+        check(&Case::<f64> { variant, width: 2, labels: vec![0], scores, targets, class_weights });
+    }
+}
