@@ -51,7 +51,17 @@ def race(calls: Mapping[str, Call], *, rounds: int = 9, budget: float = 2.0) -> 
     return {name: statistics.median(seconds) for name, seconds in timings.items()}
 
 
+def _wait_until_idle() -> None:
+    """JAX frees its buffers on another thread after a call returns, which the next call must not pay for."""
+    for _ in range(250):
+        busy = time.process_time()
+        time.sleep(0.002)
+        if time.process_time() - busy < 0.0005:
+            return
+
+
 def _time(call: Call, repeats: int) -> float:
+    _wait_until_idle()
     gc.disable()
     try:
         start = time.perf_counter()
