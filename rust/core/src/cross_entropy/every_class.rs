@@ -83,7 +83,7 @@ impl<const FROM_LOGITS: bool> EveryClass<FROM_LOGITS> {
             let [loss, mass] = rows.sum(
                 pass,
                 #[inline(always)]
-                |[loss, mass], [score, target, weight], _| {
+                |[loss, mass], [score, target, weight]| {
                     let target = as_read::<S, T>(target);
                     add_term::<S, T>(
                         loss,
@@ -99,7 +99,7 @@ impl<const FROM_LOGITS: bool> EveryClass<FROM_LOGITS> {
             let [loss] = rows.sum(
                 Pass::over([scores, targets], Fetch::Next),
                 #[inline(always)]
-                |[loss], [score, target], _| {
+                |[loss], [score, target]| {
                     add_term::<S, T>(loss, as_read::<S, T>(target), cost(score));
                 },
             );
@@ -109,7 +109,7 @@ impl<const FROM_LOGITS: bool> EveryClass<FROM_LOGITS> {
             [figures.uniform] = rows.sum(
                 Pass::over([scores, weights], Fetch::Next),
                 #[inline(always)]
-                |[sum], [score, weight], _| {
+                |[sum], [score, weight]| {
                     add_term::<S, T>(sum, weight * T::of(UNIFORM_SCALE), cost(score));
                 },
             );

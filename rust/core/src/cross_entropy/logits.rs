@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::sweep::{Fetch, Figures, Highest, Kernel, Pass, SCORES, Sweep, TARGETS, UNIFORM_SCALE, vouch};
+use super::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS, UNIFORM_SCALE, vouch};
 use crate::simd::{Backend, Exponential, Mask, Real, Vector, dispatch, exp, keep, ln, ln_1p};
 
 pub const MASKED: f64 = f64::NEG_INFINITY;
@@ -13,7 +13,7 @@ fn maximum<S: Simd, T: Real>(rows: &mut impl Sweep<S, T>, operand: usize) -> Vec
     rows.sum::<1, 0>(
         Pass::over([(operand, MASKED)], Fetch::Nothing),
         #[inline(always)]
-        |_, [logit], _| {
+        |_, [logit]| {
             top = top.max(logit);
         },
     );
@@ -51,7 +51,7 @@ impl<S: Simd, T: Real> Partition<S, T> {
         let [others, ties] = rows.sum(
             pass,
             #[inline(always)]
-            |[others, ties], [logit], _| {
+            |[others, ties], [logit]| {
                 add_apart::<S, T>(logit - top, others, ties);
             },
         );
@@ -87,7 +87,8 @@ struct Others<S: Simd, T: Real> {
     shift: Vector<S, T>,
     far: Mask<S, T>,
     sound: Mask<S, T>,
-    highest: Vector<S, T>,
+    /// The highest of their logits.
+    top: Vector<S, T>,
 }
 
 impl<const DECIDES: bool> IndexLogits<DECIDES> {
@@ -101,17 +102,17 @@ impl<const DECIDES: bool> IndexLogits<DECIDES> {
         let (mut shift, mut far) = (picked, Mask::<S, T>::splat(rows.simd(), false));
         loop {
             if self.met_far_row {
-                let top = maximum(rows, SCORES);
-                far |= (top - picked).simd_gt(T::of(FAR_GAP));
-                shift = far.select(top, picked);
+                let highest = maximum(rows, SCORES);
+                far |= (highest - picked).simd_gt(T::of(FAR_GAP));
+                shift = far.select(highest, picked);
             }
-            let (mut marks, mut highest) = (rows.no_bits(), Highest::new(rows));
+            let (mut marks, mut top) = (rows.no_bits(), rows.splat(MASKED));
             let fetch = if self.met_far_row { Fetch::Next } else { Fetch::Ahead };
             let [sum] = rows.sum(
                 Pass { without_true_class: true, ..Pass::over([(SCORES, MASKED)], fetch) },
                 #[inline(always)]
-                |[sum], [logit], column| {
-                    highest.see(logit, column);
+                |[sum], [logit]| {
+                    top = top.max(logit);
                     let term = exp::<S, T>(logit - shift);
                     marks |= term.marks;
                     *sum = term.add_to(*sum);
@@ -123,7 +124,7 @@ impl<const DECIDES: bool> IndexLogits<DECIDES> {
                 & shift.is_finite();
             if (sound | far).all_true() {
                 let overflows = (shift - picked).simd_eq(T::of(f64::INFINITY)) & picked.is_finite();
-                return Others { sum, shift, far, sound: sound & !overflows, highest: highest.column(rows) };
+                return Others { sum, shift, far, sound: sound & !overflows, top: rows.largest(top) };
             }
             far |= !sound;
             self.met_far_row = true;
@@ -137,12 +138,16 @@ impl<const DECIDES: bool> Kernel for IndexLogits<DECIDES> {
 
     #[inline(always)]
     fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
-        let Others { mut sum, shift, far, sound, highest } = self.others(rows);
+        let Others { mut sum, shift, far, sound, top } = self.others(rows);
         if self.met_far_row {
             // The minus marks a finished loss.
             sum = far.select((rows.picked() - shift) - ln::<S, T>(sum), sum);
         }
-        Figures { highest, ..Figures::new(sum, sound) }
+        let mut figures = Figures::new(sum, sound);
+        if DECIDES {
+            figures.highest = rows.column_of(top.max(rows.picked()));
+        }
+        figures
     }
 
     fn finish<T: Real>(self, backend: Backend, losses: &mut [T]) {
@@ -181,7 +186,7 @@ impl Kernel for SmoothedLogits {
         let [gaps] = rows.sum(
             Pass::over([(SCORES, shift[0].into())], Fetch::Nothing),
             #[inline(always)]
-            |[gaps], [logit], _| *gaps = (shift - logit).mul_add(T::of(UNIFORM_SCALE), *gaps),
+            |[gaps], [logit]| *gaps = (shift - logit).mul_add(T::of(UNIFORM_SCALE), *gaps),
         );
         // Below a huge shift no gap can overflow, so an infinite sum means a masked class.
         let sound = sound & (gaps.is_finite() | shift.simd_lt(T::of(1e20)));
@@ -206,7 +211,7 @@ impl Kernel for LogitEntropy {
         let [others, ties, moment] = rows.sum(
             pass,
             #[inline(always)]
-            |[others, ties, moment], [logit], _| {
+            |[others, ties, moment], [logit]| {
                 let term = add_apart::<S, T>(logit - top, others, ties);
                 *moment = (term.fraction * term.argument).mul_add(term.power, *moment);
             },
@@ -236,7 +241,7 @@ impl Kernel for LogitDivergence {
         let [sum_p, sum_q, moment] = rows.sum(
             pass,
             #[inline(always)]
-            |[sum_p, sum_q, moment], [p, q], _| {
+            |[sum_p, sum_q, moment], [p, q]| {
                 let (a, b) = (p - top_p, q - top_q);
                 let gap = keep::<S, T>(p.simd_gt(T::of(MASKED)), a - b);
                 widest = widest.max(gap);

@@ -62,19 +62,23 @@ impl<S: Simd, T: Real> Sweep<S, T> for Group<'_, S, T> {
     }
 
     #[inline(always)]
-    fn true_column(&self) -> Vector<S, T> {
-        let carrier = self.splat((1_u64 << T::FRACTION_BITS) as f64);
-        Vector::<S, T>::from_bits(carrier.to_bits() | self.classes) - carrier
+    fn column_of(&mut self, score: Vector<S, T>) -> Vector<S, T> {
+        let (mut found, mut number) = (self.splat(0.0), self.splat(self.width as f64));
+        for values in self.tiles[SCORES][..self.width * T::LANES].chunks_exact(T::LANES).rev() {
+            number -= T::of(1.0);
+            found = Vector::<S, T>::from_slice(self.simd, values).simd_eq(score).select(number, found);
+        }
+        found
     }
 
     #[inline(always)]
     fn sum<const N: usize, const M: usize>(
         &mut self,
         pass: Pass<N>,
-        mut step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N], Vector<S, T>),
+        mut step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N]),
     ) -> [Vector<S, T>; M] {
         let (simd, width, zero) = (self.simd, self.width, self.splat(0.0));
-        let (mut totals, mut lost, mut number, mut until_class) = ([zero; M], [zero; M], zero, self.classes);
+        let (mut totals, mut lost, mut until_class) = ([zero; M], [zero; M], self.classes);
         for run in pieces(0..width, if M == 0 { MAX_WIDTH } else { pass.run() }) {
             let mut sums = [zero; M];
             for column in run {
@@ -94,8 +98,7 @@ impl<S: Simd, T: Real> Sweep<S, T> for Group<'_, S, T> {
                     values[0] = is_true_class.select(self.splat(f64::NEG_INFINITY), values[0]);
                     until_class -= T::integer(simd, 1);
                 }
-                step(&mut sums, values, number);
-                number += T::of(1.0);
+                step(&mut sums, values);
             }
             for index in 0..M {
                 if pass.tight && width > UNCOMPENSATED_WIDTH {

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::elementwise::costs_in_place;
-use super::sweep::{Fetch, Figures, Highest, Kernel, Pass, SCORES, Sweep, TARGETS};
+use super::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS};
 use crate::simd::{Backend, Bits, Mask, Real, Vector, keep, ln};
 
 /// A probability this far outside [0, 1] is taken for rounding.
@@ -33,7 +33,7 @@ impl Check {
         let [sum] = rows.sum(
             Pass::over([(operand, 0.0)], Fetch::Nothing),
             #[inline(always)]
-            |[sum], [value], _| {
+            |[sum], [value]| {
                 in_range &= is_probability::<S, T>(value);
                 *sum += as_read::<S, T>(value);
             },
@@ -92,12 +92,12 @@ impl<const DECIDES: bool> Kernel for IndexProbabilities<DECIDES> {
 
     #[inline(always)]
     fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
-        let (mut top, mut highest) = (rows.no_bits(), Highest::new(rows));
+        let (mut top, mut highest) = (rows.no_bits(), rows.splat(0.0));
         let [sum] = rows.sum(
             Pass::over([(SCORES, 0.0)], Fetch::Ahead),
             #[inline(always)]
-            |[sum], [p], column| {
-                highest.see(p, column);
+            |[sum], [p]| {
+                highest = highest.max(p);
                 top = top.max(p.to_bits());
                 *sum += p;
             },
@@ -106,7 +106,11 @@ impl<const DECIDES: bool> Kernel for IndexProbabilities<DECIDES> {
         if sound.any_false() {
             sound |= self.check.passes(rows, SCORES);
         }
-        Figures { highest: highest.column(rows), ..Figures::new(rows.picked(), sound) }
+        let mut figures = Figures::new(rows.picked(), sound);
+        if DECIDES {
+            figures.highest = rows.column_of(rows.largest(highest));
+        }
+        figures
     }
 
     fn finish<T: Real>(self, backend: Backend, losses: &mut [T]) {
@@ -124,7 +128,7 @@ impl Kernel for ProbabilityEntropy {
         let [sum] = rows.sum(
             Pass::over([(SCORES, 0.0)], Fetch::Next),
             #[inline(always)]
-            |[sum], [p], _| {
+            |[sum], [p]| {
                 let p = as_read::<S, T>(p);
                 *sum = p.mul_add(keep::<S, T>(p.simd_gt(T::of(0.0)), ln::<S, T>(p)), *sum);
             },
@@ -146,7 +150,7 @@ impl Kernel for ProbabilityDivergence {
         let [sum] = rows.sum(
             pass,
             #[inline(always)]
-            |[sum], [p, q], _| {
+            |[sum], [p, q]| {
                 let (p, q) = (as_read::<S, T>(p), as_read::<S, T>(q));
                 let ratio = p.simd_gt(T::of(0.0)).select(p / q, one);
                 steepest = steepest.max(ratio);

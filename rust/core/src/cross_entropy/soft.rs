@@ -36,7 +36,7 @@ impl SoftProbabilities {
         let [scores, targets] = rows.sum(
             Pass::over([(SCORES, 0.0), (TARGETS, 0.0), (SCORES, 1.0)], Fetch::Nothing),
             #[inline(always)]
-            |[scores, targets], [p, target, p_again], _| {
+            |[scores, targets], [p, target, p_again]| {
                 top = top.max(p.to_bits().max(target.to_bits()));
                 bottom = bottom.min(p_again);
                 *scores += p;
@@ -46,7 +46,7 @@ impl SoftProbabilities {
         let [log] = rows.sum(
             Pass::over([(SCORES, 1.0), (TARGETS, 0.0)], Fetch::Next),
             #[inline(always)]
-            |[log], [p, target], _| {
+            |[log], [p, target]| {
                 *log = target.mul_add(half_ln_of_normal::<S, T>(p), *log);
             },
         );
@@ -63,7 +63,7 @@ impl SoftProbabilities {
         let [log, scores, targets] = rows.sum(
             Pass::over([(SCORES, 0.0), (TARGETS, 0.0)], Fetch::Ahead),
             #[inline(always)]
-            |[log, scores, targets], [p, target], _| {
+            |[log, scores, targets], [p, target]| {
                 in_range &= is_probability::<S, T>(p) & is_probability::<S, T>(target);
                 let (p, target) = (as_read::<S, T>(p), as_read::<S, T>(target));
                 *scores += p;

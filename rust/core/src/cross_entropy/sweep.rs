@@ -57,15 +57,15 @@ pub trait Sweep<S: Simd, T: Real> {
     /// The true class's score.
     fn picked(&self) -> Vector<S, T>;
 
-    /// The true class's column number.
-    fn true_column(&self) -> Vector<S, T>;
+    /// The number of the first column that has this score. It means nothing if none has.
+    fn column_of(&mut self, score: Vector<S, T>) -> Vector<S, T>;
 
-    /// Calls `step(sums, values, column numbers)` over all columns and gives each row's sums. The
+    /// Calls `step(sums, values)` over all columns and gives each row's sums. The
     /// order of additions depends on the number of columns alone.
     fn sum<const N: usize, const M: usize>(
         &mut self,
         pass: Pass<N>,
-        step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N], Vector<S, T>),
+        step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N]),
     ) -> [Vector<S, T>; M];
 
     /// Each row's maximum of a value that `step` kept lane by lane.
@@ -95,7 +95,7 @@ pub trait Sweep<S: Simd, T: Real> {
         self.sum::<N, 0>(
             Pass::over(operands, Fetch::Nothing),
             #[inline(always)]
-            |_, values, _| found |= condition(values),
+            |_, values| found |= condition(values),
         );
         !self.everywhere(!found)
     }
@@ -156,31 +156,4 @@ pub trait Kernel: Copy {
     /// A last step on a block's losses, where it has a row in every lane and nothing to wait for.
     #[inline(always)]
     fn finish<T: Real>(self, _backend: Backend, _losses: &mut [T]) {}
-}
-
-/// Follows each row's highest score through a pass.
-pub struct Highest<S: Simd, T: Real> {
-    score: Vector<S, T>,
-    column: Vector<S, T>,
-}
-
-impl<S: Simd, T: Real> Highest<S, T> {
-    #[inline(always)]
-    pub fn new(rows: &impl Sweep<S, T>) -> Self {
-        Self { score: rows.splat(f64::NEG_INFINITY), column: rows.splat(0.0) }
-    }
-
-    #[inline(always)]
-    pub fn see(&mut self, score: Vector<S, T>, column: Vector<S, T>) {
-        self.column = score.simd_gt(self.score).select(column, self.column);
-        self.score = self.score.max(score);
-    }
-
-    /// The column of the highest score, the first on a tie. The pass may have left out the true class.
-    #[inline(always)]
-    pub fn column(self, rows: &impl Sweep<S, T>) -> Vector<S, T> {
-        let (top, never) = (rows.largest(self.score).max(rows.picked()), rows.splat(f64::NEG_INFINITY));
-        let of_others = rows.largest(self.score.simd_eq(top).select(-self.column, never));
-        -of_others.max(rows.picked().simd_eq(top).select(-rows.true_column(), never))
-    }
 }

@@ -38,6 +38,15 @@ struct Row<'a, S: Simd, T: Real> {
 }
 
 impl<S: Simd, T: Real> Row<'_, S, T> {
+    /// Each chunk's whole vectors, and its end: the last takes the columns left over as well.
+    #[inline(always)]
+    fn chunks(&self) -> impl Iterator<Item = (Range<usize>, usize)> + use<S, T> {
+        let width = self.sources[SCORES].run.len();
+        let whole = width / T::LANES * T::LANES;
+        pieces(0..whole, CHUNK)
+            .map(move |chunk| (chunk.clone(), if chunk.end == whole { width } else { chunk.end }))
+    }
+
     /// Where these columns of an operand lie as `T`, until its next chunk is asked for.
     #[inline(always)]
     fn chunk(&mut self, operand: usize, columns: Range<usize>) -> *const T {
@@ -74,15 +83,28 @@ impl<S: Simd, T: Real> Sweep<S, T> for Row<'_, S, T> {
     }
 
     #[inline(always)]
-    fn true_column(&self) -> Vector<S, T> {
-        self.splat(self.class as f64)
+    fn column_of(&mut self, score: Vector<S, T>) -> Vector<S, T> {
+        for (chunk, end) in self.chunks() {
+            let start = self.chunk(SCORES, chunk.start..end).wrapping_sub(chunk.start);
+            let mut column = chunk.start;
+            while column < end {
+                let first = column.min(end - T::LANES);
+                // SAFETY: the vector lies within the chunk.
+                let found = unsafe { load::<S, T>(self.simd, start.wrapping_add(first)) }.simd_eq(score);
+                if found.any_true() {
+                    return self.splat((first + found.to_bitmask().trailing_zeros() as usize) as f64);
+                }
+                column += T::LANES;
+            }
+        }
+        self.splat(0.0)
     }
 
     #[inline(always)]
     fn sum<const N: usize, const M: usize>(
         &mut self,
         pass: Pass<N>,
-        mut step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N], Vector<S, T>),
+        mut step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N]),
     ) -> [Vector<S, T>; M] {
         let (simd, zero, masked) = (self.simd, self.splat(0.0), self.splat(f64::NEG_INFINITY));
         let width = self.sources[SCORES].run.len();
@@ -93,12 +115,10 @@ impl<S: Simd, T: Real> Sweep<S, T> for Row<'_, S, T> {
             |lane| T::of(lane as f64),
         );
         let run = if M == 0 { CHUNK } else { T::LANES * pass.run() };
-        let (mut totals, mut lost, mut numbers) = ([zero; M], [zero; M], lanes);
+        let (mut totals, mut lost) = ([zero; M], [zero; M]);
         let mut starts = [std::ptr::null(); N];
         let mut upcoming = [(std::ptr::null(), 0); N];
-        for chunk in pieces(0..whole, CHUNK) {
-            // The last chunk takes the columns left over as well.
-            let end = if chunk.end == whole { width } else { chunk.end };
+        for (chunk, end) in self.chunks() {
             for (index, (operand, _)) in pass.operands.into_iter().enumerate() {
                 starts[index] = self.chunk(operand, chunk.start..end).wrapping_sub(chunk.start);
                 upcoming[index] = self.upcoming(operand, pass.fetch, chunk.start);
@@ -134,8 +154,7 @@ impl<S: Simd, T: Real> Sweep<S, T> for Row<'_, S, T> {
                             *next = next.wrapping_offset(stride.wrapping_mul(T::LANES as isize));
                         }
                     }
-                    step(&mut sums, values, numbers);
-                    numbers += T::of(T::LANES as f64);
+                    step(&mut sums, values);
                     column += T::LANES;
                 }
                 for index in 0..M {
@@ -156,7 +175,7 @@ impl<S: Simd, T: Real> Sweep<S, T> for Row<'_, S, T> {
                 let last = unsafe { load::<S, T>(simd, starts[index].wrapping_add(width - T::LANES)) };
                 values[index] = fresh.select(last, self.splat(nothing));
             }
-            step(&mut lost, values, numbers);
+            step(&mut lost, values);
         }
         for (total, lost) in totals.iter_mut().zip(lost) {
             *total = Vector::<S, T>::splat(simd, (*total + lost).reduce_sum());

@@ -207,14 +207,13 @@ fn sums_are_exact_on_any_number_of_threads() {
     }
 }
 
-#[test]
-fn the_first_highest_score_decides() {
+fn check_decisions<E: Float>() {
     for (backend, variant) in every_backend_and_variant()
         .filter(|(_, variant)| variant.quantity == Quantity::Index && variant.clip.is_some())
     {
         for width in WIDTHS.into_iter().skip(1) {
             let (rows, classes) = (rows_for(width) + 40, width as u32);
-            let case = Case::<f32>::new(variant, rows, width);
+            let case = Case::<E>::new(variant, rows, width);
             let decided =
                 naive::widen(&case.scores).chunks(width).map(naive::first_highest).collect::<Vec<_>>();
             let counted = case.labels.iter().zip(decided).filter(|(label, _)| **label != IGNORE);
@@ -231,6 +230,13 @@ fn the_first_highest_score_decides() {
             assert_eq!(state.table(), Table::from_cells(classes, false, cells.collect()), "width {width}");
         }
     }
+}
+
+#[test]
+fn the_first_highest_score_decides() {
+    check_decisions::<f32>();
+    check_decisions::<f64>();
+    check_decisions::<half::f16>();
 }
 
 /// A checksum of the result bits at every width, and the bits of one row, for each variant.
