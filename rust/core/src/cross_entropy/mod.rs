@@ -19,6 +19,8 @@ mod soft;
 #[cfg(target_arch = "x86_64")]
 mod soft_avx2;
 mod sweep;
+#[cfg(test)]
+mod tests;
 mod tiles;
 mod totals;
 mod wide;

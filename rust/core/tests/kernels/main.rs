@@ -148,6 +148,34 @@ fn a_bad_score_is_found_in_every_column() {
 }
 
 #[test]
+fn a_bad_probability_is_found_though_its_row_sums_to_one() {
+    let reads_rows =
+        |variant: &Variant| !variant.from_logits && variant.validate && variant.quantity != Quantity::Binary;
+    for (backend, variant) in every_backend_and_variant().filter(|(_, variant)| reads_rows(variant)) {
+        for width in [3, 10, 209] {
+            for (bad, other, in_targets) in
+                [(1.0002, 1e-9, false), (-2e-4, 1.0, false), (1.0002, 0.0, true), (-2e-4, 1.0, true)]
+            {
+                if in_targets && !matches!(variant.quantity, Quantity::Soft | Quantity::Divergence) {
+                    continue;
+                }
+                let mut case = Case::<f32>::with_ordinary_start(variant, 16, width, 16);
+                case.labels.fill(0);
+                let row =
+                    &mut (if in_targets { &mut case.targets } else { &mut case.scores })[width..2 * width];
+                row.fill(1e-9);
+                (row[1], row[2]) = (bad, other);
+                let error = case.terms(backend, Layout::Rows).unwrap_err();
+                assert!(
+                    matches!(error, Error::Value { row: 1, column: Some(1), .. }),
+                    "{variant:?}: {error}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn values_just_outside_read_as_zero_and_one() {
     for (backend, variant) in every_backend_and_variant().filter(|(_, variant)| !variant.from_logits) {
         for (width, excess) in [(2, 0.0), (2, 9.99e-5), (9, 5e-5), (2100, 5e-5)] {
