@@ -1,6 +1,7 @@
 """The long campaign: `python tests/fuzz_campaign.py [MINUTES]`, or `make fuzz`.
 
 Each round runs one file of property tests on fresh random examples, on the next back end and thread count.
+It goes on for at least MINUTES, and until every file has run on every back end.
 """
 
 import itertools
@@ -18,21 +19,21 @@ FILES = [
     for path in sorted(Path(__file__).parent.glob("test_properties_*.py"))
     if "back_ends" not in path.name
 ]
+BACK_ENDS = im.build_info()["simd_available"]
 THREADS = ("1", "2", "5")
 
 
 def rounds():
-    back_ends = im.build_info()["simd_available"]
-    for lap, back_end in enumerate(itertools.cycle(back_ends)):
+    for lap, back_end in enumerate(itertools.cycle(BACK_ENDS)):
         for step, file in enumerate(FILES):
-            threads = THREADS[(lap // len(back_ends) + step) % len(THREADS)]
+            threads = THREADS[(lap // len(BACK_ENDS) + step) % len(THREADS)]
             yield file, {"INFOMETRICS_SIMD": back_end, "INFOMETRICS_NUM_THREADS": threads}
 
 
 def main(minutes):
     start, failed = time.monotonic(), []
-    for file, variables in rounds():
-        if time.monotonic() - start >= 60 * minutes:
+    for done, (file, variables) in enumerate(rounds()):
+        if time.monotonic() - start >= 60 * minutes and done >= len(FILES) * len(BACK_ENDS):
             break
         arguments = ["-m", "pytest", "-q", "--tb=short", "--hypothesis-profile=long"]
         arguments += [f"--hypothesis-seed={secrets.randbelow(2**32)}", os.path.relpath(file)]
