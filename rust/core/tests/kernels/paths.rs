@@ -129,6 +129,19 @@ fn a_gap_that_overflows_is_still_finite() {
     }
 }
 
+/// Models mask with the lowest float32, and the sum of many such costs must not read as a true mask.
+#[test]
+fn many_lowest_logits_have_a_finite_smoothed_loss() {
+    for variant in without_weights(Quantity::Index, true).filter(|variant| variant.smoothing > 0.0) {
+        for width in [10, 100_000] {
+            let mut case = Case::<f32>::new(variant, 1, width);
+            case.scores.fill(f32::MIN);
+            case.scores[case.labels[0] as usize] = 0.0;
+            check(&case);
+        }
+    }
+}
+
 #[test]
 fn column_major_rows_are_gathered_at_any_size() {
     let wanted = |variant: &Variant| variant.from_logits && variant.clip.is_none() && !variant.class_weighted;
