@@ -208,6 +208,9 @@ ODD = [
         np.empty((0, 2**40)),
         np.empty((2**40, 0)),
         np.zeros((1,) * 32),
+        [np.zeros((1,) * 32)],
+        [np.full((1,) * 32, None)],
+        [np.full((1,) * 32, "a")],
         np.zeros(6, "U0"),
         np.zeros(6, "V0"),
     ),
@@ -302,6 +305,8 @@ def test_faults_that_the_campaign_found():
         im.binary_cross_entropy([0, 1], [np.ma.masked, None])
     with pytest.raises(ValueError, match="max_reject_rate is a share"):
         im.fit_rule([0, 1], [0.2, 0.8], max_reject_rate=10**400)
+    with pytest.raises(ValueError, match="counts"):
+        im.ConfusionMatrix([np.zeros((1,) * 32)])
 
 
 @pytest.mark.parametrize("name", CALLS)

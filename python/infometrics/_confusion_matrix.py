@@ -239,8 +239,8 @@ def _exact_integers(counts: object) -> object:
         objects = np.array(counts, dtype=object)
     except ValueError:
         return counts
-    if not all(isinstance(count, (int, np.integer)) and count >= 0 for count in objects.flat):
+    if not all(isinstance(count, (int, np.integer)) and count >= 0 for count in objects.ravel()):
         return counts
-    if any(count >= 2**64 for count in objects.flat):
+    if any(count >= 2**64 for count in objects.ravel()):
         raise ValueError("counts holds an integer of 2**64 or more, which is the limit; pass floats")
     return objects.astype(np.uint64)

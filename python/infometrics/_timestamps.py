@@ -49,7 +49,7 @@ def unix_seconds_array(moments: object, name: str) -> NDArray[np.float64]:
     elif array.dtype.kind in "iuf":
         seconds = array.astype(np.float64)
     else:
-        seconds = np.reshape([unix_seconds(moment, name) for moment in array.flat], array.shape)
+        seconds = np.reshape([unix_seconds(moment, name) for moment in array.ravel()], array.shape)
     mask = mask_of(moments)
     return np.asarray(seconds if mask is None else np.where(mask, math.nan, seconds), np.float64)
 

@@ -54,7 +54,7 @@ def read_numbers(values: object, name: str) -> Array:
 def refuse_where(is_bad: Array, values: Array, name: str, rule: str) -> None:
     if is_bad.any():
         index = int(is_bad.argmax())
-        raise ValueError(f"{name}: {position(values.shape, index)} is {values.flat[index]}; {rule}")
+        raise ValueError(f"{name}: {position(values.shape, index)} is {values.ravel()[index]}; {rule}")
 
 
 def read_weights(sample_weight: object) -> tuple[Array | None, float]:
