@@ -161,7 +161,7 @@ def holds_rows(array: Array) -> bool:
     """Whether this is an array of lists, which is how pandas keeps a list column."""
     if array.dtype.kind != "O" or array.ndim == 0 or array.shape[1:] not in ((), (1,)):
         return False
-    return _is_row(next((value for value in array.ravel() if not is_missing(value)), None))
+    return _is_row(next((value for value in array.flat if not is_missing(value)), None))
 
 
 def _objects_as_numbers(array: Array, name: str) -> Array:
