@@ -75,7 +75,7 @@ test-wheel:
 	$(CHECK_WHEEL) --python $(PYTHONS) -- $(PYTEST_ARGS)
 
 # qemu64 stops at SSE3, which only the oldest NumPy accepts. Emulation is slow, so only the kernels' tests run.
-test-no-avx2: PYTEST_ARGS ?= tests/test_properties_losses.py tests/test_properties_information.py
+test-no-avx2: PYTEST_ARGS ?= tests/scores/test_properties_losses.py tests/confusion/test_properties_information.py
 test-no-avx2:
 	$(CHECK_WHEEL) --python $(firstword $(PYTHONS)) --numpy oldest --cpu qemu64 -- $(PYTEST_ARGS)
 

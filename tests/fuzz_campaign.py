@@ -16,7 +16,7 @@ import infometrics as im
 
 FILES = [
     path
-    for path in sorted(Path(__file__).parent.glob("test_properties_*.py"))
+    for path in sorted(Path(__file__).parent.rglob("test_properties_*.py"))
     if "back_ends" not in path.name
 ]
 BACK_ENDS = im.build_info()["simd_available"]

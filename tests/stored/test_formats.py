@@ -11,7 +11,7 @@ from pathlib import Path
 import infometrics as im
 import pytest
 
-GOLDEN = Path(__file__).parent / "golden"
+GOLDEN = Path(__file__).parents[1] / "golden"
 
 
 # A huge logit's loss is exact, so these rows give the same bytes on every back end.

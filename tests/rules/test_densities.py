@@ -181,7 +181,7 @@ def test_evaluate_keeps_tiny_tails_and_predict_follows_the_regions():
 
 
 def test_the_example_gives_the_minority_s_miss_rates(capsys):
-    runpy.run_path(Path(__file__).parents[1] / "examples/bayes_against_information.py", run_name="__main__")
+    runpy.run_path(Path(__file__).parents[2] / "examples/bayes_against_information.py", run_name="__main__")
     rows = [line.split() for line in capsys.readouterr().out.splitlines()[2:]]
     miss_rates = {row[0]: (row[3], row[8]) for row in rows}
     assert (miss_rates["1:1"], miss_rates["9999:1"]) == (("0.159", "0.159"), ("1.000", "0.345"))

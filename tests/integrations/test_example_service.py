@@ -28,7 +28,7 @@ pytestmark = pytest.mark.skipif(
     not shutil.which("prometheus"), reason="needs Prometheus: apt-get install prometheus"
 )
 
-SERVICE = Path(__file__).parents[1] / "examples" / "service"
+SERVICE = Path(__file__).parents[2] / "examples" / "service"
 PATIENCE = 120
 
 

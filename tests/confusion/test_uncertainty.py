@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from infometrics.testing import oracle
 
-COVERAGE = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "interval_coverage.py"))
+COVERAGE = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "interval_coverage.py"))
 
 
 def exact_chance_ni(counts):
