@@ -1,0 +1,125 @@
+"""Pickles that the first release wrote, under NumPy 1 so that every NumPy reads them.
+
+They name private modules and attributes, which therefore must not move.
+"""
+
+import dataclasses
+import math
+import pickle
+from pathlib import Path
+
+import infometrics as im
+import numpy as np
+import pytest
+from infometrics import testing
+from interface import MODULES, public_objects
+from stand_ins import FirstColumn, Logistic
+
+GOLDEN = Path(__file__).parents[1] / "golden"
+TRUTH = ["ok"] * 4 + ["spam", "ok", "spam", "ok"] + ["spam"] * 4
+SCORES = [step / 16 for step in range(2, 14)]
+
+
+def load(name):
+    return pickle.loads((GOLDEN / f"{name}_v1.pickle").read_bytes())
+
+
+def rule():
+    return im.fit_rule(TRUTH, SCORES, labels=["ok", "spam"], cv=2)
+
+
+def report():
+    evaluator = im.Evaluator(["a", "b"], reject="?", from_logits=True, on_invalid="count")
+    evaluator.update(["a", "b", "c"], [[0.0, 2048.0], [0.0, -math.inf], [0.0, 0.0]], y_pred=["b", "?", "a"])
+    return evaluator.report()
+
+
+def curve():
+    return im.reject_curve([0, 1, 1, 0], [0.25, 0.5, 0.75, 1.0], y_pred=[1, 1, 1, 0])
+
+
+def convention():
+    return dataclasses.replace(testing.Convention.named("sklearn"), max_total=1000)
+
+
+def oracle_matrix():
+    return testing.oracle.confusion_matrix(["a", "b", "b"], ["a", "?", "b"], reject="?")
+
+
+def design():
+    from infometrics import densities
+
+    return densities.evaluate([Logistic(0), Logistic(2)], [0.75, 0.25], [1.0, 2.0], [0, -1, 1])
+
+
+def classifier():
+    from infometrics.sklearn import MutualInformationClassifier
+
+    features = np.array(SCORES)[:, None]
+    return MutualInformationClassifier(FirstColumn(), max_reject_rate=0.5, cv=2).fit(features, TRUTH)
+
+
+def test_a_rule_loads_and_decides():
+    loaded = load("rule")
+    assert loaded == rule()
+    assert loaded.predict([0.1, 0.5, 0.9]).tolist() == ["ok", "reject", "spam"]
+    assert loaded.held_out.total == 12
+
+
+def test_a_report_loads_with_every_figure():
+    loaded = load("report")
+    assert loaded == report()
+    assert loaded.to_dict() == report().to_dict()
+    assert (loaded.n, loaded.n_invalid, loaded.n_infinite, loaded.finite_cross_entropy) == (2, 1, 1, 2048)
+
+
+def test_a_curve_loads_with_every_point():
+    loaded = load("curve")
+    assert loaded.reject_rate.tolist() == [0, 0.25, 0.5, 0.75]
+    assert loaded.selective_risk.tolist() == [0.25, 0, 0, 0]
+    assert loaded.ni == pytest.approx(curve().ni, rel=1e-12)
+    assert repr(loaded) == "RejectCurve(4 points, aurc=0.0625)"
+
+
+def test_a_convention_loads():
+    assert load("convention") == convention()
+
+
+def test_the_oracles_matrix_loads():
+    loaded = load("oracle_matrix")
+    assert (loaded.labels, loaded.counts, loaded.ni) == (("a", "b"), [[1, 0, 0], [0, 1, 1]], 1)
+
+
+def test_a_design_loads_and_decides():
+    pytest.importorskip("scipy")
+    loaded = load("design")
+    assert loaded.predict([0, 1.5, 3]).tolist() == [0, -1, 1]
+    assert loaded.confusion.counts == pytest.approx(design().confusion.counts, rel=1e-12)
+
+
+def test_a_loaded_curve_and_design_can_be_drawn():
+    pytest.importorskip("scipy")
+    figure = pytest.importorskip("matplotlib.figure").Figure()
+    from infometrics import plot
+
+    assert len(plot.reject_curve(load("curve"), ax=figure.add_subplot()).lines) >= 2
+    assert len(plot.design(load("design"), ax=figure.add_subplot()).lines) >= 2
+
+
+def test_a_classifier_loads_decides_and_refits():
+    clone = pytest.importorskip("sklearn.base").clone
+    loaded, features = load("classifier"), np.array(SCORES)[:, None]
+    assert loaded.rule_ == classifier().rule_
+    assert loaded.predict([[0.1], [0.5], [0.9]]).tolist() == ["ok", "reject", "spam"]
+    assert repr(loaded).startswith("MutualInformationClassifier(")
+    assert clone(loaded).fit(features, TRUTH).rule_ == loaded.rule_
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_public_functions_and_classes_load_by_their_stored_names(module):
+    """A saved grid search holds its scorer in this way."""
+    pytest.importorskip(module, exc_type=ModuleNotFoundError)
+    stored = {path: data for path, data in load("names").items() if path.rpartition(".")[0] == module}
+    assert stored
+    for path, data in stored.items():
+        assert pickle.loads(data) is public_objects(module)[path]
