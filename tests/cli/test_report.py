@@ -68,7 +68,7 @@ def test_a_saved_state_is_the_librarys(cli, write):
 
 
 def test_the_sample_behind_the_reject_curve_is_bounded_and_even(cli, monkeypatch):
-    from infometrics._cli import log, sampling
+    from infometrics._cli.log import log, sampling
 
     monkeypatch.setattr(sampling, "MOST_ROWS", 400)
     sample = sampling.Sample()

@@ -8,9 +8,10 @@ import sys
 from collections.abc import Callable, Sequence
 
 from .. import __version__
-from . import arguments, fuzz
-from .document import visible
+from . import arguments
+from .commands import fuzz
 from .errors import InputError
+from .output.document import visible
 
 # A command's module has `run(options) -> int`, and is imported only to run it.
 _COMMANDS: list[tuple[str, str, Callable[[argparse.ArgumentParser], None]]] = [
@@ -29,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     options = _parser().parse_args(_with_labels_attached(sys.argv[1:] if argv is None else argv))
     try:
-        command = importlib.import_module(f".{options.command.replace('-', '_')}", __package__)
+        command = importlib.import_module(f".commands.{options.command.replace('-', '_')}", __package__)
         status: int = command.run(options)
         sys.stdout.flush()
     except InputError as error:

@@ -10,20 +10,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from . import score_order
-from .classes import MISSING, UNKNOWN, Codes, Encoder
-from .errors import InputError, counted, listed, quoted
-from .faults import Faults
-from .files import Source
-from .inputs import Inputs
-from .labels import Label
-from .layout import Form
-from .numbers import Floats, not_a_number, read_weights, to_floats
-from .periods import Periods
-from .readers import Batch
-from .readers.table import rows_per_batch
-from .scheme import find_scheme
-from .scores import check_scores, read_best_pairs, read_scores
+from ..cells.classes import MISSING, UNKNOWN, Codes, Encoder
+from ..cells.faults import Faults
+from ..cells.floats import Floats, not_a_number, read_weights, to_floats
+from ..cells.periods import Periods
+from ..errors import InputError, counted, listed, quoted
+from ..files import Source
+from ..labels import Label
+from ..layouts import score_order
+from ..layouts.finder import Form
+from ..layouts.inputs import Inputs
+from ..layouts.scheme import find_scheme
+from ..layouts.scores import check_scores, read_best_pairs, read_scores
+from ..readers import Batch
+from ..readers.table import rows_per_batch
 
 
 @dataclass(frozen=True)

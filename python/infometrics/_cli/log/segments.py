@@ -6,10 +6,10 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from .errors import InputError
-from .labels import Label, label_of
+from ..cells.floats import plain
+from ..errors import InputError
+from ..labels import Label, label_of
 from .log import Rows
-from .numbers import plain
 
 MOST_SEGMENTS = 10_000
 

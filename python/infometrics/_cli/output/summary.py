@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import ConfusionMatrix, Evaluator, Report
+from ... import ConfusionMatrix, Evaluator, Report
+from ..errors import counted
+from ..labels import Label
 from .document import Facts, Grid, Note, Part, amount, figure, percent
-from .errors import counted
-from .labels import Label
 
 _UNITS = {math.e: "nats", 2: "bits", 10: "hartleys"}
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .. import ConfusionMatrix
+from ... import ConfusionMatrix
 from .document import Grid, Note, Part, amount, percent
 
 _MOST_SHOWN_WHOLE = 20

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from . import names
-from .classes import labels_in
-from .errors import InputError, listed, quoted
-from .labels import Label, is_fraction, label_of, same_but_for_spelling
-from .numbers import as_lists, plain, to_floats
-from .pairs import LABEL_KEYS, looks_like_pairs
-from .readers import Table
+from .. import names
+from ..cells.classes import labels_in
+from ..cells.floats import as_lists, plain, to_floats
+from ..cells.pairs import LABEL_KEYS, looks_like_pairs
+from ..errors import InputError, listed, quoted
+from ..labels import Label, is_fraction, label_of, same_but_for_spelling
+from ..readers import Table
 
 
 class Form(enum.Enum):

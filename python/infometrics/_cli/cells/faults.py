@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import quoted
-from .readers import Batch
+from ..errors import quoted
+from ..readers import Batch
 
 
 class Faults:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .classes import Codes
-from .labels import Label
+from ..cells.classes import Codes
+from ..labels import Label
 
 _WIDEST_ITEM_BYTES = 64
 

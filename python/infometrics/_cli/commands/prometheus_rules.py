@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from .._prometheus_rules import rules
-from .errors import as_input_error
+from ..._prometheus_rules import rules
+from ..errors import as_input_error
 
 
 def run(options: Namespace) -> int:

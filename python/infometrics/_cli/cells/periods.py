@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from .errors import InputError, quoted
+from ..errors import InputError, quoted
+from ..readers import Batch
 from .faults import Faults
-from .numbers import Floats, plain, to_floats
-from .readers import Batch
+from .floats import Floats, plain, to_floats
 
 _TIME = pl.Datetime("us")
 

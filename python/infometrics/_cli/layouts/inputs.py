@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import polars as pl
 
-from .errors import InputError, listed, quoted
-from .files import Source
-from .layout import Form, Layout, check_nothing_unread, find_column, find_layout, match_glob
-from .progress import Progress
-from .readers import Batch, Table, open_table
+from ..errors import InputError, listed, quoted
+from ..files import Source
+from ..progress import Progress
+from ..readers import Batch, Table, open_table
+from .finder import Form, Layout, check_nothing_unread, find_column, find_layout, match_glob
 
 _MOST_FILE_NOTES = 4
 

@@ -4,11 +4,11 @@ import math
 from argparse import Namespace
 from contextlib import ExitStack
 
-from .. import Evaluator
-from . import summary
-from .errors import InputError, as_input_error
-from .files import Source, check_outputs, find_sources
-from .publish import publish
+from ... import Evaluator
+from ..errors import InputError, as_input_error
+from ..files import Source, check_outputs, find_sources
+from ..output import summary
+from ..output.publish import publish
 
 
 def run(options: Namespace) -> int:

@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .errors import InputError, quoted
+from ..errors import InputError, quoted
 
 if TYPE_CHECKING:
-    from ..testing._metrics import Task
-    from ..testing._search import Search
+    from ...testing._metrics import Task
+    from ...testing._search import Search
 
 _LOSSES = ("cross-entropy", "binary-cross-entropy")
 
@@ -44,10 +44,10 @@ def run(args: argparse.Namespace) -> int:
     if args.function is None and args.vectors is None:
         raise InputError("give MODULE:FUNCTION to test, or --vectors OUT.json")
     try:
-        from ..testing import strategies  # noqa: F401  (its error names the extra)
+        from ...testing import strategies  # noqa: F401  (its error names the extra)
     except ImportError as error:
         raise InputError(str(error)) from None
-    from ..testing import _search, _vectors
+    from ...testing import _search, _vectors
 
     task, seed = _task(args), _search.choose_seed(args.seed)
     max_examples = _search.MAX_EXAMPLES if args.max_examples is None else args.max_examples
@@ -81,7 +81,7 @@ def _load(name: str) -> Any:
 
 
 def _task(args: argparse.Namespace) -> "Task":
-    from ..testing._checks import make_task
+    from ...testing._checks import make_task
 
     for flag in ("logits", "soft_targets", "dtypes"):
         if getattr(args, flag) and args.metric not in _LOSSES:

@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import ConfusionMatrix, DecisionRule, confusion_matrix, fit_rule
-from . import page, summary, terminal
-from .document import Facts, Grid, Note, Part, figure, percent
-from .errors import InputError
-from .files import check_outputs, find_sources, write_atomically
-from .library_names import Names
-from .log import Log, Rows
-from .matrix_tables import matrix_table
+from ... import ConfusionMatrix, DecisionRule, confusion_matrix, fit_rule
+from ..errors import InputError
+from ..files import check_outputs, find_sources, write_atomically
+from ..log.library_names import Names
+from ..log.log import Log, Rows
+from ..output import page, summary, terminal
+from ..output.document import Facts, Grid, Note, Part, figure, percent
+from ..output.matrix_tables import matrix_table
 
 _FOLDS = 5
 # The library's messages name its arguments, and the user knows the flags.
@@ -174,8 +174,8 @@ def _rule_facts(tuning: _Tuning) -> Facts:
 
 
 def _plots(tuning: _Tuning, from_logits: bool) -> list[page.Plot]:
-    from .. import plot
-    from . import plots
+    from ... import plot
+    from ..output import plots
 
     rows, rule = tuning.rows, tuning.rule
     found = [

@@ -6,12 +6,12 @@ from collections.abc import Collection
 
 import numpy as np
 
-from .classes import Encoder
-from .errors import InputError, listed, quoted
+from ..cells.classes import Encoder
+from ..cells.floats import Floats, to_floats
+from ..errors import InputError, listed, quoted
+from ..labels import Label, same_but_for_spelling
+from .finder import Scores
 from .inputs import Inputs
-from .labels import Label, same_but_for_spelling
-from .layout import Scores
-from .numbers import Floats, to_floats
 
 _NEGATIVE_AND_POSITIVE: list[tuple[Label, Label]] = [
     (0, 1),

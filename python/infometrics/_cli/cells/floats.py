@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .errors import quoted
+from ..errors import quoted
 from .faults import Faults
 
 Floats = NDArray[np.floating[Any]]

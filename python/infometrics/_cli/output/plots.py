@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import ConfusionMatrix, plot, reject_curve
-from .log import Rows
+from ... import ConfusionMatrix, plot, reject_curve
+from ..log.log import Rows
 from .page import Plot
 from .summary import Segment
 

@@ -13,8 +13,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from . import names
-from .numbers import NUMPY_SCALAR, Floats, flatten, plain, to_floats
+from .. import names
+from .floats import NUMPY_SCALAR, Floats, flatten, plain, to_floats
 
 _TOKEN = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s\[\](){},:"']+"""
 LABEL_KEYS = ("label", "class", "classname", "category", "name", "key")

@@ -8,18 +8,18 @@ from contextlib import ExitStack, closing
 
 import numpy as np
 
-from .. import Evaluator
-from . import summary
-from .errors import InputError, as_input_error, listed, quoted
-from .files import check_outputs, find_sources
-from .labels import look_alikes
-from .library_names import Names
-from .log import Log
-from .page import Plot
-from .publish import check_gates_apply, publish
-from .sampling import Sample
-from .segments import Key, Segmenter, sort_key
-from .summary import Segment, Totals
+from ... import Evaluator
+from ..errors import InputError, as_input_error, listed, quoted
+from ..files import check_outputs, find_sources
+from ..labels import look_alikes
+from ..log.library_names import Names
+from ..log.log import Log
+from ..log.sampling import Sample
+from ..log.segments import Key, Segmenter, sort_key
+from ..output import summary
+from ..output.page import Plot
+from ..output.publish import check_gates_apply, publish
+from ..output.summary import Segment, Totals
 
 
 def run(options: Namespace) -> int:
@@ -85,7 +85,7 @@ def _add_up(log: Log, options: Namespace, sample: Sample | None) -> Totals:
 
 
 def _plots(log: Log, totals: Totals, sample: Sample, from_logits: bool) -> list[Plot]:
-    from . import plots
+    from ..output import plots
 
     found = []
     if sample.rows:

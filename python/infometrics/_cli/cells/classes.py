@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from . import names
-from .errors import InputError, quoted
-from .labels import Label, label_of
-from .numbers import plain
+from .. import names
+from ..errors import InputError, quoted
+from ..labels import Label, label_of
+from .floats import plain
 
 Codes = NDArray[np.int32]
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from . import names, one_score, score_order
-from .classes import MOST_CLASSES, labels_in
-from .errors import InputError, listed, quoted
+from .. import names
+from ..cells.classes import MOST_CLASSES, labels_in
+from ..cells.pairs import read_pairs
+from ..errors import InputError, listed, quoted
+from ..labels import Label, in_order, label_of, look_alikes, same_but_for_spelling
+from . import one_score, score_order
+from .finder import Form, Layout, Scores
 from .inputs import Inputs
-from .labels import Label, in_order, label_of, look_alikes, same_but_for_spelling
-from .layout import Form, Layout, Scores
-from .pairs import read_pairs
 
 _MISSING_WORDS = {"na", "n/a", "nan", "none", "null", "<na>", "\\n", "#n/a", "?"}
 

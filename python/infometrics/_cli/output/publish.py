@@ -5,10 +5,10 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
+from ..errors import InputError
+from ..files import write_atomically
 from . import page, summary, terminal
 from .document import figure
-from .errors import InputError
-from .files import write_atomically
 from .matrix_tables import matrix_table
 from .summary import Totals
 

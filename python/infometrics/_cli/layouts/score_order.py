@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from .errors import InputError, listed, quoted
-from .labels import Label, same_but_for_spelling
-from .layout import Scores
+from ..errors import InputError, listed, quoted
+from ..labels import Label, same_but_for_spelling
+from .finder import Scores
 
 _MOST_SHOWN = 12
 

@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
-from .._native import ROUNDING, sum_tolerance
-from .classes import Codes, Encoder
-from .errors import quoted
-from .faults import Faults
-from .layout import Form, Scores
-from .numbers import Floats, read_lists, read_numbers
-from .pairs import Pairs, read_pairs
+from ..._native import ROUNDING, sum_tolerance
+from ..cells.classes import Codes, Encoder
+from ..cells.faults import Faults
+from ..cells.floats import Floats, read_lists, read_numbers
+from ..cells.pairs import Pairs, read_pairs
+from ..errors import quoted
+from .finder import Form, Scores
 
 
 def read_scores(
