@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from infometrics import _native
-from infometrics._arrays import optional_numbers
 from infometrics._confusion_matrix import ConfusionMatrix, wrap_table
-from infometrics._label_columns import Coder, LabelColumn, as_label_column
-from infometrics._labels import (
+from infometrics._inputs.arrays import optional_numbers
+from infometrics._inputs.label_columns import Coder, LabelColumn, as_label_column
+from infometrics._inputs.labels import (
     Classes,
     Value,
     as_classes,
@@ -20,7 +20,7 @@ from infometrics._labels import (
     compact,
     plain_marker,
 )
-from infometrics._named_columns import match_to_truth
+from infometrics._inputs.named_columns import match_to_truth
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

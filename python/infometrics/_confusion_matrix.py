@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from infometrics import _native
-from infometrics._arrays import as_numbers
-from infometrics._labels import Classes, Label, as_classes, describe_classes
-from infometrics._named_columns import class_table
+from infometrics import _native, _text
+from infometrics._inputs.arrays import as_numbers
+from infometrics._inputs.labels import Classes, Label, as_classes, describe_classes
+from infometrics._inputs.named_columns import class_table
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -203,14 +203,19 @@ class ConfusionMatrix:
         return _unpickle, (self._table.to_bytes(), self._classes)
 
     def __repr__(self) -> str:
-        from infometrics._display import as_text
-
-        return as_text(self)
+        return f"{_text.text_table(*_text.matrix_rows(self._classes, self._table.cells()))}\n{self._summary}"
 
     def _repr_html_(self) -> str:
-        from infometrics._display import as_html
+        table = _text.html_table(*_text.matrix_rows(self._classes, self._table.cells()))
+        return f"{table}<p>{self._summary}</p>"
 
-        return as_html(self)
+    @property
+    def _summary(self) -> str:
+        """NI with the figures that it must be read beside."""
+        return (
+            f"NI {self.ni:.4f}, error rate {self.error_rate:.4f}, reject rate {self.reject_rate:.4f}, "
+            f"{'total weight' if self._table.weighted else 'n'} {_text.amount(self.total)}"
+        )
 
 
 def wrap_table(

@@ -10,16 +10,17 @@ import numpy as np
 from numpy import ndarray
 
 from infometrics import _native
-from infometrics._arrays import as_numbers, optional_numbers, position
-from infometrics._label_columns import Coder, LabelColumn, as_label_column
-from infometrics._labels import MISSING, Classes, as_classes, plain_marker, plain_value
-from infometrics._named_columns import (
+from infometrics._inputs.arrays import as_numbers, optional_numbers
+from infometrics._inputs.entries import Array, position
+from infometrics._inputs.label_columns import Coder, LabelColumn, as_label_column
+from infometrics._inputs.labels import MISSING, Classes, as_classes, plain_marker, plain_value
+from infometrics._inputs.named_columns import (
     Names,
-    aligned,
     check_positive_column,
     class_weights,
     column_order,
     implied_classes,
+    in_model_order,
     in_order,
     matched_targets,
     named_classes,
@@ -30,8 +31,6 @@ if TYPE_CHECKING:
     from typing import TypedDict, Unpack
 
     from numpy.typing import ArrayLike, NDArray
-
-    from infometrics._arrays import Array
 
     Terms = NDArray[np.float64]
     Reduction = Literal["mean", "sum", "none"]
@@ -277,7 +276,7 @@ def kl_divergence(
     """
     first, second = as_numbers(p, "p"), as_numbers(q, "q")
     if second is not q:
-        second = aligned(second, q, "q", names_of(p, first.shape, axis), "p", axis)
+        second = in_model_order(second, q, "q", names_of(p, first.shape, axis), "p", axis)
     sample_weight = optional_numbers(sample_weight, "sample_weight")
     return _native.kl_divergence(first, second, from_logits, sample_weight, base, reduction, axis, threads)
 
@@ -325,10 +324,10 @@ def _match_elementwise(
     score_names = names_of(y_score, scores.shape)
     check_positive_column(score_names, classes)
     names = names_of(y_true, column.numbers.shape) if column.numbers.ndim == 2 else None
-    scores = aligned(scores, y_score, "y_score", names)
+    scores = in_model_order(scores, y_score, "y_score", names)
     if weights is not None and weights.ndim == 2:
         model = ("y_score", score_names) if names is None else ("y_true", names)
-        weights = aligned(weights, sample_weight, "sample_weight", model[1], model[0])
+        weights = in_model_order(weights, sample_weight, "sample_weight", model[1], model[0])
     return scores, weights
 
 

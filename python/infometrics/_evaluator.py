@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from infometrics import _native
-from infometrics._arrays import READABLE, optional_numbers
 from infometrics._confusion_matrix import wrap_table
-from infometrics._label_columns import Coder, as_label_column
-from infometrics._labels import MISSING, Classes, as_classes, plain_marker
-from infometrics._named_columns import class_scores, match_to_truth
+from infometrics._inputs.arrays import optional_numbers
+from infometrics._inputs.entries import READABLE
+from infometrics._inputs.label_columns import Coder, as_label_column
+from infometrics._inputs.labels import MISSING, Classes, as_classes, plain_marker
+from infometrics._inputs.named_columns import class_scores, match_to_truth
 from infometrics._report import Report
 
 if TYPE_CHECKING:

@@ -12,18 +12,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infometrics._arrays import as_numbers
 from infometrics._evaluator import Evaluator
-from infometrics._label_columns import as_label_column
+from infometrics._inputs.arrays import as_numbers
+from infometrics._inputs.entries import Array
+from infometrics._inputs.label_columns import as_label_column
+from infometrics._inputs.named_columns import class_scores, in_model_order, names_of
+from infometrics._inputs.timestamps import duration_seconds, unix_seconds, unix_seconds_array
 from infometrics._lock import LOCK
-from infometrics._named_columns import aligned, class_scores, names_of
 from infometrics._report import Report
-from infometrics._timestamps import duration_seconds, unix_seconds, unix_seconds_array
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
-
-    from infometrics._arrays import Array
 
 _PICKLE_VERSION = 1
 _MOST_BUCKETS = 10_000
@@ -183,9 +182,9 @@ class WindowedEvaluator:
             second_class_only = scores.size == truth.size and len(self._empty._truths.classes) == 2
             columns["y_score"] = scores.reshape(-1) if second_class_only else scores.reshape(truth.size, -1)
         if y_pred is not None:
-            columns["y_pred"] = aligned(_labels(y_pred, "y_pred"), y_pred, "y_pred", names).reshape(-1)
+            columns["y_pred"] = in_model_order(_labels(y_pred, "y_pred"), y_pred, "y_pred", names).reshape(-1)
         if weights is not None:
-            given = aligned(as_numbers(weights, "sample_weight"), weights, "sample_weight", names)
+            given = in_model_order(as_numbers(weights, "sample_weight"), weights, "sample_weight", names)
             spread = given if given.size == truth.size else np.broadcast_to(given, truth.shape)
             columns["sample_weight"] = spread.reshape(-1)
 

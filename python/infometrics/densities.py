@@ -22,7 +22,7 @@ with needs_extra("sklearn"):
     from infometrics._densities.information import information_regions
 
 from infometrics._densities.mixture import REJECT, Floats, Ints, Mixture
-from infometrics._rules.inputs import real_array, refuse_nan
+from infometrics._inputs.arrays import real_array, refuse_nan
 from infometrics._rules.options import Goal, Objective, checked_costs
 
 __all__ = ["Design", "bayes_design", "evaluate", "mutual_information_design"]

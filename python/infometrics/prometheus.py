@@ -11,8 +11,8 @@ import numpy as np
 from infometrics import _native
 from infometrics._evaluator import Evaluator
 from infometrics._extras import needs_extra
-from infometrics._label_columns import as_label_column
-from infometrics._labels import MISSING, Classes, Value
+from infometrics._inputs.label_columns import as_label_column
+from infometrics._inputs.labels import MISSING, Classes, Value
 from infometrics._lock import LOCK
 from infometrics._prometheus_rules import CELL_LABELS, REPLICA_LABELS, check_name, rules
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -12,21 +12,19 @@ from numpy.typing import ArrayLike, NDArray
 
 from infometrics._confusion import confusion_matrix
 from infometrics._extras import needs_extra
+from infometrics._inputs.arrays import real_array
 from infometrics._rules import fit_rule
-from infometrics._rules.inputs import real_array
 from infometrics._rules.options import Goal, Objective
 
 with needs_extra("sklearn"):
     from sklearn import get_config
     from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
     from sklearn.model_selection import StratifiedKFold, check_cv
-    from sklearn.utils import assert_all_finite, column_or_1d, get_tags, indexable
+    from sklearn.utils import _safe_indexing, assert_all_finite, column_or_1d, get_tags, indexable
     from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
     from sklearn.utils.metaestimators import available_if
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, has_fit_parameter
-
-    from infometrics._out_of_fold import out_of_fold_scores
 
 __all__ = ["MutualInformationClassifier"]
 
@@ -101,7 +99,7 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
         if not np.array_equal(getattr(estimator, "classes_", classes), classes):
             raise ValueError(f"y has the classes {classes}, but the estimator has {estimator.classes_}")
         splits = self._splitter(y).split(X, y, **split_params)
-        tested, scores = out_of_fold_scores(self.estimator, method, X, y, splits, fit_params)
+        tested, scores = _out_of_fold_scores(self.estimator, method, X, y, splits, fit_params)
 
         reject = self.reject
         if reject is None and goal.max_reject_rate == 0 and {-1, "reject"} & set(classes.tolist()):
@@ -188,3 +186,48 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
             warnings.warn(f"{name}.fit takes no sample_weight, so only the rule is weighted", stacklevel=3)
             return params, groups
         return params | weights, groups
+
+
+def _out_of_fold_scores(
+    estimator: Any, method: str, X: Any, y: NDArray[Any], splits: Iterable[Any], fit_params: dict[str, Any]
+) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    """The tested rows, split by split, and their scores for the sorted classes of `y`.
+
+    `cross_val_predict` will not do. It fits on renumbered classes, which breaks a `class_weight` keyed by
+    label, and it takes only splits that test every row once.
+    """
+    classes, everything = np.unique(y), np.arange(len(y))
+    is_kernel = get_tags(estimator).input_tags.pairwise
+
+    def features(rows: NDArray[np.intp], train: NDArray[np.intp]) -> Any:
+        taken = _safe_indexing(X, rows)
+        return _safe_indexing(taken, train, axis=1) if is_kernel else taken
+
+    def of_rows(value: Any, rows: NDArray[np.intp]) -> Any:
+        shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
+        return _safe_indexing(value, rows) if tuple(shape[:1]) == y.shape else value
+
+    tested, scores = [], []
+    for split in splits:
+        train, test = (everything[rows] for rows in split)
+        params = {name: of_rows(value, train) for name, value in fit_params.items()}
+        fitted = clone(estimator).fit(features(train, train), y[train], **params)
+        tested.append(test)
+        scores.append(
+            _for_every_class(getattr(fitted, method)(features(test, train)), method, fitted, classes)
+        )
+    if not tested:
+        raise ValueError("cv gives no splits")
+    return np.concatenate(tested), np.concatenate(scores)
+
+
+def _for_every_class(scores: Any, method: str, fitted: Any, classes: NDArray[Any]) -> NDArray[Any]:
+    """Adds columns that rule out the classes that a fold lacks."""
+    scores, known = np.asarray(scores), np.asarray(fitted.classes_)
+    if len(known) == len(classes):
+        return np.asarray(scores)
+    if scores.ndim == 1:
+        scores = np.stack([np.zeros(len(scores)), scores], axis=1)
+    every = np.full((len(scores), len(classes)), 0.0 if method == "predict_proba" else -np.inf)
+    every[:, np.searchsorted(classes, known)] = scores
+    return every

@@ -8,8 +8,8 @@ import sys
 import infometrics as im
 import numpy as np
 import pytest
-from infometrics._arrays import as_numbers
-from infometrics._label_columns import as_label_column
+from infometrics._inputs.arrays import as_numbers
+from infometrics._inputs.label_columns import as_label_column
 
 pd, pl, pa = (pytest.importorskip(name) for name in ("pandas", "polars", "pyarrow"))
 

@@ -5,8 +5,8 @@ import math
 import infometrics as im
 import numpy as np
 import pytest
-from infometrics._arrays import as_numbers
-from infometrics._label_columns import as_label_column
+from infometrics._inputs.arrays import as_numbers
+from infometrics._inputs.label_columns import as_label_column
 
 RANDOM = np.random.default_rng(0)
 # Eighths between -1 and 1, which even float8 holds exactly.

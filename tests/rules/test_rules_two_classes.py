@@ -6,9 +6,9 @@ from fractions import Fraction
 import infometrics as im
 import numpy as np
 import pytest
+import rule_oracle as oracle
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from infometrics.testing import _rule_oracle as oracle
 
 pytestmark = pytest.mark.filterwarnings("ignore:y_score (carries no|runs the wrong)")
 

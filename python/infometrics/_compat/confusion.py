@@ -20,13 +20,12 @@ from infometrics._compat.inputs import (
     sorted_classes,
     values_seen,
 )
-from infometrics._label_columns import as_label_column
-from infometrics._labels import Value, check_class_count
+from infometrics._inputs.entries import Array
+from infometrics._inputs.label_columns import as_label_column
+from infometrics._inputs.labels import Value, check_class_count
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-    from infometrics._arrays import Array
 
 # 2**32 whole weights of this many bits have a sum that float64 holds exactly.
 _DIGIT_BITS = 21

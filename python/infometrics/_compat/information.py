@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from infometrics import _native
-from infometrics._arrays import is_bfloat16, to_float64
 from infometrics._compat.inputs import (
     check_choice,
     check_same_length,
@@ -20,10 +19,9 @@ from infometrics._compat.inputs import (
     read_numbers,
     values_seen,
 )
+from infometrics._inputs.entries import Array, is_bfloat16, to_float64
 
 if TYPE_CHECKING:
-    from infometrics._arrays import Array
-
     # The counted pairs, and the distinct numbers on each side.
     Counted = tuple[_native.Pairs, tuple[list[Any], list[Any]]]
 

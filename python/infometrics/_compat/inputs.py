@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from infometrics import _native
-from infometrics._arrays import as_numbers, is_bfloat16, position, to_float64
-from infometrics._label_columns import LabelColumn, as_label_column
-from infometrics._labels import MISSING, Value
-
-if TYPE_CHECKING:
-    from infometrics._arrays import Array
+from infometrics._inputs.arrays import as_numbers
+from infometrics._inputs.entries import Array, is_bfloat16, position, to_float64
+from infometrics._inputs.label_columns import LabelColumn, as_label_column
+from infometrics._inputs.labels import MISSING, Value
 
 
 class ArgumentError(ValueError, TypeError):

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from infometrics import _native
-from infometrics._arrays import is_bfloat16, to_float64
 from infometrics._compat.inputs import (
     ArgumentError,
     check_same_length,
@@ -22,11 +21,9 @@ from infometrics._compat.inputs import (
     sorted_classes,
     values_seen,
 )
-from infometrics._label_columns import LabelColumn
-from infometrics._labels import Value, describe_classes
-
-if TYPE_CHECKING:
-    from infometrics._arrays import Array
+from infometrics._inputs.entries import Array, is_bfloat16, to_float64
+from infometrics._inputs.label_columns import LabelColumn
+from infometrics._inputs.labels import Value, describe_classes
 
 
 def log_loss(

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from infometrics._rules.inputs import real_array
+from infometrics._inputs.arrays import real_array
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]

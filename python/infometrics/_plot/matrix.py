@@ -12,8 +12,8 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 
 from infometrics._confusion_matrix import ConfusionMatrix
+from infometrics._inputs.entries import Floats
 from infometrics._plot.style import GREY, amount, axes_or_new, literal, set_summary, short_names
-from infometrics._rules.inputs import Floats, used_cells
 
 _MOST_WITH_COUNTS = 12
 _MOST_NAMED = 25
@@ -76,7 +76,7 @@ def _grouped_counts(matrix: ConfusionMatrix, group: int) -> Floats:
     """The counts with each `group` consecutive classes as one, and the reject column last."""
     classes = len(matrix.labels)
     size = math.ceil(classes / group)
-    rows, columns, amounts = used_cells(matrix)
+    rows, columns, amounts = matrix._table.cells()
     counts = np.zeros((size, size + 1))
     np.add.at(counts, (rows // group, np.where(columns == classes, size, columns // group)), amounts)
     return counts

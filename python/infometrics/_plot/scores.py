@@ -7,9 +7,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
+from infometrics._inputs.entries import Floats
 from infometrics._plot.style import BLUE, GREY, VERMILION, add_legend, set_summary, short_names
 from infometrics._rules import DecisionRule
-from infometrics._rules.inputs import Floats
 from infometrics._rules.policies import Bands, Confidence, PerClass
 from infometrics._rules.rows import Rows
 

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.text import Text
 
 from infometrics._confusion_matrix import ConfusionMatrix
+from infometrics._text import printable
 
 # From the Okabe-Ito palette, which readers with colour blindness can tell apart.
 BLUE, VERMILION, GREY = "#0072b2", "#d55e00", "#7f7f7f"
@@ -36,7 +37,7 @@ def class_colours(classes: int) -> Sequence[Any]:
 
 def short_names(labels: Sequence[object]) -> list[str]:
     """One line for each label, cut in the middle if long, and numbered where that makes two alike."""
-    names = ["".join(c if c.isprintable() else repr(c)[1:-1] for c in str(label)) for label in labels]
+    names = [printable(label) for label in labels]
     keep = _LONGEST_NAME // 2
     names = [name if len(name) <= _LONGEST_NAME else f"{name[:keep]}…{name[1 - keep :]}" for name in names]
     uses = Counter(names)

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from infometrics._named_columns import class_table
-from infometrics._rules.inputs import Floats, checked_classes, reject_marker
+from infometrics._inputs.entries import Floats
+from infometrics._inputs.named_columns import class_table
+from infometrics._rules.inputs import checked_classes, reject_marker
 from infometrics._rules.options import checked_costs, checked_flag
 from infometrics._rules.policies import Bands, Confidence, LeastCost, Policy
 from infometrics._rules.rule import DecisionRule

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from infometrics import _native
-from infometrics._rules.inputs import Floats, default_marker
+from infometrics._inputs.entries import Floats
+from infometrics._inputs.labels import default_marker
 from infometrics._rules.options import checked_flag
 from infometrics._rules.rows import Rows, Sample
 from infometrics._rules.scores import Evidence, Reader

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from infometrics._confusion_matrix import ConfusionMatrix
 from infometrics._rules.policies import Bands, Confidence, PerClass, Policy
 from infometrics._rules.scores import Reader
+from infometrics._text import aligned
 
 _MOST_CLASSES_LISTED = 20
 
@@ -19,9 +19,9 @@ def describe(
     if confusion is not None:
         table = [("", "NI", "error rate", "reject rate", "n"), _figures("fitted (optimistic)", confusion)]
         if held_out is None:
-            lines += [*_aligned(table), "  For the figures to expect on new rows, fit with cv=5."]
+            lines += [*_indented(table), "  For the figures to expect on new rows, fit with cv=5."]
         else:
-            lines += _aligned([*table, _figures("held out", held_out)])
+            lines += _indented([*table, _figures("held out", held_out)])
     return "\n".join(lines)
 
 
@@ -44,7 +44,7 @@ def _policy_lines(reader: Reader, policy: Policy) -> list[str]:
         unlisted = len(rows) - _MOST_CLASSES_LISTED
         return [
             "DecisionRule: the highest weight × probability, rejected below that class's threshold",
-            *_aligned([("class", "weight", "threshold"), *rows[:_MOST_CLASSES_LISTED]]),
+            *_indented([("class", "weight", "threshold"), *rows[:_MOST_CLASSES_LISTED]]),
             *([f"  and {unlisted} more, which to_json() lists"] if unlisted > 0 else []),
         ]
     rejects = "or reject" if len(policy.costs[0]) > len(labels) else "no rejects"
@@ -66,8 +66,5 @@ def _figures(name: str, matrix: ConfusionMatrix) -> tuple[str, ...]:
     return (name, f"{matrix.ni:.4f}", f"{matrix.error_rate:.4f}", f"{matrix.reject_rate:.4f}", total)
 
 
-def _aligned(table: list[tuple[Any, ...]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return [
-        "  " + "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table
-    ]
+def _indented(table: list[tuple[str, ...]]) -> list[str]:
+    return ["  ".join(["", *row]) for row in aligned(table)]

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from infometrics import _native
-from infometrics._rules.inputs import Floats, Mask
+from infometrics._inputs.entries import Floats, Mask
 from infometrics._rules.options import Goal
 from infometrics._rules.rows import Rows
 

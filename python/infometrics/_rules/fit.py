@@ -10,10 +10,11 @@ import numpy as np
 
 from infometrics import _native
 from infometrics._confusion_matrix import ConfusionMatrix
-from infometrics._labels import Classes
+from infometrics._inputs.entries import Codes
+from infometrics._inputs.labels import Classes
 from infometrics._rules.diagnosis import confidence_complaint, two_class_complaint
 from infometrics._rules.folds import assign_folds
-from infometrics._rules.inputs import Codes, reject_marker
+from infometrics._rules.inputs import reject_marker
 from infometrics._rules.options import Goal, Objective, checked_flag
 from infometrics._rules.policies import Bands, Confidence, PerClass, Policy
 from infometrics._rules.rows import Rows, Sample

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from infometrics._rules.inputs import Codes
+from infometrics._inputs.entries import Codes
 from infometrics._rules.rows import Rows
 
 

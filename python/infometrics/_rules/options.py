@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from infometrics._rules.inputs import Floats, real_array
+from infometrics._inputs.arrays import real_array
+from infometrics._inputs.entries import Floats
 
 Objective = Literal["ni", "ni_accepted"]
 

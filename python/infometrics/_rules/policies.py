@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infometrics._rules.inputs import Codes, Columns, Floats
+from infometrics._inputs.entries import Codes, Floats
+from infometrics._rules.inputs import Columns
 from infometrics._rules.scores import Evidence
 
 

@@ -5,23 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from infometrics._arrays import as_numbers, optional_numbers, to_float64
 from infometrics._confusion import confusion_matrix
 from infometrics._confusion_matrix import ConfusionMatrix
-from infometrics._label_columns import LabelColumn, as_label_column
-from infometrics._labels import Classes, plain_value
-from infometrics._named_columns import implied_classes, names_of
-from infometrics._rules.inputs import (
-    Codes,
-    Columns,
-    Floats,
-    Mask,
-    TruthCoder,
-    checked_classes,
-    count,
-    default_marker,
-    native_floats,
-)
+from infometrics._inputs.arrays import as_numbers, optional_numbers
+from infometrics._inputs.entries import Codes, Floats, Mask, to_float64
+from infometrics._inputs.label_columns import LabelColumn, as_label_column
+from infometrics._inputs.labels import Classes, default_marker, plain_value
+from infometrics._inputs.named_columns import implied_classes, names_of
+from infometrics._rules.inputs import Columns, TruthCoder, checked_classes, count, native_floats
 from infometrics._rules.scores import Evidence, Form, Reader, label_rows
 
 # The searches index rows with 32 bits.

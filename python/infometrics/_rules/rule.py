@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from infometrics._confusion_matrix import ConfusionMatrix
-from infometrics._labels import Label, Value
+from infometrics._inputs.entries import Floats
+from infometrics._inputs.labels import Label, Value, label_array
 from infometrics._rules import stored
 from infometrics._rules.describe import describe
-from infometrics._rules.inputs import Floats
 from infometrics._rules.policies import LeastCost, PerClass, Policy
 from infometrics._rules.scores import Reader
-
-if TYPE_CHECKING:
-    from infometrics._arrays import Array
 
 
 class DecisionRule:
@@ -34,7 +31,7 @@ class DecisionRule:
         held_out: ConfusionMatrix | None = None,
     ) -> None:
         self._reader, self._policy, self._confusion, self._held_out = reader, policy, confusion, held_out
-        self._outcomes = _outcomes(self.labels, self.reject)
+        self._outcomes = label_array([*self.labels, self.reject])
 
     @property
     def labels(self) -> tuple[Label, ...]:
@@ -129,16 +126,3 @@ class DecisionRule:
 
     def __repr__(self) -> str:
         return describe(*self._parts)
-
-
-def _outcomes(labels: tuple[Label, ...], reject: Value) -> Array:
-    """The labels and then the marker, in a plain dtype if one holds them all unchanged."""
-    values = [*labels, reject]
-    if isinstance(labels[0], str) == isinstance(reject, str):
-        plain = np.array(values)
-        is_unchanged = all(
-            kept == value or value != value for kept, value in zip(plain.tolist(), values, strict=True)
-        )
-        if is_unchanged and (plain.dtype.kind != "f" or isinstance(reject, float)):
-            return plain
-    return np.array(values, dtype=object)

@@ -5,19 +5,17 @@ Fitting and predicting share this code, all in float64 and each row on its own, 
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from infometrics._arrays import as_numbers, to_float64
 from infometrics._cross_entropy import binary_cross_entropy, cross_entropy
-from infometrics._label_columns import Coder, LabelColumn, as_label_column
-from infometrics._labels import Classes, Value
-from infometrics._named_columns import class_scores
-from infometrics._rules.inputs import Codes, Floats, Mask, native_floats, refuse_nan
-
-if TYPE_CHECKING:
-    from infometrics._arrays import Array
+from infometrics._inputs.arrays import as_numbers, refuse_nan
+from infometrics._inputs.entries import Array, Codes, Floats, Mask, to_float64
+from infometrics._inputs.label_columns import Coder, LabelColumn, as_label_column
+from infometrics._inputs.labels import Classes, Value
+from infometrics._inputs.named_columns import class_scores
+from infometrics._rules.inputs import native_floats
 
 Form = Literal["score", "probability", "columns", "confidence"]
 """What a rule was made for: the second of two classes' score on any scale, or its probability (or logit);

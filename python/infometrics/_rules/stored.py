@@ -9,8 +9,8 @@ import numpy as np
 
 from infometrics import _native
 from infometrics._confusion_matrix import ConfusionMatrix, wrap_table
-from infometrics._labels import Classes
-from infometrics._rules.inputs import checked_classes, count, reject_marker, used_cells
+from infometrics._inputs.labels import Classes
+from infometrics._rules.inputs import checked_classes, count, reject_marker
 from infometrics._rules.options import checked_costs
 from infometrics._rules.policies import Bands, Confidence, LeastCost, PerClass, Policy
 from infometrics._rules.scores import Form, Reader
@@ -69,7 +69,7 @@ def _dump_policy(policy: Policy) -> dict[str, Any]:
 def _dump_matrix(matrix: ConfusionMatrix | None) -> dict[str, Any] | None:
     if matrix is None:
         return None
-    rows, columns, amounts = used_cells(matrix)
+    rows, columns, amounts = matrix._table.cells()
     weighted = amounts.dtype.kind == "f"
     parts = _native.cell_parts(matrix._table) if weighted else amounts[:, None].tolist()
     cells = zip(rows.tolist(), columns.tolist(), parts, strict=True)

@@ -5,7 +5,7 @@ import shutil
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from ..._display import _width
+from ..._text import width as _width
 from .document import Facts, Grid, Note, Part, visible
 
 

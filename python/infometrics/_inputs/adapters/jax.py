@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from infometrics._adapters import Entries
+from infometrics._inputs.entries import Entries
 
 
 def read(values: Any, name: str) -> Entries:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infometrics._adapters import Entries, adapter_for
-from infometrics._adapters.columns import coded, side_by_side
-from infometrics._arrays import READABLE
+from infometrics._inputs.adapters import adapter_for
+from infometrics._inputs.adapters.columns import coded, side_by_side
+from infometrics._inputs.entries import READABLE, Entries
 
 _NULLABLE = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 

@@ -5,17 +5,15 @@ from __future__ import annotations
 import operator
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from infometrics._adapters import adapter_for
-from infometrics._arrays import as_numbers
-from infometrics._label_columns import LabelColumn
-from infometrics._labels import Classes, as_classes, describe_classes, plain_value
-
-if TYPE_CHECKING:
-    from infometrics._arrays import Array
+from infometrics._inputs.adapters import adapter_for
+from infometrics._inputs.arrays import as_numbers
+from infometrics._inputs.entries import Array
+from infometrics._inputs.label_columns import LabelColumn
+from infometrics._inputs.labels import Classes, as_classes, describe_classes, plain_value
 
 # A `range` stands for 0 to K-1 in order, which is what a frame has when nobody named its columns.
 Names = Sequence[Any]
@@ -133,7 +131,7 @@ def order_like(names: Names | None, model: Names | None, name: str, model_name: 
     return _order(names, model, name, f"those of {model_name}")
 
 
-def aligned(
+def in_model_order(
     array: Array, source: object, name: str, model: Names | None, model_name: str = "y_true", axis: int = -1
 ) -> Array:
     """`array`, which was read from `source`, with its columns in the order of the `model`'s."""
@@ -155,8 +153,8 @@ def match_to_truth(
     (decisions, y_pred), (weights, sample_weight) = decided, weighed
     names = names_of(y_true, truth.numbers.shape) if truth.numbers.ndim == 2 else None
     if decisions is not None:
-        decisions.numbers = aligned(decisions.numbers, y_pred, "y_pred", names)
-    return None if weights is None else aligned(weights, sample_weight, "sample_weight", names)
+        decisions.numbers = in_model_order(decisions.numbers, y_pred, "y_pred", names)
+    return None if weights is None else in_model_order(weights, sample_weight, "sample_weight", names)
 
 
 def matched_targets(

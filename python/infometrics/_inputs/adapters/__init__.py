@@ -5,10 +5,9 @@ from __future__ import annotations
 import functools
 import importlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
-if TYPE_CHECKING:
-    from infometrics._arrays import Array
+from infometrics._inputs.entries import Entries
 
 # By the package that defines an object's class.
 _MODULES = {
@@ -19,16 +18,6 @@ _MODULES = {
     "pyarrow": "arrow",
     "torch": "torch",
 }
-
-
-class Entries(NamedTuple):
-    """What any array-like holds, before it is read as numbers or as labels."""
-
-    data: Array
-    missing: Array | None = None
-    """Where `data` holds a filler for a null, if it does anywhere."""
-    dictionary: Sequence[object] | None = None
-    """With it, `data` holds indices into it, and a null is one of its values."""
 
 
 class Adapter(Protocol):

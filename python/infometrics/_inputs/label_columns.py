@@ -10,19 +10,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from infometrics import _native
-from infometrics._adapters import Entries
-from infometrics._arrays import (
+from infometrics._inputs.arrays import holds_rows, plain_items, read_entries
+from infometrics._inputs.entries import (
     READABLE,
+    Array,
+    Entries,
     as_objects,
-    holds_rows,
     is_bfloat16,
     is_missing,
-    plain_items,
-    read_entries,
     to_float64,
     with_nan,
 )
-from infometrics._labels import (
+from infometrics._inputs.labels import (
     MISSING,
     Classes,
     MixedLabelsError,
@@ -34,8 +33,6 @@ from infometrics._labels import (
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-    from infometrics._arrays import Array
 
 # Python objects are numbered this many at a time, so that too many classes are refused early.
 _OBJECTS_PER_STEP = 1 << 18

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from infometrics._adapters import Entries
-from infometrics._adapters.columns import as_rows, coded, common_length, objects, side_by_side
-from infometrics._labels import check_distinct_count
-
-if TYPE_CHECKING:
-    from infometrics._arrays import Array
+from infometrics._inputs.adapters.columns import as_rows, coded, common_length, objects, side_by_side
+from infometrics._inputs.entries import Array, Entries
+from infometrics._inputs.labels import check_distinct_count
 
 # The strings of about this many rows are the first guess at a column's classes.
 _SAMPLE = 4096

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from infometrics._arrays import is_missing
+from infometrics._inputs.entries import Array, is_missing
 from infometrics._native import MAX_CLASSES
 
 Label: TypeAlias = int | str
@@ -123,3 +123,20 @@ def describe_classes(classes: Sequence[object]) -> str:
         return f"0 to {len(classes) - 1}"
     shown = ", ".join(f"{label!r:.40}" for label in classes[:6])
     return f"[{shown}{', ...' if len(classes) > 6 else ''}]"
+
+
+def default_marker(label: object) -> Value:
+    """The reject marker that goes with labels of this one's type."""
+    return "reject" if isinstance(label, str) else -1
+
+
+def label_array(values: Sequence[Value]) -> Array:
+    """Labels and markers in a plain dtype if one holds them all unchanged, and otherwise as objects."""
+    plain = np.array(values)
+    is_unchanged = all(
+        kept == value or (kept != kept and value != value)
+        for kept, value in zip(plain.tolist(), values, strict=True)
+    )
+    if is_unchanged and (plain.dtype.kind != "f" or any(isinstance(value, float) for value in values)):
+        return plain
+    return np.array(values, dtype=object)

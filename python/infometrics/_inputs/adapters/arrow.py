@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import types
 
-from infometrics._adapters import Entries
-from infometrics._adapters.columns import as_rows, coded, common_length, objects, side_by_side
-
-if TYPE_CHECKING:
-    from infometrics._arrays import Array
+from infometrics._inputs.adapters.columns import as_rows, coded, common_length, objects, side_by_side
+from infometrics._inputs.entries import Array, Entries
 
 # By name, since the view types are recent.
 _TEXT = {"string", "large_string", "string_view", "binary", "large_binary", "binary_view"}

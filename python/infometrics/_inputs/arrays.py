@@ -3,50 +3,26 @@
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from infometrics._adapters import Entries, adapter_for
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    Array = NDArray[Any]
-
-# bfloat16 bits for when ml_dtypes is not there to name them.
-BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
-
-# The type codes that the core reads as they are.
-READABLE = "?bBhHiIlLqQefd"
-
-
-def is_bfloat16(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind == "V" and (dtype == BFLOAT16 or dtype.name == "bfloat16")
-
-
-def is_missing(value: object) -> bool:
-    """Whether this is None, NaN, `pd.NA` or a masked entry."""
-    if value is None or (isinstance(value, (float, np.floating)) and math.isnan(value)):
-        return True
-    pandas, masked_arrays = sys.modules.get("pandas"), sys.modules.get("numpy.ma")
-    return value is getattr(pandas, "NA", None) or value is getattr(masked_arrays, "masked", None)
-
-
-def mask_of(values: object) -> Array | None:
-    """Which entries of a masked array are masked, or None if none is."""
-    masked_arrays = sys.modules.get("numpy.ma")
-    if masked_arrays is None or not isinstance(values, masked_arrays.MaskedArray):
-        return None
-    return masked_arrays.getmaskarray(values) if masked_arrays.is_masked(values) else None
-
-
-def position(shape: tuple[int, ...], flat_index: int) -> str:
-    """Where an element is, as error messages put it."""
-    width = math.prod(shape[1:])
-    return f"row {flat_index // width}, column {flat_index % width}" if width > 1 else f"row {flat_index}"
+from infometrics._inputs.adapters import adapter_for
+from infometrics._inputs.entries import (
+    READABLE,
+    Array,
+    Entries,
+    Floats,
+    Mask,
+    as_objects,
+    is_bfloat16,
+    is_missing,
+    mask_of,
+    position,
+    to_float64,
+    with_nan,
+)
 
 
 def as_array(values: object, name: str) -> Array:
@@ -75,17 +51,6 @@ def plain_items(items: Sequence[Any], name: str) -> Sequence[Any]:
     return [_list_item(item, items[0], name) for item in items]
 
 
-def as_objects(entries: Entries) -> Array:
-    """The entries as Python objects, with None for a null."""
-    data, missing, dictionary = entries
-    if dictionary is not None:
-        return np.fromiter(dictionary, object, len(dictionary))[data.reshape(-1)].reshape(data.shape)
-    objects = (to_float64(data) if is_bfloat16(data.dtype) else data).astype(object)
-    if missing is not None:
-        objects[missing] = None
-    return objects
-
-
 def as_numbers(values: object, name: str) -> Array:
     """Scores, weights or counts, in a dtype that the core reads.
 
@@ -104,21 +69,20 @@ def as_numbers(values: object, name: str) -> Array:
     return array if entries.missing is None else with_nan(array, entries.missing)
 
 
-def with_nan(numbers: Array, missing: Array) -> Array:
-    filled = (numbers if numbers.dtype.kind == "f" else to_float64(numbers)).copy("K")
-    filled[missing] = np.nan
-    return filled
-
-
 def optional_numbers(values: object, name: str) -> Array | None:
     return None if values is None else as_numbers(values, name)
 
 
-def to_float64(numbers: Array) -> NDArray[np.float64]:
-    """The result of `as_numbers`, widened exactly."""
-    if is_bfloat16(numbers.dtype):
-        numbers = (numbers.view(np.uint16).astype(np.uint32) << np.uint32(16)).view(np.float32)
-    return np.asarray(numbers, dtype=np.float64)
+def real_array(values: object, name: str) -> Floats:
+    return to_float64(as_numbers(values, name))
+
+
+def refuse_nan(values: Floats, name: str, counted: Mask | None = None) -> None:
+    is_nan = np.isnan(values) if counted is None else np.isnan(values) & counted
+    if is_nan.any():
+        raise ValueError(
+            f"{name}: {position(values.shape, int(is_nan.argmax()))} is nan; it must be a number"
+        )
 
 
 def _list_item(item: object, first: object, name: str) -> object:

@@ -3,17 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from infometrics._adapters import Entries
-from infometrics._arrays import READABLE, as_objects
-from infometrics._labels import check_distinct_count
+from infometrics._inputs.entries import READABLE, Array, Entries, as_objects
+from infometrics._inputs.labels import check_distinct_count
 from infometrics._native import MAX_CLASSES
-
-if TYPE_CHECKING:
-    from infometrics._arrays import Array
 
 
 def coded(codes: Array, missing: Array | None, size: int, take: Callable[[Array], list[object]]) -> Entries:

@@ -6,8 +6,7 @@ from typing import Any
 
 import torch
 
-from infometrics._adapters import Entries
-from infometrics._arrays import BFLOAT16
+from infometrics._inputs.entries import BFLOAT16, Entries
 
 
 def read(values: Any, name: str) -> Entries:

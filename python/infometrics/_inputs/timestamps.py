@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infometrics._arrays import as_array, is_missing, mask_of
+from infometrics._inputs.arrays import as_array
+from infometrics._inputs.entries import is_missing, mask_of
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

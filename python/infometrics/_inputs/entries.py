@@ -1,0 +1,84 @@
+"""What an array-like holds: its dtypes, and its missing values."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Array: TypeAlias = "NDArray[Any]"
+Floats: TypeAlias = "NDArray[np.float64]"
+Codes: TypeAlias = "NDArray[np.uint32]"
+Mask: TypeAlias = "NDArray[np.bool_]"
+
+# bfloat16 bits for when ml_dtypes is not there to name them.
+BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
+
+# The type codes that the core reads as they are.
+READABLE = "?bBhHiIlLqQefd"
+
+
+class Entries(NamedTuple):
+    """What any array-like holds, before it is read as numbers or as labels."""
+
+    data: Array
+    missing: Array | None = None
+    """Where `data` holds a filler for a null, if it does anywhere."""
+    dictionary: Sequence[object] | None = None
+    """With it, `data` holds indices into it, and a null is one of its values."""
+
+
+def is_bfloat16(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind == "V" and (dtype == BFLOAT16 or dtype.name == "bfloat16")
+
+
+def is_missing(value: object) -> bool:
+    """Whether this is None, NaN, `pd.NA` or a masked entry."""
+    if value is None or (isinstance(value, (float, np.floating)) and math.isnan(value)):
+        return True
+    pandas, masked_arrays = sys.modules.get("pandas"), sys.modules.get("numpy.ma")
+    return value is getattr(pandas, "NA", None) or value is getattr(masked_arrays, "masked", None)
+
+
+def mask_of(values: object) -> Array | None:
+    """Which entries of a masked array are masked, or None if none is."""
+    masked_arrays = sys.modules.get("numpy.ma")
+    if masked_arrays is None or not isinstance(values, masked_arrays.MaskedArray):
+        return None
+    return masked_arrays.getmaskarray(values) if masked_arrays.is_masked(values) else None
+
+
+def position(shape: tuple[int, ...], flat_index: int) -> str:
+    """Where an element is, as error messages put it."""
+    width = math.prod(shape[1:])
+    return f"row {flat_index // width}, column {flat_index % width}" if width > 1 else f"row {flat_index}"
+
+
+def as_objects(entries: Entries) -> Array:
+    """The entries as Python objects, with None for a null."""
+    data, missing, dictionary = entries
+    if dictionary is not None:
+        return np.fromiter(dictionary, object, len(dictionary))[data.reshape(-1)].reshape(data.shape)
+    objects = (to_float64(data) if is_bfloat16(data.dtype) else data).astype(object)
+    if missing is not None:
+        objects[missing] = None
+    return objects
+
+
+def to_float64(numbers: Array) -> Floats:
+    """The result of `as_numbers`, widened exactly."""
+    if is_bfloat16(numbers.dtype):
+        numbers = (numbers.view(np.uint16).astype(np.uint32) << np.uint32(16)).view(np.float32)
+    return np.asarray(numbers, dtype=np.float64)
+
+
+def with_nan(numbers: Array, missing: Array) -> Array:
+    filled = (numbers if numbers.dtype.kind == "f" else to_float64(numbers)).copy("K")
+    filled[missing] = np.nan
+    return filled
