@@ -5,7 +5,7 @@ BIN := $(abspath $(VENV))/bin
 export PYO3_PYTHON := $(BIN)/python
 export VIRTUAL_ENV := $(abspath $(VENV))
 
-.PHONY: setup peers build test lint demo bench fuzz fuzz-decoder
+.PHONY: setup peers build test lint docs demo bench fuzz fuzz-decoder
 
 setup: build
 
@@ -35,6 +35,11 @@ lint: build
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml infometrics._native
+
+# The manual as a site, in build/site. Any warning, such as a broken link, fails the build.
+docs: $(VENV)/.ready
+	$(BIN)/python -m pip install --quiet --group docs
+	$(BIN)/python -m mkdocs build --strict
 
 MINUTES ?= 20
 fuzz: build

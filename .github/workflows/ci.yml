@@ -16,7 +16,7 @@ defaults:
 
 jobs:
   everything:
-    name: Lint and all tests, with every optional package
+    name: Lint, the manual and all tests, with every optional package
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
@@ -27,6 +27,11 @@ jobs:
         with:
           python-version: "3.11"
       - run: .ci/run
+      - uses: actions/upload-artifact@v6
+        with:
+          name: manual
+          path: build/site
+          if-no-files-found: error
 
   # The golden bits are among these tests, so each CPU must give the same results.
   core:
