@@ -1,7 +1,8 @@
 //! NumPy arrays as the core's views. Only the untyped array is used: the typed accessors ignore
 //! byte order, alignment and odd strides.
 
-use infometrics_core::array::{Dtype, Format, View};
+use infometrics_core::array::View;
+use infometrics_core::dtype::{Dtype, Format};
 use numpy::npyffi::_PyArray_GET_ITEM_DATA;
 use numpy::{Element, PyArray1, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::{exceptions::PyTypeError, prelude::*};

@@ -1,6 +1,6 @@
 //! The one kernel that only `infometrics.compat` uses.
 
-use infometrics_core::{cross_entropy, labels::LabelColumn};
+use infometrics_core::{kernels, labels::LabelColumn};
 use numpy::{PyArray1, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::{exceptions::PyValueError, prelude::*};
 
@@ -25,7 +25,7 @@ pub fn clipped_costs<'py>(
     let mut guard = costs.readwrite();
     let out = guard.as_slice_mut()?;
     let survey = run(py, Some(1), y_proba.len(), |machine| {
-        cross_entropy::clipped_costs(machine.backend, &classes, &scores, eps, out)
+        kernels::clipped_costs(machine.backend, &classes, &scores, eps, out)
     })?;
     Ok((costs, survey.out_of_range, survey.sum_error))
 }

@@ -1,8 +1,8 @@
 //! Counting label pairs, and the table that a `ConfusionMatrix` wraps.
 
 use infometrics_core::confusion::{self, PairCounts, PairPlan};
-use infometrics_core::cross_entropy::unit_of;
 use infometrics_core::exact::Exact;
+use infometrics_core::scores::unit_of;
 use numpy::PyArray1;
 use pyo3::{IntoPyObjectExt, prelude::*};
 

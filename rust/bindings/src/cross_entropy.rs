@@ -4,7 +4,7 @@
     reason = "the signatures are the facade's, passed by position for speed"
 )]
 
-use infometrics_core::cross_entropy::{Options, Plan, unit_of};
+use infometrics_core::scores::{Options, Plan, unit_of};
 use numpy::PyArrayMethods;
 use pyo3::exceptions::PyValueError;
 use pyo3::{IntoPyObjectExt, prelude::*, types::PyString};
@@ -111,7 +111,7 @@ pub fn binary_cross_entropy<'py>(
 
 #[pyfunction]
 pub fn sum_tolerance(width: usize) -> f64 {
-    infometrics_core::cross_entropy::sum_tolerance(width)
+    infometrics_core::kernels::sum_tolerance(width)
 }
 
 #[pyfunction]

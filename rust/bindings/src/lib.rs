@@ -34,11 +34,11 @@ mod _native {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
-    const MAX_CLASSES: usize = infometrics_core::labels::MAX_CLASSES;
+    const MAX_CLASSES: usize = infometrics_core::MAX_CLASSES;
     #[pymodule_export]
     const IGNORED: u32 = infometrics_core::labels::IGNORED;
     #[pymodule_export]
-    const ROUNDING: f64 = infometrics_core::cross_entropy::ROUNDING;
+    const ROUNDING: f64 = infometrics_core::kernels::ROUNDING;
 
     #[pymodule_init]
     fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {

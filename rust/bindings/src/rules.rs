@@ -1,7 +1,7 @@
 //! The rule searches. The facade has checked the rows and made each array contiguous and aligned.
 
 use infometrics_core::confusion;
-use infometrics_core::rules::{self, Decided, Goal, Objective, Scored};
+use infometrics_core::rules::{self, Decided, Goal, Objective, Probabilities};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
@@ -73,7 +73,7 @@ pub fn fit_per_class(
     aim: GoalArgument,
     plain_threshold: f64,
 ) -> PyResult<(Vec<f64>, Vec<f64>)> {
-    let rows = Scored {
+    let rows = Probabilities {
         classes,
         truth: truth.as_slice()?,
         probabilities: probabilities.as_slice()?,
@@ -99,7 +99,7 @@ pub fn reject_curve<'py>(
 /// Each cell's weight as floats that sum to it exactly, in the order of `Table.cells`.
 #[pyfunction]
 pub fn cell_parts(table: &Table) -> Vec<Vec<f64>> {
-    table.0.cells().iter().map(|(_, weight)| rules::float_parts(weight)).collect()
+    table.0.cells().iter().map(|(_, weight)| weight.float_parts()).collect()
 }
 
 /// The table of plain counts with these cells, which lie within it.

@@ -1,6 +1,5 @@
 //! The pieces of the stored formats, which `docs/formats.md` describes. Everything is little-endian.
 
-use crate::confusion::Cell;
 use crate::exact::Exact;
 use crate::{Error, Result};
 
@@ -10,15 +9,17 @@ const FURTHEST_LIMB: i32 = 40;
 /// What surrounds a stored value: a magic number and a version before it, and a CRC-32 after.
 pub struct Envelope {
     pub magic: [u8; 4],
-    pub version: u16,
+    /// The oldest and the newest version that this release reads.
+    pub versions: std::ops::RangeInclusive<u16>,
     pub holds: &'static str,
 }
 
 pub struct Writer(Vec<u8>);
 
 impl Writer {
-    pub fn new(envelope: &Envelope) -> Self {
-        Self([&envelope.magic[..], &envelope.version.to_le_bytes()].concat())
+    /// A value should be written in the oldest version that can hold it, which most releases can read.
+    pub fn new(envelope: &Envelope, version: u16) -> Self {
+        Self([&envelope.magic[..], &version.to_le_bytes()].concat())
     }
 
     pub fn bytes(&mut self, bytes: &[u8]) {
@@ -43,16 +44,6 @@ impl Writer {
         limbs.iter().for_each(|&limb| self.u64(limb));
     }
 
-    /// The cells must be in row-major order.
-    pub fn cells(&mut self, cells: &[(Cell, Exact)]) {
-        self.u64(cells.len() as u64);
-        for ((row, column), weight) in cells {
-            self.u32(*row);
-            self.u32(*column);
-            self.exact(weight);
-        }
-    }
-
     pub fn finish(mut self) -> Vec<u8> {
         self.u32(crc32fast::hash(&self.0));
         self.0
@@ -63,19 +54,21 @@ impl Writer {
 pub struct Reader<'b> {
     rest: &'b [u8],
     holds: &'static str,
+    /// The version that the bytes were written in.
+    pub version: u16,
 }
 
 impl<'b> Reader<'b> {
     pub fn new(envelope: &Envelope, bytes: &'b [u8]) -> Result<Self> {
-        let mut reader = Self { rest: bytes, holds: envelope.holds };
+        let mut reader = Self { rest: bytes, holds: envelope.holds, version: 0 };
         if reader.array()? != envelope.magic {
             return Err(reader.error("they do not start with its magic number"));
         }
-        let version = u16::from_le_bytes(reader.array()?);
-        if version != envelope.version {
+        reader.version = u16::from_le_bytes(reader.array()?);
+        if !envelope.versions.contains(&reader.version) {
+            let (version, (oldest, newest)) = (reader.version, envelope.versions.clone().into_inner());
             return Err(reader.error(&format!(
-                "they have format version {version}, and this release reads up to {}. Upgrade infometrics if a newer one wrote them",
-                envelope.version
+                "they have format version {version}, and this release reads from {oldest} up to {newest}. Upgrade infometrics if a newer one wrote them"
             )));
         }
         match reader.rest.split_last_chunk() {
@@ -135,21 +128,15 @@ impl<'b> Reader<'b> {
         Ok(value)
     }
 
-    pub fn cells(&mut self, classes: u32) -> Result<Vec<(Cell, Exact)>> {
-        let mut cells: Vec<(Cell, Exact)> = Vec::new();
-        for _ in 0..self.u64()? {
-            let (cell, weight) = ((self.u32()?, self.u32()?), self.exact()?);
-            self.require(cell.0 < classes && cell.1 <= classes, "a cell is outside the matrix")?;
-            self.require(
-                !weight.is_zero() && cells.last().is_none_or(|last| last.0 < cell),
-                "a cell is empty or out of order",
-            )?;
-            cells.push((cell, weight));
-        }
-        Ok(cells)
-    }
-
     pub fn finish(&self) -> Result<()> {
         self.require(self.rest.is_empty(), "more bytes follow its end")
     }
+}
+
+#[test]
+fn every_version_in_the_range_is_read_and_no_other() {
+    let envelope = Envelope { magic: *b"TEST", versions: 2..=3, holds: "a test" };
+    let found =
+        |version| Reader::new(&envelope, &Writer::new(&envelope, version).finish()).map(|it| it.version);
+    assert_eq!([1, 2, 3, 4].map(|version| found(version).ok()), [None, Some(2), Some(3), None]);
 }

@@ -37,7 +37,7 @@ impl fmt::Display for Error {
             Self::TooManyClasses => write!(
                 out,
                 "there are more than {} classes, which is the limit: are these ids or scores rather than classes?",
-                crate::labels::MAX_CLASSES
+                crate::MAX_CLASSES
             ),
             Self::Value { name, row, column, value, fault } => {
                 write!(out, "{name}: row {row}")?;

@@ -4,20 +4,15 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use crate::array::{Dtype, Rows};
+use crate::array::Rows;
+use crate::dtype::{Dtype, EXPONENT_FIELD, MISSING_KEY, WHOLE_LIMIT, float_key};
 use crate::simd::{Backend, dispatch, prefetch};
-use crate::{BLOCK, Error, Result};
+use crate::{BLOCK, Error, MAX_CLASSES, Result};
 
-/// The most classes that a confusion matrix may have.
-pub const MAX_CLASSES: usize = 1 << 20;
 /// The code of a row that adds nothing. Every code below `UNKNOWN` is a class, or the reject column.
 pub const IGNORED: u32 = u32::MAX;
 /// The code of a label that means nothing.
 pub const UNKNOWN: u32 = u32::MAX - 1;
-
-const WHOLE_LIMIT: i64 = 1 << 52;
-const MISSING_KEY: i64 = i64::MAX;
-const EXPONENT_FIELD: i64 = 0x7ff << 52;
 
 /// A label by value: 1, 1.0 and `true` are one label, uint8 156 and -100 are two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,21 +58,6 @@ impl Label {
             Self::Missing => MISSING_KEY,
         };
         (Self::from_key(dtype, key) == self).then_some(key)
-    }
-}
-
-#[inline(always)]
-pub(crate) fn float_key(value: f64) -> i64 {
-    let bits = value.to_bits() as i64;
-    if value.abs() < WHOLE_LIMIT as f64 && value as i64 as f64 == value {
-        value as i64
-    } else if value.is_nan() {
-        MISSING_KEY
-    } else if (0..WHOLE_LIMIT).contains(&bits) {
-        // A subnormal's bits would pass for a whole number, so it borrows those of a NaN.
-        (bits + EXPONENT_FIELD).min(MISSING_KEY - 1)
-    } else {
-        bits
     }
 }
 

@@ -3,17 +3,24 @@
 pub mod array;
 mod codec;
 pub mod confusion;
-pub mod cross_entropy;
+pub mod dtype;
 mod error;
 pub mod evaluator;
 pub mod exact;
+pub mod kernels;
 pub mod labels;
 pub mod parallel;
 pub mod rules;
+pub mod scores;
 pub mod selection;
 pub mod simd;
+mod sweep;
 
 pub use error::{Error, Fault, Result};
 
 /// Rows that go through the pipeline together; their buffers stay in the first-level cache.
 pub(crate) const BLOCK: usize = 512;
+/// The most classes that a confusion matrix may have.
+pub const MAX_CLASSES: usize = 1 << 20;
+/// The most score columns. Up to here a float32 holds every column number exactly.
+pub const MAX_COLUMNS: usize = 1 << 24;

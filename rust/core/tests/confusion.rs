@@ -60,7 +60,7 @@ fn pairs_are_counted_whatever_their_spread() {
     check_counting(300_000, |_| random.i64(0..10));
 }
 
-fn table<E: infometrics_core::array::Stored>(classes: usize, counts: &[E]) -> Table {
+fn table<E: infometrics_core::dtype::Stored>(classes: usize, counts: &[E]) -> Table {
     Table::from_dense(&View::from_slice("counts", counts, &[classes, counts.len() / classes])).unwrap()
 }
 

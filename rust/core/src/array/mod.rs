@@ -2,7 +2,6 @@
 
 mod read;
 mod rows;
-mod stored;
 
 use std::{fmt, marker::PhantomData};
 
@@ -10,8 +9,8 @@ use smallvec::{SmallVec, smallvec};
 
 pub use read::Run;
 pub use rows::{Grid, Rows};
-pub use stored::{Dtype, Format, Stored};
 
+use crate::dtype::{Dtype, Format, Stored};
 use crate::{Error, Result};
 
 /// One dimension; the stride is in bytes.

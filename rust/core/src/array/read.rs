@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::stored::with_stored;
-use super::{Address, Axis, Dtype, Format, Stored};
+use super::{Address, Axis};
+use crate::dtype::{Dtype, Format, Stored, with_stored};
 use crate::simd::{Backend, Real, dispatch};
 
 /// Evenly spaced elements.

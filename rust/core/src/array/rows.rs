@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Address, Axis, Dtype, Format, Run, View};
+use super::{Address, Axis, Run, View};
+use crate::dtype::{Dtype, Format, Stored, with_stored};
 use crate::simd::{Backend, Real, prefetch};
 
 /// Rows over any number of leading axes, numbered in C order.
@@ -181,7 +182,6 @@ impl<'a> Grid<'a> {
 
     /// From each row, the value in the column that `columns` names, or else in the last.
     pub(crate) fn pick<T: Real>(&self, columns: &[u32], out: &mut [T]) {
-        use super::{Stored, stored::with_stored};
         assert!(out.len() <= self.rows.len && self.columns.len > 0);
         let (last, mut row) = (self.columns.len - 1, self.start);
         with_stored!(self.format.dtype, E => for (value, &column) in out.iter_mut().zip(columns) {

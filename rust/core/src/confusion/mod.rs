@@ -1,5 +1,6 @@
 //! Confusion tables with a reject column, and the information in them.
 
+mod bytes;
 mod chance;
 mod information;
 mod interval;

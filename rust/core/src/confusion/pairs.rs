@@ -5,13 +5,13 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::{Table, Tally};
-use crate::array::{Dtype, Rows, View};
-use crate::exact::Exact;
-use crate::labels::{Codebook, IGNORED, Label, LabelColumn, MAX_CLASSES};
+use crate::array::{Rows, View};
+use crate::labels::{Codebook, IGNORED, Label, LabelColumn};
 use crate::parallel::{Machine, pieces};
 use crate::selection::{Selection, checked_weight, is_weight, weight_rows};
 use crate::simd::{Backend, dispatch};
-use crate::{BLOCK, Error, Result};
+use crate::{BLOCK, Error, MAX_CLASSES, Result};
+use crate::{dtype::Dtype, exact::Exact};
 
 pub struct PairPlan<'a> {
     y_true: Rows<'a>,

@@ -1,13 +1,7 @@
 //! The m × (m + 1) table, kept as its cells in use.
 
-use crate::array::View;
-use crate::codec::{Envelope, Reader, Writer};
-use crate::exact::Exact;
-use crate::labels::MAX_CLASSES;
-use crate::selection::is_weight;
-use crate::{Error, Fault, Result};
-
-const TABLE: Envelope = Envelope { magic: *b"IMTB", version: 1, holds: "a confusion matrix" };
+use crate::{Error, Fault, MAX_CLASSES, Result};
+use crate::{array::View, exact::Exact, selection::is_weight};
 
 /// A true class and a decision. The decision `classes` is the reject column.
 pub type Cell = (u32, u32);
@@ -110,23 +104,6 @@ impl Table {
         self.classes == other.classes
             && self.cells.len() == other.cells.len()
             && self.cells.iter().zip(&other.cells).all(same)
-    }
-
-    /// Keeps every bit of every cell, for pickling.
-    pub fn to_bytes(&self) -> Vec<u8> {
-        let mut writer = Writer::new(&TABLE);
-        writer.u32(self.classes);
-        writer.u8(self.weighted.into());
-        writer.cells(&self.cells);
-        writer.finish()
-    }
-
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let mut reader = Reader::new(&TABLE, bytes)?;
-        let (classes, weighted) = (checked_classes(reader.u32()? as usize)?, reader.flag()?);
-        let cells = reader.cells(classes)?;
-        reader.finish()?;
-        Self { classes, weighted, cells }.within_range()
     }
 
     /// Refuses a table with a cell that its array could not show.

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use super::{Counts, Name, Settings, State};
 use crate::Result;
 use crate::codec::{Envelope, Reader, Writer};
-use crate::cross_entropy::Totals;
 use crate::labels::Label;
+use crate::scores::Totals;
 use crate::selection::OnInvalid;
 
-const EVALUATOR: Envelope = Envelope { magic: *b"IMEV", version: 1, holds: "an evaluator" };
+const EVALUATOR: Envelope = Envelope { magic: *b"IMEV", versions: 1..=1, holds: "an evaluator" };
 
 impl State {
     /// Equal states give equal bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut writer = Writer::new(&EVALUATOR);
+        let mut writer = Writer::new(&EVALUATOR, 1);
         write_settings(&mut writer, &self.settings);
         let Counts { rows, weighted_rows, invalid_rows, ref scored } = self.counts;
         for count in [rows, weighted_rows, invalid_rows, scored.rows, scored.infinite_rows] {

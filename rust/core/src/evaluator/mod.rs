@@ -12,8 +12,8 @@ pub use batch::{Batch, Update};
 pub use settings::{Name, Settings};
 
 use crate::confusion::{Cell, Table};
-use crate::cross_entropy::Totals;
 use crate::exact::Exact;
+use crate::scores::Totals;
 use crate::{Error, Result};
 
 /// Row counts stay below this, so that adding two of them cannot overflow.

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use crate::confusion::checked_classes;
-use crate::cross_entropy::cap_of;
+use crate::scores::cap_of;
 use crate::selection::OnInvalid;
 use crate::{Error, Result};
 

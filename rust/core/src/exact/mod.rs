@@ -1,5 +1,6 @@
 //! Sums without rounding, so that no order of adding can change them.
 
+mod parts;
 mod scaled;
 mod slices;
 #[cfg(test)]

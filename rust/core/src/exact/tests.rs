@@ -129,3 +129,16 @@ fn scaled_numbers_reach_past_a_float() {
     assert_eq!(Scaled::new(1.001 * 100_f64.exp2(), -100).ln(), libm::log(1.001));
     assert_eq!(Scaled::from(1e-10).ln_1p().to_f64(), 1e-10_f64.ln_1p());
 }
+
+#[test]
+fn float_parts_sum_to_the_exact_weight() {
+    let sum = |values: &[f64]| {
+        let mut total = Exact::default();
+        values.iter().for_each(|&value| total.add_f64(value));
+        total
+    };
+    assert_eq!(sum(&[0.5, 0.25]).float_parts(), [0.75]);
+    for values in [&[0.1, 0.2][..], &[1e300, 1.0, 5e-324], &[0.1; 7], &[]] {
+        assert_eq!(sum(&sum(values).float_parts()), sum(values));
+    }
+}

@@ -1,6 +1,6 @@
 //! Under a reject budget the best cuts may lie off the hull: branch and bound over the whole path.
 
-use super::bands::{Best, Judge, TIE};
+use super::judge::{Best, Judge, TIE};
 use super::mass::Mass;
 use super::roc::Cut;
 

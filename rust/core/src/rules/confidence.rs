@@ -2,7 +2,7 @@
 
 use super::mass::{Mass, allowance, float, masses};
 use super::scale::{key, threshold_between};
-use super::table::Table;
+use super::table::RunningTable;
 use super::{Goal, Objective};
 
 /// Rows that already have a decision. The slices have one length.
@@ -29,9 +29,9 @@ pub(super) struct Move {
 /// Makes the moves by rising key. Before the first, after the last and between any two that are not
 /// tied, it calls `visit` with the table and the keys on either side, until that returns false.
 pub(super) fn sweep(
-    table: &mut Table,
+    table: &mut RunningTable,
     mut moves: Vec<Move>,
-    mut visit: impl FnMut(&Table, Option<u64>, Option<u64>) -> bool,
+    mut visit: impl FnMut(&RunningTable, Option<u64>, Option<u64>) -> bool,
 ) {
     moves.sort_unstable_by_key(|row| row.key);
     let mut passed = None;
@@ -49,10 +49,10 @@ pub(super) fn sweep(
 
 impl Decided<'_> {
     /// The table with nothing more rejected, and the moves that reject the rest.
-    fn start(&self, objective: Objective) -> (Table, Vec<Move>) {
+    fn start(&self, objective: Objective) -> (RunningTable, Vec<Move>) {
         let masses = masses(self.weights, self.truth.len());
         let rows = || (0..masses.len()).map(|row| (self.truth[row], self.decisions[row], masses[row]));
-        let table = Table::new(self.classes, objective, rows());
+        let table = RunningTable::new(self.classes, objective, rows());
         let to = table.reject_column();
         let moves = rows()
             .zip(self.confidence)

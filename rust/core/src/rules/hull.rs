@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::bands::{Best, Judge};
+use super::judge::{Best, Judge};
 use super::roc::{Cut, Roc};
 
 /// The hull's vertices, both ends included, and the area under the path. The second class's share rises

@@ -7,8 +7,8 @@ mod bands;
 mod budget;
 mod confidence;
 mod hull;
+mod judge;
 mod mass;
-mod parts;
 mod per_class;
 mod roc;
 mod scale;
@@ -18,8 +18,7 @@ mod tests;
 
 pub use bands::{Bands, fit_bands};
 pub use confidence::{Decided, RejectCurve, fit_confidence, reject_curve};
-pub use parts::float_parts;
-pub use per_class::{PerClass, Scored, fit_per_class};
+pub use per_class::{PerClass, Probabilities, fit_per_class};
 
 /// The measure to maximise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use super::Goal;
 use super::confidence::{Move, sweep};
 use super::mass::{Mass, allowance, masses};
 use super::scale::{key, score, threshold_between};
-use super::table::{Standing, Table};
+use super::table::{RunningTable, Standing};
 
 /// Weights stay within this factor of 1, so that no product or ratio of them overflows.
 const MAX_WEIGHT: f64 = 1e100;
@@ -17,7 +17,7 @@ const SAME_WEIGHT: f64 = 1e-12;
 
 /// Rows with a probability for every class.
 #[derive(Clone, Copy)]
-pub struct Scored<'a> {
+pub struct Probabilities<'a> {
     pub classes: usize,
     pub truth: &'a [u32],
     /// Row by row, `classes` to a row.
@@ -25,7 +25,7 @@ pub struct Scored<'a> {
     pub weights: Option<&'a [f64]>,
 }
 
-impl Scored<'_> {
+impl Probabilities<'_> {
     fn probability(&self, row: usize, class: u32) -> f64 {
         self.probabilities[row * self.classes + class as usize]
     }
@@ -41,7 +41,7 @@ pub struct PerClass {
 /// A local optimum that is no worse than the plain rule: the highest class, rejected below
 /// `plain_threshold`. `proceed` is asked before each line search, and its error stops the fit.
 pub fn fit_per_class<E>(
-    rows: Scored,
+    rows: Probabilities,
     goal: Goal,
     plain_threshold: f64,
     mut proceed: impl FnMut() -> Result<(), E>,
@@ -62,12 +62,12 @@ pub fn fit_per_class<E>(
 
 /// One climb. Every step keeps to the budget and improves the rule.
 struct Ascent<'a> {
-    rows: Scored<'a>,
+    rows: Probabilities<'a>,
     masses: Vec<Mass>,
     allowed: Mass,
     /// Each row's class before any rejecting.
     chosen: Vec<u32>,
-    table: Table,
+    table: RunningTable,
     to_beat: Standing,
     weights: Vec<f64>,
     thresholds: Vec<f64>,
@@ -75,9 +75,9 @@ struct Ascent<'a> {
 
 impl<'a> Ascent<'a> {
     /// Starts from the highest class, rejected below one `threshold` that keeps to the budget.
-    fn new(rows: Scored<'a>, goal: Goal, threshold: f64) -> Self {
+    fn new(rows: Probabilities<'a>, goal: Goal, threshold: f64) -> Self {
         let masses = masses(rows.weights, rows.truth.len());
-        let empty = Table::new(rows.classes, goal.objective, std::iter::empty());
+        let empty = RunningTable::new(rows.classes, goal.objective, std::iter::empty());
         let mut ascent = Self {
             rows,
             allowed: allowance(masses.iter().sum(), goal.max_reject_rate),
@@ -92,7 +92,7 @@ impl<'a> Ascent<'a> {
         let placed = ascent.chosen.iter().enumerate();
         let placed =
             placed.map(|(row, &class)| (rows.truth[row], ascent.column(row, class), ascent.masses[row]));
-        ascent.table = Table::new(rows.classes, goal.objective, placed);
+        ascent.table = RunningTable::new(rows.classes, goal.objective, placed);
         ascent.to_beat = ascent.table.standing();
         ascent
     }
@@ -143,7 +143,7 @@ impl<'a> Ascent<'a> {
 
     /// Whether `table` may replace the current one. NI would gladly use a class's column for another
     /// class, so a column must be well named, or else have been misnamed already and not have grown.
-    fn permits(&self, table: &Table, suspect: &mut u32) -> bool {
+    fn permits(&self, table: &RunningTable, suspect: &mut u32) -> bool {
         let is_sound = |column: u32| {
             table.is_well_named(column)
                 || (table.decided(column) <= self.table.decided(column) && !self.table.is_well_named(column))
@@ -161,7 +161,7 @@ impl<'a> Ascent<'a> {
     /// lie with the parameter at its lowest, and `between` picks a value between two keys.
     fn line_search(
         &self,
-        mut table: Table,
+        mut table: RunningTable,
         moves: Vec<Move>,
         between: impl Fn(Option<u64>, Option<u64>) -> Option<f64>,
     ) -> Option<f64> {
@@ -238,7 +238,7 @@ impl<'a> Ascent<'a> {
     }
 
     /// The table after each row has left its place in `columns` for the one that `chosen` gives it.
-    fn recounted(&self, columns: &[u32], chosen: &[u32]) -> Table {
+    fn recounted(&self, columns: &[u32], chosen: &[u32]) -> RunningTable {
         let mut table = self.table.clone();
         for (row, (&from, &class)) in columns.iter().zip(chosen).enumerate() {
             table.shift(self.rows.truth[row], self.masses[row], from, self.column(row, class));

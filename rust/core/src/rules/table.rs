@@ -40,7 +40,7 @@ struct Column {
 
 /// Columns 0 to K - 1 are the classes and column K is the reject column.
 #[derive(Clone)]
-pub struct Table {
+pub struct RunningTable {
     objective: Objective,
     supports: Vec<Mass>,
     columns: Vec<Column>,
@@ -51,7 +51,7 @@ pub struct Table {
     entropy: i128,
 }
 
-impl Table {
+impl RunningTable {
     /// Counts rows given as (true class, column, mass).
     pub fn new(classes: usize, objective: Objective, rows: impl Iterator<Item = (u32, u32, Mass)>) -> Self {
         let mut supports = vec![0; classes];

@@ -195,7 +195,7 @@ fn the_ascent_ends_where_no_permitted_threshold_or_weight_is_better() {
             (0..classes).all(|column| (0..classes).all(|class| rate(class, column) <= rate(column, column)))
         };
         let goal = random_goal(&mut rng);
-        let scored = Scored {
+        let scored = Probabilities {
             classes,
             truth: &truth,
             probabilities: &probabilities,
@@ -214,19 +214,5 @@ fn the_ascent_ends_where_no_permitted_threshold_or_weight_is_better() {
             [table(&scale, &ascent.thresholds), table(&ascent.weights, &thresholds)]
         });
         assert_best(&found, neighbours.filter(|table| is_well_named(table)), goal);
-    }
-}
-
-#[test]
-fn float_parts_sum_to_the_exact_weight() {
-    use crate::exact::Exact;
-    let sum = |values: &[f64]| {
-        let mut total = Exact::default();
-        values.iter().for_each(|&value| total.add_f64(value));
-        total
-    };
-    assert_eq!(float_parts(&sum(&[0.5, 0.25])), [0.75]);
-    for values in [&[0.1, 0.2][..], &[1e300, 1.0, 5e-324], &[0.1; 7], &[]] {
-        assert_eq!(sum(&float_parts(&sum(values))), sum(values));
     }
 }

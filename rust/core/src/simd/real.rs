@@ -3,7 +3,7 @@
 use fearless_simd::{f32x16, f64x8, i32x16, prelude::*, u32x8, u32x16, u64x8};
 
 use super::coefficients::{ATANH_F32, ATANH_F64, EXP_F32, EXP_F64};
-use crate::array::Stored;
+use crate::dtype::Stored;
 
 pub type Vector<S, T> = <T as Real>::Vector<S>;
 pub type Bits<S, T> = <Vector<S, T> as SimdFloat<S>>::Bits;

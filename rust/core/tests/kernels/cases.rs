@@ -1,10 +1,11 @@
 //! Inputs for every kernel, made without a logarithm so that they have the same bits everywhere.
 
 use infometrics_core::Result;
-use infometrics_core::array::{Dtype, Format, Stored, View};
-use infometrics_core::cross_entropy::{Options, Plan};
+use infometrics_core::array::View;
+use infometrics_core::dtype::{Dtype, Format, Stored};
 use infometrics_core::labels::{Codebook, Label};
 use infometrics_core::parallel::Machine;
+use infometrics_core::scores::{Options, Plan};
 use infometrics_core::simd::Backend;
 
 /// Both sides of the vector widths, the runs, the hand-overs and the chunk.

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use infometrics_core::array::View;
-use infometrics_core::cross_entropy::Totals;
 use infometrics_core::evaluator::{Settings, State, Update};
 use infometrics_core::exact::Exact;
 use infometrics_core::labels::Codebook;
 use infometrics_core::parallel::Machine;
+use infometrics_core::scores::Totals;
 use infometrics_core::simd::Backend;
 
 use crate::cases::{Case, IGNORE, Layout, Quantity, variants};

@@ -2,11 +2,9 @@
 
 use std::hint::select_unpredictable;
 
-use crate::BLOCK;
 use crate::exact::{Exact, Scaled};
-use crate::labels::IGNORED;
-use crate::selection::SelectedBlock;
 use crate::simd::{Backend, dispatch};
+use crate::{BLOCK, labels::IGNORED, selection::SelectedBlock};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Totals {

@@ -4,10 +4,10 @@ use fearless_simd::prelude::*;
 
 use super::logits::{MASKED, Partition};
 use super::probabilities::{self, Check, as_read};
-use super::sweep::{
+use crate::simd::{Mask, Real, Vector, keep};
+use crate::sweep::{
     CLASS_WEIGHTS, Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS, UNIFORM_SCALE, vouch,
 };
-use crate::simd::{Mask, Real, Vector, keep};
 
 #[derive(Clone, Copy)]
 pub struct EveryClass<const FROM_LOGITS: bool> {

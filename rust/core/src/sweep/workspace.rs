@@ -2,11 +2,8 @@
 
 use std::cell::Cell;
 
-use super::narrow::MAX_WIDTH;
-use super::sweep::OPERANDS;
-use crate::BLOCK;
-use crate::selection::SelectedBlock;
-use crate::simd::Real;
+use super::kernel::{MAX_WIDTH, OPERANDS};
+use crate::{BLOCK, selection::SelectedBlock, simd::Real};
 
 /// Scores pass through tiles of this many bytes, which leave room in the first-level cache.
 pub const TILE_BYTES: usize = 16 << 10;
@@ -18,7 +15,7 @@ pub struct Aligned<T, const N: usize>(pub [T; N]);
 pub type Tile<T> = Aligned<T, { TILE_BYTES / 4 + 3 * MAX_WIDTH }>;
 pub type Column<T> = Aligned<T, BLOCK>;
 
-/// What a kernel gives for a block: see `sweep::Figures`.
+/// What a kernel gives for a block: see `Figures`.
 pub struct Outputs<T: Real> {
     pub loss: Column<T>,
     pub uniform: Column<T>,

@@ -2,7 +2,9 @@
 
 use half::{bf16, f16};
 
-use crate::labels::float_key;
+pub(crate) const WHOLE_LIMIT: i64 = 1 << 52;
+pub(crate) const MISSING_KEY: i64 = i64::MAX;
+pub(crate) const EXPONENT_FIELD: i64 = 0x7ff << 52;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dtype {
@@ -135,6 +137,22 @@ floats! {
     f64, F64, std::convert::identity;
 }
 
+/// See `Stored::key`.
+#[inline(always)]
+pub(crate) fn float_key(value: f64) -> i64 {
+    let bits = value.to_bits() as i64;
+    if value.abs() < WHOLE_LIMIT as f64 && value as i64 as f64 == value {
+        value as i64
+    } else if value.is_nan() {
+        MISSING_KEY
+    } else if (0..WHOLE_LIMIT).contains(&bits) {
+        // A subnormal's bits would pass for a whole number, so it borrows those of a NaN.
+        (bits + EXPONENT_FIELD).min(MISSING_KEY - 1)
+    } else {
+        bits
+    }
+}
+
 /// A plain shift, which vectorises; `half` also quiets NaN, which does not.
 #[inline(always)]
 fn widen_bfloat16(value: bf16) -> f64 {
@@ -144,17 +162,17 @@ fn widen_bfloat16(value: bf16) -> f64 {
 /// Evaluates the expression with `$element` as the type that a dtype names.
 macro_rules! with_stored {
     ($dtype:expr, $element:ident => $body:expr) => {
-        with_stored!(@each $dtype, $element, $body, Bool: $crate::array::stored::Truth,
+        with_stored!(@each $dtype, $element, $body, Bool: $crate::dtype::Truth,
             I8: i8, I16: i16, I32: i32, I64: i64, U8: u8, U16: u16, U32: u32, U64: u64,
             F16: half::f16, BF16: half::bf16, F32: f32, F64: f64)
     };
     (@each $dtype:expr, $element:ident, $body:expr, $($variant:ident: $stored:ty),*) => {
         match $dtype {
-            $($crate::array::Dtype::$variant => {
+            $($crate::dtype::Dtype::$variant => {
                 type $element = $stored;
                 $body
             })*
         }
     };
 }
-pub(super) use with_stored;
+pub(crate) use with_stored;

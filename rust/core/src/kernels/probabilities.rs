@@ -2,9 +2,8 @@
 
 use fearless_simd::prelude::*;
 
-use super::elementwise::costs_in_place;
-use super::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS};
-use crate::simd::{Backend, Bits, Mask, Real, Vector, keep, ln};
+use crate::simd::{Backend, Bits, Mask, Real, Vector, dispatch, keep, ln};
+use crate::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS, vouch};
 
 /// A probability this far outside [0, 1] is taken for rounding.
 pub const ROUNDING: f64 = 1e-4;
@@ -23,7 +22,7 @@ pub struct Check {
 
 impl Check {
     pub fn new(width: usize, validate: bool) -> Self {
-        // The margin exceeds a float32 sum's error, which leaves close calls to `careful`.
+        // The margin exceeds a float32 sum's error, which leaves close calls to the scalar path.
         Self { slack: if validate { sum_tolerance(width) - 4e-6 } else { f64::INFINITY } }
     }
 
@@ -60,7 +59,7 @@ impl Check {
     }
 }
 
-/// Leaves close calls to `careful`.
+/// Leaves close calls to the scalar path.
 #[inline(always)]
 pub fn is_probability<S: Simd, T: Real>(value: Vector<S, T>) -> Mask<S, T> {
     (value - T::of(0.5)).abs().simd_lt(T::of(0.5 + 0.99 * ROUNDING))
@@ -76,6 +75,14 @@ pub fn as_read<S: Simd, T: Real>(value: Vector<S, T>) -> Vector<S, T> {
 #[inline(always)]
 pub fn cost<S: Simd, T: Real>(p: Vector<S, T>, cap: f64) -> Vector<S, T> {
     ln::<S, T>(p).abs().min(T::of(cap))
+}
+
+/// Turns whole vectors of probabilities into their costs.
+pub fn costs_in_place<T: Real>(backend: Backend, cap: f64, values: &mut [T]) {
+    dispatch!(backend, simd => for lanes in values.chunks_exact_mut(T::LANES) {
+        let p = Vector::<_, T>::from_slice(simd, lanes);
+        vouch::<_, T>(cost::<_, T>(as_read::<_, T>(p), cap), is_probability::<_, T>(p)).store_slice(lanes);
+    });
 }
 
 #[derive(Clone, Copy)]

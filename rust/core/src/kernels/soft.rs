@@ -3,8 +3,8 @@
 use fearless_simd::prelude::*;
 
 use super::probabilities::{Check, as_read, is_probability};
-use super::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS};
 use crate::simd::{Mask, Real, Vector, half_ln, half_ln_of_normal, keep};
+use crate::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS};
 
 #[derive(Clone, Copy)]
 pub struct SoftProbabilities {

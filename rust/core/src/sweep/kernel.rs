@@ -9,11 +9,14 @@ pub const TARGETS: usize = 1;
 pub const CLASS_WEIGHTS: usize = 2;
 pub const OPERANDS: usize = 3;
 
+/// The most columns that the narrow scheme takes.
+pub const MAX_WIDTH: usize = 192;
+
 /// Each lane adds up this many terms at a time, which bounds the rounding error.
 pub const RUN: usize = 16;
 
 /// Scales `Figures::uniform`, so that without class weights the largest costs do not overflow it.
-pub const UNIFORM_SCALE: f64 = 0.5 / super::MAX_COLUMNS as f64;
+pub const UNIFORM_SCALE: f64 = 0.5 / crate::MAX_COLUMNS as f64;
 
 /// What a pass over the columns should fetch from memory while it computes.
 #[derive(Clone, Copy, PartialEq)]
@@ -148,7 +151,7 @@ pub trait Kernel: Copy {
     const PICKS: bool = false;
 
     /// The most columns at which rows go across the lanes.
-    const NARROW_UP_TO: usize = super::narrow::MAX_WIDTH;
+    const NARROW_UP_TO: usize = MAX_WIDTH;
 
     /// A kernel may remember what a block's earlier rows needed, if that changes no bit of a result.
     fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T>;

@@ -2,14 +2,11 @@
 
 use std::borrow::Cow;
 
-use crate::array::{Dtype, Rows, Shape, View};
-use crate::error::number;
+use crate::array::{Rows, Shape, View};
 use crate::labels::{Codebook, Label, LabelColumn};
 use crate::selection::{Selection, is_weight, weight_rows};
-use crate::{Error, Result};
-
-/// The most score columns. Up to here a float32 holds every column number exactly.
-pub const MAX_COLUMNS: usize = 1 << 24;
+use crate::{Error, MAX_COLUMNS, Result};
+use crate::{dtype::Dtype, error::number};
 
 #[derive(Clone, Debug)]
 pub struct Options<'a> {

@@ -2,12 +2,10 @@
 
 use fearless_simd::prelude::*;
 
-use super::pipeline::Block;
-use super::probabilities::{as_read, cost, is_probability};
-use super::sweep::vouch;
-use super::workspace::{Buffers, Column};
+use super::probabilities::{as_read, costs_in_place, is_probability};
 use crate::parallel::pieces;
-use crate::simd::{Backend, Real, Vector, dispatch, exp, ln_1p, ln_either, prefetch};
+use crate::simd::{Real, Vector, dispatch, exp, ln_1p, ln_either, prefetch};
+use crate::sweep::{Block, Buffers, Column, vouch};
 
 /// Binary cross-entropy of a block, against `classes` of 0 and 1.
 #[inline(never)]
@@ -60,12 +58,4 @@ pub fn unvalidated<T: Real>(block: &Block, cap: f64, buffers: &mut Buffers<T>) {
         }
         costs_in_place(block.backend, cap, losses);
     }
-}
-
-/// Turns whole vectors of probabilities into their costs.
-pub fn costs_in_place<T: Real>(backend: Backend, cap: f64, values: &mut [T]) {
-    dispatch!(backend, simd => for lanes in values.chunks_exact_mut(T::LANES) {
-        let p = Vector::<_, T>::from_slice(simd, lanes);
-        vouch::<_, T>(cost::<_, T>(as_read::<_, T>(p), cap), is_probability::<_, T>(p)).store_slice(lanes);
-    });
 }

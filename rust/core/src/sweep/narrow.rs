@@ -2,16 +2,12 @@
 
 use fearless_simd::prelude::*;
 
-use super::pipeline::Block;
-use super::sweep::{Fetch, Kernel, OPERANDS, Pass, SCORES, Sweep, add_compensated};
-use super::tiles::fill;
+use super::kernel::{Fetch, Kernel, MAX_WIDTH, OPERANDS, Pass, SCORES, Sweep, add_compensated};
 use super::workspace::{Buffers, Outputs, TILE_BYTES};
-use crate::array::Rows;
-use crate::parallel::pieces;
+use super::{block::Block, tiles::fill};
 use crate::simd::{self, Bits, Mask, Real, Vector, dispatch, prefetch};
+use crate::{array::Rows, parallel::pieces};
 
-/// The most columns that take this scheme.
-pub const MAX_WIDTH: usize = 192;
 /// Column-major scores come from memory quickly only if this many rows are read at a time.
 const COLUMN_RUN: usize = 256;
 /// Up to here, a tight sum has too few runs for their rounding errors to matter.

@@ -5,14 +5,12 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
+use super::block::Block;
 use super::gather::{gather, rows_to_gather};
-use super::pipeline::Block;
-use super::sweep::{Fetch, Kernel, OPERANDS, Pass, SCORES, Sweep, add_compensated};
+use super::kernel::{Fetch, Kernel, OPERANDS, Pass, SCORES, Sweep, add_compensated};
 use super::workspace::{Buffers, Tile};
-use crate::array::Run;
-use crate::labels::UNKNOWN;
-use crate::parallel::pieces;
 use crate::simd::{Backend, Mask, Real, Vector, dispatch, load, prefetch};
+use crate::{array::Run, labels::UNKNOWN, parallel::pieces};
 
 /// A row that is not a plain array is converted this many columns at a time.
 const CHUNK: usize = 1024;

@@ -5,16 +5,14 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::careful::times;
-use super::elementwise;
-use super::pipeline::Block;
 use super::plan::{Plan, Quantity};
-use super::sweep::{UNIFORM_SCALE, vouch};
+use super::scalar::times;
 use super::totals::{Losses, Scored};
-use super::workspace::Workspace;
+use crate::kernels::elementwise;
 use crate::labels::{IGNORED, UNKNOWN};
 use crate::selection::{OnInvalid, is_weight};
 use crate::simd::{Backend, Real, Vector, dispatch, keep};
+use crate::sweep::{Block, UNIFORM_SCALE, Workspace, vouch};
 use crate::{BLOCK, Result};
 
 impl Plan<'_> {
@@ -91,19 +89,22 @@ impl Plan<'_> {
     }
 
     fn record_decisions<T: Real>(&self, backend: Backend, rows: Range<usize>, workspace: &mut Workspace<T>) {
-        let decisions = &mut workspace.selected.decisions[..rows.len()];
+        let (decisions, width) =
+            (&mut workspace.selected.decisions[..rows.len()], self.scores.width() as u32);
         let highest = &mut workspace.buffers.outputs.highest.0[..rows.len()];
-        if let Quantity::Binary { .. } = self.quantity {
-            self.scores.read(backend, rows.start, highest);
-            let tie = T::of(if self.from_logits { 0.0 } else { 0.5 });
-            dispatch!(backend, _ => for (decision, &score) in decisions.iter_mut().zip(&*highest) {
-                *decision = u32::from(score > tie);
-            });
-        } else {
-            let width = self.scores.width() as u32;
-            dispatch!(backend, _ => for (decision, &column) in decisions.iter_mut().zip(&*highest) {
-                *decision = column.index(width).0.min(width - 1);
-            });
+        match self.quantity {
+            Quantity::Binary { .. } => {
+                self.scores.read(backend, rows.start, highest);
+                let tie = T::of(if self.from_logits { 0.0 } else { 0.5 });
+                dispatch!(backend, _ => for (decision, &score) in decisions.iter_mut().zip(&*highest) {
+                    *decision = u32::from(score > tie);
+                });
+            }
+            Quantity::CrossEntropy | Quantity::Entropy | Quantity::Divergence => {
+                dispatch!(backend, _ => for (decision, &column) in decisions.iter_mut().zip(&*highest) {
+                    *decision = column.index(width).0.min(width - 1);
+                });
+            }
         }
     }
 

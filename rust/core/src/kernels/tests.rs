@@ -5,8 +5,8 @@ use fearless_simd::prelude::*;
 use super::logits::{IndexLogits, LogitEntropy, SmoothedLogits};
 use super::probabilities::{Check, IndexProbabilities};
 use super::soft::SoftProbabilities;
-use super::sweep::{Kernel, Pass, SCORES, Sweep};
 use crate::simd::{Backend, Mask, Vector, dispatch};
+use crate::sweep::{Kernel, Pass, SCORES, Sweep};
 
 const INFINITY: f32 = f32::INFINITY;
 const ORDINARY: [f32; 4] = [0.125, 0.5, 0.25, 0.125];
@@ -56,7 +56,7 @@ impl<S: Simd> Sweep<S, f32> for Counted<S> {
     }
 }
 
-/// The passes that each row of scores takes in turn. None may be left to `careful`.
+/// The passes that each row of scores takes in turn. None may be left to the scalar path.
 fn passes<const ROWS: usize>(mut kernel: impl Kernel, rows: [[f32; 4]; ROWS]) -> [usize; ROWS] {
     rows.map(|scores| {
         dispatch!(Backend::available()[0], simd => {
@@ -97,7 +97,7 @@ fn the_avx2_shortcut_takes_plain_rows_and_no_others() {
             [&scores, &targets].map(|values| View::from_slice("", values, &[9, width]).rows(1));
         let operands = [Some(&scores), Some(&targets), None];
         let block =
-            super::pipeline::Block { backend, rows: 0..9, operands, classes: &[0; _], has_classes: false };
+            crate::sweep::Block { backend, rows: 0..9, operands, classes: &[0; _], has_classes: false };
         let kernel = SoftProbabilities::new(Check::new(width, true), f64::INFINITY);
         super::soft_avx2::try_score(kernel, &block, &mut [0.0; 9])
     };

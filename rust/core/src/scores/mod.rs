@@ -1,40 +1,21 @@
 //! Cross-entropy, entropy and KL divergence.
 //!
 //! A `Plan` says what to compute from which arrays. `pipeline` takes its rows a block at a time
-//! through a vector kernel, which gives NaN for any row that it cannot vouch for. `careful` then
+//! through a vector kernel, which gives NaN for any row that it cannot vouch for. `scalar` then
 //! computes that row in float64, or says what is wrong with it.
 
-mod careful;
-mod clipped;
-mod elementwise;
-mod every_class;
-mod gather;
-mod logits;
-mod narrow;
 mod pipeline;
 mod plan;
-mod probabilities;
+mod scalar;
 mod settle;
-mod soft;
-#[cfg(target_arch = "x86_64")]
-mod soft_avx2;
-mod sweep;
-#[cfg(test)]
-mod tests;
-mod tiles;
 mod totals;
-mod wide;
-mod workspace;
 
-pub use clipped::{Survey, clipped_costs};
 pub(crate) use plan::cap_of;
-pub use plan::{MAX_COLUMNS, Options, Plan};
-pub use probabilities::{ROUNDING, sum_tolerance};
+pub use plan::{Options, Plan};
 pub use totals::Totals;
 
-use crate::parallel::Machine;
-use crate::selection::OnInvalid;
 use crate::{Error, Result};
+use crate::{parallel::Machine, selection::OnInvalid};
 
 impl Plan<'_> {
     /// The weighted mean of the rows' losses, in nats.

@@ -1,60 +1,16 @@
-//! Takes rows through selection, a kernel and the careful path, a block at a time.
+//! Takes rows through selection, a kernel and the scalar path, a block at a time.
 
 use std::ops::Range;
 
-use super::every_class::EveryClass;
-use super::logits::{IndexLogits, LogitDivergence, LogitEntropy, SmoothedLogits};
 use super::plan::{Plan, Quantity};
-use super::probabilities::{Check, IndexProbabilities, ProbabilityDivergence, ProbabilityEntropy};
-use super::soft::SoftProbabilities;
-use super::sweep::{Kernel, OPERANDS};
 use super::totals::Scored;
-use super::workspace::{Buffers, Pooled};
-use super::{elementwise, narrow, wide};
-use crate::array::{Rows, View};
-use crate::parallel::pieces;
-use crate::selection::OnInvalid;
+use crate::kernels::logits::{IndexLogits, LogitDivergence, LogitEntropy, SmoothedLogits};
+use crate::kernels::probabilities::{Check, IndexProbabilities, ProbabilityDivergence, ProbabilityEntropy};
+use crate::kernels::{elementwise, every_class::EveryClass, soft::SoftProbabilities};
 use crate::simd::{Backend, Real};
+use crate::sweep::{Block, Buffers, Pooled};
 use crate::{BLOCK, Result};
-
-/// What a kernel is given.
-pub struct Block<'b> {
-    pub backend: Backend,
-    pub rows: Range<usize>,
-    pub operands: [Option<&'b Rows<'b>>; OPERANDS],
-    pub classes: &'b [u32; BLOCK],
-    pub has_classes: bool,
-}
-
-impl Block<'_> {
-    pub fn scores(&self) -> &Rows<'_> {
-        self.operands[0].expect("every plan has scores")
-    }
-
-    pub fn width(&self) -> usize {
-        self.scores().width()
-    }
-
-    fn sweep<T: Real, K: Kernel>(&self, kernel: K, buffers: &mut Buffers<T>) {
-        if self.width() <= K::NARROW_UP_TO {
-            narrow::score(kernel, self, buffers);
-        } else {
-            wide::score(kernel, self, buffers);
-        }
-        kernel
-            .finish(self.backend, &mut buffers.outputs.loss.0[..self.rows.len().next_multiple_of(T::LANES)]);
-    }
-
-    fn sweep_soft<T: Real>(&self, kernel: SoftProbabilities, buffers: &mut Buffers<T>) {
-        #[cfg(target_arch = "x86_64")]
-        if T::as_f32s(&mut buffers.outputs.loss.0)
-            .is_some_and(|losses| super::soft_avx2::try_score(kernel, self, losses))
-        {
-            return;
-        }
-        self.sweep(kernel, buffers);
-    }
-}
+use crate::{array::View, parallel::pieces, selection::OnInvalid};
 
 impl Plan<'_> {
     /// Scores `rows` and hands each block to `receive`.
@@ -115,42 +71,51 @@ impl Plan<'_> {
     }
 
     fn run_kernel<T: Real>(&self, block: &Block, buffers: &mut Buffers<T>) {
-        let (width, cap) = (block.width(), self.cap);
+        let (width, Buffers { picks, outputs, .. }) = (block.width(), &mut *buffers);
         let check = Check::new(width, self.validate);
-        let (soft, smoothed, class_weighted) =
-            (self.targets.is_some(), self.smoothing != 0.0, self.class_weights.is_some());
         match (self.quantity, self.from_logits) {
+            (Quantity::CrossEntropy, _) => self.run_cross_entropy(block, check, buffers),
             (Quantity::Binary { .. }, from_logits) => {
-                elementwise::binary(
-                    block,
-                    block.classes,
-                    from_logits,
-                    cap,
-                    &mut buffers.picks,
-                    &mut buffers.outputs.loss,
-                );
+                elementwise::binary(block, block.classes, from_logits, self.cap, picks, &mut outputs.loss);
             }
             (Quantity::Entropy, true) => block.sweep(LogitEntropy { width }, buffers),
             (Quantity::Entropy, false) => block.sweep(ProbabilityEntropy(check), buffers),
             (Quantity::Divergence, true) => block.sweep(LogitDivergence, buffers),
             (Quantity::Divergence, false) => block.sweep(ProbabilityDivergence(check), buffers),
-            // Their products could overflow or underflow even float64, so every row goes to `careful`.
-            _ if !self.kernel_weights_are_within(1e100) => buffers.outputs.loss.0.fill(T::of(f64::NAN)),
-            (_, true) if self.is_simply_smoothed() => block.sweep(SmoothedLogits::new(width), buffers),
-            (_, true) if soft || smoothed => {
-                block.sweep(EveryClass::<true> { check, cap, soft, smoothed, class_weighted }, buffers)
-            }
-            (_, false) if soft && !smoothed && !class_weighted => {
-                block.sweep_soft(SoftProbabilities::new(check, cap), buffers)
-            }
-            (_, false) if soft || smoothed => {
-                block.sweep(EveryClass::<false> { check, cap, soft, smoothed, class_weighted }, buffers)
-            }
-            (_, true) if self.decide => block.sweep(IndexLogits::<true>::new(cap), buffers),
-            (_, true) => block.sweep(IndexLogits::<false>::new(cap), buffers),
-            (_, false) if self.decide => block.sweep(IndexProbabilities::<true> { check, cap }, buffers),
-            (_, false) if self.validate => block.sweep(IndexProbabilities::<false> { check, cap }, buffers),
-            (_, false) => elementwise::unvalidated(block, cap, buffers),
         }
     }
+
+    fn run_cross_entropy<T: Real>(&self, block: &Block, check: Check, buffers: &mut Buffers<T>) {
+        let (cap, soft) = (self.cap, self.targets.is_some());
+        let (smoothed, class_weighted) = (self.smoothing != 0.0, self.class_weights.is_some());
+        match self.from_logits {
+            // Their products could overflow or underflow even float64, so the scalar path takes every row.
+            _ if !self.kernel_weights_are_within(1e100) => buffers.outputs.loss.0.fill(T::of(f64::NAN)),
+            true if self.is_simply_smoothed() => block.sweep(SmoothedLogits::new(block.width()), buffers),
+            true if soft || smoothed => {
+                block.sweep(EveryClass::<true> { check, cap, soft, smoothed, class_weighted }, buffers)
+            }
+            true if self.decide => block.sweep(IndexLogits::<true>::new(cap), buffers),
+            true => block.sweep(IndexLogits::<false>::new(cap), buffers),
+            false if soft && !smoothed && !class_weighted => {
+                sweep_soft(block, SoftProbabilities::new(check, cap), buffers)
+            }
+            false if soft || smoothed => {
+                block.sweep(EveryClass::<false> { check, cap, soft, smoothed, class_weighted }, buffers)
+            }
+            false if self.decide => block.sweep(IndexProbabilities::<true> { check, cap }, buffers),
+            false if self.validate => block.sweep(IndexProbabilities::<false> { check, cap }, buffers),
+            false => elementwise::unvalidated(block, cap, buffers),
+        }
+    }
+}
+
+fn sweep_soft<T: Real>(block: &Block, kernel: SoftProbabilities, buffers: &mut Buffers<T>) {
+    #[cfg(target_arch = "x86_64")]
+    if T::as_f32s(&mut buffers.outputs.loss.0)
+        .is_some_and(|losses| crate::kernels::soft_avx2::try_score(kernel, block, losses))
+    {
+        return;
+    }
+    block.sweep(kernel, buffers);
 }

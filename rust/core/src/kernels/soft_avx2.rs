@@ -4,10 +4,9 @@
 
 use fearless_simd::{Avx2, f32x8, prelude::*, u32x8};
 
-use super::pipeline::Block;
 use super::soft::SoftProbabilities;
-use super::sweep::{RUN, SCORES, TARGETS};
 use crate::simd::{Backend, four_columns, half_ln_of_normal, prefetch};
+use crate::sweep::{Block, RUN, SCORES, TARGETS};
 
 const ROWS: usize = 8;
 const BYTES_AHEAD: usize = 2560;

@@ -2,8 +2,8 @@
 
 use fearless_simd::prelude::*;
 
-use super::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS, UNIFORM_SCALE, vouch};
 use crate::simd::{Backend, Exponential, Mask, Real, Vector, dispatch, exp, keep, ln, ln_1p};
+use crate::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS, UNIFORM_SCALE, vouch};
 
 pub const MASKED: f64 = f64::NEG_INFINITY;
 

@@ -1,9 +1,8 @@
 //! One row at a time in float64: every error message, and the rows that no kernel vouches for.
 
-use super::elementwise::costs_in_place;
 use super::plan::{Plan, Quantity};
-use super::probabilities::{ROUNDING, sum_tolerance};
 use crate::array::{Rows, Run};
+use crate::kernels::probabilities::{ROUNDING, costs_in_place, sum_tolerance};
 use crate::selection::Selected;
 use crate::simd::{Backend, Real};
 use crate::{Error, Fault, Result};
@@ -121,13 +120,15 @@ impl<'a> Plan<'a> {
             });
         }
         let Some(selected) = self.selection.row(row)? else { return Ok(None) };
+        let (class, scores) = (selected.class as usize, || self.distribution(&self.scores, row));
         let (loss, mass) = match (self.quantity, &self.targets) {
-            (Quantity::Entropy, _) => (self.distribution(&self.scores, row)?.entropy(), 1.0),
-            (Quantity::Divergence, Some(p)) => {
-                (self.distribution(p, row)?.divergence_to(&self.distribution(&self.scores, row)?), 1.0)
+            (Quantity::CrossEntropy, _) if self.reads_one_entry() => {
+                self.one_entry::<T>(backend, row, class)?
             }
-            _ if self.reads_one_entry() => self.one_entry::<T>(backend, row, selected.class as usize)?,
-            _ => self.cross_entropy_row(row, selected.class as usize)?,
+            (Quantity::CrossEntropy, _) => self.cross_entropy_row(row, class)?,
+            (Quantity::Entropy, _) => (scores()?.entropy(), 1.0),
+            (Quantity::Divergence, Some(p)) => (self.distribution(p, row)?.divergence_to(&scores()?), 1.0),
+            (Quantity::Divergence, None) | (Quantity::Binary { .. }, _) => unreachable!("no plan leads here"),
         };
         Ok(Some(RowScore { selected, loss, mass }))
     }

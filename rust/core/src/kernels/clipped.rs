@@ -1,12 +1,11 @@
 //! The log loss under scikit-learn's conventions: probabilities are clipped at both ends, and the
 //! rows are surveyed rather than refused, so that the caller can choose between a warning and an error.
 
-use super::elementwise::costs_in_place;
+use super::probabilities::costs_in_place;
 use crate::array::{Grid, Rows};
-use crate::labels::LabelColumn;
-use crate::parallel::pieces;
 use crate::simd::{Backend, Real, dispatch, prefetch};
 use crate::{BLOCK, Error, Result};
+use crate::{labels::LabelColumn, parallel::pieces};
 
 /// What the scores looked like.
 #[derive(Clone, Copy, Debug, Default)]
