@@ -1,5 +1,20 @@
-//! The log loss under scikit-learn's conventions: probabilities are clipped at both ends, and the
-//! rows are surveyed rather than refused, so that the caller can choose between a warning and an error.
+//! The log loss under scikit-learn's conventions.
+//!
+//! The plain algorithm is:
+//!
+//! ```text
+//! note whether any score is outside [0, 1], and how far the worst row's sum is from 1
+//! loss = -ln(clamp(row[class], eps, 1 - eps))
+//! ```
+//!
+//! Rows are surveyed rather than refused, so that the caller can choose between a warning and an error.
+//! That is why this is not a `Kernel`. It is quick for these reasons:
+//!
+//! - Rows come in pieces that fit the cache, so the survey and the picking share one read from memory.
+//! - The survey has no branch and no early exit, so the compiler vectorises it. Rows of two columns, the
+//!   commonest, have a loop of their own, and rows that are not in C order are summed a column at a
+//!   time.
+//! - The logarithms of a whole piece are taken together, in float64.
 
 use super::probabilities::costs_in_place;
 use crate::array::{Grid, Rows};

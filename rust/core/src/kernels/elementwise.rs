@@ -1,4 +1,21 @@
-//! Kernels that read one score a row.
+//! Kernels that read one score a row: the binary losses, and probabilities that are not validated.
+//!
+//! The plain algorithms are:
+//!
+//! ```text
+//! probability: loss = -ln(p) if the label is 1, else -ln(1 - p)
+//! logit:       loss = ln(1 + exp(x)), where x = -logit if the label is 1, else logit
+//! unvalidated: loss = -ln(row[class])
+//! ```
+//!
+//! Each lane holds a row, so there is nothing to transpose and no `Sweep`. The rest is care for small
+//! losses and for memory:
+//!
+//! - Rounding 1 - p would lose a small p. `ln_either` works from the two parts of that sum, and takes
+//!   one logarithm whichever the label is.
+//! - For a logit, max(x, 0) + ln(1 + exp(-|x|)) is the same loss, but it cannot overflow.
+//! - An unvalidated row costs one read from memory. Rows are picked in short turns, so that the next
+//!   turn's reads are under way while this turn's logarithms are taken.
 
 use fearless_simd::prelude::*;
 

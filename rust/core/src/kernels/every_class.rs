@@ -1,4 +1,19 @@
-//! Cross-entropy where every class has a term: soft targets and label smoothing.
+//! Cross-entropy in which every class has a term: soft targets and label smoothing, with any options.
+//!
+//! With a cost of min(-ln p, cap) and a weight for each class, the plain algorithm is:
+//!
+//! ```text
+//! loss = Σ weight × ((1 - smoothing) × target + smoothing / K) × cost
+//! ```
+//!
+//! This is the general kernel, which takes what no quicker one does, and it stays close to that formula:
+//!
+//! - The targets' part and the uniform part are summed apart, and `scores::settle` mixes them in
+//!   float64. A tiny smoothing is then not rounded away, and against an index the first part is one cost
+//!   rather than a pass.
+//! - A term whose coefficient is 0 is masked rather than multiplied, because its cost may be infinite.
+//! - For logits, an infinite sum means either a masked class, where it is right, or an overflow, where
+//!   it is not. Only such a row gets the pass that tells which.
 
 use fearless_simd::prelude::*;
 

@@ -1,14 +1,39 @@
-//! Kernels for rows of logits.
+//! Cross-entropy against an index, and entropy, for rows of logits.
+//!
+//! The plain algorithm shifts a row by its highest logit, so that no exponential overflows:
+//!
+//! ```text
+//! top  = max(logits)
+//! sum  = Σ exp(logit - top)
+//! loss = top - logits[class] + ln(sum)
+//! ```
+//!
+//! That reads the row twice, and it rounds a tiny loss to 0, because the sum holds a 1 beside which the
+//! small terms vanish. The kernels here depart from it in these ways:
+//!
+//! - `IndexLogits` shifts by the true class's logit and leaves that class out of the sum, so the loss is
+//!   ln(1 + sum). This takes one pass, and a loss of 1e-20 keeps all its digits.
+//! - That sum overflows where the true class is far below the highest. Such a *far* row is summed again
+//!   by the plain algorithm, which is accurate there because the loss is large. Far rows come in crowds,
+//!   so after the first in a block every row is searched for its highest logit beforehand. Which shift a
+//!   row gets never depends on its neighbours.
+//! - No logit is checked by itself. NaN and +inf spoil the sum, and a finite logit that overflows `exp`
+//!   shows in the marks that `exp` leaves, so one test at the end of the row finds them all.
+//! - The logarithm waits for `finish`, which has a row in every lane. A wide row would use one lane of
+//!   it.
+//! - Where every class needs its cost, `Partition` does shift by the highest logit, but it counts the
+//!   terms that are exactly 1 apart from the others, which keeps the small ones.
 
 use fearless_simd::prelude::*;
 
 use crate::simd::{Backend, Exponential, Mask, Real, Vector, dispatch, exp, keep, ln, ln_1p};
-use crate::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS, UNIFORM_SCALE, vouch};
+use crate::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, UNIFORM_SCALE, vouch};
 
 pub const MASKED: f64 = f64::NEG_INFINITY;
 
+/// The highest logit of each row.
 #[inline(always)]
-fn maximum<S: Simd, T: Real>(rows: &mut impl Sweep<S, T>, operand: usize) -> Vector<S, T> {
+pub fn maximum<S: Simd, T: Real>(rows: &mut impl Sweep<S, T>, operand: usize) -> Vector<S, T> {
     let mut top = rows.splat(MASKED);
     rows.sum::<1, 0>(
         Pass::over([(operand, MASKED)], Fetch::Nothing),
@@ -20,8 +45,8 @@ fn maximum<S: Simd, T: Real>(rows: &mut impl Sweep<S, T>, operand: usize) -> Vec
     rows.largest(top)
 }
 
-/// Adds a term to `others`, or counts it in `ties` if it is a largest one. Kept apart from the 1s,
-/// tiny terms are not rounded away.
+/// Adds exp(`shifted`) to `others`, or to `ties` if it is the 1 of a highest logit. Tiny terms would be
+/// rounded away in a sum that held those 1s.
 #[inline(always)]
 fn add_apart<S: Simd, T: Real>(
     shifted: Vector<S, T>,
@@ -118,7 +143,7 @@ impl<const DECIDES: bool> IndexLogits<DECIDES> {
                     *sum = term.add_to(*sum);
                 },
             );
-            // A bad row fails this with either shift.
+            // A far row fails this test only with its first shift. An invalid row fails it with both.
             let sound = rows.everywhere(Exponential::<S, T>::in_domain(marks))
                 & sum.simd_lt(T::of(FAR_SUM))
                 & shift.is_finite();
@@ -140,7 +165,8 @@ impl<const DECIDES: bool> Kernel for IndexLogits<DECIDES> {
     fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
         let Others { mut sum, shift, far, sound, top } = self.others(rows);
         if self.met_far_row {
-            // The minus marks a finished loss.
+            // A far row's loss is complete here, while the others still need their logarithm. No sum
+            // is negative, so the loss is handed on negated, which tells `finish` to leave it alone.
             sum = far.select((rows.picked() - shift) - ln::<S, T>(sum), sum);
         }
         let mut figures = Figures::new(sum, sound);
@@ -159,7 +185,8 @@ impl<const DECIDES: bool> Kernel for IndexLogits<DECIDES> {
     }
 }
 
-/// Label smoothing with no other option. Each class costs shift - logit + ln Σ exp(logit - shift).
+/// Label smoothing with no other option. Each class costs shift - logit + ln Σ exp(logit - shift), so
+/// the uniform part needs only one cheap pass more than `IndexLogits`, to add up shift - logit.
 #[derive(Clone, Copy)]
 pub struct SmoothedLogits {
     index: IndexLogits<false>,
@@ -167,7 +194,8 @@ pub struct SmoothedLogits {
 }
 
 impl SmoothedLogits {
-    /// The two parts of a cost cancel by as much as the true class's loss, which must keep most of the weight.
+    /// The two parts of a cost can cancel, with an error in proportion to the true class's loss. That is
+    /// harmless only while the true class keeps at least half of the weight.
     pub const MAX_SMOOTHING: f64 = 0.5;
 
     pub fn new(width: usize) -> Self {
@@ -218,55 +246,13 @@ impl Kernel for LogitEntropy {
         );
         let rest = others + (ties - T::of(1.0));
         let entropy = ln_1p::<S, T>(rest) - moment / (others + ties);
-        // Enough terms flushed to 0 could add up to more than the absolute error allowed.
+        // `exp` flushes tiny terms to 0. In a very long row they could add up to more than the absolute
+        // error allowed, so there a row whose other terms are tiny too is left to the scalar path.
         let floor = match size_of::<T>() {
             4 if self.width > 1 << 20 => 1e-20,
             8 if self.width > 1 << 15 => 1e-280,
             _ => 0.0,
         };
         Figures::new(entropy, rest.simd_ge(T::of(floor)))
-    }
-}
-
-/// With a and b the shifted logits of p and q: KL = Σ exp(a) (a - b) / Zp + ln(Zq / Zp).
-#[derive(Clone, Copy)]
-pub struct LogitDivergence;
-
-impl Kernel for LogitDivergence {
-    #[inline(always)]
-    fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
-        let (top_p, top_q) = (maximum(rows, TARGETS), maximum(rows, SCORES));
-        let mut widest = rows.splat(0.0);
-        let pass = Pass { tight: true, ..Pass::over([(TARGETS, MASKED), (SCORES, MASKED)], Fetch::Next) };
-        let [sum_p, sum_q, moment] = rows.sum(
-            pass,
-            #[inline(always)]
-            |[sum_p, sum_q, moment], [p, q]| {
-                let (a, b) = (p - top_p, q - top_q);
-                let gap = keep::<S, T>(p.simd_gt(T::of(MASKED)), a - b);
-                widest = widest.max(gap);
-                let weight = exp::<S, T>(a).value();
-                *sum_p += weight;
-                *moment = weight.mul_add(gap, *moment);
-                *sum_q = exp::<S, T>(b).add_to(*sum_q);
-            },
-        );
-        let (mean_gap, ratio) = (moment / sum_p, sum_q / sum_p);
-        let divergence = mean_gap + ln::<S, T>(ratio);
-        // The error is relative to the two terms, so they must not cancel much. And a weight that
-        // was flushed to 0 must not have had a gap large enough to make up for it.
-        let sound = mean_gap.abs().simd_le(divergence.mul_add(T::of(8.0), T::of(1.0)))
-            & (ratio + mean_gap).is_finite()
-            & rows.everywhere(widest.simd_lt(T::of(1e20)));
-        let mut figures = Figures::new(keep::<S, T>(divergence.simd_gt(T::of(0.0)), divergence), sound);
-        if sound.any_false() {
-            let unexpected = rows.any(
-                pass.operands,
-                #[inline(always)]
-                |[p, q]| p.simd_gt(T::of(MASKED)) & q.simd_eq(T::of(MASKED)),
-            );
-            figures.loss = (unexpected & ratio.is_finite()).select(rows.splat(f64::INFINITY), figures.loss);
-        }
-        figures
     }
 }

@@ -4,6 +4,7 @@
 //! whether the row is invalid or merely awkward, and `scores::scalar` then takes that row.
 
 mod clipped;
+pub(crate) mod divergence;
 pub(crate) mod elementwise;
 pub(crate) mod every_class;
 pub(crate) mod logits;

@@ -1,9 +1,27 @@
-//! Kernels for rows of probabilities.
+//! Cross-entropy against an index, and entropy, for rows of probabilities, with the check that they all
+//! share.
+//!
+//! The plain algorithm checks the row and takes one logarithm:
+//!
+//! ```text
+//! require 0 <= p <= 1 for each p, and Σ p near 1
+//! loss = -ln(row[class])
+//! ```
+//!
+//! Nearly all the time goes on the check, so that is where the tricks are:
+//!
+//! - Read as unsigned integers, the floats from 0 to 1 are in order, and negative numbers and NaN lie
+//!   above them. One integer maximum therefore does the work of two comparisons and a test for NaN.
+//! - Values a little outside [0, 1] are allowed, and read as 0 or 1. They are rare, so only a row that
+//!   fails the quick check gets a second pass that allows for them.
+//! - The kernels' limits are slightly stricter than the documented ones. The scalar path judges the
+//!   close calls in float64, so rounding never decides whether a row is refused.
+//! - The logarithm waits for `finish`, which has a row in every lane.
 
 use fearless_simd::prelude::*;
 
 use crate::simd::{Backend, Bits, Mask, Real, Vector, dispatch, keep, ln};
-use crate::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS, vouch};
+use crate::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, vouch};
 
 /// A probability this far outside [0, 1] is taken for rounding.
 pub const ROUNDING: f64 = 1e-4;
@@ -59,7 +77,7 @@ impl Check {
     }
 }
 
-/// Leaves close calls to the scalar path.
+/// Whether a value is in [0, 1] or within `ROUNDING` of it. Close calls fail, and go to the scalar path.
 #[inline(always)]
 pub fn is_probability<S: Simd, T: Real>(value: Vector<S, T>) -> Mask<S, T> {
     (value - T::of(0.5)).abs().simd_lt(T::of(0.5 + 0.99 * ROUNDING))
@@ -93,7 +111,7 @@ pub struct IndexProbabilities<const DECIDES: bool> {
 
 impl<const DECIDES: bool> Kernel for IndexProbabilities<DECIDES> {
     const DECIDES: bool = DECIDES;
-    // So little arithmetic does not repay a transpose for long.
+    // This kernel does so little arithmetic that a transpose stops paying at a smaller width.
     const NARROW_UP_TO: usize = 48;
     const PICKS: bool = true;
 
@@ -141,39 +159,5 @@ impl Kernel for ProbabilityEntropy {
             },
         );
         Figures::new(sum.abs(), sound)
-    }
-}
-
-/// Σ p ln(p / q). One logarithm of the ratio is both quicker and more exact than two.
-#[derive(Clone, Copy)]
-pub struct ProbabilityDivergence(pub Check);
-
-impl Kernel for ProbabilityDivergence {
-    #[inline(always)]
-    fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
-        let sound = self.0.passes(rows, TARGETS) & self.0.passes(rows, SCORES);
-        let (one, mut steepest) = (rows.splat(1.0), rows.splat(0.0));
-        let pass = Pass { tight: true, ..Pass::over([(TARGETS, 0.0), (SCORES, 0.0)], Fetch::Next) };
-        let [sum] = rows.sum(
-            pass,
-            #[inline(always)]
-            |[sum], [p, q]| {
-                let (p, q) = (as_read::<S, T>(p), as_read::<S, T>(q));
-                let ratio = p.simd_gt(T::of(0.0)).select(p / q, one);
-                steepest = steepest.max(ratio);
-                *sum = p.mul_add(ln::<S, T>(ratio), *sum);
-            },
-        );
-        let moderate = rows.everywhere(steepest.simd_lt(T::of(1e30)));
-        let mut figures = Figures::new(keep::<S, T>(sum.simd_gt(T::of(0.0)), sum), sound & moderate);
-        if moderate.any_false() {
-            let unexpected = rows.any(
-                pass.operands,
-                #[inline(always)]
-                |[p, q]| p.simd_gt(T::of(0.0)) & q.simd_le(T::of(0.0)),
-            );
-            figures.loss = (sound & unexpected).select(rows.splat(f64::INFINITY), figures.loss);
-        }
-        figures
     }
 }

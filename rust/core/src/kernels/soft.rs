@@ -1,4 +1,20 @@
-//! The kernel for soft targets on probabilities, without class weights or smoothing.
+//! Soft targets on probabilities, without class weights or smoothing.
+//!
+//! The plain algorithm checks both rows, and then:
+//!
+//! ```text
+//! loss = Σ target × min(-ln p, cap), where a target of 0 adds nothing even if p is 0
+//! ```
+//!
+//! `general` does just that. Most of its instructions serve values that most rows lack: zeros,
+//! subnormals, clipped scores, and values just outside [0, 1]. So:
+//!
+//! - `plain` is tried first. It takes the logarithm with no special case, and keeps the smallest and the
+//!   largest value to learn afterwards whether that was allowed. Where it was, the bits are those of
+//!   `general`.
+//! - After one row fails, the rest of the block goes straight to `general`, since such rows come in
+//!   crowds.
+//! - Both add up half of each logarithm, which is what the series gives, and double the sum once.
 
 use fearless_simd::prelude::*;
 

@@ -1,6 +1,13 @@
-//! `SoftProbabilities::plain` on short float32 rows, transposed in registers rather than through two tiles.
+//! A shortcut for `SoftProbabilities::plain` on float32 rows of 4 to 16 columns in C order.
 //!
-//! It adds in the same order as `narrow` does within one run, so the bits are the same.
+//! The ordinary way transposes the scores and the targets into two tiles, and reads them back in two
+//! passes. With so few columns, that copying costs as much as the arithmetic. Here instead:
+//!
+//! - Four columns of eight rows are transposed in registers and used at once, so nothing is stored but
+//!   the losses.
+//! - The code is compiled for each width, which makes every address a constant offset from one pointer.
+//! - The terms are added in the order that `narrow` uses within one run, so the bits are the same.
+//! - At the first row that is not plain it gives up, and the whole block takes the ordinary way.
 
 use fearless_simd::{Avx2, f32x8, prelude::*, u32x8};
 
@@ -62,7 +69,8 @@ fn score<const WIDTH: usize>(
         if (in_range & off_by.simd_le(slack)).any_false() {
             return false;
         }
-        // Stored after the check, the logarithms are compiled to follow all the loads, which is much quicker.
+        // With the store after the check, the compiler puts all the loads before the logarithms, which
+        // is much quicker.
         (sums.half_log + sums.half_log).abs().store_slice(&mut losses[first..first + ROWS]);
     }
     true

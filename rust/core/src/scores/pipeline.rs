@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::plan::{Plan, Quantity};
 use super::totals::Scored;
-use crate::kernels::logits::{IndexLogits, LogitDivergence, LogitEntropy, SmoothedLogits};
-use crate::kernels::probabilities::{Check, IndexProbabilities, ProbabilityDivergence, ProbabilityEntropy};
+use crate::kernels::divergence::{LogitDivergence, ProbabilityDivergence};
+use crate::kernels::logits::{IndexLogits, LogitEntropy, SmoothedLogits};
+use crate::kernels::probabilities::{Check, IndexProbabilities, ProbabilityEntropy};
 use crate::kernels::{elementwise, every_class::EveryClass, soft::SoftProbabilities};
 use crate::simd::{Backend, Real};
 use crate::sweep::{Block, Buffers, Pooled};

@@ -1,4 +1,12 @@
-//! Turns long column-major rows into plain ones, several at a time, so that no cache line is wasted.
+//! Turns long column-major rows into plain ones for `wide`.
+//!
+//! The plain way to read such a row is one element at a time. Each element then costs a whole cache
+//! line, and the line is gone before the next row wants it. Here instead:
+//!
+//! - Many rows are copied at once, so every line that is fetched is used whole.
+//! - They are transposed a band of columns at a time, while later columns are prefetched. The hardware
+//!   does not foresee such long strides.
+//! - The copy has a fixed limit, so a call's memory does not grow with its input.
 
 use crate::array::{Grid, View};
 use crate::simd::{Backend, Real, Transposition, dispatch, prefetch};
@@ -27,7 +35,7 @@ pub fn rows_to_gather<T: Real>(grid: &Grid) -> Option<usize> {
 #[inline(never)]
 pub fn gather<'b, T: Real>(backend: Backend, grid: Grid, buffer: &'b mut Vec<T>, tile: &mut [T]) -> Grid<'b> {
     let (count, width, columns) = (grid.rows().len, grid.columns().len, grid.transposed());
-    // An odd number of cache lines apart, the rows do not compete for a place in the cache.
+    // Rows that lie an odd number of cache lines apart do not compete for one place in the cache.
     let pitch = (width.div_ceil(T::LANES) | 1) * T::LANES;
     if buffer.len() < count * pitch {
         *buffer = vec![T::default(); count * pitch];

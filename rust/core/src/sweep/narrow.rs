@@ -1,4 +1,23 @@
-//! Few columns: a row in each lane, so that no lane idles and nothing is summed across lanes.
+//! The scheme for few columns: a row in each lane.
+//!
+//! The plain way to sum a row of ten scores is to load it into one vector. That leaves six of sixteen
+//! lanes idle, and every sum must then be added across the lanes, which is slow. Here the rows are
+//! transposed instead:
+//!
+//! ```text
+//! for each group of LANES rows:
+//!     for each column: step(sums, that column of those rows)
+//! ```
+//!
+//! Each lane now runs the scalar algorithm on a row of its own. Around that loop:
+//!
+//! - Rows are transposed into a tile that fits the first-level cache. Every dtype and layout becomes the
+//!   same tile, so each kernel is compiled once and gives the same bits for all of them.
+//! - Filling a tile has no arithmetic to hide a wait for memory, so the kernel's pass prefetches the
+//!   next tile.
+//! - The columns are added in runs of `RUN`, and then the runs are added, which keeps the rounding error
+//!   small.
+//! - The true class is left out of a sum by counting each lane's class down to 0, which takes no branch.
 
 use fearless_simd::prelude::*;
 
@@ -140,7 +159,7 @@ pub fn score<T: Real, K: Kernel>(mut kernel: K, block: &Block, buffers: &mut Buf
         for (operand, source) in block.operands.iter().enumerate() {
             if let Some(source) = source {
                 fill(backend, source, rows.clone(), tiles[operand], &mut staging.0);
-                // A whole tile ahead even from a short one, so that the prefetches leave no gap.
+                // The prefetches run a whole tile ahead even if this one is short, so they leave no gap.
                 upcoming[operand] = Upcoming::of::<T>(source, rows.start + groups * T::LANES);
             }
         }

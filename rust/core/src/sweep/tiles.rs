@@ -1,6 +1,18 @@
 //! Fills the tiles of `narrow` from rows of any type and layout.
 //!
-//! A tile holds groups of `T::LANES` rows, and each group holds one vector for each column.
+//! A tile holds groups of `T::LANES` rows, and each group holds one vector for each column. The plain
+//! algorithm is:
+//!
+//! ```text
+//! tile[row / LANES][column][row % LANES] = rows[row][column]
+//! ```
+//!
+//! That moves one number at a time, so there are three quicker ways, which all give the same tile:
+//!
+//! - Rows that are plain arrays of the kernel's type are transposed straight from the caller's memory.
+//! - Column-major rows need no transpose, since a stretch of a column is a vector already.
+//! - Anything else is first converted into a plain copy, which is then transposed. So are the last few
+//!   rows of an array, where a transpose would read past its end.
 
 use std::ops::Range;
 
@@ -60,7 +72,7 @@ fn transpose_groups<T: Real>(backend: Backend, grid: &Grid, count: usize, tile: 
     let (width, stride) = (grid.columns().len, grid.rows().stride);
     let count = match (grid.has_plain_rows::<T>(), width * size_of::<T>() >= 16) {
         (true, true) => count.min(grid.rows().len),
-        // Sixteen bytes run on into the next three rows at most.
+        // A transpose reads 16 bytes of each row, which here run on into as many as three more rows.
         (true, false) if grid.flat().is_some() => count.min(grid.rows().len.saturating_sub(3)),
         _ => 0,
     };

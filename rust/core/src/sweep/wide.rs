@@ -1,4 +1,24 @@
-//! Many columns: one row at a time, along the lanes.
+//! The scheme for many columns: one row at a time, along the lanes.
+//!
+//! The plain algorithm keeps a partial sum in each lane:
+//!
+//! ```text
+//! for each whole vector of the row: step(sums, vector)
+//! step(sums, the columns left over, padded)
+//! add up the lanes
+//! ```
+//!
+//! This file adds the following to it:
+//!
+//! - The error of a plain sum grows with its length. So each lane adds only `RUN` terms at a time, and
+//!   the runs go into a compensated sum. The error then does not depend on the width.
+//! - A row that is a plain array of the kernel's type is read in place. Any other is converted a chunk
+//!   at a time, with the same columns in the same lanes, so the bits are the same.
+//! - The columns left over are read as the last whole vector of the row, with the lanes that were
+//!   counted already masked. Nothing is read past the end.
+//! - To leave out the true class, its vector is read from a masked copy. Choosing an address takes no
+//!   branch, and a branch would be mispredicted once in each row.
+//! - A pass prefetches either the columns ahead or the next row, as its `Fetch` says.
 
 use std::hint::{black_box, select_unpredictable};
 use std::ops::Range;
@@ -131,7 +151,8 @@ impl<S: Simd, T: Real> Sweep<S, T> for Row<'_, S, T> {
                 copy = is_true_class
                     .select(masked, unsafe { load::<S, T>(simd, starts[0].wrapping_add(start)) });
             }
-            // Hidden from the optimiser, which would otherwise choose each half of the vector apart.
+            // The address is hidden from the optimiser, which would otherwise make the choice below
+            // twice, once for each half of the vector.
             let copy_address =
                 if pass.without_true_class { black_box(copy.as_slice().as_ptr()) } else { starts[0] };
             for columns in pieces(chunk, run) {
@@ -220,7 +241,7 @@ pub fn score<T: Real, K: Kernel>(mut kernel: K, block: &Block, buffers: &mut Buf
                 continue;
             }
             if K::PICKS && block.has_classes {
-                // A row or two ahead, this load has its answer by the time that it is needed.
+                // The true class's score is needed first and lies anywhere, so it is fetched two rows early.
                 if let Some(&later) = block.classes.get(place + 2) {
                     prefetch(grids[SCORES].row(index).address(later as usize).wrapping_offset(grids[SCORES].rows().stride.wrapping_mul(2)));
                 }
