@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from infometrics import _native
 from infometrics._confusion_matrix import ConfusionMatrix, wrap_table
-from infometrics._inputs.arrays import optional_numbers
-from infometrics._inputs.label_columns import Coder, LabelColumn, as_label_column
+from infometrics._inputs.batch import Batch, read_batch
+from infometrics._inputs.label_columns import Coder, LabelColumn
 from infometrics._inputs.labels import (
     Classes,
     Value,
@@ -20,7 +20,6 @@ from infometrics._inputs.labels import (
     compact,
     plain_marker,
 )
-from infometrics._inputs.named_columns import match_to_truth
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -53,30 +52,7 @@ def confusion_matrix(
     """
     marker, ignored = plain_marker(reject, "reject"), plain_marker(ignore_index, "ignore_index")
     classes = None if labels is None else as_classes(labels, marker)
-    truth, decisions = as_label_column(y_true, "y_true"), as_label_column(y_pred, "y_pred")
-    weights = optional_numbers(sample_weight, "sample_weight")
-    if truth.numbers is not y_true:
-        weights = match_to_truth(truth, y_true, (decisions, y_pred), (weights, sample_weight))
-    arrays = truth.numbers, decisions.numbers, weights
-    pairs = _native.count_pairs(*arrays, truth.number_of(ignored), threads)
-    if classes is None:
-        classes = _classes_seen(pairs, truth, decisions, marker)
-    coders = Coder(classes, ignore_index=ignored), Coder(classes, reject=marker)
-    codebooks = coders[0].codebook(truth), coders[1].codebook(decisions)
-    if (table := pairs.table(*codebooks)) is not None:
-        return wrap_table(table, classes)
-    try:
-        _native.check_pairs(*arrays, *codebooks)
-    except _native.LabelError as error:
-        name, row = error.args
-        if name == "y_pred":
-            raise coders[1].refusal(decisions, row) from None
-        if marker is not None and truth.value_at(row) == marker:
-            raise ValueError(
-                f"y_true: row {row} is the reject marker {marker!r:.60}, which may not be a class"
-            ) from None
-        raise coders[0].refusal(truth, row) from None
-    raise ValueError("y_true or y_pred was changed by another thread during the call")
+    return count_batch(read_batch(y_true, None, y_pred, sample_weight), classes, marker, ignored, threads)
 
 
 def normalized_information(
@@ -107,6 +83,35 @@ def normalized_information(
     if math.isnan(ni):
         warnings.warn("NI is undefined: fewer than two true classes occur", RuntimeWarning, stacklevel=2)
     return ni
+
+
+def count_batch(
+    batch: Batch, classes: Classes | None, marker: Value | None, ignored: Value | None, threads: int | None
+) -> ConfusionMatrix:
+    """`confusion_matrix` of rows that have been read."""
+    truth, decisions, weights = batch.truth, batch.decisions, batch.weights
+    if decisions is None:
+        raise TypeError("y_pred is a NoneType; it must be an array or a list")
+    arrays = truth.numbers, decisions.numbers, weights
+    pairs = _native.count_pairs(*arrays, truth.number_of(ignored), threads)
+    if classes is None:
+        classes = _classes_seen(pairs, truth, decisions, marker)
+    coders = Coder(classes, ignore_index=ignored), Coder(classes, reject=marker)
+    codebooks = coders[0].codebook(truth), coders[1].codebook(decisions)
+    if (table := pairs.table(*codebooks)) is not None:
+        return wrap_table(table, classes)
+    try:
+        _native.check_pairs(*arrays, *codebooks)
+    except _native.LabelError as error:
+        name, row = error.args
+        if name == "y_pred":
+            raise coders[1].refusal(decisions, row) from None
+        if marker is not None and truth.value_at(row) == marker:
+            raise ValueError(
+                f"y_true: row {row} is the reject marker {marker!r:.60}, which may not be a class"
+            ) from None
+        raise coders[0].refusal(truth, row) from None
+    raise ValueError("y_true or y_pred was changed by another thread during the call")
 
 
 def _classes_seen(

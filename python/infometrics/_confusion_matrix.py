@@ -86,43 +86,43 @@ class ConfusionMatrix:
     @property
     def accuracy(self) -> float:
         """The share of all rows that were decided correctly."""
-        return self._table.rates()[0]
+        return self._table.rates().accuracy
 
     @property
     def error_rate(self) -> float:
         """The share of all rows that were decided wrongly."""
-        return self._table.rates()[1]
+        return self._table.rates().error_rate
 
     @property
     def reject_rate(self) -> float:
         """The share of all rows that were rejected."""
-        return self._table.rates()[2]
+        return self._table.rates().reject_rate
 
     @property
     def coverage(self) -> float:
         """The share of all rows that were accepted."""
-        return self._table.rates()[3]
+        return self._table.rates().coverage
 
     @property
     def selective_risk(self) -> float:
         """The share of errors among the accepted rows; NaN if there are none."""
-        return self._table.rates()[4]
+        return self._table.rates().selective_risk
 
     def mutual_information(self, base: float = math.e) -> float:
         """I(T;Y)."""
-        return self._information.in_base(base)[0]
+        return self._information.in_base(base).mutual
 
     def target_entropy(self, base: float = math.e) -> float:
         """H(T)."""
-        return self._information.in_base(base)[1]
+        return self._information.in_base(base).target
 
     def decision_entropy(self, base: float = math.e) -> float:
         """H(Y), with a reject as one more decision."""
-        return self._information.in_base(base)[2]
+        return self._information.in_base(base).decision
 
     def conditional_entropy(self, base: float = math.e) -> float:
         """H(T|Y)."""
-        return self._information.in_base(base)[3]
+        return self._information.in_base(base).conditional
 
     def normalized_information(self, norm: Norm = "target") -> float:
         """I(T;Y) over H(T), H(Y), a mean, the minimum or maximum of the two, or H(T,Y); NaN for 0/0."""

@@ -10,11 +10,9 @@ import numpy as np
 
 from infometrics import _native
 from infometrics._confusion_matrix import wrap_table
-from infometrics._inputs.arrays import optional_numbers
-from infometrics._inputs.entries import READABLE
+from infometrics._inputs.batch import Batch, read_batch
 from infometrics._inputs.label_columns import Coder, as_label_column
 from infometrics._inputs.labels import MISSING, Classes, as_classes, plain_marker
-from infometrics._inputs.named_columns import class_scores, match_to_truth
 from infometrics._report import Report
 
 if TYPE_CHECKING:
@@ -79,30 +77,54 @@ class Evaluator:
             y_true, y_score, y_pred, sample_weight
         ):
             return
-        truth = as_label_column(MISSING if y_true is None else y_true, "y_true")
-        decisions = None if y_pred is None else as_label_column(y_pred, "y_pred")
-        if type(y_score) is not np.ndarray or y_score.dtype.char not in READABLE:
-            y_score = (
-                None
-                if y_score is None
-                else class_scores(y_score, self._truths.classes, not truth.numbers.ndim)
-            )
-        weights = optional_numbers(sample_weight, "sample_weight")
-        if truth.numbers is not y_true:
-            weights = match_to_truth(truth, y_true, (decisions, y_pred), (weights, sample_weight))
+        self._add(self._read(y_true, y_score, y_pred, sample_weight))
+
+    def _read(self, y_true: object, y_score: object, y_pred: object, sample_weight: object) -> Batch:
+        batch = read_batch(MISSING if y_true is None else y_true, y_score, y_pred, sample_weight)
+        return batch.for_classes(self._classes)
+
+    def _add(self, batch: Batch) -> None:
         try:
-            self._state.update(
-                (truth.numbers, self._truths.codebook(truth)),
-                y_score,
-                None if decisions is None else (decisions.numbers, self._decisions.codebook(decisions)),
-                weights,
-                self._threads,
-            )
+            self._state.update(self._coded(batch), self._threads)
         except _native.LabelError as error:
             name, row = error.args
-            if decisions is not None and name == "y_pred":
-                raise self._decisions.refusal(decisions, row) from None
-            raise self._truths.refusal(truth, row) from None
+            if batch.decisions is not None and name == "y_pred":
+                raise self._decisions.refusal(batch.decisions, row) from None
+            raise self._truths.refusal(batch.truth, row) from None
+
+    def _check_shapes(self, batch: Batch) -> None:
+        self._state.check_shapes(self._coded(batch))
+
+    def _coded(self, batch: Batch) -> _native._CodedBatch:
+        truth, scores, decisions, weights, _ = batch
+        decided = None if decisions is None else (decisions.numbers, self._decisions.codebook(decisions))
+        return (truth.numbers, self._truths.codebook(truth)), scores, decided, weights
+
+    def _add_invalid(self, rows: int) -> None:
+        """Count bad rows that the caller has left out already."""
+        self._state.add_invalid(rows)
+
+    def _count_decisions(self, y_pred: object) -> tuple[list[int], int]:
+        """How many decisions fall in each column of the matrix, and how many are bad. Nothing is added."""
+        decisions = as_label_column(MISSING if y_pred is None else y_pred, "y_pred")
+        try:
+            return self._state.count_decisions(decisions.numbers, self._decisions.codebook(decisions))
+        except _native.LabelError as error:
+            raise self._decisions.refusal(decisions, error.args[1]) from None
+
+    def _rows(self) -> int:
+        """The rows counted, and the bad ones left out."""
+        return self._state.rows()
+
+    def _sums(self) -> _native.StateSums:
+        return self._state.sums()
+
+    def _settings(self) -> _native.StateSettings:
+        return self._state.settings()
+
+    @property
+    def _classes(self) -> Classes:
+        return self._truths.classes
 
     def _add_row(self, y_true: int | str, y_score: object, y_pred: object, weight: object) -> bool:
         """The short way for a service's single rows. False leaves the row to the general one."""
@@ -118,9 +140,11 @@ class Evaluator:
 
     def report(self) -> Report:
         """The figures over all rows so far."""
-        (n, n_invalid, n_infinite), means, table = self._state.report()
-        mean, finite_mean = (math.nan if mean is None else mean for mean in means)
-        return Report(n, n_invalid, n_infinite, mean, finite_mean, wrap_table(table, self._truths.classes))
+        found = self._state.report()
+        # With one NaN object, reports that lack the same figure compare equal.
+        mean, finite_mean = (math.nan if mean is None else mean for mean in (found.mean, found.finite_mean))
+        confusion = wrap_table(found.table, self._classes)
+        return Report(found.n, found.n_invalid, found.n_infinite, mean, finite_mean, confusion)
 
     def merge(self, other: Evaluator) -> Evaluator:
         """Add another evaluator's totals to this one, and return this one."""
@@ -161,10 +185,10 @@ class Evaluator:
 
     def __setstate__(self, stored: tuple[bytes, int | None]) -> None:
         self._state, self._threads = _native.State.from_bytes(stored[0]), stored[1]
-        count, listed, reject, ignore_index, *_ = self._state.settings()
-        classes: Classes = range(count) if listed is None else tuple(listed)
-        self._truths = Coder(classes, ignore_index=plain_marker(ignore_index, "ignore_index"))
-        self._decisions = Coder(classes, reject=plain_marker(reject, "reject"))
+        settings = self._settings()
+        classes: Classes = range(settings.classes) if settings.labels is None else tuple(settings.labels)
+        self._truths = Coder(classes, ignore_index=plain_marker(settings.ignore_index, "ignore_index"))
+        self._decisions = Coder(classes, reject=plain_marker(settings.reject, "reject"))
 
     def __add__(self, other: Evaluator) -> Evaluator:
         return self.copy().merge(other) if isinstance(other, Evaluator) else NotImplemented
@@ -183,4 +207,4 @@ class Evaluator:
         return self._state.equals(other._state) if isinstance(other, Evaluator) else NotImplemented
 
     def __repr__(self) -> str:
-        return f"<Evaluator of {len(self._truths.classes)} classes: {self.report()!r}>"
+        return f"<Evaluator of {len(self._classes)} classes: {self.report()!r}>"

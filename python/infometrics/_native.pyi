@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any, TypeAlias, final
+from typing import Any, Literal, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +13,21 @@ __all__ = [
     "ROUNDING",
     "VERSION",
     "Codebook",
+    "Entropies",
     "Information",
     "LabelError",
     "Pairs",
+    "Rates",
+    "ScoreFault",
     "State",
+    "StateReport",
+    "StateSettings",
+    "StateSums",
     "Table",
     "binary_cross_entropy",
     "cell_parts",
     "check_pairs",
+    "check_scores",
     "check_threads",
     "clipped_costs",
     "count_pairs",
@@ -105,6 +112,18 @@ def kl_divergence(
     axis: int,
     threads: int | None,
 ) -> _Reduced: ...
+
+@final
+class ScoreFault:
+    row: int
+    column: int | None
+    value: float
+    kind: Literal["probability", "sum", "logit", "all_masked"]
+    message: str
+
+def check_scores(
+    y_score: _Array, from_logits: bool, counted: NDArray[np.bool_] | None
+) -> tuple[NDArray[np.bool_], ScoreFault | None]: ...
 def count_pairs(
     y_true: _Array, y_pred: _Array, sample_weight: _Array | None, ignore_index: object, threads: int | None
 ) -> Pairs: ...
@@ -131,7 +150,7 @@ class Table:
     def total(self) -> int | float: ...
     def plus(self, other: Table) -> Table: ...
     def shows_same(self, other: Table) -> bool: ...
-    def rates(self) -> list[float]: ...
+    def rates(self) -> Rates: ...
     def per_class(self) -> list[tuple[int | float, list[float]]]: ...
     def information(self) -> Information: ...
     def chance_ni(self, information: Information) -> float: ...
@@ -139,9 +158,53 @@ class Table:
 
 @final
 class Information:
-    def in_base(self, base: float) -> list[float]: ...
+    def in_base(self, base: float) -> Entropies: ...
     def normalized(self, norm: str) -> float: ...
     def normalized_accepted(self) -> float: ...
+
+@final
+class Rates:
+    accuracy: float
+    error_rate: float
+    reject_rate: float
+    coverage: float
+    selective_risk: float
+
+@final
+class Entropies:
+    mutual: float
+    target: float
+    decision: float
+    conditional: float
+
+@final
+class StateSettings:
+    classes: int
+    labels: list[int | str] | None
+    reject: object
+    ignore_index: object
+    count_invalid: bool
+
+@final
+class StateReport:
+    n: int
+    n_invalid: int
+    n_infinite: int
+    mean: float | None
+    finite_mean: float | None
+    table: Table
+
+@final
+class StateSums:
+    rows: int
+    invalid_rows: int
+    infinite_rows: int
+    finite_loss: float
+    finite_weight: float
+    cells: list[tuple[tuple[int, int], float]]
+
+_Coded: TypeAlias = tuple[_Array, Codebook]
+_CodedBatch: TypeAlias = tuple[_Coded, _Array | None, _Coded | None, _Array | None]
 
 @final
 class State:
@@ -155,24 +218,20 @@ class State:
         clip: float | None,
         count_invalid: bool,
     ) -> State: ...
-    def settings(self) -> tuple[int, list[int | str] | None, object, object, bool, float | None, bool]: ...
-    def update(
-        self,
-        y_true: tuple[_Array, Codebook],
-        y_score: _Array | None,
-        y_pred: tuple[_Array, Codebook] | None,
-        sample_weight: _Array | None,
-        threads: int | None,
-    ) -> None: ...
+    def settings(self) -> StateSettings: ...
+    def update(self, batch: _CodedBatch, threads: int | None) -> None: ...
+    def check_shapes(self, batch: _CodedBatch) -> None: ...
+    def add_invalid(self, rows: int) -> None: ...
+    def count_decisions(self, y_pred: _Array, codebook: Codebook) -> tuple[list[int], int]: ...
     def update_row(self, code: int, y_score: object, decision: int | None, weight: float | None) -> bool: ...
     def merge(self, other: State) -> None: ...
     def minus(self, other: State) -> State: ...
     def equals(self, other: State) -> bool: ...
     def copy(self) -> State: ...
     def drain(self) -> State: ...
-    def report(self) -> tuple[list[int], list[float | None], Table]: ...
-    def rows(self) -> tuple[int, int, int]: ...
-    def sums(self) -> tuple[list[float], list[tuple[tuple[int, int], float]]]: ...
+    def report(self) -> StateReport: ...
+    def rows(self) -> int: ...
+    def sums(self) -> StateSums: ...
     def to_bytes(self) -> bytes: ...
     @staticmethod
     def from_bytes(data: bytes) -> State: ...

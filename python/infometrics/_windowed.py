@@ -6,23 +6,21 @@ import bisect
 import itertools
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from infometrics._evaluator import Evaluator
-from infometrics._inputs.arrays import as_numbers
+from infometrics._inputs.batch import Batch
 from infometrics._inputs.entries import Array
-from infometrics._inputs.label_columns import as_label_column
-from infometrics._inputs.named_columns import class_scores, in_model_order, names_of
 from infometrics._inputs.timestamps import duration_seconds, unix_seconds, unix_seconds_array
 from infometrics._lock import LOCK
 from infometrics._report import Report
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, NDArray
+    from numpy.typing import ArrayLike
 
 _PICKLE_VERSION = 1
 _MOST_BUCKETS = 10_000
@@ -98,19 +96,18 @@ class WindowedEvaluator:
         `timestamp` is a datetime or Unix seconds, for all the rows or one for each; None means now.
         One more than a window (at least five minutes) ahead of this machine's clock is a bad value.
         """
-        clock, whole = time.time(), self._empty.copy()
-        whole.update(y_true, y_score, y_pred=y_pred, sample_weight=sample_weight)
+        clock, batch = time.time(), self._empty._read(y_true, y_score, y_pred, sample_weight)
         latest = clock + max(self._window, _CLOCK_SKEW)
-        parts: dict[int, Evaluator] = {}
         if timestamp is None or isinstance(timestamp, (float, int, datetime, np.generic)):
             seconds = clock if timestamp is None else unix_seconds(timestamp, "timestamp")
+            whole = self._score(batch)
             if _EARLIEST <= seconds <= latest:
-                parts[self._index(seconds)] = whole
+                parts, left_out = {self._index(seconds): whole}, 0
             else:
                 self._refuse_unless_counting("timestamp", seconds)
+                parts, left_out = {}, whole._rows()
         else:
-            parts.update(self._split(y_true, y_score, y_pred, sample_weight, timestamp, latest))
-        left_out = _rows(whole) - sum(map(_rows, parts.values()))
+            parts, left_out = self._split(batch, timestamp, latest)
         with LOCK:
             self._add(parts, clock)
             self._n_bad_timestamps += left_out
@@ -157,63 +154,55 @@ class WindowedEvaluator:
         return math.floor(seconds * self._bucket_count / self._window)
 
     def _refuse_unless_counting(self, where: str, seconds: float) -> None:
-        if self._empty._state.settings()[-1]:
+        if self._empty._settings().count_invalid:
             return
         fix = "it is ahead of this machine's clock" if seconds > 0 else "it is not a time"
         raise ValueError(f"{where} is {seconds!r}: {fix}. Pass a datetime or Unix seconds, not milliseconds")
 
-    def _split(
-        self, y_true: Any, y_score: Any, y_pred: Any, weights: Any, timestamps: Any, latest: float
-    ) -> Iterator[tuple[int, Evaluator]]:
-        """The totals of each bucket's rows. The other arguments have passed `Evaluator.update`."""
-        truth, seconds = _labels(y_true, "y_true"), unix_seconds_array(timestamps, "timestamp")
+    def _score(self, batch: Batch, rows: Array | None = None) -> Evaluator:
+        part = self._empty.copy()
+        try:
+            part._add(batch if rows is None else batch.take(rows))
+        except ValueError:
+            if rows is None:
+                raise
+            # Only the whole batch knows which bad row comes first, and its number.
+            self._score(batch)
+            raise
+        return part
+
+    def _split(self, batch: Batch, timestamps: object, latest: float) -> tuple[dict[int, Evaluator], int]:
+        """The totals of each bucket's rows, and the number of rows whose timestamp is bad."""
+        self._empty._check_shapes(batch)
+        truth, seconds = batch.truth.numbers, unix_seconds_array(timestamps, "timestamp")
         if seconds.ndim == 0:
             seconds = np.broadcast_to(seconds, truth.shape)
         if seconds.squeeze().shape != truth.squeeze().shape:
             raise ValueError(f"timestamp has shape {seconds.shape}, but y_true calls for shape {truth.shape}")
-        if truth.size == 0:
-            return
         seconds = seconds.reshape(-1)
         usable = (seconds >= _EARLIEST) & (seconds <= latest)
-        columns: dict[str, Array] = {"y_true": truth.reshape(-1)}
-        names = names_of(y_true, truth.shape) if truth.ndim == 2 else None
-        if y_score is not None:
-            scores = class_scores(y_score, self._empty._truths.classes, not truth.ndim)
-            second_class_only = scores.size == truth.size and len(self._empty._truths.classes) == 2
-            columns["y_score"] = scores.reshape(-1) if second_class_only else scores.reshape(truth.size, -1)
-        if y_pred is not None:
-            columns["y_pred"] = in_model_order(_labels(y_pred, "y_pred"), y_pred, "y_pred", names).reshape(-1)
-        if weights is not None:
-            given = in_model_order(as_numbers(weights, "sample_weight"), weights, "sample_weight", names)
-            spread = given if given.size == truth.size else np.broadcast_to(given, truth.shape)
-            columns["sample_weight"] = spread.reshape(-1)
-
-        def score(rows: NDArray[np.intp]) -> Evaluator:
-            part = self._empty.copy()
-            part.update(**{name: column[rows] for name, column in columns.items()})
-            return part
-
         # An ignored row's timestamp does not matter, so the error is for the first row that counts.
-        if len(bad := np.flatnonzero(~usable)) and _rows(score(bad)):
+        left_out = self._score(batch, bad)._rows() if len(bad := np.flatnonzero(~usable)) else 0
+        if left_out:
             while len(bad) > 1:
                 first, second = np.array_split(bad, 2)
-                bad = first if _rows(score(first)) else second
+                bad = first if self._score(batch, first)._rows() else second
             self._refuse_unless_counting(f"timestamp: row {bad[0]}", float(seconds[bad[0]]))
         rows = np.flatnonzero(usable)
         indices = np.floor(seconds[rows] * self._bucket_count / self._window)
         order = np.argsort(indices)
         distinct, starts = np.unique(indices[order], return_index=True)
-        for index, bucket_rows in zip(distinct, np.split(rows[order], starts[1:]), strict=False):
-            yield int(index), score(bucket_rows)
+        groups = zip(distinct, np.split(rows[order], starts[1:]), strict=False)
+        return {int(index): self._score(batch, group) for index, group in groups}, left_out
 
     def _add(self, parts: dict[int, Evaluator], clock: float) -> None:
         known = len(self._buckets)
         for index, part in parts.items():
             if self._reached is not None and index <= self._reached - self._bucket_count:
-                self._n_too_old += _rows(part)
+                self._n_too_old += part._rows()
             elif index in self._buckets:
                 self._buckets[index].merge(part)
-            elif _rows(part):
+            elif part._rows():
                 self._buckets[index] = part
         if len(self._buckets) > known:
             self._advance(clock)
@@ -223,7 +212,7 @@ class WindowedEvaluator:
         if not (indices := sorted(self._buckets)):
             return
         now, count = self._index(clock), self._bucket_count
-        rows = [0, *itertools.accumulate(_rows(self._buckets[index]) for index in indices)]
+        rows = [0, *itertools.accumulate(self._buckets[index]._rows() for index in indices)]
         candidates = [index for index, later in itertools.pairwise(indices) if later - index <= count]
         if len(indices) >= _SPARSE_STREAM:
             candidates.append(indices[-_SPARSE_STREAM])
@@ -274,20 +263,6 @@ class WindowedEvaluator:
 
     def __repr__(self) -> str:
         return (
-            f"<WindowedEvaluator of {len(self._empty._truths.classes)} classes over {self._window:g} s "
+            f"<WindowedEvaluator of {len(self._empty._classes)} classes over {self._window:g} s "
             f"in {self._bucket_count} buckets: {self.report()!r}>"
         )
-
-
-def _rows(evaluator: Evaluator) -> int:
-    counted, invalid, _ = evaluator._state.rows()
-    return counted + invalid
-
-
-def _labels(labels: object, name: str) -> Array:
-    column = as_label_column(math.nan if labels is None else labels, name)
-    return (
-        column.numbers
-        if column.values is None
-        else np.asarray(np.array(column.values, object)[column.numbers], object)
-    )

@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infometrics import _native
 from infometrics._evaluator import Evaluator
 from infometrics._extras import needs_extra
-from infometrics._inputs.label_columns import as_label_column
-from infometrics._inputs.labels import MISSING, Classes, Value
+from infometrics._inputs.labels import MISSING, Classes, Value, plain_marker
 from infometrics._lock import LOCK
 from infometrics._prometheus_rules import CELL_LABELS, REPLICA_LABELS, check_name, rules
 
@@ -64,7 +62,7 @@ class Metrics:
     ) -> None:
         self._empty = Evaluator(labels, **evaluator_options)
         self._tag_names = _checked_tag_names(labelnames)
-        classes, reject = self._empty._decisions.classes, self._empty._decisions.reject
+        classes, reject = self._empty._classes, plain_marker(self._empty._settings().reject, "reject")
         self._series_per_set = (len(classes) + 1) * (len(classes) + (reject is not None)) + len(_TOTALS)
         if self._series_per_set > _MOST_SERIES:
             raise ValueError(
@@ -94,18 +92,18 @@ class Metrics:
         """
         tag_values, batch = self._tag_values(tags), self._empty.copy()
         batch.update(y_true, y_score, y_pred=y_pred, sample_weight=sample_weight)
-        (rows, invalid, infinite), ((loss, weight), cells) = batch._state.rows(), batch._state.sums()
-        if not math.isfinite(loss + sum(amount for _, amount in cells)):
+        sums = batch._sums()
+        if not math.isfinite(sums.finite_loss + sum(amount for _, amount in sums.cells)):
             raise ValueError("the weights or losses add up to more than a counter can hold")
         series = self._series(tag_values)
-        for (row, column), amount in cells:
+        for (row, column), amount in sums.cells:
             series.cells[row][column].inc(amount)
         for name, amount in (
-            ("rows", rows),
-            ("invalid_rows", invalid),
-            ("infinite_rows", infinite),
-            ("finite_loss_nats", loss),
-            ("finite_weight", weight),
+            ("rows", sums.rows),
+            ("invalid_rows", sums.invalid_rows),
+            ("infinite_rows", sums.infinite_rows),
+            ("finite_loss_nats", sums.finite_loss),
+            ("finite_weight", sums.finite_weight),
         ):
             if amount:
                 series.totals[name].inc(amount)
@@ -115,19 +113,12 @@ class Metrics:
 
         `decided([], tags=...)` only creates that set's series, so that Prometheus sees them at zero.
         """
-        tag_values, coder, state = self._tag_values(tags), self._empty._decisions, self._empty._state.copy()
-        decisions = as_label_column(MISSING if y_pred is None else y_pred, "y_pred")
-        # With every row in the first class, the first row of the matrix counts the decisions.
-        first_class = np.broadcast_to(np.uint8(0), decisions.numbers.shape)
-        truth = first_class, _native.Codebook(self._class_count, None, None, None)
-        try:
-            state.update(truth, None, (decisions.numbers, coder.codebook(decisions)), None, 1)
-        except _native.LabelError as error:
-            raise coder.refusal(decisions, error.args[1]) from None
+        tag_values, (counts, invalid) = self._tag_values(tags), self._empty._count_decisions(y_pred)
         series = self._series(tag_values)
-        for (_, column), count in state.sums()[1]:
-            series.decisions[column].inc(count)
-        if invalid := state.rows()[1]:
+        for counter, count in zip(series.decisions, counts, strict=False):
+            if count:
+                counter.inc(count)
+        if invalid:
             series.totals["invalid_decisions"].inc(invalid)
 
     def _tag_values(self, tags: Mapping[str, str | int] | None) -> tuple[str, ...]:

@@ -43,7 +43,7 @@ def mutual_info_score(labels_true: Any, labels_pred: Any, *, contingency: Any = 
             return 0.0
     if not counted[1][0]:
         raise ValueError("there are no rows, and the mutual information of none is undefined")
-    return _information(counted).in_base(math.e)[0]
+    return _information(counted).in_base(math.e).mutual
 
 
 def normalized_mutual_info_score(

@@ -61,12 +61,17 @@ def in_order(array: Array, order: list[int] | None, axis: int = -1) -> Array:
     return array if order is None else array[(slice(None),) * (axis % array.ndim) + (order,)]
 
 
-def class_scores(y_score: object, classes: Classes, is_one_row: bool) -> Array:
-    """The scores with the classes in order. A series's index names classes only if it `is_one_row`."""
+def read_scores(y_score: object, is_one_row: bool) -> tuple[Array, Names | None]:
+    """The scores and their columns' names. A series's index names classes only if it `is_one_row`."""
     scores = as_numbers(y_score, "y_score")
     if scores is y_score or (scores.ndim < 2 and not (is_one_row and scores.size > 1)):
+        return scores, None
+    return scores, names_of(y_score, scores.shape)
+
+
+def in_class_order(scores: Array, names: Names | None, classes: Classes) -> Array:
+    if names is None:
         return scores
-    names = names_of(y_score, scores.shape)
     if scores.shape[-1] == 1 and len(classes) == 2:
         check_positive_column(names, classes)
         return scores
@@ -138,23 +143,6 @@ def in_model_order(
     if model is None or len(model) < 2:
         return array
     return in_order(array, order_like(names_of(source, array.shape, axis), model, name, model_name), axis)
-
-
-def match_to_truth(
-    truth: LabelColumn,
-    y_true: object,
-    decided: tuple[LabelColumn | None, object],
-    weighed: tuple[Array | None, object],
-) -> Array | None:
-    """Puts a frame of decisions in the order of a frame of true classes, and gives the weights likewise.
-
-    Each pair is what was read, and what it was read from.
-    """
-    (decisions, y_pred), (weights, sample_weight) = decided, weighed
-    names = names_of(y_true, truth.numbers.shape) if truth.numbers.ndim == 2 else None
-    if decisions is not None:
-        decisions.numbers = in_model_order(decisions.numbers, y_pred, "y_pred", names)
-    return None if weights is None else in_model_order(weights, sample_weight, "sample_weight", names)
 
 
 def matched_targets(

@@ -11,12 +11,12 @@ from infometrics._inputs.entries import Floats
 from infometrics._plot.style import BLUE, GREY, VERMILION, add_legend, set_summary, short_names
 from infometrics._rules import DecisionRule
 from infometrics._rules.policies import Bands, Confidence, PerClass
-from infometrics._rules.rows import Rows
+from infometrics._rules.rows import FittingRows
 
 _BINS = 60
 
 
-def draw_scores(rule: DecisionRule, rows: Rows, ax: Axes) -> None:
+def draw_scores(rule: DecisionRule, rows: FittingRows, ax: Axes) -> None:
     policy, evidence = rule._policy, rows.evidence
     columns = policy.decide(evidence)
     score = evidence.score

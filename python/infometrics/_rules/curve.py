@@ -13,7 +13,7 @@ from infometrics import _native
 from infometrics._inputs.entries import Floats
 from infometrics._inputs.labels import default_marker
 from infometrics._rules.options import checked_flag
-from infometrics._rules.rows import Rows, Sample
+from infometrics._rules.rows import FittingRows, Sample
 from infometrics._rules.scores import Evidence, Reader
 
 
@@ -71,7 +71,7 @@ def reject_curve(
     )
     rows = sample.read(reader)
     if rows.evidence.decisions is None:
-        rows = Rows(rows.truth, _likelier_class(rows.evidence.score, reader.from_logits), rows.weights)
+        rows = FittingRows(rows.truth, _likelier_class(rows.evidence.score, reader.from_logits), rows.weights)
     reject_rate, ni, selective_risk, aurc = _native.reject_curve(len(classes), rows.decided())
     if not len(ni):
         raise ValueError("y_pred rejects every row, so there is no curve")

@@ -9,7 +9,7 @@ import numpy as np
 from infometrics import _native
 from infometrics._inputs.entries import Floats, Mask
 from infometrics._rules.options import Goal
-from infometrics._rules.rows import Rows
+from infometrics._rules.rows import FittingRows
 
 # A statistic within this many standard errors of its value for random scores may be chance.
 _CHANCE = 3.0
@@ -21,7 +21,7 @@ _CHANCE_G = 25.0
 _NO_INFORMATION = "y_score carries no information about y_true that can be told from chance"
 
 
-def two_class_complaint(rows: Rows, auc: float, ni: float, nats: float) -> str | None:
+def two_class_complaint(rows: FittingRows, auc: float, ni: float, nats: float) -> str | None:
     """What is wrong with scores of this ROC AUC, whose best rule has this NI and this I(T;Y)."""
     z = _auc_z(auc, rows.truth != 0, rows.weights)
     if z < -_CHANCE or auc < 0.25 or (auc < 0.5 and ni == 0):
@@ -35,7 +35,7 @@ def two_class_complaint(rows: Rows, auc: float, ni: float, nats: float) -> str |
     return None
 
 
-def confidence_complaint(rows: Rows, may_reject: bool) -> str | None:
+def confidence_complaint(rows: FittingRows, may_reject: bool) -> str | None:
     """What is wrong with decisions and their confidence."""
     decisions, classes = rows.evidence.decisions, rows.evidence.classes
     assert decisions is not None

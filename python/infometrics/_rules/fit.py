@@ -17,7 +17,7 @@ from infometrics._rules.folds import assign_folds
 from infometrics._rules.inputs import reject_marker
 from infometrics._rules.options import Goal, Objective, checked_flag
 from infometrics._rules.policies import Bands, Confidence, PerClass, Policy
-from infometrics._rules.rows import Rows, Sample
+from infometrics._rules.rows import FittingRows, Sample
 from infometrics._rules.rule import DecisionRule
 from infometrics._rules.scores import Reader
 
@@ -95,7 +95,7 @@ class _Fit(NamedTuple):
     confusion: ConfusionMatrix
 
 
-def _search(rows: Rows, goal: Goal) -> tuple[Policy, float | None]:
+def _search(rows: FittingRows, goal: Goal) -> tuple[Policy, float | None]:
     """The best policy and, for two classes, the ROC AUC."""
     evidence = rows.evidence
     if evidence.decisions is None:
@@ -110,7 +110,7 @@ def _search(rows: Rows, goal: Goal) -> tuple[Policy, float | None]:
     return PerClass(tuple(weights), tuple(thresholds)), None
 
 
-def _fit_within_budget(rows: Rows, labels: Classes, goal: Goal) -> _Fit:
+def _fit_within_budget(rows: FittingRows, labels: Classes, goal: Goal) -> _Fit:
     """The matrix is counted from the policy's own decisions, so `predict` cannot disagree with it."""
     # The search rounds minute weights, so a rule that spends the whole budget could pass it by a hair.
     for share in (1.0, 1 - 1e-15):
@@ -121,7 +121,7 @@ def _fit_within_budget(rows: Rows, labels: Classes, goal: Goal) -> _Fit:
     return _Fit(policy, auc, confusion)
 
 
-def _held_out(rows: Rows, labels: Classes, goal: Goal, folds: Codes) -> ConfusionMatrix:
+def _held_out(rows: FittingRows, labels: Classes, goal: Goal, folds: Codes) -> ConfusionMatrix:
     columns = np.empty(len(rows), dtype=np.uint32)
     for fold in range(folds.max() + 1):
         is_held_out = folds == fold

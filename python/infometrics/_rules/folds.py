@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from infometrics._inputs.entries import Codes
-from infometrics._rules.rows import Rows
+from infometrics._rules.rows import FittingRows
 
 
-def assign_folds(rows: Rows, cv: object, random_state: Any) -> Codes:
+def assign_folds(rows: FittingRows, cv: object, random_state: Any) -> Codes:
     """Each row's fold, from 0 to `cv` - 1."""
     if isinstance(cv, bool) or not isinstance(cv, numbers.Integral):
         raise TypeError(f"cv must be a number of folds or None, not {cv!r}")

@@ -8,6 +8,7 @@ import numpy as np
 
 from infometrics._confusion_matrix import ConfusionMatrix
 from infometrics._inputs.entries import Floats
+from infometrics._inputs.label_columns import as_label_column
 from infometrics._inputs.labels import Label, Value, label_array
 from infometrics._rules import stored
 from infometrics._rules.describe import describe
@@ -85,8 +86,8 @@ class DecisionRule:
             y_pred: The decisions that `y_score` is the confidence in, if the rule was fitted with them.
         """
         reader = self._reader
-        scores, shape = reader.arrange(y_score, y_pred)
-        decisions = None if y_pred is None else reader.encode(y_pred, shape)
+        scores, shape = reader.arrange(*reader.read_scores(y_score), y_pred is not None)
+        decisions = None if y_pred is None else reader.encode(as_label_column(y_pred, "y_pred"), shape)
         columns = self._policy.decide(
             reader.read(scores, decisions, with_probabilities=self._needs_probabilities)
         )

@@ -5,16 +5,16 @@ Fitting and predicting share this code, all in float64 and each row on its own, 
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from infometrics._cross_entropy import binary_cross_entropy, cross_entropy
-from infometrics._inputs.arrays import as_numbers, refuse_nan
+from infometrics import _native
+from infometrics._inputs.arrays import refuse_nan
 from infometrics._inputs.entries import Array, Codes, Floats, Mask, to_float64
-from infometrics._inputs.label_columns import Coder, LabelColumn, as_label_column
+from infometrics._inputs.label_columns import Coder, LabelColumn
 from infometrics._inputs.labels import Classes, Value
-from infometrics._inputs.named_columns import class_scores
+from infometrics._inputs.named_columns import Names, in_class_order, read_scores
 from infometrics._rules.inputs import native_floats
 
 Form = Literal["score", "probability", "columns", "confidence"]
@@ -48,16 +48,19 @@ class Reader(NamedTuple):
     form: Form
     from_logits: bool
 
-    def arrange(self, y_score: object, y_pred: object) -> tuple[Array, tuple[int, ...]]:
+    def read_scores(self, y_score: object) -> tuple[Array, Names | None]:
+        """For scores that come without their truth, so that only the rule can tell one row from many."""
+        may_be_one_row = len(self.labels) > 2 or getattr(y_score, "shape", 0) == (2,)
+        return read_scores(y_score, self.form == "columns" and may_be_one_row)
+
+    def arrange(self, scores: Array, names: Names | None, is_decided: bool) -> tuple[Array, tuple[int, ...]]:
         """The scores as one entry or one row of columns for each case, and the shape of the cases."""
-        if (y_pred is None) == (self.form == "confidence"):
-            fitted = "with y_pred, so it needs" if y_pred is None else "without y_pred, so it takes no"
+        if is_decided != (self.form == "confidence"):
+            fitted = "without y_pred, so it takes no" if is_decided else "with y_pred, so it needs"
             raise ValueError(f"this rule was made {fitted} y_pred")
-        if self.form == "confidence":
-            return _one_each(as_numbers(y_score, "y_score"))
-        classes = len(self.labels)
-        may_be_one_row = classes > 2 or (self.form == "columns" and getattr(y_score, "shape", 0) == (2,))
-        scores = class_scores(y_score, self.labels, may_be_one_row)
+        if is_decided:
+            return _one_each(scores)
+        classes, scores = len(self.labels), in_class_order(scores, names, self.labels)
         is_one_row = self.form == "columns" and scores.shape == (2,)
         if classes == 2 and not is_one_row and (scores.ndim < 2 or scores.shape[-1] == 1):
             return _one_each(scores)
@@ -67,10 +70,9 @@ class Reader(NamedTuple):
             raise ValueError(f"y_score has shape {scores.shape}, but there are {classes} classes")
         return scores.reshape(-1, classes), scores.shape[:-1]
 
-    def encode(self, y_pred: object, shape: tuple[int, ...], weights: Array | None = None) -> Codes:
+    def encode(self, decisions: LabelColumn, shape: tuple[int, ...], weights: Array | None = None) -> Codes:
         """Decisions as columns of the matrix."""
-        column = label_rows(as_label_column(y_pred, "y_pred"), shape)
-        return Coder(self.labels, reject=self.reject).encode(column, weights)
+        return Coder(self.labels, reject=self.reject).encode(label_rows(decisions, shape), weights)
 
     def read(
         self,
@@ -97,10 +99,8 @@ class Reader(NamedTuple):
     def _check(self, scores: Array, counted: Mask | None) -> None:
         if scores.ndim == 1 and self.form in ("score", "confidence"):
             return refuse_nan(to_float64(scores), "y_score", counted)
-        # The losses already know what a probability and a logit may be, and say so in the usual words.
-        loss: Any = cross_entropy if scores.ndim == 2 else binary_cross_entropy
-        any_class = np.zeros(len(scores), np.uint8)
-        loss(any_class, scores, from_logits=self.from_logits, sample_weight=counted, reduction="sum")
+        if fault := _native.check_scores(scores, self.from_logits, counted)[1]:
+            raise ValueError(fault.message)
 
     def _second_class(self, scores: Array) -> Floats:
         if scores.ndim == 2 and self.from_logits:

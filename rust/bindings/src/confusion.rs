@@ -11,6 +11,7 @@ use crate::arrays::{Array, optional_view, view};
 use crate::errors::OrRaise;
 use crate::labels::{Codebook, label_object, numeric_label};
 use crate::machine::{check_threads, run};
+use crate::records::{Entropies, Rates};
 
 fn pair_plan<'a>(
     y_true: &'a Array,
@@ -125,8 +126,9 @@ impl Table {
         self.0.shows_same(&other.0)
     }
 
-    fn rates(&self) -> [f64; 5] {
-        self.0.rates()
+    fn rates(&self) -> Rates {
+        let confusion::Rates { accuracy, error_rate, reject_rate, coverage, selective_risk } = self.0.rates();
+        Rates { accuracy, error_rate, reject_rate, coverage, selective_risk }
     }
 
     fn per_class<'py>(&self, py: Python<'py>) -> PyResult<Vec<(Object<'py>, [f64; 3])>> {
@@ -168,11 +170,12 @@ pub struct Information(confusion::Information);
 
 #[pymethods]
 impl Information {
-    /// I(T;Y), H(T), H(Y) and H(T|Y).
-    fn in_base(&self, base: &Object) -> PyResult<[f64; 4]> {
+    fn in_base(&self, base: &Object) -> PyResult<Entropies> {
         let unit = unit_of(argument("base", "a number", base)?).or_raise()?;
-        Ok([&self.0.mutual, &self.0.target, &self.0.decision, &self.0.conditional]
-            .map(|nats| nats.to_f64() / unit))
+        let [mutual, target, decision, conditional] =
+            [&self.0.mutual, &self.0.target, &self.0.decision, &self.0.conditional]
+                .map(|nats| nats.to_f64() / unit);
+        Ok(Entropies { mutual, target, decision, conditional })
     }
 
     fn normalized(&self, norm: &Object) -> PyResult<f64> {

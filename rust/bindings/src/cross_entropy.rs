@@ -4,16 +4,18 @@
     reason = "the signatures are the facade's, passed by position for speed"
 )]
 
-use infometrics_core::scores::{Options, Plan, unit_of};
-use numpy::PyArrayMethods;
+use infometrics_core::scores::{self, Options, Plan, unit_of};
+use infometrics_core::{Error, Fault};
+use numpy::{PyArray1, PyArrayMethods};
 use pyo3::exceptions::PyValueError;
-use pyo3::{IntoPyObjectExt, prelude::*, types::PyString};
+use pyo3::{IntoPyObjectExt, prelude::*, types::PyBool, types::PyString};
 
 use crate::arguments::{self, Object, argument, flag, shown};
 use crate::arrays::{Array, empty, optional_view, view};
 use crate::errors::OrRaise;
 use crate::labels::{Codebook, numeric_label};
 use crate::machine::{check_threads, run};
+use crate::records::ScoreFault;
 
 fn reduce<'py>(
     plan: &mut infometrics_core::Result<Plan>,
@@ -144,4 +146,33 @@ pub fn kl_divergence<'py>(
 ) -> PyResult<Object<'py>> {
     let options = row_options(from_logits, axis, sample_weight)?;
     reduce(&mut Plan::divergence(&view("p", p)?, &view("q", q)?, &options), base, reduction, threads)
+}
+
+/// Which of the `counted` rows hold bad scores, and the first fault.
+#[pyfunction]
+pub fn check_scores<'py>(
+    y_score: &Array<'py>,
+    from_logits: bool,
+    counted: Option<&Array<'py>>,
+) -> PyResult<(Bound<'py, PyArray1<bool>>, Option<ScoreFault>)> {
+    let (py, scores) = (y_score.py(), view("y_score", y_score)?);
+    let marks = empty::<bool>(py, scores.shape().0[0])?;
+    marks.set_item(py.Ellipsis(), counted.map_or(PyBool::new(py, true).as_any(), Array::as_any))?;
+    let mut guard = marks.readwrite();
+    let out = guard.as_slice_mut()?;
+    let first = run(py, Some(1), scores.elements().len(), |machine| {
+        Ok(scores::check_scores(machine.backend, &scores, from_logits, out))
+    })?;
+    Ok((marks, first.and_then(score_fault)))
+}
+
+fn score_fault(error: Error) -> Option<ScoreFault> {
+    let Error::Value { row, column, value, fault, .. } = error else { return None };
+    let kind = match fault {
+        Fault::Score => "probability",
+        Fault::ScoreSum => "sum",
+        Fault::AllMasked => "all_masked",
+        _ => "logit",
+    };
+    Some(ScoreFault { row, column, value, kind, message: error.to_string() })
 }

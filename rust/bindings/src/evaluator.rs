@@ -6,10 +6,9 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use infometrics_core::array::View;
-use infometrics_core::confusion::Cell;
-use infometrics_core::evaluator::{self, Name, Settings, Update};
-use infometrics_core::labels::{self, Label};
-use infometrics_core::selection::OnInvalid;
+use infometrics_core::evaluator::{self, Counts, Name, Settings, Update};
+use infometrics_core::labels::{self, Label, LabelColumn};
+use infometrics_core::selection::{OnInvalid, count_codes};
 use pyo3::types::{PyBool, PyFloat, PyList, PyString};
 use pyo3::{IntoPyObjectExt, prelude::*};
 use smallvec::SmallVec;
@@ -20,6 +19,7 @@ use crate::confusion::Table;
 use crate::errors::OrRaise;
 use crate::labels::{Codebook, label_object};
 use crate::machine::run;
+use crate::records::{StateReport, StateSettings, StateSums};
 
 #[pyclass(frozen, module = "infometrics._native")]
 pub struct State {
@@ -33,7 +33,26 @@ impl From<evaluator::State> for State {
     }
 }
 
-type SettingsTuple<'py> = (u32, Option<Vec<Object<'py>>>, Object<'py>, Object<'py>, bool, Option<f64>, bool);
+type Coded<'py> = (Array<'py>, PyRef<'py, Codebook>);
+
+/// True classes, scores, decisions and weights.
+#[derive(FromPyObject)]
+struct CodedBatch<'py>(Coded<'py>, Option<Array<'py>>, Option<Coded<'py>>, Option<Array<'py>>);
+
+impl CodedBatch<'_> {
+    fn update(&self, settings: &Settings) -> PyResult<Update<'_>> {
+        let Self(y_true, y_score, y_pred, sample_weight) = self;
+        let decisions = optional_view("y_pred", y_pred.as_ref().map(|(array, _)| array))?;
+        let update = Update::new(
+            settings,
+            (&view("y_true", &y_true.0)?, &y_true.1.0),
+            optional_view("y_score", y_score.as_ref())?.as_ref(),
+            decisions.as_ref().zip(y_pred.as_ref().map(|(_, codebook)| &codebook.0)),
+            optional_view("sample_weight", sample_weight.as_ref())?.as_ref(),
+        );
+        update.or_raise()
+    }
+}
 
 #[pymethods]
 impl State {
@@ -57,41 +76,39 @@ impl State {
         Ok(evaluator::State::new(Arc::new(settings.checked().or_raise()?)).into())
     }
 
-    /// The constructor's arguments.
-    fn settings<'py>(&self, py: Python<'py>) -> PyResult<SettingsTuple<'py>> {
-        let settings = &*self.settings;
-        let labels = settings
-            .labels
-            .as_ref()
-            .map(|labels| labels.iter().map(|name| name_object(py, Some(name))).collect());
-        Ok((
-            settings.classes(),
-            labels.transpose()?,
-            name_object(py, settings.reject.as_ref())?,
-            name_object(py, settings.ignore_index.as_ref())?,
-            settings.from_logits,
-            settings.clip,
-            settings.on_invalid == OnInvalid::Count,
-        ))
+    fn settings(&self, py: Python<'_>) -> PyResult<StateSettings> {
+        let Settings { labels, reject, ignore_index, on_invalid, .. } = &*self.settings;
+        let object = |name: Option<&Name>| name_object(py, name).map(Bound::unbind);
+        let labels =
+            labels.as_ref().map(|names| names.iter().map(Some).map(object).collect::<PyResult<Vec<_>>>());
+        Ok(StateSettings {
+            classes: self.settings.classes(),
+            labels: labels.transpose()?.into_py_any(py)?,
+            reject: object(reject.as_ref())?,
+            ignore_index: object(ignore_index.as_ref())?,
+            count_invalid: *on_invalid == OnInvalid::Count,
+        })
     }
 
-    fn update(
-        &self,
-        y_true: (Array, PyRef<Codebook>),
-        y_score: Option<&Array>,
-        y_pred: Option<(Array, PyRef<Codebook>)>,
-        sample_weight: Option<&Array>,
-        threads: Option<usize>,
-    ) -> PyResult<()> {
-        let decisions = optional_view("y_pred", y_pred.as_ref().map(|(array, _)| array))?;
-        let update = Update::new(
-            &self.settings,
-            (&view("y_true", &y_true.0)?, &y_true.1.0),
-            optional_view("y_score", y_score)?.as_ref(),
-            decisions.as_ref().zip(y_pred.as_ref().map(|(_, codebook)| &codebook.0)),
-            optional_view("sample_weight", sample_weight)?.as_ref(),
-        );
-        self.add(y_true.0.py(), &update, threads)
+    fn update(&self, py: Python<'_>, batch: CodedBatch, threads: Option<usize>) -> PyResult<()> {
+        self.add(py, &batch.update(&self.settings)?, threads)
+    }
+
+    fn check_shapes(&self, batch: CodedBatch) -> PyResult<()> {
+        batch.update(&self.settings).map(drop)
+    }
+
+    fn add_invalid(&self, rows: u64) -> PyResult<()> {
+        self.lock().add_invalid(rows).or_raise()
+    }
+
+    /// The decisions in each column of the matrix, and the bad ones.
+    fn count_decisions(&self, y_pred: &Array, codebook: &Codebook) -> PyResult<(Vec<u64>, u64)> {
+        let column = LabelColumn::new(view("y_pred", y_pred)?.elements(), &codebook.0);
+        let on_invalid = self.settings.on_invalid;
+        run(y_pred.py(), Some(1), column.rows.len(), |machine| {
+            count_codes(machine.backend, column, on_invalid)
+        })
     }
 
     /// `update` for one row of codes and Python floats. False means that the scores are not such.
@@ -126,7 +143,7 @@ impl State {
                 .map(|weight| View::from_slice("sample_weight", std::slice::from_ref(weight), &[]))
                 .as_ref(),
         );
-        self.add(y_score.py(), &update, Some(1)).map(|()| true)
+        self.add(y_score.py(), update.as_ref().map_err(Clone::clone).or_raise()?, Some(1)).map(|()| true)
     }
 
     fn merge(&self, other: &Self) -> PyResult<()> {
@@ -155,28 +172,38 @@ impl State {
         self.lock().drain().into()
     }
 
-    /// Rows, invalid rows and infinite rows; the mean loss, and that of the finite rows; the table.
-    fn report(&self) -> ([u64; 3], [Option<f64>; 2], Table) {
+    fn report(&self, py: Python<'_>) -> PyResult<StateReport> {
         let state = self.snapshot();
         let (counts, scored) = (state.counts(), &state.counts().scored);
-        (
-            [counts.rows, counts.invalid_rows, scored.infinite_rows],
-            [scored.mean(), scored.finite_mean()],
-            Table(state.table()),
-        )
+        Ok(StateReport {
+            n: counts.rows,
+            n_invalid: counts.invalid_rows,
+            n_infinite: scored.infinite_rows,
+            mean: scored.mean(),
+            finite_mean: scored.finite_mean(),
+            table: Table(state.table()).into_py_any(py)?,
+        })
     }
 
-    /// Rows, invalid rows and infinite rows.
-    fn rows(&self) -> (u64, u64, u64) {
+    /// The rows counted and the bad ones together.
+    fn rows(&self) -> u64 {
         let state = self.lock();
-        let counts = state.counts();
-        (counts.rows, counts.invalid_rows, counts.scored.infinite_rows)
+        state.counts().rows + state.counts().invalid_rows
     }
 
-    /// The finite loss and its weight, and the cells in use: what adds up in plain floats.
-    fn sums(&self) -> ([f64; 2], Vec<(Cell, f64)>) {
+    fn sums(&self) -> StateSums {
         let state = self.lock();
-        (state.counts().finite_sums(), state.cells().map(|(cell, weight)| (cell, weight.to_f64())).collect())
+        let Counts { rows, invalid_rows, ref scored, .. } = *state.counts();
+        let cells = state.cells().map(|(cell, weight)| (cell, weight.to_f64())).collect();
+        let [finite_loss, finite_weight] = state.counts().finite_sums();
+        StateSums {
+            rows,
+            invalid_rows,
+            infinite_rows: scored.infinite_rows,
+            finite_loss,
+            finite_weight,
+            cells,
+        }
     }
 
     fn to_bytes(&self) -> Vec<u8> {
@@ -198,15 +225,9 @@ impl State {
         self.lock().clone()
     }
 
-    fn add(
-        &self,
-        py: Python<'_>,
-        update: &infometrics_core::Result<Update>,
-        threads: Option<usize>,
-    ) -> PyResult<()> {
-        let update = update.as_ref().map_err(Clone::clone).or_raise()?;
-        let batch = run(py, threads, update.work(), |machine| update.score(machine))?;
-        self.lock().add(&batch).or_raise()
+    fn add(&self, py: Python<'_>, update: &Update, threads: Option<usize>) -> PyResult<()> {
+        let totals = run(py, threads, update.work(), |machine| update.score(machine))?;
+        self.lock().add(&totals).or_raise()
     }
 }
 

@@ -9,6 +9,7 @@ mod errors;
 mod evaluator;
 mod labels;
 mod machine;
+mod records;
 mod rules;
 mod texts;
 
@@ -22,11 +23,14 @@ mod _native {
     use super::{
         compat::clipped_costs,
         confusion::{Information, Pairs, Table, check_pairs, count_pairs},
-        cross_entropy::{binary_cross_entropy, cross_entropy, entropy, kl_divergence, sum_tolerance},
+        cross_entropy::{
+            binary_cross_entropy, check_scores, cross_entropy, entropy, kl_divergence, sum_tolerance,
+        },
         errors::LabelError,
         evaluator::State,
         labels::{Codebook, encode_labels, number_strings},
         machine::{check_threads, simd_backends},
+        records::{Entropies, Rates, ScoreFault, StateReport, StateSettings, StateSums},
         rules::{cell_parts, fit_bands, fit_confidence, fit_per_class, reject_curve, table_of_counts},
         texts::{number_list, number_texts},
     };

@@ -18,7 +18,7 @@ use crate::errors::OrRaise;
 type Numbered<'py> = (Bound<'py, PyArray1<u32>>, Vec<usize>);
 
 /// Stands for a missing string: no UTF-8 text has this byte.
-const MISSING: &[u8] = b"\xff";
+const NO_TEXT: &[u8] = b"\xff";
 
 /// `npy_static_string`
 #[repr(C)]
@@ -55,7 +55,7 @@ impl Allocator {
         })
     }
 
-    /// The string's bytes or `MISSING`, unless NumPy cannot unpack it.
+    /// The string's bytes or `NO_TEXT`, unless NumPy cannot unpack it.
     ///
     /// Safety: `packed` is an element of the array that this allocator came from.
     #[inline]
@@ -66,7 +66,7 @@ impl Allocator {
             0 if text.size == 0 => Some(&[]),
             // SAFETY: NumPy gave `size` bytes, which stay while the allocator is held.
             0 => Some(unsafe { std::slice::from_raw_parts(text.bytes, text.size) }),
-            1 => Some(MISSING),
+            1 => Some(NO_TEXT),
             _ => None,
         }
     }
@@ -116,7 +116,7 @@ pub fn number_list<'py>(list: &Bound<'py, PyList>) -> PyResult<Option<Numbered<'
         let Some(item) = items.next() else { return Ok(None) };
         let string = match item.cast_exact::<PyString>().map(|text| text.to_str()) {
             Ok(Ok(text)) => text.as_bytes(),
-            _ if item.is_none() => MISSING,
+            _ if item.is_none() => NO_TEXT,
             _ => return Ok(None),
         };
         *number = numbering.number(row, string).or_raise()?;

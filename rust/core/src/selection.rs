@@ -169,6 +169,19 @@ impl Selection<'_> {
     }
 }
 
+/// How many labels have each code, the reject column's included, and how many bad ones were left out.
+pub fn count_codes(backend: Backend, column: LabelColumn, on_invalid: OnInvalid) -> Result<(Vec<u64>, u64)> {
+    let (len, mut counts) = (column.rows.len(), vec![0; column.codebook.classes() as usize + 1]);
+    let selection = Selection { classes: Some(column), ..Selection::default() };
+    let (mut block, mut invalid) = (SelectedBlock::default(), 0);
+    for rows in pieces(0..len, BLOCK) {
+        invalid += selection.settle(backend, rows.clone(), on_invalid, &mut block)?;
+        let codes = block.classes[..rows.len()].iter().filter(|&&code| code != IGNORED);
+        codes.for_each(|&code| counts[code as usize] += 1);
+    }
+    Ok((counts, invalid))
+}
+
 impl SelectedBlock {
     pub fn set(&mut self, index: usize, row: Option<Selected>) {
         let row = row.unwrap_or(Selected { class: IGNORED, decision: 0, weight: 0.0 });

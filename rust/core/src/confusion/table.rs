@@ -23,6 +23,15 @@ pub struct ClassTotals {
     pub rejected: Vec<Exact>,
 }
 
+/// Each is NaN if it is 0 / 0.
+pub struct Rates {
+    pub accuracy: f64,
+    pub error_rate: f64,
+    pub reject_rate: f64,
+    pub coverage: f64,
+    pub selective_risk: f64,
+}
+
 impl Table {
     /// Cells may come in any order and more than once. Panics if one is outside the table.
     pub fn from_cells(classes: u32, weighted: bool, mut cells: Vec<(Cell, Exact)>) -> Self {
@@ -141,8 +150,7 @@ impl Table {
         totals
     }
 
-    /// Accuracy, error rate, reject rate, coverage and selective risk. Each is NaN if it is 0 / 0.
-    pub fn rates(&self) -> [f64; 5] {
+    pub fn rates(&self) -> Rates {
         let [mut correct, mut wrong, mut rejected] = <[Exact; 3]>::default();
         for &((row, column), ref weight) in &self.cells {
             match column {
@@ -153,13 +161,13 @@ impl Table {
         }
         let accepted: Exact = [&correct, &wrong].into_iter().sum();
         let total: Exact = [&accepted, &rejected].into_iter().sum();
-        [
-            correct.over(&total),
-            wrong.over(&total),
-            rejected.over(&total),
-            accepted.over(&total),
-            wrong.over(&accepted),
-        ]
+        Rates {
+            accuracy: correct.over(&total),
+            error_rate: wrong.over(&total),
+            reject_rate: rejected.over(&total),
+            coverage: accepted.over(&total),
+            selective_risk: wrong.over(&accepted),
+        }
     }
 }
 

@@ -1,15 +1,15 @@
 //! Running totals that merge and subtract exactly.
 
-mod batch;
 mod bytes;
 mod settings;
+mod update;
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-pub use batch::{Batch, Update};
 pub use settings::{Name, Settings};
+pub use update::{Increment, Update};
 
 use crate::confusion::{Cell, Table};
 use crate::exact::Exact;
@@ -85,14 +85,19 @@ impl State {
         Table::from_cells(self.settings.classes(), self.counts.weighted_rows > 0, cells.collect())
     }
 
-    /// The batch must have been scored under these settings.
-    pub fn add(&mut self, batch: &Batch) -> Result<()> {
-        self.absorb(&batch.counts, batch.cells.iter().map(|(cell, weight)| (cell, weight)))?;
-        for &(cell, weight) in &batch.rows {
+    /// The increment must have been scored under these settings.
+    pub fn add(&mut self, increment: &Increment) -> Result<()> {
+        self.absorb(&increment.counts, increment.cells.iter().map(|(cell, weight)| (cell, weight)))?;
+        for &(cell, weight) in &increment.rows {
             let sum = self.cells.entry(cell).or_default();
             if weight == 1.0 { sum.add_count(1) } else { sum.add_f64(weight) }
         }
         Ok(())
+    }
+
+    /// Counts bad rows that the caller has left out already.
+    pub fn add_invalid(&mut self, rows: u64) -> Result<()> {
+        self.absorb(&Counts { invalid_rows: rows.min(MAX_ROWS), ..Counts::default() }, std::iter::empty())
     }
 
     pub fn merge(&mut self, other: &Self) -> Result<()> {

@@ -4,12 +4,14 @@
 //! through a vector kernel, which gives NaN for any row that it cannot vouch for. `scalar` then
 //! computes that row in float64, or says what is wrong with it.
 
+mod check;
 mod pipeline;
 mod plan;
 mod scalar;
 mod settle;
 mod totals;
 
+pub use check::check_scores;
 pub(crate) use plan::cap_of;
 pub use plan::{Options, Plan};
 pub use totals::Totals;

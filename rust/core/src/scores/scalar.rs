@@ -37,13 +37,20 @@ fn sum(terms: impl Iterator<Item = f64>) -> f64 {
 
 /// A checked row of probabilities or logits.
 #[derive(Clone, Copy)]
-struct Distribution<'a> {
+pub(super) struct Distribution<'a> {
     run: Run<'a>,
     /// For logits: the largest, and ln Σ exp(logit - largest).
     partition: Option<(f64, f64)>,
 }
 
 impl<'a> Distribution<'a> {
+    pub(super) fn of_scores(rows: &Rows<'a>, row: usize, from_logits: bool, check_sum: bool) -> Result<Self> {
+        match from_logits {
+            true => Self::logits(rows, row),
+            false => Self::probabilities(rows, row, check_sum, [Fault::Score, Fault::ScoreSum]),
+        }
+    }
+
     fn probabilities(rows: &Rows<'a>, row: usize, check_sum: bool, faults: [Fault; 2]) -> Result<Self> {
         let run = rows.row(row);
         let error = |column, value, fault| Error::Value { name: rows.name, row, column, value, fault };
@@ -107,6 +114,16 @@ impl<'a> Distribution<'a> {
     }
 }
 
+/// The second of two classes' logit, or its probability as it is read.
+pub(super) fn single_score(rows: &Rows, row: usize, from_logits: bool) -> Result<f64> {
+    let value = rows.row(row).value(0);
+    let (read, fault) = match from_logits {
+        true => ((!value.is_nan()).then_some(value), Fault::BinaryLogit),
+        false => (as_probability(value), Fault::Score),
+    };
+    read.ok_or(Error::Value { name: rows.name, row, column: None, value, fault })
+}
+
 impl<'a> Plan<'a> {
     /// `None` means that the row adds nothing. `T` is the type that the kernels compute in.
     #[cold]
@@ -134,11 +151,7 @@ impl<'a> Plan<'a> {
     }
 
     fn distribution(&self, rows: &Rows<'a>, row: usize) -> Result<Distribution<'a>> {
-        if self.from_logits {
-            Distribution::logits(rows, row)
-        } else {
-            Distribution::probabilities(rows, row, self.validate, [Fault::Score, Fault::ScoreSum])
-        }
+        Distribution::of_scores(rows, row, self.from_logits, self.validate)
     }
 
     pub(super) fn class_weight(&self, class: usize) -> f64 {
@@ -184,7 +197,6 @@ impl<'a> Plan<'a> {
     }
 
     fn binary_row(&self, row: usize, shares: bool) -> Result<Option<RowScore>> {
-        let error = |name, value, fault| Error::Value { name, row, column: None, value, fault };
         let (selected, share) = match (self.selection.row(row), &self.selection.classes) {
             (Err(Error::Label { .. }), Some(labels)) if shares => {
                 let value = labels.rows.row(row).value(0);
@@ -196,16 +208,12 @@ impl<'a> Plan<'a> {
                 None => return Ok(None),
             },
         };
-        let score = self.scores.row(row).value(0);
+        let score = single_score(&self.scores, row, self.from_logits)?;
         let (if_positive, if_negative) = if self.from_logits {
-            if score.is_nan() {
-                return Err(error(self.scores.name, score, Fault::BinaryLogit));
-            }
             let shared = libm::log1p(libm::exp(-score.abs()));
             ((-score).max(0.0) + shared, score.max(0.0) + shared)
         } else {
-            let p = as_probability(score).ok_or_else(|| error(self.scores.name, score, Fault::Score))?;
-            (libm::log(p).abs(), libm::log1p(-p).abs())
+            (libm::log(score).abs(), libm::log1p(-score).abs())
         };
         let loss = times(share, if_positive.min(self.cap)) + times(1.0 - share, if_negative.min(self.cap));
         Ok(Some(RowScore { selected, loss, mass: 1.0 }))

@@ -22,7 +22,7 @@ fn is_worth_a_tally(rows: usize, classes: u32) -> bool {
 
 /// The totals of one update.
 #[derive(Default)]
-pub struct Batch {
+pub struct Increment {
     pub(super) counts: Counts,
     /// What a tally added up.
     pub(super) cells: Vec<(Cell, Exact)>,
@@ -46,7 +46,7 @@ pub struct Update<'a> {
 
 #[derive(Default)]
 struct Part {
-    batch: Batch,
+    increment: Increment,
     tally: Option<Box<PairTally>>,
 }
 
@@ -114,16 +114,16 @@ impl<'a> Update<'a> {
         }
     }
 
-    pub fn score(&self, machine: Machine) -> Result<Batch> {
+    pub fn score(&self, machine: Machine) -> Result<Increment> {
         let start = || Part {
-            batch: Batch::default(),
+            increment: Increment::default(),
             tally: self.tallied.then(|| PairTally::new(self.is_weighted(), self.rows)),
         };
         let merge = |all: &mut Part, part: Part| {
-            let batch = part.finish();
-            all.batch.counts.add(&batch.counts);
-            all.batch.cells.extend(batch.cells);
-            all.batch.rows.extend(batch.rows);
+            let increment = part.finish();
+            all.increment.counts.add(&increment.counts);
+            all.increment.cells.extend(increment.cells);
+            all.increment.rows.extend(increment.rows);
         };
         let visit = |part: &mut Part, rows| self.visit(machine.backend, rows, part);
         Ok(machine.fold(self.rows, self.work_per_row(), start, visit, merge)?.finish())
@@ -133,14 +133,14 @@ impl<'a> Update<'a> {
         let weighted = self.is_weighted();
         match &self.source {
             Source::Scores(plan) => plan.score(backend, rows, self.on_invalid, |_, scored| {
-                part.batch.counts.invalid_rows += scored.invalid;
+                part.increment.counts.invalid_rows += scored.invalid;
                 part.add(backend, scored.selected, scored.count, weighted);
-                scored.add_to(&mut part.batch.counts.scored, true);
+                scored.add_to(&mut part.increment.counts.scored, true);
             }),
             Source::Decisions(selection) => {
                 let mut block = SelectedBlock::default();
                 for rows in pieces(rows, BLOCK) {
-                    part.batch.counts.invalid_rows +=
+                    part.increment.counts.invalid_rows +=
                         selection.settle(backend, rows.clone(), self.on_invalid, &mut block)?;
                     part.add(backend, &block, rows.len(), weighted);
                 }
@@ -174,7 +174,7 @@ fn plan<'a>(
 
 impl Part {
     fn add(&mut self, backend: Backend, block: &SelectedBlock, count: usize, weighted: bool) {
-        let (classes, counts) = (&block.classes[..count], &mut self.batch.counts);
+        let (classes, counts) = (&block.classes[..count], &mut self.increment.counts);
         if weighted {
             let unusual = |&(&class, &weight): &(&u32, &f64)| (class != IGNORED) & (weight != 1.0);
             counts.weighted_rows += classes.iter().zip(&block.weights).filter(unusual).count() as u64;
@@ -182,7 +182,7 @@ impl Part {
         let Some(tally) = &mut self.tally else {
             for (index, &class) in classes.iter().enumerate().filter(|&(_, &class)| class != IGNORED) {
                 let weight = if weighted { block.weights[index] } else { 1.0 };
-                self.batch.rows.push(((class, block.decisions[index]), weight));
+                self.increment.rows.push(((class, block.decisions[index]), weight));
                 counts.rows += 1;
             }
             return;
@@ -190,14 +190,14 @@ impl Part {
         counts.rows += tally.add(backend, block, count);
     }
 
-    fn finish(mut self) -> Batch {
+    fn finish(mut self) -> Increment {
         if let Some(tally) = self.tally {
             let cells = tally.tally.finish().into_iter();
-            self.batch
+            self.increment
                 .cells
                 .extend(cells.map(|((class, decision), weight)| ((class as u32, decision as u32), weight)));
         }
-        self.batch
+        self.increment
     }
 }
 

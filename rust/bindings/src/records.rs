@@ -1,0 +1,28 @@
+//! Results with named fields.
+
+use infometrics_core::confusion::Cell;
+use pyo3::prelude::*;
+
+macro_rules! records {
+    ($($(#[$doc:meta])* $name:ident { $($field:ident: $kind:ty),* })*) => {$(
+        $(#[$doc])*
+        #[pyclass(frozen, get_all, module = "infometrics._native")]
+        pub struct $name { $(pub $field: $kind),* }
+    )*};
+}
+
+records! {
+    Rates { accuracy: f64, error_rate: f64, reject_rate: f64, coverage: f64, selective_risk: f64 }
+    /// I(T;Y), H(T), H(Y) and H(T|Y).
+    Entropies { mutual: f64, target: f64, decision: f64, conditional: f64 }
+    /// The first bad row of some scores. A fault of the whole row has no column.
+    ScoreFault { row: usize, column: Option<usize>, value: f64, kind: &'static str, message: String }
+    StateSettings { classes: u32, labels: Py<PyAny>, reject: Py<PyAny>, ignore_index: Py<PyAny>, count_invalid: bool }
+    StateReport {
+        n: u64, n_invalid: u64, n_infinite: u64, mean: Option<f64>, finite_mean: Option<f64>, table: Py<PyAny>
+    }
+    /// What adds up in plain floats.
+    StateSums {
+        rows: u64, invalid_rows: u64, infinite_rows: u64, finite_loss: f64, finite_weight: f64, cells: Vec<(Cell, f64)>
+    }
+}
