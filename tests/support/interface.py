@@ -10,7 +10,7 @@ MODULES = [
     *(f"infometrics.{name}" for name in ("compat", "dask", "densities", "plot", "prometheus", "sklearn")),
     *(f"infometrics.testing{name}" for name in ("", ".oracle", ".strategies")),
 ]
-OPERATORS = ("add", "radd", "sub", "eq", "hash", "array")
+OPERATORS = ("__add__", "__radd__", "__sub__", "__eq__", "__hash__", "__array__")
 
 
 def public_objects(module_name):
@@ -50,7 +50,7 @@ def member_lines(path, kind):
             yield f"{path}.{name}"
             if inspect.isroutine(member):
                 yield from parameter_lines(f"{path}.{name}", member)
-        elif name.strip("_") in OPERATORS and member is not None:
+        elif name in OPERATORS and member is not None:
             yield f"{path}.{name}"
 
 

@@ -1,0 +1,86 @@
+"""What each part of the package may import. docs/architecture.md gives the reasons."""
+
+import ast
+import graphlib
+import importlib.util
+from pathlib import Path
+
+import infometrics
+import pytest
+
+PACKAGE = Path(infometrics.__file__).parent
+ANYWHERE = "_extras _lock"
+# A part is a module or a folder, and may import itself. "" is the package's own __init__.py.
+MAY_IMPORT = {
+    "_extras": "",
+    "_lock": "",
+    "_text": "",
+    "_build_info": "_native",
+    "_inputs": "_native",
+    "_cross_entropy": "_inputs _native",
+    "_confusion_matrix": "_inputs _native _text",
+    "_confusion": "_confusion_matrix _inputs _native",
+    "_report": "_confusion_matrix _cross_entropy",
+    "_evaluator": "_report _confusion_matrix _inputs _native",
+    "_windowed": "_evaluator _report _inputs",
+    "_rules": "_confusion _confusion_matrix _inputs _native _text",
+    "_compat": "_inputs _native",
+    "compat": "_compat",
+    "_densities": "_rules _confusion_matrix _inputs _native",
+    "densities": "_densities _rules _confusion_matrix _inputs",
+    "_plot": "_rules densities _densities _confusion_matrix _inputs _text",
+    "plot": "_plot _rules densities _confusion_matrix _inputs",
+    "_prometheus_rules": "",
+    "prometheus": "_prometheus_rules _evaluator _inputs",
+    "dask": "_evaluator",
+    "sklearn": "_rules _confusion _inputs",
+    "testing": "",
+    "": "_build_info _confusion _confusion_matrix _cross_entropy _evaluator _native _report _rules _windowed",
+    "__main__": "_cli.main",
+    "_cli": "infometrics _text _native _inputs _prometheus_rules plot testing",
+}
+
+
+def module_of(path):
+    return ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix("__init__").rstrip(".")
+
+
+FILES = {module_of(path): path for path in PACKAGE.rglob("*.py")}
+
+
+def imports_of(module):
+    """Those inside functions and those for type checking too."""
+    package = f"infometrics.{module if FILES[module].stem == '__init__' else module.rpartition('.')[0]}"
+    for node in ast.walk(ast.parse(FILES[module].read_text("utf-8"))):
+        names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        if isinstance(node, ast.ImportFrom):
+            source = importlib.util.resolve_name("." * node.level + (node.module or ""), package.rstrip("."))
+            names = [f"{source}.{alias.name}" for alias in node.names]
+        for name in names:
+            if name.partition(".")[0] == "infometrics":
+                inner = name.partition(".")[2]
+                yield inner if inner in FILES or inner == "_native" else inner.rpartition(".")[0]
+
+
+def is_within(module, part):
+    return (module or "infometrics") == (part or "infometrics") or module.startswith(f"{part}.")
+
+
+@pytest.mark.parametrize("module", sorted(FILES))
+def test_a_module_imports_only_what_its_part_may(module):
+    part = max((part for part in MAY_IMPORT if is_within(module, part)), key=len)
+    allowed = [part, *MAY_IMPORT[part].split(), *ANYWHERE.split()]
+    assert [name for name in imports_of(module) if not any(is_within(name, each) for each in allowed)] == []
+
+
+def test_no_imports_run_in_a_circle():
+    order = graphlib.TopologicalSorter({module: set(imports_of(module)) - {module} for module in FILES})
+    assert set(order.static_order()) >= set(FILES)
+
+
+def test_only_the_evaluator_touches_its_state():
+    def attributes(path):
+        return {getattr(node, "attr", None) for node in ast.walk(ast.parse(path.read_text("utf-8")))}
+
+    users = [module for module, path in FILES.items() if attributes(path) & {"_state", "State"}]
+    assert users == ["_evaluator"]
