@@ -2,7 +2,9 @@
 
 import math
 import re
+import warnings
 
+import numpy as np
 import pytest
 from infometrics import testing
 
@@ -42,14 +44,22 @@ def test_sklearn_is_found_to_clip(metrics):
     assert given <= -math.log(2.0**-52)
 
 
-def test_sklearn_is_found_wrong_on_huge_tables(metrics):
+def test_the_verdict_on_sklearns_huge_tables_is_true(metrics):
+    """Its products of totals overflow int64. A release that mends this must pass instead."""
+
     def mutual_information(counts):
         return metrics.mutual_info_score(None, None, contingency=counts)
 
-    expected, given = values_in_failure(
-        testing.check_mutual_information, mutual_information, convention="sklearn"
-    )
-    assert not abs(given - expected) < 1e-6
+    with warnings.catch_warnings(action="ignore"):
+        is_mended = mutual_information(np.eye(2, dtype=np.int64) * 2**61) == pytest.approx(math.log(2))
+        is_mended &= mutual_information(np.eye(2, dtype=np.int64) * 3 * 2**30) == pytest.approx(math.log(2))
+    if is_mended:
+        testing.check_mutual_information(mutual_information, convention="sklearn", **QUICK)
+    else:
+        expected, given = values_in_failure(
+            testing.check_mutual_information, mutual_information, convention="sklearn"
+        )
+        assert not abs(given - expected) < 1e-6
     small = testing.Convention(max_total=3 * 10**9, information_atol=1e-12)
     testing.check_mutual_information(mutual_information, convention=small, **QUICK)
 

@@ -60,20 +60,23 @@ def test_threads_that_update_and_drain_lose_no_row():
 
 
 def test_a_reader_never_sees_half_an_update():
-    shared, seen, done = new_evaluator(), set(), threading.Event()
+    shared, seen, done, looks = new_evaluator(), set(), threading.Event(), threading.Semaphore(0)
 
     def write():
-        for _ in range(5):
+        for updates in range(1, 6):
             shared.update(Y_TRUE, LOGITS)
+            while updates * len(Y_TRUE) not in seen and looks.acquire(timeout=60):
+                pass
         done.set()
 
     def read():
         while not done.wait(1e-4):
             report = im.Evaluator.from_bytes(shared.to_bytes()).report()
             seen.update((report.n, report.confusion.total))
+            looks.release()
 
     run_together(read, write)
-    assert seen <= {updates * len(Y_TRUE) for updates in range(6)}
+    assert seen - {0} == {updates * len(Y_TRUE) for updates in range(1, 6)}
 
 
 def test_merging_into_itself_doubles():
