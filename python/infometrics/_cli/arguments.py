@@ -6,10 +6,12 @@ import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from typing import Any
 
 from .labels import Label, label_of
 
 _PERIOD_UNITS = {"s": "s", "m": "m", "min": "m", "h": "h", "d": "d", "w": "w", "mo": "mo", "y": "y"}
+_COLUMNS: dict[str, Any] = {"metavar": "COL_OR_GLOB", "nargs": "+", "action": "extend", "default": []}
 
 
 def for_report(parser: ArgumentParser) -> None:
@@ -69,23 +71,13 @@ def _add_input(parser: ArgumentParser) -> None:
     columns.add_argument("--true", metavar="COL", help="the true class; empty means not known yet")
     columns.add_argument(
         "--score",
-        metavar="COL_OR_GLOB",
-        nargs="+",
-        action="extend",
-        default=[],
+        **_COLUMNS,
         help="the positive class's score, a column for each class ('p_*'), a list, or label and score pairs",
     )
     columns.add_argument("--pred", metavar="COL", help="the decision (default: the highest score)")
     columns.add_argument("--confidence", metavar="COL", help="how sure the decision is")
     columns.add_argument("--weight", metavar="COL", help="the row's weight")
-    columns.add_argument(
-        "--ignore",
-        metavar="COL_OR_GLOB",
-        nargs="+",
-        action="extend",
-        default=[],
-        help="columns not to consider",
-    )
+    columns.add_argument("--ignore", **_COLUMNS, help="columns not to consider")
     values = parser.add_argument_group("values")
     values.add_argument(
         "--labels",

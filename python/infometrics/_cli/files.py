@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from .errors import InputError
+from .errors import InputError, counted
 
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -49,9 +49,8 @@ class Source:
             return _spooled(self.name, stream, cleanup)
 
 
-def share_read(descriptor: int) -> float:
-    """How far an open file has been read, counted before decompression."""
-    return os.lseek(descriptor, 0, os.SEEK_CUR) / max(os.fstat(descriptor).st_size, 1)
+def title(sources: Sequence[Source]) -> str:
+    return sources[0].name + f" and {counted(len(sources) - 1, 'more file')}" * (len(sources) > 1)
 
 
 def find_sources(arguments: Iterable[str], cleanup: ExitStack) -> list[Source]:

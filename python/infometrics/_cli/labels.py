@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal
 
 from . import names
@@ -60,3 +60,24 @@ def same_but_for_spelling(label: Label, others: Collection[Label]) -> Label | No
         return None
     alike = [other for other in others if isinstance(other, str) and names.fold(other) == names.fold(label)]
     return alike[0] if len(alike) == 1 else None
+
+
+def lowered(label: Label) -> Label:
+    return label.lower() if isinstance(label, str) else label
+
+
+def are_indices(labels: Sequence[Label]) -> bool:
+    return all(type(label) is int for label in labels) and set(labels) == set(range(len(labels)))
+
+
+def positions(labels: Sequence[Label], among: Sequence[Label]) -> list[int | None]:
+    """Where each label stands in `among`, however it is spelt there."""
+    position = {label: i for i, label in enumerate(among)}
+    own = (same_but_for_spelling(label, position) for label in labels)
+    return [None if label is None else position[label] for label in own]
+
+
+def permutation(labels: Sequence[Label], among: Sequence[Label]) -> list[int] | None:
+    """The positions, if every label has one of its own."""
+    found = [at for at in positions(labels, among) if at is not None]
+    return found if len(set(found)) == len(labels) else None

@@ -41,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except ModuleNotFoundError as error:
-        if error.name not in ("polars", "matplotlib"):
+        if error.name not in ("polars", "matplotlib", "tqdm"):
             raise
         return _fail(f"this needs {error.name}: install the extra, infometrics[cli]")
     except KeyboardInterrupt:

@@ -13,7 +13,7 @@ from .floats import plain
 
 Codes = NDArray[np.int32]
 
-MISSING, UNKNOWN = -1, -2
+NO_VALUE, UNKNOWN = -1, -2
 MOST_CLASSES = 100_000
 
 
@@ -33,7 +33,7 @@ class Encoder:
 
     def __init__(self, labels: Sequence[Label], missing: Collection[Label], *, any_spelling: bool) -> None:
         self._codes: dict[Label | None, int] = {label: code for code, label in enumerate(labels)}
-        self._codes.update(dict.fromkeys([None, *missing], MISSING))
+        self._codes.update(dict.fromkeys([None, *missing], NO_VALUE))
         self._folded: dict[str, int] = {}
         for code, label in enumerate(labels if any_spelling else ()):
             if isinstance(label, str):
@@ -43,10 +43,10 @@ class Encoder:
     def encode(self, column: pl.Series) -> Codes:
         distinct = distinct_values(column)
         if distinct.is_empty():
-            return np.full(len(column), MISSING, np.int32)
+            return np.full(len(column), NO_VALUE, np.int32)
         codes = pl.Series([self._code(label_of(value)) for value in distinct.to_list()], dtype=pl.Int32)
         return (
-            plain(column).replace_strict(distinct, codes, default=MISSING, return_dtype=pl.Int32).to_numpy()
+            plain(column).replace_strict(distinct, codes, default=NO_VALUE, return_dtype=pl.Int32).to_numpy()
         )
 
     def _code(self, label: Label | None) -> int:

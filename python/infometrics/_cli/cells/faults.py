@@ -1,21 +1,23 @@
-"""The bad values of one batch."""
+"""The bad values of one chunk."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import quoted
-from ..readers import Batch
+from ..readers import Chunk
 
 
 class Faults:
     """Marks bad rows, and keeps the message for the earliest."""
 
-    def __init__(self, batch: Batch) -> None:
-        self._batch = batch
-        self._first_row = batch.frame.height
-        self.rows = np.zeros(batch.frame.height, np.bool_)
+    def __init__(self, chunk: Chunk) -> None:
+        self._chunk = chunk
+        self._first_row = chunk.frame.height
+        self.rows = np.zeros(chunk.frame.height, np.bool_)
         self.first_message = ""
 
     def add(
@@ -29,4 +31,9 @@ class Faults:
         if row < self._first_row:
             self._first_row = row
             text = problem if isinstance(problem, str) else problem(row)
-            self.first_message = f"{self._batch.where(row)}, column {quoted(column)}: {text}"
+            self.first_message = f"{self._chunk.where(row)}, column {quoted(column)}: {text}"
+
+    def add_values(self, bad: NDArray[np.bool_], column: pl.Series, problem: Callable[[Any], str]) -> None:
+        """As `add`, with a `problem` that is given the value, unless that is missing."""
+        missing = "the value is missing"
+        self.add(bad, column.name, lambda row: missing if (value := column[row]) is None else problem(value))

@@ -52,7 +52,7 @@ def not_a_number(value: object) -> str:
 
 def read_numbers(column: pl.Series, faults: Faults) -> Floats:
     values = to_floats(column)
-    faults.add(np.isnan(values), column.name, lambda row: not_a_number(column[row]))
+    faults.add_values(np.isnan(values), column, not_a_number)
     return values
 
 
@@ -65,20 +65,13 @@ def read_weights(column: pl.Series, faults: Faults, usual_mark: str, given_mark:
         if given_mark:
             column = column.str.replace_all(other_mark, "", literal=True).zip_with(grouped, column)
         else:
-            faults.add(
-                grouped.to_numpy(),
-                column.name,
-                lambda row: (
-                    f"{other_mark!r} in {quoted(column[row])} may mark decimals or thousands: "
-                    "pass --decimal . or --decimal ,"
-                ),
+            problem = "may mark decimals or thousands: pass --decimal . or --decimal ,"
+            faults.add_values(
+                grouped.to_numpy(), column, lambda text: f"{other_mark!r} in {quoted(text)} {problem}"
             )
     weights = read_numbers(column, faults)
-    faults.add(
-        (weights < 0) | np.isinf(weights),
-        column.name,
-        lambda row: f"a weight must be finite and not negative, found {quoted(column[row])}",
-    )
+    bad = (weights < 0) | np.isinf(weights)
+    faults.add_values(bad, column, lambda x: f"a weight must be finite and not negative, found {quoted(x)}")
     return weights
 
 

@@ -21,7 +21,7 @@ LABEL_KEYS = ("label", "class", "classname", "category", "name", "key")
 
 
 @dataclass(frozen=True)
-class Pairs:
+class FlatPairs:
     """All pairs end to end, with the row that each is from. A row that could not be read has none."""
 
     rows: NDArray[np.int64]
@@ -44,7 +44,7 @@ def looks_like_pairs(column: pl.Series) -> bool:
     return column.str.contains(r"^\s*(\{|[\[(]\s*[\[({])").any()
 
 
-def read_pairs(column: pl.Series) -> Pairs:
+def read_pairs(column: pl.Series) -> FlatPairs:
     column = plain(column)
     if column.dtype == pl.String:
         return _from_text(column)
@@ -52,8 +52,8 @@ def read_pairs(column: pl.Series) -> Pairs:
         items, lengths = flatten(column)
         fields = items.struct.unnest()
         label, score = _keys(fields.columns) or ("", "")
-        return Pairs(np.repeat(np.arange(len(column)), lengths), fields[label], to_floats(fields[score]))
-    return Pairs(np.zeros(0, np.int64), pl.Series([], dtype=pl.String), np.zeros(0))
+        return FlatPairs(np.repeat(np.arange(len(column)), lengths), fields[label], to_floats(fields[score]))
+    return FlatPairs(np.zeros(0, np.int64), pl.Series([], dtype=pl.String), np.zeros(0))
 
 
 def _keys(fields: Sequence[str]) -> tuple[str, str] | None:
@@ -64,7 +64,7 @@ def _keys(fields: Sequence[str]) -> tuple[str, str] | None:
     return (label, scores[0]) if label is not None and len(scores) == 1 else None
 
 
-def _from_text(column: pl.Series) -> Pairs:
+def _from_text(column: pl.Series) -> FlatPairs:
     text = column.str.strip_chars()
     if text.str.contains("np.", literal=True).any():
         text = text.str.replace_all(NUMPY_SCALAR, "$1")
@@ -87,7 +87,7 @@ def _from_text(column: pl.Series) -> Pairs:
             right.filter(is_label & matched),
             right.filter(is_score & matched),
         )
-    return Pairs(rows, _unquoted(left), to_floats(right))
+    return FlatPairs(rows, _unquoted(left), to_floats(right))
 
 
 def _unquoted(tokens: pl.Series) -> pl.Series:

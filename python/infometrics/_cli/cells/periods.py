@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ..errors import InputError, quoted
-from ..readers import Batch
+from ..readers import Chunk
 from .faults import Faults
 from .floats import Floats, plain, to_floats
 
@@ -23,16 +23,16 @@ _EXCEL_UNIX_DAY = 25569
 
 
 class Periods:
-    """Reads the time column of one batch after another, and remembers whether days or months came first."""
+    """Reads the time column of one chunk after another, and remembers whether days or months came first."""
 
     def __init__(self, every: str, time_format: str | None) -> None:
         self._every = every
         self._format = time_format
         self._order: list[str] | None = None
 
-    def starts(self, batch: Batch, name: str, faults: Faults) -> pl.Series:
-        column = plain(batch.frame[name])
-        times = self._read(column, batch)
+    def starts(self, chunk: Chunk, name: str, faults: Faults) -> pl.Series:
+        column = plain(chunk.frame[name])
+        times = self._read(column, chunk)
 
         def describe(row: int) -> str:
             if column[row] is None:
@@ -45,7 +45,7 @@ class Periods:
         faults.add(times.is_null().to_numpy(), name, describe)
         return times.dt.truncate(self._every)
 
-    def _read(self, column: pl.Series, batch: Batch) -> pl.Series:
+    def _read(self, column: pl.Series, chunk: Chunk) -> pl.Series:
         if column.dtype in (pl.Datetime, pl.Date):
             return _in_utc(column)
         if self._format == "unix":
@@ -67,10 +67,10 @@ class Periods:
         text = _tidy(column)
         times = _first_that_reads(text, [*map(_parser, _with_clocks(_PLAIN_DATES)), _from_unix])
         if times.null_count() > column.null_count():
-            times = times.fill_null(self._day_and_month(text.set(times.is_not_null(), None), batch))
+            times = times.fill_null(self._day_and_month(text.set(times.is_not_null(), None), chunk))
         return times
 
-    def _day_and_month(self, text: pl.Series, batch: Batch) -> pl.Series:
+    def _day_and_month(self, text: pl.Series, chunk: Chunk) -> pl.Series:
         def read(dates: list[str]) -> pl.Series:
             return _first_that_reads(text, list(map(_parser, _with_clocks(dates))))
 
@@ -82,7 +82,7 @@ class Periods:
             return read(self._order)
         for row in day_first.ne_missing(month_first).arg_true().head(1):
             raise InputError(
-                f"{batch.where(row)}, column {quoted(text.name)}: {quoted(text[row])} may have the day or "
+                f"{chunk.where(row)}, column {quoted(text.name)}: {quoted(text[row])} may have the day or "
                 "the month first. Pass --time-format, such as '%d/%m/%Y %H:%M:%S' or '%m/%d/%Y %H:%M:%S'"
             )
         return day_first

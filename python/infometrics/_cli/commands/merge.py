@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from ... import Evaluator
 from ..errors import InputError, as_input_error
-from ..files import Source, check_outputs, find_sources
+from ..files import Source, check_outputs, find_sources, title
 from ..output import summary
 from ..output.publish import publish
 
@@ -26,14 +26,9 @@ def run(options: Namespace) -> int:
                     "Give every report the same --labels, --reject, --logits, --clip and --skip-invalid"
                 ) from None
     report = total.report()
-    why = (
-        "These totals hold no scores, so there is no cross-entropy."
-        if math.isnan(report.cross_entropy)
-        else None
-    )
-    return publish(
-        summary.title([source.name for source in sources]), summary.Totals(total, report, why), options
-    )
+    has_scores = not math.isnan(report.cross_entropy)
+    why = None if has_scores else "These totals hold no scores, so there is no cross-entropy."
+    return publish(title(sources), summary.Totals(total, report, why), options)
 
 
 def _load(source: Source) -> Evaluator:

@@ -1,12 +1,10 @@
 """`infometrics tune`."""
 
-import importlib
 import json
 import math
 import re
 import warnings
 from argparse import Namespace
-from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,12 +12,14 @@ import numpy as np
 
 from ... import ConfusionMatrix, DecisionRule, confusion_matrix, fit_rule
 from ..errors import InputError
-from ..files import check_outputs, find_sources, write_atomically
-from ..log.library_names import Names
-from ..log.log import Log, Rows
+from ..files import write_atomically
+from ..log.library_names import LibraryLabels
+from ..log.log import Log
+from ..log.rows import Predictions
 from ..output import page, summary, terminal
 from ..output.document import Facts, Grid, Note, Part, figure, percent
 from ..output.matrix_tables import matrix_table
+from .opening import open_log
 
 _FOLDS = 5
 # The library's messages name its arguments, and the user knows the flags.
@@ -34,7 +34,7 @@ _FLAGS = {
 @dataclass(frozen=True)
 class _Tuning:
     log: Log
-    rows: Rows
+    rows: Predictions
     rule: DecisionRule
     arguments: dict[str, Any]  # The rows, as `fit_rule` and `plot.rule` take them.
     matrices: dict[str, ConfusionMatrix]
@@ -42,36 +42,27 @@ class _Tuning:
 
 
 def run(options: Namespace) -> int:
-    if options.html:
-        importlib.import_module("matplotlib")  # Fail before a long run, not after it.
-    with ExitStack() as cleanup:
-        sources = find_sources(options.files, cleanup)
-        check_outputs([options.html, options.out], sources)
-        log = Log(sources, options, cleanup)
+    with open_log(options, options.out) as log:
         if not (log.layout.scores or log.layout.confidence):
             raise InputError("decisions alone leave nothing to tune: pass --score or --confidence")
-        tuning = _fit(log, Rows.join(list(log.rows(any_scale=True))), options)
+        tuning = _fit(log, Predictions.join(list(log.rows(any_scale=True))), options)
 
-    title = summary.title([source.name for source in sources])
     choices = {part: choice for part, choice in log.choices.items() if part != "decision" or log.layout.pred}
     if options.out:
         write_atomically(options.out, f"{tuning.rule.to_json().rstrip()}\n".encode())
     if options.html:
         tables = [matrix_table(tuning.matrices["fitted"]), summary.columns_read("Columns", choices)]
-        write_atomically(
-            options.html, page.render(title, _parts(tuning), _plots(tuning, options.logits), tables)
-        )
+        write_atomically(options.html, page.render(log.title, _parts(tuning), _plots(tuning), tables))
     if options.json:
         print(json.dumps(_as_json(tuning, choices), allow_nan=False))
     else:
         saved = f"The rule is in {options.out}." if options.out else "Pass --out RULE.json to keep the rule."
-        print(terminal.render([summary.columns_read(title, choices), *_parts(tuning), Note(saved)]))
+        print(terminal.render([summary.columns_read(log.title, choices), *_parts(tuning), Note(saved)]))
     return 0
 
 
-def _fit(log: Log, rows: Rows, options: Namespace) -> _Tuning:
-    marker = math.nan if options.reject_missing else options.reject
-    names = Names(log.scheme.labels, marker, needs_marker=True)
+def _fit(log: Log, rows: Predictions, options: Namespace) -> _Tuning:
+    names = LibraryLabels(log.scheme.labels, log.options.marker, needs_marker=True)
     truth = names.of(rows.truth)
     logged = None if rows.decisions is None else names.of(rows.decisions)
     by_confidence = rows.scores is None
@@ -117,7 +108,7 @@ def _in_flags(message: object) -> str:
     return re.sub(rf"\b(?:{'|'.join(_FLAGS)})(?:\b|(?<==))", lambda match: _FLAGS[match[0]], str(message))
 
 
-def _highest(rows: Rows, names: Names, from_logits: bool) -> Any:
+def _highest(rows: Predictions, names: LibraryLabels, from_logits: bool) -> Any:
     """The decisions without a rule; None for a lone score of unknown scale."""
     scores = rows.evidence
     if scores.ndim == 2:
@@ -127,7 +118,7 @@ def _highest(rows: Rows, names: Names, from_logits: bool) -> Any:
     return names.of((scores > (0 if from_logits else 0.5)).astype(np.int32))
 
 
-def _are_probabilities(rows: Rows) -> bool:
+def _are_probabilities(rows: Predictions) -> bool:
     return bool(rows.evidence.min() >= 0 and rows.evidence.max() <= 1)
 
 
@@ -173,11 +164,11 @@ def _rule_facts(tuning: _Tuning) -> Facts:
     return Facts("Rule", [(action, condition, "") for action, condition in bands])
 
 
-def _plots(tuning: _Tuning, from_logits: bool) -> list[page.Plot]:
+def _plots(tuning: _Tuning) -> list[page.Plot]:
     from ... import plot
     from ..output import plots
 
-    rows, rule = tuning.rows, tuning.rule
+    rows, rule, from_logits = tuning.rows, tuning.rule, tuning.log.options.logits
     found = [
         page.Plot("The scores and the rule", lambda ax: plot.rule(rule, **tuning.arguments, ax=ax)),
         plots.confusion(tuning.matrices["fitted"]),

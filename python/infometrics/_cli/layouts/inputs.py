@@ -1,83 +1,81 @@
 """All the input files, read as one table with the first file's column names."""
 
-from argparse import Namespace
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
+from tqdm import tqdm
 
 from ..errors import InputError, listed, quoted
 from ..files import Source
-from ..progress import Progress
-from ..readers import Batch, Table, open_table
-from .finder import Form, Layout, check_nothing_unread, find_column, find_layout, match_glob
+from ..options import LogOptions
+from ..readers import Chunk, LogFile, open_log_file
+from .columns import find_column
+from .finder import Finder
 
+_QUIET_SECONDS = 0.5
+# `disable=None` shows the bar on a terminal only.
+_BAR: dict[str, Any] = {"bar_format": "{desc} [{bar:20}] {percentage:3.0f}%{postfix}", "disable": None}
 _MOST_FILE_NOTES = 4
 
 
 class Inputs:
-    def __init__(self, sources: Sequence[Source], options: Namespace, cleanup: ExitStack) -> None:
+    def __init__(self, sources: Sequence[Source], options: LogOptions, cleanup: ExitStack) -> None:
         flags = [options.true, options.pred, options.confidence, options.weight, options.time]
         given = [name for name in (*flags, *options.score, *options.by) if name and "*" not in name]
-        self.first = open_table(sources[0], options.encoding, given, cleanup)
-        self._tables = [self.first]
+        self.first = open_log_file(sources[0], options.encoding, given, cleanup)
+        self._files = [self.first]
         if len(sources) == 1:  # A misspelt name would otherwise be hidden by the doubt that it was to settle.
             self._check_ignored(options.ignore)
-        self.layout: Layout = find_layout(self.first, options)
-        self._column_notes = list(self.layout.notes)
+        finder = Finder(self.first, options)
+        self.layout = finder.layout()
+        self._weight_notes = finder.weight_notes()
         for source in sources[1:]:
-            table = open_table(source, options.encoding, self.layout.columns, cleanup)
-            self._tables.append(table)
-            self._check_columns(table)
-            self._column_notes += check_nothing_unread(table, self.layout, options, sources[0].name)
+            file = open_log_file(source, options.encoding, self.layout.columns, cleanup)
+            self._files.append(file)
+            self._check_columns(file)
+            if not {find_column(file, name) for name in self.layout.columns}.issuperset(file.columns):
+                finder = Finder(file, options)
+                finder.check_nothing_unread(self.layout, self.first.name)
+                self._weight_notes += finder.weight_notes()
         self._check_ignored(options.ignore)
 
     @property
     def notes(self) -> list[str]:
-        about_files = [note for table in self._tables for note in table.notes]
+        about_files = [note for file in self._files for note in file.notes]
         if len(about_files) > _MOST_FILE_NOTES:
             about_files[_MOST_FILE_NOTES:] = [f"And {len(about_files) - _MOST_FILE_NOTES:,} more such notes."]
-        return [*dict.fromkeys(self._column_notes), *about_files]
+        return [*dict.fromkeys([] if self.layout.weight else self._weight_notes), *about_files]
 
     def _check_ignored(self, ignored: Sequence[str]) -> None:
         for name in ignored:
-            if "*" not in name and all(find_column(table, name) is None for table in self._tables):
-                raise InputError(
-                    f"{self.first.source.name}: --ignore names {quoted(name)}, and there is no such column. "
-                    f"Its columns are {listed(self.first.columns, 40)}"
-                )
+            if "*" not in name and all(find_column(file, name) is None for file in self._files):
+                raise self.first.error(f"--ignore names {quoted(name)}, and there is no such column")
 
-    def _check_columns(self, table: Table) -> None:
-        first_name = self.first.source.name
+    def _check_columns(self, file: LogFile) -> None:
         for name in self.layout.columns:
-            if find_column(table, name) is None and not table.has_open_columns:
+            if find_column(file, name) is None and not file.has_open_columns:
                 raise InputError(
-                    f"{table.source.name} has no column {quoted(name)}, as {first_name} has. "
-                    f"Its columns are {listed(table.columns, 40)}"
+                    f"{file.name} has no column {quoted(name)}, as {self.first.name} has. "
+                    f"Its columns are {listed(file.columns, 40)}"
                 )
-        scores = self.layout.scores
-        if scores and scores.form is Form.COLUMNS and scores.name.count("*") == 1:
-            extra = [
-                name for name in match_glob(scores.name, table.columns) if not find_column(self.first, name)
-            ]
-            if extra:
-                raise InputError(
-                    f"{table.source.name} scores classes that {first_name} does not: {listed(extra)}"
-                )
-        if table.class_names != self.first.class_names:
-            raise InputError(f"{table.source.name} and {first_name} list different classes")
+        if self.layout.scores:
+            self.layout.scores.check_later_file(file, self.first)
+        if file.class_names != self.first.class_names:
+            raise InputError(f"{file.name} and {self.first.name} list different classes")
 
-    def batches(self, columns: Sequence[str], activity: str) -> Generator[Batch, None, None]:
-        sizes = [table.source.path.stat().st_size for table in self._tables]
-        total, done, rows = sum(sizes), 0, 0
-        with Progress(activity) as progress:
-            for table, size in zip(self._tables, sizes, strict=True):
-                own_names = {name: find_column(table, name) or name for name in columns}
-                for batch in table.batches(list(dict.fromkeys(own_names.values()))):
-                    yield replace(
-                        batch, frame=pl.DataFrame({name: batch.frame[own] for name, own in own_names.items()})
-                    )
-                    rows += batch.frame.height
-                    progress.show((done + size * batch.share_read) / total, rows)
+    def chunks(self, columns: Sequence[str], activity: str) -> Generator[Chunk, None, None]:
+        sizes = [file.source.path.stat().st_size for file in self._files]
+        done = rows = 0
+        with tqdm(desc=activity, total=sum(sizes), leave=False, delay=_QUIET_SECONDS, **_BAR) as bar:
+            for file, size in zip(self._files, sizes, strict=True):
+                own_names = {name: find_column(file, name) or name for name in columns}
+                for chunk in file.chunks(list(dict.fromkeys(own_names.values()))):
+                    frame = pl.DataFrame({name: chunk.frame[own] for name, own in own_names.items()})
+                    yield replace(chunk, frame=frame)
+                    rows += chunk.frame.height
+                    bar.set_postfix_str(f"{rows:,} rows", refresh=False)
+                    bar.update(done + int(size * chunk.share_read) - bar.n)
                 done += size

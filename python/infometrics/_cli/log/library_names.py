@@ -12,7 +12,7 @@ from ..labels import Label
 _WIDEST_ITEM_BYTES = 64
 
 
-class Names:
+class LibraryLabels:
     def __init__(self, labels: Sequence[Label], reject: Label | float | None, *, needs_marker: bool) -> None:
         self.labels = _of_one_type(labels)
         self.reject = _usual_marker(self.labels) if reject is None and needs_marker else reject

@@ -9,7 +9,7 @@ import polars as pl
 from ..cells.floats import plain
 from ..errors import InputError
 from ..labels import Label, label_of
-from .log import Rows
+from .rows import Predictions
 
 MOST_SEGMENTS = 10_000
 
@@ -23,7 +23,7 @@ class Segmenter:
         self._has_period = has_period
         self._keys: set[Key] = set()
 
-    def split(self, rows: Rows) -> Iterator[tuple[Key, Rows]]:
+    def split(self, rows: Predictions) -> Iterator[tuple[Key, Predictions]]:
         if rows.segments is None:
             yield (), rows
             return

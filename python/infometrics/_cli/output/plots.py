@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ... import ConfusionMatrix, plot, reject_curve
-from ..log.log import Rows
+from ..log.rows import Predictions
 from .page import Plot
 from .summary import Segment
 
@@ -20,7 +20,7 @@ def confusion(matrix: ConfusionMatrix) -> Plot:
     )
 
 
-def reject_curves(rows: Rows, rows_in_all: int, classes: int, from_logits: bool) -> list[Plot]:
+def reject_curves(rows: Predictions, rows_in_all: int, classes: int, from_logits: bool) -> list[Plot]:
     """One plot, or none where the rows allow no curve."""
     title = "Rejecting the least confident"
     if rows.scores is not None:

@@ -5,17 +5,11 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from ..errors import InputError
 from ..files import write_atomically
 from . import page, summary, terminal
 from .document import figure
 from .matrix_tables import matrix_table
 from .summary import Totals
-
-
-def check_gates_apply(why_no_cross_entropy: str | None, options: Namespace) -> None:
-    if why_no_cross_entropy and options.max_cross_entropy is not None:
-        raise InputError(f"--max-cross-entropy cannot be checked. {why_no_cross_entropy}")
 
 
 def publish(title: str, totals: Totals, options: Namespace, more_plots: Sequence[page.Plot] = ()) -> int:

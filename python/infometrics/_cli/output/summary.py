@@ -38,10 +38,6 @@ class Totals:
     segments: Sequence[Segment] = ()
 
 
-def title(names: Sequence[str]) -> str:
-    return names[0] if len(names) == 1 else f"{names[0]} and {counted(len(names) - 1, 'more file')}"
-
-
 def in_base(nats: float, base: float) -> float:
     return nats / math.log(base)
 

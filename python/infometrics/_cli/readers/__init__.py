@@ -1,4 +1,4 @@
-"""Reading prediction logs in batches. A file's format is told by its content, not its name."""
+"""Reading prediction logs in chunks. A file's format is told by its content, not its name."""
 
 import re
 from collections.abc import Collection
@@ -8,12 +8,12 @@ from ..errors import InputError
 from ..files import Source
 from .delimited import Delimited
 from .json_lines import JsonLines
+from .log_file import Chunk, LogFile
 from .npz import Npz
 from .parquet import Parquet
-from .table import Batch, Table
 from .text import open_text
 
-__all__ = ["Batch", "Table", "open_table"]
+__all__ = ["Chunk", "LogFile", "open_log_file"]
 
 _UNSUPPORTED = {
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard: pipe it in with `zstd -dc FILE | infometrics report -`",
@@ -25,7 +25,9 @@ _UNSUPPORTED = {
 }
 
 
-def open_table(source: Source, encoding: str | None, wanted: Collection[str], cleanup: ExitStack) -> Table:
+def open_log_file(
+    source: Source, encoding: str | None, wanted: Collection[str], cleanup: ExitStack
+) -> LogFile:
     """`wanted` are the column names that the user gave, which help to find the header."""
     with source.open() as stream:
         magic = stream.read(8)

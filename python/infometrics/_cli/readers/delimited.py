@@ -10,11 +10,11 @@ from ..errors import InputError, counted, quoted
 from ..files import Source
 from . import text as text_files
 from .header import SEARCH_LINES, find_header
+from .log_file import SAMPLE_ROWS, Chunk, LogFile
 from .records import find_records, uses_quoting
-from .table import SAMPLE_ROWS, Batch, Table
 
 
-class Delimited(Table):
+class Delimited(LogFile):
     position_word = "line"
 
     def __init__(self, source: Source, encoding: str | None, wanted: Collection[str]) -> None:
@@ -36,18 +36,18 @@ class Delimited(Table):
             self.notes.append(f"{source.name}: the header is taken from line {self._header_line}.")
 
     def sample(self) -> pl.DataFrame:
-        for batch in self._read(self.columns, text_files.SAMPLE_CHARACTERS):
-            return batch.frame.head(SAMPLE_ROWS)
+        for chunk in self._read(self.columns, text_files.SAMPLE_CHARACTERS):
+            return chunk.frame.head(SAMPLE_ROWS)
         return pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
 
-    def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+    def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
         copies = Counter(self._header)
         for column in columns:
             if copies[column] > 1:
-                raise InputError(f"{self.source.name}: {copies[column]} columns are named {quoted(column)}")
+                raise InputError(f"{self.name}: {copies[column]} columns are named {quoted(column)}")
         return self._read(columns, text_files.BLOCK_CHARACTERS)
 
-    def _read(self, columns: Sequence[str], characters: int) -> Iterator[Batch]:
+    def _read(self, columns: Sequence[str], characters: int) -> Iterator[Chunk]:
         with text_files.open_text(self.source, self._encoding) as text:
             for _ in range(self._header_line):
                 text.line()
@@ -57,14 +57,14 @@ class Delimited(Table):
                 if not block.endswith(b"\n"):
                     block += b"\n"
                     self._warn_of_open_end()
-                batch = self._parse(block, quoting, line, columns, text.share_read)
+                chunk = self._parse(block, quoting, line, columns, text.share_read)
                 line += block.count(b"\n")
-                if batch.frame.height:
-                    yield batch
+                if chunk.frame.height:
+                    yield chunk
 
     def _warn_of_open_end(self) -> None:
         """Many programs end a file so, but a cut inside the last field looks the same."""
-        note = f"{self.source.name} has no line end after its last row: check that it is complete."
+        note = f"{self.name} has no line end after its last row: check that it is complete."
         if note not in self.notes:
             self.notes.append(note)
 
@@ -80,15 +80,13 @@ class Delimited(Table):
             more = text.line().encode()
             if not more or len(rest) > text_files.LONGEST_RECORD:
                 line += block.count(b"\n", 0, find_records(block, self._separator, True).lengths.sum())
-                raise InputError(
-                    f"{self.source.name}, line {line}: a quote is never closed. Is the file truncated?"
-                )
+                raise InputError(f"{self.name}, line {line}: a quote is never closed. Is the file truncated?")
             rest += more
             quotes += more.count(b'"')
         block += rest
         return block, uses_quoting(block, self._separator)
 
-    def _parse(self, block: bytes, quoting: bool, line: int, columns: Sequence[str], share: float) -> Batch:
+    def _parse(self, block: bytes, quoting: bool, line: int, columns: Sequence[str], share: float) -> Chunk:
         records = find_records(block, self._separator, quoting)
         width = len(self._header)
         ragged = np.flatnonzero((records.field_counts != width) & ~records.blank)
@@ -108,19 +106,19 @@ class Delimited(Table):
             infer_schema=False,
             columns=[index[column] for column in columns],
         ).rename({index[column]: column for column in columns})
-        batch = Batch(self, frame, positions, share)
-        return self._without_repeated_headers(batch)
+        chunk = Chunk(self, frame, positions, share)
+        return self._without_repeated_headers(chunk)
 
     @staticmethod
-    def _without_repeated_headers(batch: Batch) -> Batch:
+    def _without_repeated_headers(chunk: Chunk) -> Chunk:
         """Files joined with `cat` repeat their header, perhaps with its byte-order mark."""
-        first = batch.frame.to_series()
-        if batch.frame.width < 2 or not first.str.contains(first.name, literal=True).any():
-            return batch
+        first = chunk.frame.to_series()
+        if chunk.frame.width < 2 or not first.str.contains(first.name, literal=True).any():
+            return chunk
         same = [
-            column.str.strip_chars('\ufeff "').eq_missing(column.name).to_numpy() for column in batch.frame
+            column.str.strip_chars('\ufeff "').eq_missing(column.name).to_numpy() for column in chunk.frame
         ]
-        return batch.filter(~np.all(same, axis=0))
+        return chunk.filter(~np.all(same, axis=0))
 
     def _ragged(self, line: int, fields: int) -> InputError:
         if fields < len(self._header):
@@ -128,6 +126,6 @@ class Delimited(Table):
         else:
             hint = f"A value that holds {self._separator!r} needs double quotes right around it."
         return InputError(
-            f"{self.source.name}, line {line}: {counted(fields, 'field')} where the header has "
+            f"{self.name}, line {line}: {counted(fields, 'field')} where the header has "
             f"{len(self._header)}. {hint}"
         )

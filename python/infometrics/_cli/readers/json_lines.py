@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..files import Source
 from . import text as text_files
-from .table import SAMPLE_ROWS, Batch, Table
+from .log_file import SAMPLE_ROWS, Chunk, LogFile
 
 _Keys = tuple[str, ...]
 
 
-class JsonLines(Table):
+class JsonLines(LogFile):
     """A nested value is a column with a dotted name, such as `request.region`."""
 
     position_word = "line"
@@ -55,14 +55,14 @@ class JsonLines(Table):
     def sample(self) -> pl.DataFrame:
         return self._frame(self._first_records, self.columns)
 
-    def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+    def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
         for lines, positions, share in self._blocks(text_files.BLOCK_CHARACTERS):
             try:
                 frame = self._parse(lines, columns)
             except pl.exceptions.PolarsError:
                 # Python's parser says which line is wrong, and accepts the NaN that Python writes.
                 frame = self._frame(list(map(self._load, lines, positions)), columns)
-            yield Batch(self, frame, positions, share)
+            yield Chunk(self, frame, positions, share)
 
     def _blocks(self, characters: int) -> Iterator[tuple[pl.Series, NDArray[np.int64], float]]:
         """The lines that are not blank, their numbers, and the share of the file read."""
@@ -95,7 +95,7 @@ class JsonLines(Table):
         return pl.DataFrame(values)
 
     def _load(self, line: str, position: int) -> dict[str, Any]:
-        where = f"{self.source.name}, line {position}"
+        where = f"{self.name}, line {position}"
         if line.startswith("["):
             raise InputError(f"{where}: a JSON array, not one object a line. Convert it with: jq -c '.[]'")
         try:

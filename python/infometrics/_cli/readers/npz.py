@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from .. import names
 from ..errors import InputError, quoted
 from ..files import Source
-from .table import SAMPLE_ROWS, Batch, Table, rows_per_batch
+from .log_file import SAMPLE_ROWS, Chunk, LogFile, rows_per_chunk
 
 _CLASS_LISTS = {"classes", "classnames", "targetnames"}
 
@@ -51,7 +51,7 @@ class _Array:
         return _series(self.name, values)
 
 
-class Npz(Table):
+class Npz(LogFile):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         with self._open() as arrays:
@@ -80,20 +80,20 @@ class Npz(Table):
                 ]
             )
 
-    def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+    def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
         with self._open() as arrays:
             chosen = [arrays[name] for name in columns]
             for array in chosen:
                 self._check(array, chosen[0])
             height = chosen[0].shape[0]
-            step = rows_per_batch(sum(array.row_bytes for array in chosen) // 8)
+            step = rows_per_chunk(sum(array.row_bytes for array in chosen) // 8)
             for start in range(0, height, step):
                 end = min(start + step, height)
                 frame = pl.DataFrame([array.read(end - start) for array in chosen])
-                yield Batch(self, frame, np.arange(start, end) + 1, end / height)
+                yield Chunk(self, frame, np.arange(start, end) + 1, end / height)
 
     def _check(self, array: _Array, first: _Array) -> None:
-        where = f"{self.source.name}, array {quoted(array.name)}"
+        where = f"{self.name}, array {quoted(array.name)}"
         if array.dtype.hasobject:
             raise InputError(f"{where}: pickled objects can run code and are not read. Use .astype(str)")
         if not array.is_column:
@@ -112,11 +112,11 @@ class Npz(Table):
                 members = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
                 if not members:
                     raise InputError(
-                        f"{self.source.name}: a zip without NumPy arrays. Unpack it, or save the sheet as CSV"
+                        f"{self.name}: a zip without NumPy arrays. Unpack it, or save the sheet as CSV"
                     )
                 yield {name: _Array(archive, name, cleanup) for name in members}
         except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
-            raise InputError(f"{self.source.name}: the .npz file is truncated or damaged ({error})") from None
+            raise InputError(f"{self.name}: the .npz file is truncated or damaged ({error})") from None
 
 
 def _series(name: str, rows: NDArray[Any]) -> pl.Series:

@@ -8,10 +8,10 @@ import polars as pl
 
 from ..errors import InputError
 from ..files import Source
-from .table import SAMPLE_ROWS, Batch, Table, rows_per_batch
+from .log_file import SAMPLE_ROWS, Chunk, LogFile, rows_per_chunk
 
 
-class Parquet(Table):
+class Parquet(LogFile):
     """A field of a struct is a column with a dotted name, such as `request.region`."""
 
     def __init__(self, source: Source) -> None:
@@ -28,12 +28,12 @@ class Parquet(Table):
     def sample(self) -> pl.DataFrame:
         return self._slice(self.columns, 0, SAMPLE_ROWS)
 
-    def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
-        step = rows_per_batch(sum(map(_cells, self._slice(columns, 0, 16))))
+    def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
+        step = rows_per_chunk(sum(map(_cells, self._slice(columns, 0, 16))))
         for start in range(0, self._height, step):
             frame = self._slice(columns, start, step)
             end = start + frame.height
-            yield Batch(self, frame, np.arange(start, end) + 1, end / self._height)
+            yield Chunk(self, frame, np.arange(start, end) + 1, end / self._height)
 
     def _slice(self, columns: Sequence[str], start: int, length: int) -> pl.DataFrame:
         with self._reading():
@@ -46,9 +46,7 @@ class Parquet(Table):
             yield
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             reason = str(error).partition("\n")[0]
-            raise InputError(
-                f"{self.source.name}: the Parquet file is truncated or damaged ({reason})"
-            ) from None
+            raise InputError(f"{self.name}: the Parquet file is truncated or damaged ({reason})") from None
 
 
 def _flattened(name: str, column: pl.Expr, dtype: object) -> Iterator[tuple[str, pl.Expr]]:

@@ -3,11 +3,12 @@
 import codecs
 import io
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..errors import InputError
-from ..files import Source, share_read
+from ..files import Source
 
 BLOCK_CHARACTERS = 4 << 20
 SAMPLE_CHARACTERS = 256 << 10
@@ -40,7 +41,9 @@ class Text:
 
     @property
     def share_read(self) -> float:
-        return share_read(self._stream.fileno())
+        """Counted before decompression."""
+        descriptor = self._stream.fileno()
+        return os.lseek(descriptor, 0, os.SEEK_CUR) / max(os.fstat(descriptor).st_size, 1)
 
 
 @contextmanager

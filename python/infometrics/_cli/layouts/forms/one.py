@@ -1,0 +1,148 @@
+"""A lone score, which is about one of two classes or about the decision beside it."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import polars as pl
+
+from ... import names
+from ...cells.classes import Encoder
+from ...cells.faults import Faults
+from ...cells.floats import Floats, read_numbers, to_floats
+from ...errors import InputError, listed, quoted
+from ...labels import Label, label_of, lowered, same_but_for_spelling
+from ...options import LogOptions
+from . import Reading, ScoreForm, Seen
+
+_NEGATIVE_AND_POSITIVE: list[tuple[Label, Label]] = [
+    (0, 1),
+    (-1, 1),
+    ("no", "yes"),
+    ("n", "y"),
+    ("neg", "pos"),
+    ("negative", "positive"),
+]
+# Without `y`, which in `y_score` is no class.
+_SIDES = {word: side for pair in _NEGATIVE_AND_POSITIVE if "y" not in pair for side, word in enumerate(pair)}
+_NEGATIONS = {"not", "non", "no", "n", "neg", "negative", "false", "0"}
+# Short of 1, as a few decisions may have been overruled.
+_LEAST_AGREEMENT = 0.95
+
+
+class OneScore(ScoreForm):
+    kind = "one number"
+
+    def __init__(self, name: str, class_name: str, options: LogOptions) -> None:
+        super().__init__(name, options)
+        label = label_of(class_name or (names.split_score_name(name) or ("", name))[1])
+        # The class that the name may spell, and its words.
+        self._about: Label = "" if label is None else label
+        self._words = [word.lower() for word in re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", str(self._about))]
+        # 0 for a name such as `p_neg`, 1 for one such as `p_yes`.
+        self._side = _SIDES.get(lowered(self._about))
+
+    def is_binary(self) -> bool:
+        return True
+
+    def needs_survey(self, given: list[Label] | None) -> bool:
+        return given is None
+
+    def read(self, frame: pl.DataFrame, encoder: Encoder, faults: Faults) -> Reading:
+        return Reading(read_numbers(frame[self.name], faults))
+
+    def settle(self, seen: Seen, given: list[Label] | None, labels: list[Label]) -> list[Label] | None:
+        if self.options.score or seen.pred is None:
+            return self._two_classes(given, labels)
+        # Beside a decision, a score that no flag names may be that decision's confidence.
+        sample = seen.file.sample()
+        values = to_floats(sample[self.name])
+        if self._named(given or seen.truths) is None:
+            if len(given or seen.truths) > 2:
+                return None
+            if self._side is None and not ((values < 0.5) | (values > 1)).any():
+                raise self._may_be_confidence(seen, "is never below 0.5")
+        labels = self._two_classes(given, labels)
+        if self._named(labels) is None and self._side is None:
+            self._check_decisions_follow(seen, values, sample[seen.pred], labels)
+        return labels
+
+    def _check_decisions_follow(
+        self, seen: Seen, values: Floats, pred: pl.Series, labels: list[Label]
+    ) -> None:
+        """The second class's score is low where the first is decided. A confidence is high there too."""
+        decisions = Encoder(labels, self.options.missing, any_spelling=False).encode(pred)
+        low, high = (np.sort(values[(decisions == code) & ~np.isnan(values)]) for code in (0, 1))
+        middle = 0.0 if self.options.logits else _middle_of_scale(values)
+        if not len(low) or (not len(high) and middle not in (0, 0.5)):
+            raise self._may_be_confidence(seen, "has no decisions for both classes beside it")
+        if middle is not None and low[len(low) // 2] > middle:
+            raise self._may_be_confidence(seen, f"is mostly high where {quoted(labels[0])} is decided")
+        if len(high) and _share_in_order(low, high) < _LEAST_AGREEMENT:
+            raise self._may_be_confidence(seen, f"disagrees with {quoted(pred.name)}")
+
+    def _may_be_confidence(self, seen: Seen, reason: str) -> InputError:
+        return InputError(
+            f"{seen.file.name}: {quoted(self.name)} {reason} in the first rows, "
+            "so it may be the decision's confidence or the positive class's probability: "
+            "pass it as --confidence or as --score"
+        )
+
+    def _two_classes(self, given: list[Label] | None, labels: list[Label]) -> list[Label]:
+        """The other class, then the one that the score is about."""
+        name, side = quoted(self.name), self._side
+        if len(labels) > 2 or (given is not None and len(given) != 2):
+            raise InputError(
+                f"the one score {name} serves two classes, but there are {len(labels):,}: "
+                f"{listed(labels)}. Pass a column for each class (--score 'p_*'), or --pred with "
+                "--confidence, or name a stray value with --reject or --missing"
+            )
+        pair = _as_negative_and_positive(labels)
+        labels = given or pair or labels
+        named = self._named(labels)
+        if named is None and side is not None and pair:
+            named = pair[side]
+        if named is None and len(labels) == 2:
+            named = self._named_by_negation(labels)
+        if given is not None:
+            if named is not None and named != given[1]:
+                raise InputError(f"{name} is about {quoted(named)}, so --labels must list that class second")
+            return given[::-1] if named is None and side == 0 else given
+        if named is None and pair and _NEGATIONS.isdisjoint(self._words):
+            named = pair[1]
+        if named is None or len(labels) < 2:
+            order = "NEGATIVE,POSITIVE" + ("" if side == 0 else ", with the class that it scores second")
+            raise InputError(
+                f"cannot tell which class {name} is about; the rows have {listed(labels)}. "
+                f"Pass --labels {order}"
+            )
+        return sorted(labels, key=lambda label: label == named)
+
+    def _named(self, labels: Collection[Label]) -> Label | None:
+        return None if self._about == "" else same_but_for_spelling(self._about, labels)
+
+    def _named_by_negation(self, labels: list[Label]) -> Label | None:
+        """`p_not_fraud` is about the class that is not `fraud`."""
+        first, *rest = self._words
+        denied = same_but_for_spelling("".join(rest), labels) if first in ("not", "non", "no") else None
+        return None if denied is None else labels[1 - labels.index(denied)]
+
+
+def _as_negative_and_positive(labels: list[Label]) -> list[Label] | None:
+    spelt = {lowered(label): label for label in labels}
+    for pair in _NEGATIVE_AND_POSITIVE:
+        if len(spelt) == len(labels) and spelt.keys() <= set(pair):
+            is_boolean = all(isinstance(label, bool) for label in labels)
+            return [False, True] if is_boolean else [spelt.get(label, label) for label in pair]
+    return None
+
+
+def _middle_of_scale(values: Floats) -> float | None:
+    """Of probabilities or percentages."""
+    return next((top / 2 for top in (1, 100) if not ((values < 0) | (values > top)).any()), None)
+
+
+def _share_in_order(low: Floats, high: Floats) -> float:
+    """The share of pairs in which the value from sorted `low` is the lower, a tie counting half."""
+    below = np.searchsorted(low, high, "left") + np.searchsorted(low, high, "right")
+    return float(below.mean() / (2 * len(low)))
