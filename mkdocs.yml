@@ -3,6 +3,9 @@ site_description: Cross-entropy and reject-aware normalized mutual information f
 site_dir: build/site
 strict: true
 use_directory_urls: false # So that the pages link up when opened from disk.
+exclude_docs: |
+  *.py
+  __pycache__/
 
 validation:
   omitted_files: warn
@@ -35,11 +38,13 @@ plugins:
             docstring_options:
               warn_missing_types: false
             docstring_section_style: list
+            extensions: [dataclasses, docs/public_signatures.py]
             filters: ["!^_"]
-            line_length: 80
+            line_length: 90
             members_order: [__all__, source]
             merge_init_into_class: true
             separate_signature: true
+            show_overloads: false
             show_root_heading: true
             show_source: false
 

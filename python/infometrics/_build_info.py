@@ -6,9 +6,16 @@ from infometrics import _native
 
 
 def build_info() -> dict[str, Any]:
-    """The `version`, the back end in use (`simd`) and those that this CPU has (`simd_available`).
+    """A dictionary that describes this build and the CPU that it runs on.
 
-    Set `INFOMETRICS_SIMD` before the import to pick another back end.
+    It holds the `version`, the back end in use (`simd`), and the back ends that this CPU can run
+    (`simd_available`).
+
+    Examples:
+        >>> import infometrics as im
+        >>> info = im.build_info()
+        >>> info["simd"] in info["simd_available"]
+        True
     """
     simd, available = _native.simd_backends()
     return {"version": _native.VERSION, "simd": simd, "simd_available": available}

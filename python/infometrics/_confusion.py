@@ -49,6 +49,15 @@ def confusion_matrix(
     Raises:
         ValueError: A value or shape is bad. The message names the argument and the first bad row.
         TypeError: An argument is of the wrong type.
+
+    Examples:
+        >>> import infometrics as im
+        >>> matrix = im.confusion_matrix(["a", "a", "b"], ["a", "unsure", "b"], reject="unsure")
+        >>> matrix.labels, matrix.counts.tolist()
+        (('a', 'b'), [[1, 0, 1], [0, 1, 0]])
+
+    See Also:
+        - [`infometrics.ConfusionMatrix`][]: The result, with NI and the rates.
     """
     marker, ignored = plain_marker(reject, "reject"), plain_marker(ignore_index, "ignore_index")
     classes = None if labels is None else as_classes(labels, marker)
@@ -70,6 +79,16 @@ def normalized_information(
     The arguments are those of `confusion_matrix`. With fewer than two true classes NI is undefined:
     the result is NaN, with a `RuntimeWarning`. NI cannot tell columns apart and runs high on few
     rows, so read it beside the error rate, the reject rate and n, which `confusion_matrix` gives.
+
+    Examples:
+        >>> import infometrics as im
+        >>> im.normalized_information([0, 0, 1, 1], [0, 0, 1, 1])
+        1.0
+        >>> round(im.normalized_information([0, 0, 1, 1], [0, -1, -1, 1], reject=-1), 4)
+        0.5
+
+    See Also:
+        - [`infometrics.confusion_matrix`][]: The matrix behind the figure.
     """
     ni = confusion_matrix(
         y_true,

@@ -22,12 +22,29 @@ if TYPE_CHECKING:
 class ConfusionMatrix:
     """An immutable m × (m+1) table: rows are true classes, columns decisions, the last column rejects.
 
+    A matrix pickles, compares with `==`, and prints as a labelled table. Matrices with the same labels add
+    with `+`, exactly even when weighted. A figure that would be 0/0 is NaN.
+
+    Only the cells in use are kept. `counts` and `np.asarray` build all the cells, so avoid them for very many
+    classes. A count must be below 2⁶⁴.
+
     Args:
         counts: m × m or m × (m+1) counts, weights or joint probabilities. A data frame's
             index and columns are matched by name.
         labels: The classes in order; 0 to m-1 by default.
 
-    Only the cells in use are kept. Matrices with the same labels add with `+`, exactly.
+    Examples:
+        >>> import infometrics as im
+        >>> matrix = im.ConfusionMatrix([[8, 1, 1], [0, 9, 1]], labels=["ok", "fraud"])
+        >>> matrix.accuracy, matrix.error_rate, matrix.reject_rate
+        (0.85, 0.05, 0.1)
+        >>> round(matrix.ni, 4), matrix.per_class()["fraud"]["recall"]
+        (0.6655, 0.9)
+        >>> (matrix + matrix).total
+        40
+
+    See Also:
+        - [`infometrics.confusion_matrix`][]: Makes one from rows.
     """
 
     __slots__ = ("_classes", "_found", "_table")
@@ -54,7 +71,10 @@ class ConfusionMatrix:
 
     @property
     def counts(self) -> NDArray[Any]:
-        """The read-only m × (m+1) array: int64, or float64 when weighted. It is built on each use."""
+        """The read-only m × (m+1) array: int64, or float64 when weighted. It is built on each use.
+
+        If a count reaches 2⁶³, the array is uint64.
+        """
         rows, columns, values = self._table.cells()
         if not self._table.weighted and values.max(initial=0) <= np.uint64(2**63 - 1):
             values = values.astype(np.int64)
@@ -80,7 +100,10 @@ class ConfusionMatrix:
 
     @property
     def ni_accepted(self) -> float:
-        """NI without the reject column's terms in I, so that a reject earns nothing."""
+        """NI without the reject column's terms in I, so that a reject earns nothing.
+
+        Nothing is renormalised: the shares are still shares of all rows.
+        """
         return self._information.normalized_accepted()
 
     @property
@@ -109,11 +132,11 @@ class ConfusionMatrix:
         return self._table.rates().selective_risk
 
     def mutual_information(self, base: float = math.e) -> float:
-        """I(T;Y)."""
+        """I(T;Y): how much the decision tells about the true class."""
         return self._information.in_base(base).mutual
 
     def target_entropy(self, base: float = math.e) -> float:
-        """H(T)."""
+        """H(T): the uncertainty about the true class before any decision."""
         return self._information.in_base(base).target
 
     def decision_entropy(self, base: float = math.e) -> float:
@@ -121,16 +144,31 @@ class ConfusionMatrix:
         return self._information.in_base(base).decision
 
     def conditional_entropy(self, base: float = math.e) -> float:
-        """H(T|Y)."""
+        """H(T|Y): the uncertainty about the true class that remains after the decision."""
         return self._information.in_base(base).conditional
 
     def normalized_information(self, norm: Norm = "target") -> float:
-        """I(T;Y) over H(T), H(Y), a mean, the minimum or maximum of the two, or H(T,Y); NaN for 0/0."""
+        """I(T;Y) over the entropy that `norm` names.
+
+        `"target"` divides by H(T), which gives `ni`, and `"decision"` by H(Y). `"arithmetic"` and
+        `"geometric"` divide by that mean of the two, `"min"` and `"max"` by the smaller or the larger, and
+        `"joint"` by H(T,Y).
+        """
         return self._information.normalized(norm)
 
     @property
     def chance_ni(self) -> float:
-        """The NI expected of these decisions shuffled at random; NaN when weighted, or when NI is."""
+        """The NI expected of these decisions shuffled at random; NaN when weighted, or when NI is.
+
+        This is the mean over every shuffle, rejects included, and it uses no random numbers. A shuffled cell
+        is hypergeometric, so its expected term depends only on the totals of its row and column.
+
+        Up to 65,536 pairs of distinct totals, each pair's term is summed over its distribution or, from a
+        mean of 512, taken from a series in its moments. That is tested to a relative error of 1e-12, against
+        90-digit sums and between the two methods. With more pairs, the terms are computed at 16 Chebyshev
+        nodes in each crowded octave of totals, which is tested to 1e-10 against every pair. So the work is
+        bounded for any number of classes and any size of count.
+        """
         return self._table.chance_ni(self._information)
 
     def ni_interval(self, level: float = 0.95) -> tuple[float, float]:
@@ -138,6 +176,10 @@ class ConfusionMatrix:
 
         It allows for NI running high on few rows, so it reaches further below `ni` than above.
         Both ends are NaN when the table is weighted, or when NI is undefined.
+
+        The method is the delta method on the scale asin √NI, around the jackknife's correction for bias. The
+        low end also allows for `chance_ni` and for what empty cells may hide. The interval lies in [0, 1] and
+        always holds `ni`.
         """
         from numbers import Real
         from statistics import NormalDist

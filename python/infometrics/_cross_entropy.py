@@ -105,9 +105,23 @@ def cross_entropy(
         validate: False skips the check of whole probability rows; the entries used are still checked.
         threads: The most threads to use. The result has the same bits for any number.
 
+    Returns:
+        A float, or with `reduction="none"` a float64 array shaped like the rows.
+
     Raises:
         ValueError: A value or shape is bad. The message names the argument and the first bad row.
         TypeError: An argument is of the wrong type.
+
+    Examples:
+        >>> import infometrics as im
+        >>> round(im.cross_entropy([0, 1], [[0.5, 0.5], [0.75, 0.25]], base=2), 4)
+        1.5
+        >>> round(im.cross_entropy(["dog"], [[0.0, 2.0]], labels=["cat", "dog"], from_logits=True), 4)
+        0.1269
+
+    See Also:
+        - [`infometrics.binary_cross_entropy`][]: For one score in each row.
+        - [`infometrics.Evaluator`][]: For rows that arrive in batches.
     """
     if ignore_index is not None:
         ignore_index = plain_value(ignore_index, "ignore_index")
@@ -162,6 +176,9 @@ def binary_cross_entropy(
 ) -> float | Terms:
     """The cross-entropy of one score for each label, elementwise, so it covers multi-label too.
 
+    Each element costs -t log y - (1 - t) log(1 - y), for its target t and probability y. The arguments that
+    are not listed here are those of `cross_entropy`.
+
     Args:
         y_true: 0 or 1, a number between them, or one of `labels`.
         y_score: The positive class's probability, or its logit with `from_logits=True`.
@@ -169,7 +186,13 @@ def binary_cross_entropy(
         sample_weight: A weight for each element, or for each row of a multi-label array.
         clip: Raise both p and 1 - p to at least this.
 
-    The other arguments are those of `cross_entropy`.
+    Examples:
+        >>> import infometrics as im
+        >>> im.binary_cross_entropy([1, 0], [0.5, 0.75], base=2, reduction="none").round(4).tolist()
+        [1.0, 2.0]
+
+    See Also:
+        - [`infometrics.cross_entropy`][]: For a score for each class.
     """
     classes = range(2) if labels is None else as_classes(labels)
     if len(classes) != 2:
@@ -213,7 +236,19 @@ def perplexity(
     validate: bool = True,
     threads: int | None = None,
 ) -> float:
-    """The exponential of the mean `cross_entropy`, whose arguments these are. It may be `inf`."""
+    """The exponential of the mean cross-entropy in nats. It may be `inf`.
+
+    A model of perplexity K is as unsure as an even choice among K classes. The arguments are those of
+    `cross_entropy`.
+
+    Examples:
+        >>> import infometrics as im
+        >>> round(im.perplexity([2, -100], [[0.0] * 4] * 2, from_logits=True, ignore_index=-100), 4)
+        4.0
+
+    See Also:
+        - [`infometrics.cross_entropy`][]: The loss itself.
+    """
     loss = cross_entropy(
         y_true,
         y_score,
@@ -249,7 +284,19 @@ def entropy(
     axis: int = -1,
     threads: int | None = None,
 ) -> float | Terms:
-    """The entropy -Σₖ pₖ log pₖ of each row of `p`. The arguments are those of `cross_entropy`."""
+    """The entropy -Σₖ pₖ log pₖ of each row of `p`, by default as a mean over the rows.
+
+    `p` holds probabilities, or logits with `from_logits=True`. The other arguments are those of
+    `cross_entropy`.
+
+    Examples:
+        >>> import infometrics as im
+        >>> im.entropy([[0.5, 0.5], [1.0, 0.0]], base=2, reduction="none").round(4).tolist()
+        [1.0, 0.0]
+
+    See Also:
+        - [`infometrics.cross_entropy`][]: The loss of scores against the truth.
+    """
     return _native.entropy(as_numbers(p, "p"), from_logits, base, reduction, axis, threads)
 
 
@@ -270,9 +317,19 @@ def kl_divergence(
     axis: int = -1,
     threads: int | None = None,
 ) -> float | Terms:
-    """KL(p ‖ q) = Σₖ pₖ log(pₖ / qₖ) of each pair of rows; never negative.
+    """The divergence KL(p ‖ q) = Σₖ pₖ log(pₖ / qₖ) of each pair of rows, by default as a mean.
 
-    With `from_logits=True` both hold logits. The other arguments are those of `cross_entropy`.
+    `p` is the reference and `q` is the distribution that is compared with it. Where rounded rows would make
+    the divergence negative, it is 0. With `from_logits=True` both hold logits. The other arguments are those
+    of `cross_entropy`.
+
+    Examples:
+        >>> import infometrics as im
+        >>> round(im.kl_divergence([[1.0, 0.0]], [[0.25, 0.75]], base=2), 4)
+        2.0
+
+    See Also:
+        - [`infometrics.cross_entropy`][]: The divergence plus the entropy of `p`.
     """
     first, second = as_numbers(p, "p"), as_numbers(q, "q")
     if second is not q:

@@ -25,6 +25,11 @@ class Evaluator:
     The totals are exact, so any split into batches, threads and processes, merged in any order,
     gives the same bytes. Threads may share one evaluator, and it works after `fork()`.
 
+    Its size follows the cells of the matrix that are in use. `a + b` and `sum(evaluators)` give a new
+    evaluator with the rows of all. `a - b` gives one without the rows of `b`, and raises `ValueError` if a
+    total would go below 0. `a == b` compares the settings and the totals. Evaluators whose settings differ,
+    `threads` aside, refuse to combine.
+
     Args:
         labels: The classes in column order, or a number K for 0 to K-1.
         reject: The value in `y_pred` that means "abstained". `math.nan` means any missing value.
@@ -33,6 +38,20 @@ class Evaluator:
         ignore_index: Rows whose `y_true` equals this add nothing.
         on_invalid: "raise" refuses a whole update for one bad row; "count" leaves bad rows out.
         threads: The most threads that one update may use. It is no part of the stored bytes.
+
+    Examples:
+        >>> import infometrics as im
+        >>> evaluator = im.Evaluator(["ok", "fraud"], reject="review")
+        >>> evaluator.update("fraud", [0.2, 0.8], y_pred="review")
+        >>> evaluator.update(["ok", "fraud"], [0.1, 0.9])
+        >>> evaluator.report().confusion.counts.tolist()
+        [[1, 0, 0], [0, 1, 1]]
+        >>> (evaluator + im.Evaluator.from_bytes(evaluator.to_bytes())).report().n
+        6
+
+    See Also:
+        - [`infometrics.Report`][]: The figures that it gives.
+        - [`infometrics.WindowedEvaluator`][]: The same over a sliding window of time.
     """
 
     __slots__ = ("__weakref__", "_decisions", "_state", "_threads", "_truths")
@@ -66,11 +85,12 @@ class Evaluator:
         """Add a batch with any leading axes, or one row of plain values. It is all or nothing.
 
         Args:
-            y_true: The true classes.
+            y_true: The true classes. Distributions are not accepted.
             y_score: A score for each class. With two classes, a scalar or 1-D array shaped like
                 `y_true` is the second class's. Without it, only the matrix grows. A data frame's
                 columns that are named after the labels are matched by name.
             y_pred: The decisions. Without it, the highest score decides, and the first on a tie.
+                None means "not given", so under `reject=math.nan` pass `math.nan` for a single reject.
             sample_weight: A weight for each row.
         """
         if (type(y_true) is str or type(y_true) is int) and self._add_row(

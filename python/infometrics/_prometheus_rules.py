@@ -35,6 +35,11 @@ def rules(window: str = "1h", *, namespace: str = "infometrics") -> str:
     Args:
         window: A Prometheus duration, such as "5m" or "1h30m".
         namespace: The one given to `Metrics`.
+
+    Examples:
+        >>> from infometrics.prometheus import rules
+        >>> "fraud:ni:5m" in rules("5m", namespace="fraud")
+        True
     """
     _check_window(window)
     check_name(namespace, "namespace")

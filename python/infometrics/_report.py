@@ -26,6 +26,16 @@ class Report:
         cross_entropy: The weighted mean loss in nats, over the rows that came with scores.
         finite_cross_entropy: The same without the rows of infinite loss.
         confusion: The matrix, with its reject column.
+
+    Examples:
+        >>> import infometrics as im
+        >>> evaluator = im.Evaluator(2)
+        >>> evaluator.update([0, 1, 1], [0.5, 0.5, 0.0])
+        >>> report = evaluator.report()
+        >>> report.cross_entropy, report.n_infinite, round(report.finite_cross_entropy, 4)
+        (inf, 1, 0.6931)
+        >>> report.to_dict()["cross_entropy"] is None
+        True
     """
 
     n: int

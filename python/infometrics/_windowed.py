@@ -39,13 +39,23 @@ class WindowedEvaluator:
 
     A row goes to the bucket of its own timestamp, however late it comes. Old buckets are dropped as
     the timestamps move on, so replaying a log works too, and a few wild timestamps drop nothing.
-    Threads may share one, and it works after `fork()`.
+    It pickles, threads may share it, and it works after `fork()`.
 
     Args:
         labels: The classes in column order, or a number K for 0 to K-1.
         window: A timedelta, or seconds.
         buckets: The window moves in this many steps; at most 10,000, of at least a millisecond.
-        evaluator_options: `reject`, `from_logits` and the other options of `Evaluator`.
+        **evaluator_options: `reject`, `from_logits` and the other options of `Evaluator`.
+
+    Examples:
+        >>> import infometrics as im
+        >>> recent = im.WindowedEvaluator(2, window=3600)
+        >>> recent.update([0, 1], [0.2, 0.9], timestamp=1_700_000_000)
+        >>> recent.report(now=1_700_000_060).n, recent.report(now=1_700_007_200).n
+        (2, 0)
+
+    See Also:
+        - [`infometrics.Evaluator`][]: Totals that never expire.
     """
 
     def __init__(
@@ -95,6 +105,8 @@ class WindowedEvaluator:
 
         `timestamp` is a datetime or Unix seconds, for all the rows or one for each; None means now.
         One more than a window (at least five minutes) ahead of this machine's clock is a bad value.
+
+        A naive `datetime` is local time, whereas NumPy's and pandas' naive times are UTC.
         """
         clock, batch = time.time(), self._empty._read(y_true, y_score, y_pred, sample_weight)
         latest = clock + max(self._window, _CLOCK_SKEW)
@@ -116,6 +128,8 @@ class WindowedEvaluator:
         """The figures over the window that ends with the bucket of `now`, by default this machine's time.
 
         That bucket is still filling, so the rows span the window less up to one bucket.
+
+        Buckets are aligned to the Unix epoch. An earlier `now` finds only the buckets that are still kept.
         """
         seconds = time.time() if now is None else unix_seconds(now, "now")
         if not _EARLIEST <= seconds <= _LATEST:

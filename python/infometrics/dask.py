@@ -49,7 +49,14 @@ def evaluate(
         labels: The classes in column order, or a number K for 0 to K-1.
         y_pred: The decisions.
         sample_weight: A weight for each row.
-        evaluator_options: The options of `Evaluator`. Each task uses one thread unless `threads` is given.
+        **evaluator_options: The options of `Evaluator`. Each task uses one thread unless `threads` is given.
+
+    Examples:
+        >>> import dask.array as da
+        >>> from infometrics.dask import evaluate
+        >>> y_true, y_score = da.from_array([0, 1, 1], chunks=2), da.from_array([0.1, 0.8, 0.4], chunks=1)
+        >>> evaluate(y_true, y_score, labels=2).report().confusion.counts.tolist()
+        [[1, 0, 0], [1, 1, 0]]
     """
     total = Evaluator(labels, **evaluator_options)
     if y_score is None and y_pred is None:

@@ -2,6 +2,11 @@
 
 A distribution is a frozen one from `scipy.stats`, or anything with `pdf`, `cdf` and `ppf`. Where it also
 has `logpdf`, `sf` and `isf`, they are used to keep the digits of the tails.
+
+Regions are found on a grid, and their boundaries are then solved for. The grid holds the densities' jumps,
+1,024 quantiles of each class (fewer from five classes up) and the tails. A bump in the posterior that lies
+wholly between two grid points is missed. Where no class has any density, the boundary is put in the middle of
+the gap.
 """
 
 from __future__ import annotations
@@ -36,6 +41,13 @@ class Design:
         boundaries: Where the decision changes, ascending.
         decisions: A class index, or -1 to reject, for each of the `len(boundaries) + 1` intervals.
         confusion: The joint probability of each true class and decision.
+
+    Examples:
+        >>> from scipy.stats import norm
+        >>> from infometrics import densities
+        >>> design = densities.evaluate([norm(-1), norm(1)], [0.5, 0.5], [-0.5, 0.5], [0, -1, 1])
+        >>> design.predict([-2.0, 0.0, 0.5]).tolist()
+        [0, -1, 1]
     """
 
     boundaries: tuple[float, ...]
@@ -69,6 +81,13 @@ def evaluate(
         priors: Each class's probability. They sum to 1.
         boundaries: Where the decision changes, ascending.
         decisions: A class index, or -1 to reject, for each of the `len(boundaries) + 1` intervals.
+
+    Examples:
+        >>> from scipy.stats import norm
+        >>> from infometrics import densities
+        >>> design = densities.evaluate([norm(-1), norm(1)], [0.5, 0.5], boundaries=[0], decisions=[0, 1])
+        >>> round(design.confusion.error_rate, 4)
+        0.1587
     """
     mixture = Mixture(distributions, priors)
     cuts, choices = real_array(boundaries, "boundaries"), real_array(decisions, "decisions")
@@ -101,6 +120,16 @@ def mutual_information_design(
         priors: Each class's probability. They sum to 1.
         max_reject_rate: The most probability that may be rejected. 0 forbids rejecting.
         objective: `"ni"`, or `"ni_accepted"`, under which a reject earns nothing.
+
+    Examples:
+        >>> from scipy.stats import norm
+        >>> from infometrics import densities
+        >>> design = densities.mutual_information_design([norm(-1), norm(1)], [0.5, 0.5])
+        >>> design.decisions, [round(boundary, 2) for boundary in design.boundaries]
+        ((0, -1, 1), [-0.54, 0.54])
+
+    See Also:
+        - [`infometrics.fit_rule`][]: The same from rows instead of densities.
     """
     mixture, goal = Mixture(distributions, priors), Goal.checked(objective, max_reject_rate)
     if len(mixture.priors) != 2:
@@ -121,6 +150,16 @@ def bayes_design(distributions: Sequence[Any], priors: ArrayLike, costs: ArrayLi
         priors: Each class's probability. They sum to 1.
         costs: `costs[i][j]` is the cost of decision j on true class i. m × m, or m × (m+1) with the cost
             of rejecting last.
+
+    Examples:
+        >>> from scipy.stats import norm
+        >>> from infometrics import densities
+        >>> design = densities.bayes_design([norm(-1), norm(1)], [0.9, 0.1], costs=[[0, 1], [1, 0]])
+        >>> design.decisions, round(design.boundaries[0], 4)
+        ((0, 1), 1.0986)
+
+    See Also:
+        - [`infometrics.bayes_rule`][]: The same for a model's probabilities.
     """
     mixture, table = Mixture(distributions, priors), checked_costs(costs)
     if len(table) != len(mixture.priors):

@@ -1,6 +1,8 @@
 """Pictures of confusion matrices, reject curves, rules and designs.
 
 Each function draws on `ax`, or on a new figure, and returns the axes.
+
+Class names are drawn as plain text, and long ones are shortened.
 """
 
 from __future__ import annotations
@@ -36,6 +38,12 @@ def confusion(cm: ConfusionMatrix, *, ax: Axes | None = None) -> Axes:
     """The matrix, shaded by each cell's share of its true class, with the reject column set apart.
 
     Counts are written in up to 12 classes. Beyond 250 classes, neighbouring ones share a cell.
+
+    Examples:
+        >>> import infometrics as im
+        >>> from infometrics import plot
+        >>> ax = plot.confusion(im.ConfusionMatrix([[8, 1, 1], [0, 9, 1]], labels=["ok", "fraud"]))
+        >>> ax.figure.savefig("matrix.png")
     """
     _expect("cm", cm, ConfusionMatrix)
     if not cm.labels:
@@ -44,7 +52,17 @@ def confusion(cm: ConfusionMatrix, *, ax: Axes | None = None) -> Axes:
 
 
 def reject_curve(curve: RejectCurve, *, ax: Axes | None = None) -> Axes:
-    """NI and selective risk against reject rate, with the highest NI marked."""
+    """NI and selective risk against reject rate, with the highest NI marked.
+
+    Examples:
+        >>> import infometrics as im
+        >>> from infometrics import plot
+        >>> ax = plot.reject_curve(im.reject_curve([0, 1, 0, 1], [0.05, 0.9, 0.2, 0.4]))
+        >>> ax.figure.savefig("curve.png")
+
+    See Also:
+        - [`infometrics.reject_curve`][]: Computes the curve.
+    """
     _expect("curve", curve, RejectCurve)
     ax = style.axes_or_new(ax)
     best = int(np.nan_to_num(curve.ni).argmax())
@@ -79,7 +97,14 @@ def rule(
     """Histograms of the scores with the rule's bands, and in the title its figures on these rows.
 
     Two classes are drawn one histogram each. More are drawn by confidence, as right and wrong decisions.
-    Pass `y_pred` if the rule was fitted with it.
+    The counts are on a log scale. Pass `y_pred` if the rule was fitted with it.
+
+    Examples:
+        >>> import infometrics as im
+        >>> from infometrics import plot
+        >>> y_true, y_score = [0] * 50 + [1] * 50, list(range(100))
+        >>> ax = plot.rule(im.fit_rule(y_true, y_score), y_true, y_score)
+        >>> ax.figure.savefig("rule.png")
     """
     _expect("rule", rule, DecisionRule)
     rows = Sample(y_true, y_score, y_pred, sample_weight).read(
@@ -91,7 +116,14 @@ def rule(
 
 
 def design(design: Design, *, ax: Axes | None = None) -> Axes:
-    """Each class's density over the regions of a design from `infometrics.densities`."""
+    """Each class's density over the regions of a design from `infometrics.densities`.
+
+    Examples:
+        >>> from scipy.stats import norm
+        >>> from infometrics import densities, plot
+        >>> ax = plot.design(densities.evaluate([norm(-1), norm(1)], [0.5, 0.5], [0], [0, 1]))
+        >>> ax.figure.savefig("design.png")
+    """
     from infometrics.densities import Design  # only now, since it needs SciPy
 
     _expect("design", design, Design)

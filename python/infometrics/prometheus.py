@@ -47,8 +47,21 @@ class Metrics:
         labels: The classes in column order, or a number K for 0 to K-1.
         labelnames: The names of the tags by which figures are kept apart, such as `("model",)`.
         namespace: The start of every counter's name.
-        registry: Where the counters are registered, or None for nowhere.
-        evaluator_options: `reject`, `from_logits` and the other options of `Evaluator`.
+        registry: Where the counters are registered, by default in `prometheus_client`'s own registry.
+            None registers them nowhere.
+        **evaluator_options: `reject`, `from_logits` and the other options of `Evaluator`.
+
+    Examples:
+        >>> from prometheus_client import CollectorRegistry
+        >>> from infometrics.prometheus import Metrics
+        >>> registry = CollectorRegistry()
+        >>> metrics = Metrics(["ok", "fraud"], labelnames=["model"], registry=registry)
+        >>> metrics.update(["ok", "fraud"], [0.1, 0.8], tags={"model": "v2"})
+        >>> registry.get_sample_value("infometrics_rows_total", {"model": "v2"})
+        2.0
+
+    See Also:
+        - [`infometrics.prometheus.rules`][]: Turns the counters into figures.
     """
 
     def __init__(
@@ -88,7 +101,7 @@ class Metrics:
     ) -> None:
         """Count rows when their truth arrives, as `Evaluator.update` does. It is all or nothing.
 
-        `tags` gives a value for each of `labelnames`.
+        `tags` gives a string or an integer for each of `labelnames`. A refused call changes no counter.
         """
         tag_values, batch = self._tag_values(tags), self._empty.copy()
         batch.update(y_true, y_score, y_pred=y_pred, sample_weight=sample_weight)

@@ -45,7 +45,8 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
         max_reject_rate: The largest share of the out-of-fold rows to reject. 0 forbids rejecting.
         objective: `"ni"`, or `"ni_accepted"`, under which a reject earns nothing.
         per_class: With three or more classes, whether to fit a weight and a threshold for each.
-        cv: A number of stratified folds, a splitter, or an iterable of splits.
+        cv: A number of stratified folds, a splitter, or an iterable of splits. A row that several splits
+            test counts once for each.
         reject: What `predict` gives for a reject: by default -1, or `"reject"` for string labels.
         random_state: Shuffles the folds when `cv` is a number. With None they are not shuffled.
 
@@ -53,6 +54,17 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
         estimator_: The estimator, refitted on all rows.
         rule_: The `DecisionRule`. Its `confusion` is on the scores that it was tuned on, so optimistic.
         classes_: The classes, in the order of the score columns.
+
+    Examples:
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from infometrics.sklearn import MutualInformationClassifier
+        >>> X, y = [[-1.0]] * 40 + [[0.0]] * 20 + [[1.0]] * 40, [0] * 40 + [0, 1] * 10 + [1] * 40
+        >>> model = MutualInformationClassifier(LogisticRegression(), random_state=0).fit(X, y)
+        >>> model.predict([[-1.0], [0.0], [1.0]]).tolist()
+        [0, -1, 1]
+
+    See Also:
+        - [`infometrics.fit_rule`][]: Fits the rule on scores that you already have.
     """
 
     def __init__(
@@ -76,6 +88,8 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None, **params: Any) -> Self:
         """Fits the rule on out-of-fold scores, and the estimator on all rows.
+
+        It takes `sample_weight` and `groups` with or without metadata routing.
 
         Args:
             X: Whatever the estimator takes.

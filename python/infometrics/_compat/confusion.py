@@ -47,6 +47,14 @@ def confusion_matrix(
         labels: The classes to show, in order; rows with any other are left out. By default, all, sorted.
         sample_weight: A weight for each row. Integer weights give int64, and others float64.
         normalize: Divide by the totals of the rows ("true"), the columns ("pred") or the matrix ("all").
+
+    Examples:
+        >>> from infometrics import compat
+        >>> compat.confusion_matrix([0, 1, 1], [0, 0, 1]).tolist()
+        [[1, 0], [1, 1]]
+
+    See Also:
+        - [`infometrics.confusion_matrix`][]: Adds a reject column and NI.
     """
     check_choice(normalize, "normalize", ("true", "pred", "all", None))
     truth = one_for_each_row(read_classes(y_true, "y_true"))

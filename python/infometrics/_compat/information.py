@@ -33,6 +33,13 @@ def mutual_info_score(labels_true: Any, labels_pred: Any, *, contingency: Any = 
         labels_true: One labeling. Its labels need have nothing in common with the other's.
         labels_pred: The other.
         contingency: A dense or SciPy sparse table of counts, to use instead of the labelings.
+
+    Examples:
+        >>> from infometrics import compat
+        >>> round(compat.mutual_info_score([0, 0, 1, 1], ["b", "b", "a", "a"]), 4)
+        0.6931
+        >>> round(compat.mutual_info_score(None, None, contingency=[[4, 1], [1, 4]]), 4)
+        0.1927
     """
     if contingency is None:
         counted = _count_labels(labels_true, labels_pred)
@@ -60,6 +67,14 @@ def normalized_mutual_info_score(
         labels_true: One labeling. Its labels need have nothing in common with the other's.
         labels_pred: The other.
         average_method: Which mean to divide by.
+
+    Examples:
+        >>> from infometrics import compat
+        >>> compat.normalized_mutual_info_score([0, 0, 1], ["b", "b", "a"])
+        1.0
+
+    See Also:
+        - [`infometrics.normalized_information`][]: Divides by the entropy of the truth alone.
     """
     check_choice(average_method, "average_method", ("min", "geometric", "arithmetic", "max"))
     counted = _count_labels(labels_true, labels_pred)

@@ -44,6 +44,14 @@ def log_loss(
         sample_weight: A weight for each row.
         labels: The classes, for when `y_true` lacks some. They are sorted, with a warning if they were not.
         y_pred: The deprecated name of `y_proba`.
+
+    Examples:
+        >>> from infometrics import compat
+        >>> round(compat.log_loss(["ham", "spam"], [[0.9, 0.1], [0.2, 0.8]]), 4)
+        0.1643
+
+    See Also:
+        - [`infometrics.cross_entropy`][]: Takes logits too, and does not clip.
     """
     if not isinstance(normalize, (bool, np.bool_)):
         raise ArgumentError(f"normalize is {normalize!r:.60}; it must be True or False")

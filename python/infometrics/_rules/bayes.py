@@ -32,6 +32,15 @@ def bayes_rule(
     Returns:
         A rule whose `thresholds` are `(low, high)` for two classes, `(confidence,)` for Chow's rule (one
         cost for every error and one for every reject), and `()` where no thresholds describe it.
+
+    Examples:
+        >>> import infometrics as im
+        >>> rule = im.bayes_rule([[0, 1, 0.25], [1, 0, 0.25]], labels=["ok", "fraud"])
+        >>> rule.predict([0.1, 0.5, 0.9]).tolist()
+        ['ok', 'reject', 'fraud']
+
+    See Also:
+        - [`infometrics.fit_rule`][]: For when the costs are not known.
     """
     table, labels = class_table(checked_costs(costs), costs, "costs", labels)
     classes = len(table)

@@ -25,7 +25,17 @@ class RejectCurve:
         reject_rate: The share rejected, rising from 0. The point that rejects everything is left out.
         ni: NI at each point.
         selective_risk: The error rate among the accepted rows at each point.
-        aurc: The area under selective risk against coverage, in steps; lower is better.
+        aurc: The area under selective risk against coverage, in steps; lower is better. Without ties
+            or weights, it is the mean error rate of the 1, 2, ..., N most confident rows.
+
+    Examples:
+        >>> import infometrics as im
+        >>> curve = im.reject_curve([0, 1], [0.1, 0.4])
+        >>> curve.selective_risk.tolist(), curve.aurc
+        ([0.5, 0.0], 0.25)
+
+    See Also:
+        - [`infometrics.reject_curve`][]: Makes one.
     """
 
     reject_rate: Floats
@@ -55,9 +65,22 @@ def reject_curve(
             confidence on any scale when `y_pred` is given.
         labels: The classes in column order.
         y_pred: The decisions that a 1-D `y_score` is the confidence in. Only -1, or "reject" among
-            strings, marks a row as rejected already.
+            strings, marks a row as rejected already. Any other value is a class, or an error if
+            `labels` lacks it.
         from_logits: Whether `y_score` holds logits.
         sample_weight: A weight for each row.
+
+    Examples:
+        >>> import infometrics as im
+        >>> curve = im.reject_curve([0, 1, 0, 1], [0.05, 0.9, 0.2, 0.4])
+        >>> curve.reject_rate.tolist()
+        [0.0, 0.25, 0.5, 0.75]
+        >>> curve.selective_risk.tolist()
+        [0.25, 0.0, 0.0, 0.0]
+
+    See Also:
+        - [`infometrics.RejectCurve`][]: The result.
+        - [`infometrics.plot.reject_curve`][]: Draws it.
     """
     sample = Sample(y_true, y_score, y_pred, sample_weight)
     form, classes = sample.form(), sample.classes(labels, None)

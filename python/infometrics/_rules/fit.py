@@ -41,16 +41,27 @@ def fit_rule(
 
     Its NI on the fitting rows is optimistic. Pass `cv` for the figures to expect on new rows.
 
+    Two columns are read as the second one, or for logits as the second less the first. With more columns,
+    thresholds are on the probability, after the softmax for logits. A threshold lies midway between two
+    fitting scores, and tied scores stay together. Nothing depends on the order of the rows, not even
+    `held_out`.
+
+    Scores are compared as float64, so integers beyond 2⁵³ may tie, and so may rows of logits whose best class
+    leads by more than about 37. Fitting takes memory in proportion to the rows, of which there may be 2³² -
+    1. With `per_class` it holds all the scores as float64.
+
     Args:
         y_true: The true classes.
         y_score: For two classes, a 1-D score of the second on any scale, or two columns: the rule is two
             thresholds with a reject band between them. For more, `(N, K)` probabilities or logits: the
             rule is the highest class, rejected below one probability. With `y_pred`, a 1-D confidence on
             any scale: the rule is `y_pred`, rejected below one confidence.
-        labels: The classes in column order. Needed unless they are 0 to K - 1 or `y_pred` is given.
-        y_pred: The decisions that a 1-D `y_score` is the confidence in.
+        labels: The classes in column order. They are needed unless they are 0 to K - 1 or a frame's
+            column names, or `y_pred` is given.
+        y_pred: The decisions that a 1-D `y_score` is the confidence in. Rows that it already rejects
+            stay rejected, and use up the budget.
         from_logits: Whether the columns of `y_score` are logits.
-        sample_weight: A weight for each row.
+        sample_weight: A weight for each row. A row of weight 0 is ignored, whatever it holds.
         max_reject_rate: The largest share of the fitting rows to reject. 0 forbids rejecting.
         objective: `"ni"`, or `"ni_accepted"`, under which a reject earns nothing.
         per_class: With three or more columns, fit a weight and a threshold for each class. The result is
@@ -59,8 +70,26 @@ def fit_rule(
         random_state: The seed of the folds.
         reject: What `predict` gives for a reject: by default -1, or `"reject"` for string labels.
 
+    Raises:
+        ValueError: A score is NaN, only one true class occurs, or `reject` is a class.
+
     Warns:
-        UserWarning: If the scores carry no information, or run the wrong way.
+        UserWarning: If the scores carry no information, or run the wrong way. The test is three standard
+            errors of ROC AUC or of accuracy. Below about 100 rows, noise often looks too good to be flagged.
+
+    Examples:
+        >>> import infometrics as im
+        >>> y_true = [0] * 40 + [0, 1] * 10 + [1] * 40
+        >>> y_score = [1.0] * 40 + [2.0] * 20 + [3.0] * 40
+        >>> rule = im.fit_rule(y_true, y_score)
+        >>> rule.thresholds, rule.confusion.reject_rate
+        ((1.5, 2.5), 0.2)
+        >>> im.fit_rule(y_true, y_score, max_reject_rate=0).confusion.error_rate
+        0.1
+
+    See Also:
+        - [`infometrics.DecisionRule`][]: The result.
+        - [`infometrics.bayes_rule`][]: For when the costs of errors are known.
     """
     goal = Goal.checked(objective, max_reject_rate)
     if checked_flag(per_class, "per_class") and y_pred is not None:

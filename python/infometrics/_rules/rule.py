@@ -20,6 +20,17 @@ class DecisionRule:
     """Turns scores into a class or a reject. `fit_rule`, `bayes_rule` and `from_json` make one.
 
     A rule is immutable, picklable, compares with `==`, and prints its thresholds and figures.
+
+    On the fitting rows, `predict` reproduces `confusion` exactly. The weights of a per-class rule are in its
+    printout and its JSON.
+
+    Examples:
+        >>> import infometrics as im
+        >>> rule = im.fit_rule([0] * 50 + [1] * 50, [1.0] * 50 + [3.0] * 50)
+        >>> rule.predict(2.5), rule.predict([0.0, 4.0]).tolist()
+        (1, [0, 1])
+        >>> im.DecisionRule.from_json(rule.to_json()) == rule
+        True
     """
 
     __slots__ = ("_confusion", "_held_out", "_outcomes", "_policy", "_reader")

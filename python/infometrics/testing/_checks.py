@@ -50,14 +50,23 @@ def check_cross_entropy(
         fn: Takes NumPy arrays, N classes in 0..K-1 and `(N, K)` scores, and returns what `float()` accepts.
         from_logits: Whether the scores are logits rather than probabilities.
         convention: `"exact"`, `"sklearn"`, `"torch"` or a `Convention`: the clipping, input and tolerance.
-        dtypes: The float types to try; by default the convention's.
+        dtypes: Which of float16, bfloat16, float32 and float64 to try; by default the convention's.
         soft_targets: Pass distributions, shaped and typed like the scores, in place of classes.
         weighted: Also pass `sample_weight=`, and expect the weighted mean.
-        max_examples: How many inputs to try.
-        seed: Repeats an earlier run. Each failure gives its seed.
+        max_examples: How many inputs to try. Each costs about ten calls of `fn`.
+        seed: Repeats an earlier run, on the same versions of infometrics, Hypothesis and NumPy. Each
+            failure gives its seed.
 
     Raises:
         AssertionError: Names the broken law, and ends with the smallest failing input as code to paste.
+
+    Examples:
+        >>> import infometrics as im
+        >>> from infometrics import testing
+        >>> testing.check_cross_entropy(im.cross_entropy, max_examples=10, seed=0)
+
+    See Also:
+        - [`infometrics.testing.Convention`][]: Allows for an implementation's clipping and precision.
     """
     __tracebackhide__ = True
     options = {"from_logits": from_logits, "soft_targets": soft_targets, "weighted": weighted}
@@ -79,6 +88,14 @@ def check_binary_cross_entropy(
 
     `y_true` holds N integers 0 or 1, or with `soft_targets` floats in [0, 1]. `y_score` holds N scores of the
     positive class. The rest is as in `check_cross_entropy`.
+
+    Examples:
+        >>> import infometrics as im
+        >>> from infometrics import testing
+        >>> testing.check_binary_cross_entropy(im.binary_cross_entropy, max_examples=10, seed=0)
+
+    See Also:
+        - [`infometrics.testing.check_cross_entropy`][]: Describes the options.
     """
     __tracebackhide__ = True
     options = {"from_logits": from_logits, "soft_targets": soft_targets, "weighted": weighted}
@@ -97,6 +114,16 @@ def check_normalized_information(
 
     Both arrays hold classes in 0..K-1, and `y_pred` holds -1 for a reject. At least two true classes occur.
     The rest is as in `check_cross_entropy`.
+
+    Examples:
+        >>> import infometrics as im
+        >>> from infometrics import testing
+        >>> def my_ni(y_true, y_pred):
+        ...     return im.normalized_information(y_true, y_pred, reject=-1)
+        >>> testing.check_normalized_information(my_ni, max_examples=10, seed=0)
+
+    See Also:
+        - [`infometrics.testing.check_cross_entropy`][]: Describes the options.
     """
     __tracebackhide__ = True
     _check(fn, make_task(NI, convention, weighted=weighted), max_examples, seed)
@@ -113,6 +140,16 @@ def check_mutual_information(
 
     `counts` is an int64 array, m × m or m × (m+1), with a total above 0. The rest is as in
     `check_cross_entropy`.
+
+    Examples:
+        >>> import infometrics as im
+        >>> from infometrics import testing
+        >>> def my_information(counts):
+        ...     return im.ConfusionMatrix(counts).mutual_information()
+        >>> testing.check_mutual_information(my_information, max_examples=10, seed=0)
+
+    See Also:
+        - [`infometrics.testing.check_cross_entropy`][]: Describes the options.
     """
     __tracebackhide__ = True
     _check(fn, make_task(MUTUAL_INFORMATION, convention), max_examples, seed)

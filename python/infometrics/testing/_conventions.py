@@ -40,6 +40,12 @@ class Convention:
         information_rtol: The relative error allowed in mutual information and NI.
         information_atol: The absolute error allowed on top in mutual information.
         ni_atol: The absolute error allowed on top in NI.
+
+    Examples:
+        >>> from dataclasses import replace
+        >>> from infometrics.testing import Convention
+        >>> replace(Convention.named("torch"), clip=1e-7).clip
+        1e-07
     """
 
     clip: float | Literal["eps"] | None = None

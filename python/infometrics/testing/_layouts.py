@@ -19,6 +19,7 @@ LAYOUTS = (
     "swapped",
     "record",
 )
+"""The names of the memory layouts that `with_layout` can make."""
 
 
 def _gaps(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
@@ -41,6 +42,13 @@ def with_layout(array: Array, layout: str) -> Array:
     - `"broadcast"`: stride 0 along each axis on which the values do not vary.
     - `"readonly"`, `"unaligned"`, `"swapped"`: not writeable; at an odd address; in the other byte order.
     - `"record"`: a field of a packed record array, whose strides are no multiple of the item size.
+
+    Examples:
+        >>> import numpy as np
+        >>> from infometrics.testing import strategies
+        >>> array = strategies.with_layout(np.arange(3, dtype=np.int32), "reversed")
+        >>> array.tolist(), array.strides
+        ([0, 1, 2], (-4,))
     """
     shape, dtype = array.shape, array.dtype
     if layout not in LAYOUTS:

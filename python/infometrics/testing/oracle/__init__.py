@@ -3,6 +3,9 @@
 The functions take the arguments of their namesakes in `infometrics`, as nested lists (or anything with
 `tolist()`), and return floats and lists. They use the standard library alone and share no code with the
 fast versions. `threads` is accepted and has no effect.
+
+Losses are worked in 40-digit decimals. Information is worked from exact fractions, with as many digits as its
+cancellation needs.
 """
 
 from ._information import ConfusionMatrix, confusion_matrix, normalized_information

@@ -43,7 +43,14 @@ def ratio(numerator: Fraction, denominator: Fraction) -> float:
 
 
 class ConfusionMatrix:
-    """An m × m or m × (m+1) table of counts or weights. The last of m+1 columns holds the rejects."""
+    """An m × m or m × (m+1) table of counts or weights. The last of m+1 columns holds the rejects.
+
+    Examples:
+        >>> from infometrics.testing import oracle
+        >>> matrix = oracle.ConfusionMatrix([[1, 0, 1], [0, 1, 1]])
+        >>> matrix.ni, matrix.reject_rate
+        (0.5, 0.5)
+    """
 
     def __init__(self, counts: Any, labels: Any = None) -> None:
         cells, shape = _inputs.flatten("counts", counts)
@@ -174,7 +181,13 @@ def confusion_matrix(
     ignore_index: Any = None,
     threads: int | None = None,
 ) -> ConfusionMatrix:
-    """Count each pair of a true class and a decision. A weighted cell is summed exactly and rounded once."""
+    """Count each pair of a true class and a decision. A weighted cell is summed exactly and rounded once.
+
+    Examples:
+        >>> from infometrics.testing import oracle
+        >>> oracle.confusion_matrix([0, 0, 1], [0, -1, 1], reject=-1).counts
+        [[1, 0, 1], [0, 1, 0]]
+    """
     decisions, shape = _inputs.flatten("y_pred", y_pred)
     truths = _inputs.column("y_true", y_true, shape)
     weights = _inputs.weights("sample_weight", sample_weight, shape)
@@ -228,7 +241,13 @@ def normalized_information(
     ignore_index: Any = None,
     threads: int | None = None,
 ) -> float:
-    """NI = I(T;Y) / H(T) of `confusion_matrix`; NaN when fewer than two true classes occur."""
+    """NI = I(T;Y) / H(T) of `confusion_matrix`; NaN when fewer than two true classes occur.
+
+    Examples:
+        >>> from infometrics.testing import oracle
+        >>> oracle.normalized_information([0, 0, 1, 1], [0, -1, -1, 1], reject=-1)
+        0.5
+    """
     return confusion_matrix(
         y_true, y_pred, labels=labels, reject=reject, sample_weight=sample_weight, ignore_index=ignore_index
     ).ni

@@ -124,7 +124,13 @@ def cross_entropy(
     validate: bool = True,
     threads: int | None = None,
 ) -> Any:
-    """-Σₖ cₖ t'ₖ log yₖ for each row, where t' = (1 - smoothing) t + smoothing / K."""
+    """-Σₖ cₖ t'ₖ log yₖ for each row, where t' = (1 - smoothing) t + smoothing / K.
+
+    Examples:
+        >>> from infometrics.testing import oracle
+        >>> oracle.cross_entropy([0, 1], [[0.5, 0.5], [0.75, 0.25]], base=2)
+        1.5
+    """
     rows, shape = _inputs.rows_along("y_score", y_score, axis)
     targets = targets_of(y_true, y_score, shape, axis)
     weights = _inputs.weights("sample_weight", sample_weight, shape)
@@ -185,7 +191,13 @@ def binary_cross_entropy(
     reduction: str = "mean",
     threads: int | None = None,
 ) -> Any:
-    """-t log p - (1 - t) log(1 - p) for each element."""
+    """-t log p - (1 - t) log(1 - p) for each element.
+
+    Examples:
+        >>> from infometrics.testing import oracle
+        >>> oracle.binary_cross_entropy([1, 0], [0.5, 0.75], base=2, reduction="none")
+        [1.0, 2.0]
+    """
     scores, shape = _inputs.flatten("y_score", y_score)
     targets = _inputs.column("y_true", y_true, shape)
     if len(shape) > 1 and _inputs.flatten("sample_weight", sample_weight)[1] == shape[:-1]:
@@ -227,7 +239,13 @@ def perplexity(
     validate: bool = True,
     threads: int | None = None,
 ) -> float:
-    """The exponential of the mean cross-entropy."""
+    """The exponential of the mean cross-entropy.
+
+    Examples:
+        >>> from infometrics.testing import oracle
+        >>> oracle.perplexity([2], [[0.25, 0.25, 0.25, 0.25]])
+        4.0
+    """
     nats = cross_entropy(
         y_true,
         y_score,
@@ -260,7 +278,13 @@ def entropy(
     axis: int = -1,
     threads: int | None = None,
 ) -> Any:
-    """-Σₖ pₖ log pₖ for each row."""
+    """-Σₖ pₖ log pₖ for each row.
+
+    Examples:
+        >>> from infometrics.testing import oracle
+        >>> oracle.entropy([[0.5, 0.25, 0.25]], base=2)
+        1.5
+    """
     rows, shape = _inputs.rows_along("p", p, axis)
     terms = [-dot(with_logs("p", row, values, from_logits)) for row, values in enumerate(rows)]
     return reduce(terms, Decimal(len(rows)), shape, base, reduction)
@@ -278,7 +302,13 @@ def kl_divergence(
     axis: int = -1,
     threads: int | None = None,
 ) -> Any:
-    """Σₖ pₖ log(pₖ / qₖ) for each row, or 0 where rounded rows make that negative."""
+    """Σₖ pₖ log(pₖ / qₖ) for each row, or 0 where rounded rows make that negative.
+
+    Examples:
+        >>> from infometrics.testing import oracle
+        >>> oracle.kl_divergence([[1.0, 0.0]], [[0.25, 0.75]], base=2)
+        2.0
+    """
     if _inputs.flatten("p", p)[1] != _inputs.flatten("q", q)[1]:
         raise ValueError("p and q have different shapes")
     p_rows, shape = _inputs.rows_along("p", p, axis)

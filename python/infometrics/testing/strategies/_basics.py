@@ -48,7 +48,16 @@ def laid_out(dials: Dials, array: Array, layout: Layout) -> Array:
 def shapes(
     dials: Dials, *, min_classes: int = 2, max_classes: int = 300, max_rows: int = 300, max_cells: int = 4096
 ) -> tuple[int, int]:
-    """`(rows, classes)`, with at most `max_cells` cells unless one row has more."""
+    """`(rows, classes)`, with at most `max_cells` cells unless one row has more.
+
+    Examples:
+        >>> from hypothesis import given
+        >>> from infometrics.testing import strategies
+        >>> @given(strategies.shapes(max_classes=10, max_cells=100))
+        ... def test(shape):
+        ...     assert shape[0] * shape[1] <= 100
+        >>> test()
+    """
     rows, classes = (
         dials.choose(size_options(1, max_rows)),
         dials.choose(size_options(min_classes, max_classes)),
@@ -63,20 +72,57 @@ def shape_of(dials: Dials, rows: Size, classes: Size) -> tuple[int, int]:
 
 
 def sizes(min_value: int = 1, max_value: int = 300) -> st.SearchStrategy[int]:
-    """Numbers of rows or classes: often small, and often next to a power of two, where vector loops end."""
+    """Numbers of rows or classes: often small, and often next to a power of two, where vector loops end.
+
+    Examples:
+        >>> from hypothesis import given
+        >>> from infometrics.testing import strategies
+        >>> @given(strategies.sizes(2, 64))
+        ... def test(size):
+        ...     assert 2 <= size <= 64
+        >>> test()
+    """
     return st.sampled_from(size_options(min_value, max_value))
 
 
 def float_dtypes() -> st.SearchStrategy[np.dtype[Any]]:
-    """float32, float64, float16 and, where `ml_dtypes` is installed, bfloat16."""
+    """float32, float64, float16 and, where `ml_dtypes` is installed, bfloat16.
+
+    Examples:
+        >>> from hypothesis import given
+        >>> from infometrics.testing import strategies
+        >>> @given(strategies.float_dtypes())
+        ... def test(dtype):
+        ...     assert dtype.itemsize in (2, 4, 8)
+        >>> test()
+    """
     return st.sampled_from([float_dtype(name) for name in FLOAT_TYPES])
 
 
 def label_dtypes(classes: int = 2, *, signed: bool = False) -> st.SearchStrategy[np.dtype[Any]]:
-    """The integer types that hold 0..classes-1; with `signed`, -1 too."""
+    """The integer types that hold 0..classes-1; with `signed`, -1 too.
+
+    Examples:
+        >>> from hypothesis import given
+        >>> from infometrics.testing import strategies
+        >>> @given(strategies.label_dtypes(signed=True))
+        ... def test(dtype):
+        ...     assert dtype.kind == "i"
+        >>> test()
+    """
     return st.sampled_from(label_options(classes, signed))
 
 
 def layouts() -> st.SearchStrategy[str]:
-    """The names in `LAYOUTS`, for `with_layout`."""
+    """The names in `LAYOUTS`, for `with_layout`.
+
+    Examples:
+        >>> import numpy as np
+        >>> from hypothesis import given
+        >>> from infometrics.testing import strategies
+        >>> @given(strategies.layouts())
+        ... def test(layout):
+        ...     assert strategies.with_layout(np.arange(3), layout).tolist() == [0, 1, 2]
+        >>> test()
+    """
     return st.sampled_from(LAYOUTS)

@@ -19,6 +19,15 @@ def hard_targets(dials: Dials, y_score: Array, *, dtype: DType = None, layout: L
     """A class for each row of `y_score`: the likeliest, a random one, the last, or the least likely.
 
     Targets follow the scores because tiny losses arise only where a confident row is right.
+
+    Examples:
+        >>> import numpy as np
+        >>> from hypothesis import given
+        >>> from infometrics.testing import strategies
+        >>> @given(strategies.hard_targets(np.array([[0.9, 0.1]])))
+        ... def test(y_true):
+        ...     assert y_true.tolist() in ([0], [1])
+        >>> test()
     """
     rows, classes = y_score.shape
     scores = y_score.astype(np.float64)
@@ -33,7 +42,17 @@ def hard_targets(dials: Dials, y_score: Array, *, dtype: DType = None, layout: L
 
 
 def soft_targets(dials: Dials, y_score: Array, *, dtype: DType = None, layout: Layout = None) -> Array:
-    """A distribution for each row of `y_score`: one-hot, nearly so, or any row of `probabilities`."""
+    """A distribution for each row of `y_score`: one-hot, nearly so, or any row of `probabilities`.
+
+    Examples:
+        >>> import numpy as np
+        >>> from hypothesis import given
+        >>> from infometrics.testing import strategies
+        >>> @given(strategies.soft_targets(np.full((2, 4), 0.25)))
+        ... def test(y_true):
+        ...     assert y_true.shape == (2, 4)
+        >>> test()
+    """
     rows, classes = y_score.shape
     found = float_type(dials, dtype)
     if dials.one_in(2):
@@ -53,7 +72,17 @@ def binary_targets(
     dtype: DType = None,
     layout: Layout = None,
 ) -> Array:
-    """0 or 1 for each element of a 1-D `y_score`: right, random or wrong. With `soft`, floats in [0, 1]."""
+    """0 or 1 for each element of a 1-D `y_score`: right, random or wrong. With `soft`, floats in [0, 1].
+
+    Examples:
+        >>> import numpy as np
+        >>> from hypothesis import given
+        >>> from infometrics.testing import strategies
+        >>> @given(strategies.binary_targets(np.array([0.1, 0.9])))
+        ... def test(y_true):
+        ...     assert set(y_true.tolist()) <= {0, 1}
+        >>> test()
+    """
     if soft and dials.one_in(2):
         return binary_probabilities(dials, len(y_score), dtype=dtype, layout=layout)
     right = y_score.astype(np.float64) > (0 if from_logits else 0.5)
@@ -76,6 +105,14 @@ def decisions(
     """`(y_true, y_pred)` over the classes 0..classes-1, with -1 for a reject.
 
     Classes are balanced or skewed, and some may not occur. Decisions run from perfect to random or constant.
+
+    Examples:
+        >>> from hypothesis import given
+        >>> from infometrics.testing import strategies
+        >>> @given(strategies.decisions(rows=5, classes=2))
+        ... def test(pair):
+        ...     assert set(pair[1].tolist()) <= {-1, 0, 1}
+        >>> test()
     """
     m, n = dials.pick(classes, size_options(2)), dials.pick(rows, size_options(1, 1100))
     rng = dials.rng()
@@ -91,7 +128,16 @@ def decisions(
 
 
 def weights(dials: Dials, rows: Size = None, *, dtype: DType = None, layout: Layout = None) -> Array:
-    """`(rows,)` weights: equal, whole, fractional or far apart, tiny or huge. Some, never all, are 0."""
+    """`(rows,)` weights: equal, whole, fractional or far apart, tiny or huge. Some, never all, are 0.
+
+    Examples:
+        >>> from hypothesis import given
+        >>> from infometrics.testing import strategies
+        >>> @given(strategies.weights(3))
+        ... def test(sample_weight):
+        ...     assert (sample_weight > 0).any()
+        >>> test()
+    """
     n = dials.pick(rows, size_options())
     found = float_type(dials, dtype)
     rng = dials.rng()

@@ -79,6 +79,15 @@ def logits(
     """`(rows, classes)` logits: ordinary, tied, very confident, far from 0, and with `masks` partly `-inf`.
 
     Each row has a finite logit. Finite logits reach `max_magnitude`, or the largest value of the dtype.
+
+    Examples:
+        >>> import numpy as np
+        >>> from hypothesis import given
+        >>> from infometrics.testing import strategies
+        >>> @given(strategies.logits(2, 3, masks=False))
+        ... def test(y_score):
+        ...     assert np.isfinite(y_score).all()
+        >>> test()
     """
     found, limits = _float_type(dials, dtype)
     bound = min(max_magnitude, limits.largest)
@@ -105,6 +114,14 @@ def probabilities(
 
     A row sums to 1 as nearly as its dtype allows. With `rounded`, some sum to 1 only within 0.4%, or hold
     values up to 5e-5 outside [0, 1], as rows that were stored with few digits do.
+
+    Examples:
+        >>> from hypothesis import given
+        >>> from infometrics.testing import strategies
+        >>> @given(strategies.probabilities(2, 3))
+        ... def test(y_score):
+        ...     assert y_score.shape == (2, 3) and (y_score >= 0).all()
+        >>> test()
     """
     found, limits = _float_type(dials, dtype)
     values = _peaked(dials, *shape_of(dials, rows, classes), limits, masks=True)
@@ -141,7 +158,17 @@ def binary_logits(
     infinite: bool = True,
     max_magnitude: float = math.inf,
 ) -> Array:
-    """`(rows,)` logits of the positive class: ordinary, very confident and, with `infinite`, ±inf."""
+    """`(rows,)` logits of the positive class: ordinary, very confident and, with `infinite`, ±inf.
+
+    Examples:
+        >>> import numpy as np
+        >>> from hypothesis import given
+        >>> from infometrics.testing import strategies
+        >>> @given(strategies.binary_logits(4, infinite=False))
+        ... def test(y_score):
+        ...     assert np.isfinite(y_score).all()
+        >>> test()
+    """
     found, limits = _float_type(dials, dtype)
     bound = min(max_magnitude, limits.largest)
     values = np.clip(_two_sided(dials, dials.pick(rows, size_options()), limits), -bound, bound)
@@ -155,6 +182,14 @@ def binary_probabilities(
     """`(rows,)` probabilities of the positive class: ordinary, 0, 1, next to either, and subnormal.
 
     With `rounded`, some lie up to 5e-5 outside [0, 1].
+
+    Examples:
+        >>> from hypothesis import given
+        >>> from infometrics.testing import strategies
+        >>> @given(strategies.binary_probabilities(4))
+        ... def test(y_score):
+        ...     assert ((y_score >= 0) & (y_score <= 1)).all()
+        >>> test()
     """
     found, limits = _float_type(dials, dtype)
     with np.errstate(under="ignore"):

@@ -24,6 +24,14 @@ def count_tables(
 
     They are small or huge; arbitrary, lopsided, independent, nearly independent, perfect or nearly perfect;
     and some have empty rows and columns.
+
+    Examples:
+        >>> from hypothesis import given
+        >>> from infometrics.testing import strategies
+        >>> @given(strategies.count_tables(2, reject_column=True))
+        ... def test(counts):
+        ...     assert counts.shape == (2, 3)
+        >>> test()
     """
     if not 1 <= max_total < 2**63:
         raise ValueError(f"max_total must lie between 1 and 2**63 - 1, not {max_total}")
