@@ -134,10 +134,12 @@ class Evaluator:
 
     def _rows(self) -> int:
         """The rows counted, and the bad ones left out."""
-        return self._state.rows()
+        totals = self._state.totals()
+        return totals.rows + totals.invalid_rows
 
-    def _sums(self) -> _native.StateSums:
-        return self._state.sums()
+    def _sums(self) -> tuple[_native.StateTotals, list[tuple[tuple[int, int], float]]]:
+        """The totals and the cells in use, of an evaluator that no other thread updates."""
+        return self._state.totals(), self._state.cells()
 
     def _settings(self) -> _native.StateSettings:
         return self._state.settings()
@@ -160,11 +162,11 @@ class Evaluator:
 
     def report(self) -> Report:
         """The figures over all rows so far."""
-        found = self._state.report()
+        state = self._state.copy()
+        found, confusion = state.totals(), wrap_table(state.table(), self._classes)
         # With one NaN object, reports that lack the same figure compare equal.
         mean, finite_mean = (math.nan if mean is None else mean for mean in (found.mean, found.finite_mean))
-        confusion = wrap_table(found.table, self._classes)
-        return Report(found.n, found.n_invalid, found.n_infinite, mean, finite_mean, confusion)
+        return Report(found.rows, found.invalid_rows, found.infinite_rows, mean, finite_mean, confusion)
 
     def merge(self, other: Evaluator) -> Evaluator:
         """Add another evaluator's totals to this one, and return this one."""

@@ -7,46 +7,6 @@ from numpy.typing import NDArray
 _Array: TypeAlias = NDArray[Any]
 _Reduced: TypeAlias = float | NDArray[np.float64]
 
-__all__ = [
-    "IGNORED",
-    "MAX_CLASSES",
-    "ROUNDING",
-    "VERSION",
-    "Codebook",
-    "Entropies",
-    "Information",
-    "LabelError",
-    "Pairs",
-    "Rates",
-    "ScoreFault",
-    "State",
-    "StateReport",
-    "StateSettings",
-    "StateSums",
-    "Table",
-    "binary_cross_entropy",
-    "cell_parts",
-    "check_pairs",
-    "check_scores",
-    "check_threads",
-    "clipped_costs",
-    "count_pairs",
-    "cross_entropy",
-    "encode_labels",
-    "entropy",
-    "fit_bands",
-    "fit_confidence",
-    "fit_per_class",
-    "kl_divergence",
-    "number_list",
-    "number_strings",
-    "number_texts",
-    "reject_curve",
-    "simd_backends",
-    "sum_tolerance",
-    "table_of_counts",
-]
-
 VERSION: str
 MAX_CLASSES: int
 IGNORED: int
@@ -186,22 +146,14 @@ class StateSettings:
     count_invalid: bool
 
 @final
-class StateReport:
-    n: int
-    n_invalid: int
-    n_infinite: int
-    mean: float | None
-    finite_mean: float | None
-    table: Table
-
-@final
-class StateSums:
+class StateTotals:
     rows: int
     invalid_rows: int
     infinite_rows: int
+    mean: float | None
+    finite_mean: float | None
     finite_loss: float
     finite_weight: float
-    cells: list[tuple[tuple[int, int], float]]
 
 _Coded: TypeAlias = tuple[_Array, Codebook]
 _CodedBatch: TypeAlias = tuple[_Coded, _Array | None, _Coded | None, _Array | None]
@@ -229,9 +181,9 @@ class State:
     def equals(self, other: State) -> bool: ...
     def copy(self) -> State: ...
     def drain(self) -> State: ...
-    def report(self) -> StateReport: ...
-    def rows(self) -> int: ...
-    def sums(self) -> StateSums: ...
+    def totals(self) -> StateTotals: ...
+    def table(self) -> Table: ...
+    def cells(self) -> list[tuple[tuple[int, int], float]]: ...
     def to_bytes(self) -> bytes: ...
     @staticmethod
     def from_bytes(data: bytes) -> State: ...

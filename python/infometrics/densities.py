@@ -21,12 +21,13 @@ from numpy.typing import ArrayLike
 
 from infometrics._confusion_matrix import ConfusionMatrix
 from infometrics._extras import needs_extra
+from infometrics._inputs.entries import Floats
 
 with needs_extra("sklearn"):
     from infometrics._densities.bayes import bayes_regions
     from infometrics._densities.information import information_regions
 
-from infometrics._densities.mixture import REJECT, Floats, Ints, Mixture
+from infometrics._densities.mixture import REJECT, Ints, Mixture
 from infometrics._inputs.arrays import real_array, refuse_nan
 from infometrics._rules.options import Goal, Objective, checked_costs
 

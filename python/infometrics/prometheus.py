@@ -105,11 +105,11 @@ class Metrics:
         """
         tag_values, batch = self._tag_values(tags), self._empty.copy()
         batch.update(y_true, y_score, y_pred=y_pred, sample_weight=sample_weight)
-        sums = batch._sums()
-        if not math.isfinite(sums.finite_loss + sum(amount for _, amount in sums.cells)):
+        sums, cells = batch._sums()
+        if not math.isfinite(sums.finite_loss + sum(amount for _, amount in cells)):
             raise ValueError("the weights or losses add up to more than a counter can hold")
         series = self._series(tag_values)
-        for (row, column), amount in sums.cells:
+        for (row, column), amount in cells:
             series.cells[row][column].inc(amount)
         for name, amount in (
             ("rows", sums.rows),

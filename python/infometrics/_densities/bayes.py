@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from infometrics._densities.grid import HALVINGS, UNDECIDED, Grid, make_grid, merge_intervals
-from infometrics._densities.mixture import REJECT, Floats, Ints, Mixture
+from infometrics._densities.mixture import REJECT, Ints, Mixture
+from infometrics._inputs.entries import Floats
 from infometrics._rules.policies import cheapest
 
 

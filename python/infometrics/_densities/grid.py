@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from infometrics._densities.mixture import Floats, Ints, Mixture, call
+from infometrics._densities.mixture import Ints, Mixture, call
+from infometrics._inputs.entries import Floats
 
 # With two classes these make fewer than 4,096 cells, up to which the search under a budget is exact.
 _BODY = np.arange(1, 1024) / 1024

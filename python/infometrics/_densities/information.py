@@ -14,7 +14,8 @@ from scipy.special import rel_entr
 from infometrics import _native
 from infometrics._confusion_matrix import ConfusionMatrix
 from infometrics._densities.grid import UNDECIDED, make_grid, merge_intervals
-from infometrics._densities.mixture import REJECT, Floats, Ints, Mixture
+from infometrics._densities.mixture import REJECT, Ints, Mixture
+from infometrics._inputs.entries import Floats
 from infometrics._rules.options import Goal
 
 Regions = tuple[Floats, Ints]

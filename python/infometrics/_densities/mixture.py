@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from infometrics._inputs.arrays import real_array
+from infometrics._inputs.entries import Floats
 
-Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 
 REJECT = -1

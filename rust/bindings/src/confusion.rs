@@ -132,11 +132,7 @@ impl Table {
     }
 
     fn per_class<'py>(&self, py: Python<'py>) -> PyResult<Vec<(Object<'py>, [f64; 3])>> {
-        self.0
-            .class_totals()
-            .figures()
-            .map(|(support, rates)| Ok((self.amount(py, support)?, rates)))
-            .collect()
+        self.0.per_class().iter().map(|(support, rates)| Ok((self.amount(py, support)?, *rates))).collect()
     }
 
     fn information(&self, py: Python<'_>) -> PyResult<Information> {

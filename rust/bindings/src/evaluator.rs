@@ -5,10 +5,10 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use infometrics_core::array::View;
 use infometrics_core::evaluator::{self, Counts, Name, Settings, Update};
 use infometrics_core::labels::{self, Label, LabelColumn};
 use infometrics_core::selection::{OnInvalid, count_codes};
+use infometrics_core::{array::View, confusion::Cell};
 use pyo3::types::{PyBool, PyFloat, PyList, PyString};
 use pyo3::{IntoPyObjectExt, prelude::*};
 use smallvec::SmallVec;
@@ -19,7 +19,7 @@ use crate::confusion::Table;
 use crate::errors::OrRaise;
 use crate::labels::{Codebook, label_object};
 use crate::machine::run;
-use crate::records::{StateReport, StateSettings, StateSums};
+use crate::records::{StateSettings, StateTotals};
 
 #[pyclass(frozen, module = "infometrics._native")]
 pub struct State {
@@ -172,38 +172,20 @@ impl State {
         self.lock().drain().into()
     }
 
-    fn report(&self, py: Python<'_>) -> PyResult<StateReport> {
-        let state = self.snapshot();
-        let (counts, scored) = (state.counts(), &state.counts().scored);
-        Ok(StateReport {
-            n: counts.rows,
-            n_invalid: counts.invalid_rows,
-            n_infinite: scored.infinite_rows,
-            mean: scored.mean(),
-            finite_mean: scored.finite_mean(),
-            table: Table(state.table()).into_py_any(py)?,
-        })
-    }
-
-    /// The rows counted and the bad ones together.
-    fn rows(&self) -> u64 {
-        let state = self.lock();
-        state.counts().rows + state.counts().invalid_rows
-    }
-
-    fn sums(&self) -> StateSums {
+    fn totals(&self) -> StateTotals {
         let state = self.lock();
         let Counts { rows, invalid_rows, ref scored, .. } = *state.counts();
-        let cells = state.cells().map(|(cell, weight)| (cell, weight.to_f64())).collect();
-        let [finite_loss, finite_weight] = state.counts().finite_sums();
-        StateSums {
-            rows,
-            invalid_rows,
-            infinite_rows: scored.infinite_rows,
-            finite_loss,
-            finite_weight,
-            cells,
-        }
+        let (infinite_rows, mean, finite_mean) = (scored.infinite_rows, scored.mean(), scored.finite_mean());
+        let [finite_loss, finite_weight] = scored.finite_sums();
+        StateTotals { rows, invalid_rows, infinite_rows, mean, finite_mean, finite_loss, finite_weight }
+    }
+
+    fn table(&self) -> Table {
+        Table(self.lock().table())
+    }
+
+    fn cells(&self) -> Vec<(Cell, f64)> {
+        self.lock().cells().map(|(cell, weight)| (cell, weight.to_f64())).collect()
     }
 
     fn to_bytes(&self) -> Vec<u8> {

@@ -30,7 +30,7 @@ mod _native {
         evaluator::State,
         labels::{Codebook, encode_labels, number_strings},
         machine::{check_threads, simd_backends},
-        records::{Entropies, Rates, ScoreFault, StateReport, StateSettings, StateSums},
+        records::{Entropies, Rates, ScoreFault, StateSettings, StateTotals},
         rules::{cell_parts, fit_bands, fit_confidence, fit_per_class, reject_curve, table_of_counts},
         texts::{number_list, number_texts},
     };
@@ -45,7 +45,9 @@ mod _native {
     const ROUNDING: f64 = infometrics_core::kernels::ROUNDING;
 
     #[pymodule_init]
-    fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        // Otherwise the stub would have to list every name a second time.
+        module.delattr("__all__")?;
         super::machine::choose_backend()
     }
 }

@@ -1,6 +1,5 @@
 //! Results with named fields.
 
-use infometrics_core::confusion::Cell;
 use pyo3::prelude::*;
 
 macro_rules! records {
@@ -18,11 +17,9 @@ records! {
     /// The first bad row of some scores. A fault of the whole row has no column.
     ScoreFault { row: usize, column: Option<usize>, value: f64, kind: &'static str, message: String }
     StateSettings { classes: u32, labels: Py<PyAny>, reject: Py<PyAny>, ignore_index: Py<PyAny>, count_invalid: bool }
-    StateReport {
-        n: u64, n_invalid: u64, n_infinite: u64, mean: Option<f64>, finite_mean: Option<f64>, table: Py<PyAny>
-    }
-    /// What adds up in plain floats.
-    StateSums {
-        rows: u64, invalid_rows: u64, infinite_rows: u64, finite_loss: f64, finite_weight: f64, cells: Vec<(Cell, f64)>
+    /// The finite loss and its weight are what adds up in plain floats.
+    StateTotals {
+        rows: u64, invalid_rows: u64, infinite_rows: u64, mean: Option<f64>, finite_mean: Option<f64>,
+        finite_loss: f64, finite_weight: f64
     }
 }

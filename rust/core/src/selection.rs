@@ -132,40 +132,34 @@ impl Selection<'_> {
         plain
     }
 
-    /// `read`, with no `UNKNOWN` left. Gives the number of bad rows that were left out.
-    pub(crate) fn settle(
+    /// Gives `visit` each block of `rows`, with no `UNKNOWN` left. Returns the number of bad rows left out.
+    pub(crate) fn for_each_block(
         &self,
         backend: Backend,
         rows: Range<usize>,
         on_invalid: OnInvalid,
-        block: &mut SelectedBlock,
+        mut visit: impl FnMut(Range<usize>, &SelectedBlock),
     ) -> Result<u64> {
-        let mut invalid = 0;
-        if !self.read(backend, rows.clone(), block) {
-            for (index, row) in rows.enumerate() {
-                if block.classes[index] == UNKNOWN {
-                    block.set(index, on_invalid.settle(self.row(row), &mut invalid)?);
+        let (mut block, mut invalid) = (SelectedBlock::default(), 0);
+        for rows in pieces(rows, BLOCK) {
+            if !self.read(backend, rows.clone(), &mut block) {
+                for (index, row) in rows.clone().enumerate() {
+                    if block.classes[index] == UNKNOWN {
+                        block.set(index, on_invalid.settle(self.row(row), &mut invalid)?);
+                    }
                 }
             }
+            visit(rows, &block);
         }
         Ok(invalid)
     }
 
     /// The class of every row, `IGNORED` where it adds nothing.
     pub fn write_classes(&self, backend: Backend, out: &mut [u32]) -> Result<()> {
-        let mut block = SelectedBlock::default();
-        for rows in pieces(0..out.len(), BLOCK) {
-            self.settle(backend, rows.clone(), OnInvalid::Raise, &mut block)?;
+        let written = self.for_each_block(backend, 0..out.len(), OnInvalid::Raise, |rows, block| {
             out[rows.clone()].copy_from_slice(&block.classes[..rows.len()]);
-        }
-        Ok(())
-    }
-
-    /// The error of the first bad row among the first `rows`, if there is one.
-    pub fn check(&self, backend: Backend, rows: usize) -> Result<()> {
-        let mut block = SelectedBlock::default();
-        pieces(0..rows, BLOCK)
-            .try_for_each(|rows| self.settle(backend, rows, OnInvalid::Raise, &mut block).map(drop))
+        });
+        written.map(drop)
     }
 }
 
@@ -173,12 +167,10 @@ impl Selection<'_> {
 pub fn count_codes(backend: Backend, column: LabelColumn, on_invalid: OnInvalid) -> Result<(Vec<u64>, u64)> {
     let (len, mut counts) = (column.rows.len(), vec![0; column.codebook.classes() as usize + 1]);
     let selection = Selection { classes: Some(column), ..Selection::default() };
-    let (mut block, mut invalid) = (SelectedBlock::default(), 0);
-    for rows in pieces(0..len, BLOCK) {
-        invalid += selection.settle(backend, rows.clone(), on_invalid, &mut block)?;
+    let invalid = selection.for_each_block(backend, 0..len, on_invalid, |rows, block| {
         let codes = block.classes[..rows.len()].iter().filter(|&&code| code != IGNORED);
         codes.for_each(|&code| counts[code as usize] += 1);
-    }
+    })?;
     Ok((counts, invalid))
 }
 

@@ -12,5 +12,5 @@ mod tally;
 pub use information::{Information, Norm};
 pub use pairs::{PairCounts, PairPlan};
 pub(crate) use table::checked_classes;
-pub use table::{Cell, ClassTotals, Rates, Table};
+pub use table::{Cell, Rates, Table};
 pub(crate) use tally::Tally;

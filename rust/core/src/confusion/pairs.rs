@@ -8,7 +8,7 @@ use super::{Table, Tally};
 use crate::array::{Rows, View};
 use crate::labels::{Codebook, IGNORED, Label, LabelColumn};
 use crate::parallel::{Machine, pieces};
-use crate::selection::{Selection, checked_weight, is_weight, weight_rows};
+use crate::selection::{OnInvalid, Selection, checked_weight, is_weight, weight_rows};
 use crate::simd::{Backend, dispatch};
 use crate::{BLOCK, Error, MAX_CLASSES, Result};
 use crate::{dtype::Dtype, exact::Exact};
@@ -104,7 +104,7 @@ impl<'a> PairPlan<'a> {
             decisions: Some(LabelColumn::new(self.y_pred.clone(), decisions)),
             weights: self.weights.clone(),
         };
-        selection.check(backend, self.y_true.len())
+        selection.for_each_block(backend, 0..self.y_true.len(), OnInvalid::Raise, |_, _| ()).map(drop)
     }
 }
 

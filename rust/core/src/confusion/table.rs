@@ -14,15 +14,6 @@ pub struct Table {
     cells: Vec<(Cell, Exact)>,
 }
 
-/// Exact totals for each class.
-pub struct ClassTotals {
-    pub support: Vec<Exact>,
-    /// With one more entry, for the rejects.
-    pub decided: Vec<Exact>,
-    pub correct: Vec<Exact>,
-    pub rejected: Vec<Exact>,
-}
-
 /// Each is NaN if it is 0 / 0.
 pub struct Rates {
     pub accuracy: f64,
@@ -134,20 +125,22 @@ impl Table {
         self.cells.iter().map(|(_, weight)| weight).sum()
     }
 
-    pub fn class_totals(&self) -> ClassTotals {
-        let zeros = |extra: usize| vec![Exact::default(); self.classes as usize + extra];
-        let mut totals =
-            ClassTotals { support: zeros(0), decided: zeros(1), correct: zeros(0), rejected: zeros(0) };
+    /// Each class's support, and its precision, recall and reject rate.
+    pub fn per_class(&self) -> Vec<(Exact, [f64; 3])> {
+        let mut sums = vec![<[Exact; 4]>::default(); self.classes as usize];
         for &((row, column), ref weight) in &self.cells {
-            totals.support[row as usize].add(weight);
-            totals.decided[column as usize].add(weight);
+            let [support, _, correct, rejected] = &mut sums[row as usize];
+            support.add(weight);
             if column == row {
-                totals.correct[row as usize].add(weight);
-            } else if column == self.classes {
-                totals.rejected[row as usize].add(weight);
+                correct.add(weight);
             }
+            if column == self.classes { rejected } else { &mut sums[column as usize][1] }.add(weight);
         }
-        totals
+        let figures = |[support, decided, correct, rejected]: [Exact; 4]| {
+            let rates = [correct.over(&decided), correct.over(&support), rejected.over(&support)];
+            (support, rates)
+        };
+        sums.into_iter().map(figures).collect()
     }
 
     pub fn rates(&self) -> Rates {
@@ -168,23 +161,6 @@ impl Table {
             coverage: accepted.over(&total),
             selective_risk: wrong.over(&accepted),
         }
-    }
-}
-
-impl ClassTotals {
-    /// Support, precision, recall and reject rate of each class in turn.
-    pub fn figures(&self) -> impl Iterator<Item = (&Exact, [f64; 3])> {
-        self.support.iter().enumerate().map(|(class, support)| {
-            let correct = &self.correct[class];
-            (
-                support,
-                [
-                    correct.over(&self.decided[class]),
-                    correct.over(support),
-                    self.rejected[class].over(support),
-                ],
-            )
-        })
     }
 }
 

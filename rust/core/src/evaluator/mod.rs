@@ -31,12 +31,6 @@ pub struct Counts {
 }
 
 impl Counts {
-    /// The loss and the weight of the scored rows whose loss is finite, each rounded once.
-    pub fn finite_sums(&self) -> [f64; 2] {
-        let weight = self.scored.weight.checked_sub(&self.scored.infinite_weight).unwrap_or_default();
-        [self.scored.loss.to_f64(), weight.to_f64()]
-    }
-
     fn add(&mut self, other: &Self) {
         self.rows += other.rows;
         self.weighted_rows += other.weighted_rows;

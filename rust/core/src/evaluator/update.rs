@@ -9,7 +9,7 @@ use crate::array::View;
 use crate::confusion::{Cell, Tally};
 use crate::exact::Exact;
 use crate::labels::{Codebook, IGNORED, LabelColumn};
-use crate::parallel::{Machine, pieces};
+use crate::parallel::Machine;
 use crate::scores::{Options, Plan};
 use crate::selection::{OnInvalid, SelectedBlock, Selection, weight_rows};
 use crate::simd::{Backend, dispatch};
@@ -138,12 +138,9 @@ impl<'a> Update<'a> {
                 scored.add_to(&mut part.increment.counts.scored, true);
             }),
             Source::Decisions(selection) => {
-                let mut block = SelectedBlock::default();
-                for rows in pieces(rows, BLOCK) {
-                    part.increment.counts.invalid_rows +=
-                        selection.settle(backend, rows.clone(), self.on_invalid, &mut block)?;
-                    part.add(backend, &block, rows.len(), weighted);
-                }
+                let add = |rows: Range<usize>, block: &_| part.add(backend, block, rows.len(), weighted);
+                part.increment.counts.invalid_rows +=
+                    selection.for_each_block(backend, rows, self.on_invalid, add)?;
                 Ok(())
             }
         }

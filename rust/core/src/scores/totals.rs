@@ -47,6 +47,11 @@ impl Totals {
             .then(|| if self.infinite_rows > 0 { f64::INFINITY } else { self.loss.over(&self.weight) })
     }
 
+    /// The loss and the weight of the rows of finite loss, each rounded once.
+    pub fn finite_sums(&self) -> [f64; 2] {
+        [self.loss.to_f64(), self.weight.checked_sub(&self.infinite_weight).unwrap_or_default().to_f64()]
+    }
+
     /// The mean over the rows of finite loss.
     pub fn finite_mean(&self) -> Option<f64> {
         let weight = self.weight.checked_sub(&self.infinite_weight)?;
