@@ -10,6 +10,7 @@ import pytest
 
 PACKAGE = Path(infometrics.__file__).parent
 ANYWHERE = "_extras _lock"
+CLI_BASE = "_cli.errors _cli.files _cli.labels _cli.names _cli.options"
 # A part is a module or a folder, and may import itself. "" is the package's own __init__.py.
 MAY_IMPORT = {
     "_extras": "",
@@ -37,7 +38,20 @@ MAY_IMPORT = {
     "testing": "",
     "": "_build_info _confusion _confusion_matrix _cross_entropy _evaluator _native _report _rules _windowed",
     "__main__": "_cli.main",
-    "_cli": "infometrics _text _native _inputs _prometheus_rules plot testing",
+    "_cli": "",
+    "_cli.errors": "",
+    "_cli.names": "",
+    "_cli.files": "_cli.errors",
+    "_cli.labels": "_cli.names",
+    "_cli.options": "_cli.labels",
+    "_cli.readers": CLI_BASE,
+    "_cli.cells": f"_cli.readers {CLI_BASE} _native",
+    "_cli.layouts": f"_cli.cells _cli.readers {CLI_BASE}",
+    "_cli.log": f"_cli.layouts _cli.cells _cli.readers {CLI_BASE} _inputs",
+    "_cli.output": f"_cli.log {CLI_BASE} infometrics plot _text",
+    "_cli.commands": f"_cli.output _cli.log {CLI_BASE} infometrics plot _prometheus_rules testing",
+    "_cli.arguments": "_cli.labels",
+    "_cli.main": "_cli.arguments _cli.commands _cli.errors _cli.output.document infometrics",
 }
 
 

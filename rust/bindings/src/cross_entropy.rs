@@ -112,11 +112,6 @@ pub fn binary_cross_entropy<'py>(
 }
 
 #[pyfunction]
-pub fn sum_tolerance(width: usize) -> f64 {
-    infometrics_core::kernels::sum_tolerance(width)
-}
-
-#[pyfunction]
 pub fn entropy<'py>(
     p: &Array<'py>,
     from_logits: &Object<'py>,

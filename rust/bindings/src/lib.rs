@@ -23,9 +23,7 @@ mod _native {
     use super::{
         compat::clipped_costs,
         confusion::{Information, Pairs, Table, check_pairs, count_pairs},
-        cross_entropy::{
-            binary_cross_entropy, check_scores, cross_entropy, entropy, kl_divergence, sum_tolerance,
-        },
+        cross_entropy::{binary_cross_entropy, check_scores, cross_entropy, entropy, kl_divergence},
         errors::LabelError,
         evaluator::State,
         labels::{Codebook, encode_labels, number_strings},
@@ -41,8 +39,6 @@ mod _native {
     const MAX_CLASSES: usize = infometrics_core::MAX_CLASSES;
     #[pymodule_export]
     const IGNORED: u32 = infometrics_core::labels::IGNORED;
-    #[pymodule_export]
-    const ROUNDING: f64 = infometrics_core::kernels::ROUNDING;
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -1,33 +1,22 @@
-"""The check of a chunk's scores."""
+"""The library's check of scores, applied first so that a message can name line, column and flag."""
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from ..._native import ROUNDING, sum_tolerance
+from ... import _native
 from .faults import Faults
 from .floats import Floats
 
+_PROBLEMS = {
+    "probability": "{:g} is not a probability. If the scores are logits, pass --logits",
+    "sum": "the probabilities sum to {:.6g}, not 1",
+    "logit": "{:g} is not a usable logit",
+    "all_masked": "no logit of the row is finite",
+}
+
 
 def check_scores(values: Floats, name: str, columns: Sequence[str], logits: bool, faults: Faults) -> None:
-    """The library's rules, applied first so that a message can name line, column and flag."""
-    matrix = values.reshape(len(values), -1)
-    if logits and values.ndim == 1:
-        return
-    if logits:
-        bad, problem = np.isposinf(matrix), "is not a usable logit"
-        faults.add(np.isneginf(matrix).all(axis=1), name, "no logit of the row is finite")
-    else:
-        bad = (matrix < np.float64(-ROUNDING)) | (matrix > np.float64(1 + ROUNDING))
-        problem = "is not a probability. If the scores are logits, pass --logits"
-    if bad.any():
-        row, item = np.argwhere(bad)[0]
-        column = columns[item] if len(columns) > 1 else name
-        faults.add(bad.any(axis=1), column, f"{matrix[row, item]:g} {problem}")
-    if not logits and values.ndim == 2:
-        sums = matrix.clip(0, 1).sum(axis=1, dtype=np.float64)
-        faults.add(
-            np.abs(sums - 1) > sum_tolerance(matrix.shape[1]),
-            name,
-            lambda row: f"the probabilities sum to {sums[row]:.6g}, not 1",
-        )
+    """`name` stands for all of the `columns`."""
+    bad, fault = _native.check_scores(values, logits, None)
+    if fault:
+        column = columns[fault.column] if len(columns) > 1 and fault.column is not None else name
+        faults.add(bad, column, _PROBLEMS[fault.kind].format(fault.value))

@@ -4,8 +4,6 @@ from argparse import Namespace
 from collections import defaultdict
 from contextlib import closing
 
-import numpy as np
-
 from ... import Evaluator
 from ..errors import InputError, as_input_error, listed, quoted
 from ..labels import look_alikes
@@ -47,16 +45,10 @@ def _add_up(log: Log, clip: float | None, sample: Reservoir | None) -> Totals:
     with closing(log.rows()) as batches, as_input_error():
         for batch in batches:
             for key, rows in segmenter.split(batch):
-                decisions = None if rows.decisions is None else names.of(rows.decisions)
-                evaluators[key].update(
-                    names.of(rows.truth), rows.scores, y_pred=decisions, sample_weight=rows.weights
-                )
+                evaluators[key]._add(names.batch(rows))
             if sample:
                 sample.add(batch)
-    if log.n_invalid:
-        # Stand-ins for the rows left out, so that a saved state counts them too.
-        missing = np.broadcast_to(np.nan, log.n_invalid)
-        total.update(missing, y_pred=missing)
+    total._add_invalid(log.n_invalid)  # So that a saved state counts them too.
 
     segments = []
     for key in sorted(evaluators, key=sort_key):

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from ... import ConfusionMatrix
+from ..._text import worst_cells
 from .document import Grid, Note, Part, amount, percent
 
 _MOST_SHOWN_WHOLE = 20
-_WORST = 10
 
 
 def matrix_table(matrix: ConfusionMatrix, fits: Callable[[Grid], bool] = lambda _: True) -> Part:
@@ -29,16 +29,10 @@ def matrix_table(matrix: ConfusionMatrix, fits: Callable[[Grid], bool] = lambda 
 
 
 def _worst_confusions(matrix: ConfusionMatrix, names: list[str]) -> Part:
-    truths, decisions, counts = matrix._table.cells()
-    supports = np.bincount(truths, counts)
-    wrong = np.flatnonzero(truths != decisions)
-    if not len(wrong):
+    truths, _, counts = cells = matrix._table.cells()
+    if not (worst := worst_cells(cells)):
         return Note(f"Every decision is right, over {len(names):,} classes.")
-    worst = wrong[np.lexsort((decisions[wrong], truths[wrong], -counts[wrong].astype(np.float64)))[:_WORST]]
-    columns = [*names, "(reject)"]
-    rows = [
-        [names[truths[i]], columns[decisions[i]], amount(counts[i]), percent(counts[i] / supports[truths[i]])]
-        for i in worst
-    ]
+    supports, columns = np.bincount(truths, counts), [*names, "(reject)"]
+    rows = [[names[i], columns[j], amount(count), percent(count / supports[i])] for i, j, count in worst]
     header = ["true class", "decision", "count", "of the class"]
     return Grid(f"Worst confusions among {len(names):,} classes", header, rows, text_columns=2)

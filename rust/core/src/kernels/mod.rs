@@ -16,4 +16,3 @@ pub(crate) mod soft_avx2;
 mod tests;
 
 pub use clipped::{Survey, clipped_costs};
-pub use probabilities::{ROUNDING, sum_tolerance};
