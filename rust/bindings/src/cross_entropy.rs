@@ -156,7 +156,7 @@ pub fn check_scores<'py>(
     let mut guard = marks.readwrite();
     let out = guard.as_slice_mut()?;
     let first = run(py, Some(1), scores.elements().len(), |machine| {
-        Ok(scores::check_scores(machine.backend, &scores, from_logits, out))
+        scores::check_scores(machine.backend, &scores, from_logits, out)
     })?;
     Ok((marks, first.and_then(score_fault)))
 }

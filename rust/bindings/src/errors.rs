@@ -1,7 +1,7 @@
 //! The core's errors as Python exceptions.
 
 use infometrics_core::Error;
-use pyo3::{create_exception, exceptions::PyValueError, prelude::*};
+use pyo3::{create_exception, exceptions::PyMemoryError, exceptions::PyValueError, prelude::*};
 
 create_exception!(
     infometrics._native,
@@ -18,6 +18,7 @@ impl<T> OrRaise<T> for infometrics_core::Result<T> {
     fn or_raise(self) -> PyResult<T> {
         self.map_err(|error| match error {
             Error::Label { name, row } => LabelError::new_err((name, row)),
+            Error::OutOfMemory => PyMemoryError::new_err(error.to_string()),
             other => PyValueError::new_err(other.to_string()),
         })
     }

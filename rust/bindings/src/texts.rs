@@ -20,6 +20,16 @@ type Numbered<'py> = (Bound<'py, PyArray1<u32>>, Vec<usize>);
 /// Stands for a missing string: no UTF-8 text has this byte.
 const NO_TEXT: &[u8] = b"\xff";
 
+/// These loops need the GIL, and give it up after this many rows.
+const ROWS_PER_STEP: usize = 1 << 17;
+
+fn let_others_run(py: Python<'_>, done: usize) -> PyResult<()> {
+    if done > 0 {
+        py.detach(|| ());
+    }
+    py.check_signals()
+}
+
 /// `npy_static_string`
 #[repr(C)]
 struct Unpacked {
@@ -86,21 +96,23 @@ pub fn number_texts<'py>(texts: &Array<'py>) -> PyResult<Numbered<'py>> {
     let mut guard = numbers.readwrite();
     let out = guard.as_slice_mut()?;
     let mut numbering = Numbering::default();
-    // No Python code may run while the allocator is held: it could ask for the same lock.
-    let outcome = {
+    for (step, numbers) in out.chunks_mut(ROWS_PER_STEP).enumerate() {
+        let_others_run(texts.py(), step)?;
+        // No Python code may run while the allocator is held: it could ask for the same lock.
         let allocator = Allocator::acquire(texts)?;
         // SAFETY: `texts` is an array.
         let start = unsafe { (*_PyArray_GET_ITEM_DATA(texts.as_array_ptr())).data.cast::<u8>() };
-        let stride = texts.strides()[0];
-        out.iter_mut().enumerate().try_for_each(|(row, number)| {
+        let (rows, stride) = (step * ROWS_PER_STEP..texts.len(), texts.strides()[0]);
+        let outcome = rows.zip(numbers).try_for_each(|(row, number)| {
             // SAFETY: the row is within the array.
             let Some(string) = (unsafe { allocator.load(start.offset(row as isize * stride)) }) else {
                 return Err(Error::Argument("NumPy could not unpack a string of the array".into()));
             };
             numbering.number(row, string).map(|found| *number = found)
-        })
-    };
-    outcome.or_raise()?;
+        });
+        drop(allocator);
+        outcome.or_raise()?;
+    }
     Ok((numbers, numbering.first_rows))
 }
 
@@ -112,6 +124,9 @@ pub fn number_list<'py>(list: &Bound<'py, PyList>) -> PyResult<Option<Numbered<'
     let out = guard.as_slice_mut()?;
     let (mut numbering, mut items) = (Numbering::default(), list.iter());
     for (row, number) in out.iter_mut().enumerate() {
+        if row % ROWS_PER_STEP == 0 {
+            let_others_run(list.py(), row)?;
+        }
         // Another thread may have shortened the list.
         let Some(item) = items.next() else { return Ok(None) };
         let string = match item.cast_exact::<PyString>().map(|text| text.to_str()) {

@@ -9,11 +9,23 @@ pub enum Error {
     /// An option, a shape or a stored state is wrong as a whole.
     Argument(String),
     /// A row holds a bad number. Rows are counted in C order over the leading axes.
-    Value { name: &'static str, row: usize, column: Option<usize>, value: f64, fault: Fault },
+    Value {
+        name: &'static str,
+        row: usize,
+        column: Option<usize>,
+        value: f64,
+        fault: Fault,
+    },
     /// A row holds a label with no code. The caller knows the labels, so it words the message.
-    Label { name: &'static str, row: usize },
+    Label {
+        name: &'static str,
+        row: usize,
+    },
     /// More than `MAX_CLASSES` distinct labels.
     TooManyClasses,
+    OutOfMemory,
+    /// The caller asked to stop: see `interrupt`.
+    Interrupted,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,6 +46,8 @@ impl fmt::Display for Error {
         match *self {
             Self::Argument(ref message) => out.write_str(message),
             Self::Label { name, row } => write!(out, "{name}: row {row} holds an unknown label"),
+            Self::OutOfMemory => out.write_str("there is not enough memory for this call"),
+            Self::Interrupted => out.write_str("the call was interrupted"),
             Self::TooManyClasses => write!(
                 out,
                 "there are more than {} classes, which is the limit: are these ids or scores rather than classes?",
@@ -85,3 +99,9 @@ pub(crate) fn number(value: f64) -> String {
 }
 
 impl std::error::Error for Error {}
+
+impl From<std::collections::TryReserveError> for Error {
+    fn from(_: std::collections::TryReserveError) -> Self {
+        Self::OutOfMemory
+    }
+}

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use crate::array::Rows;
 use crate::dtype::{Dtype, EXPONENT_FIELD, MISSING_KEY, WHOLE_LIMIT, float_key};
 use crate::simd::{Backend, dispatch, prefetch};
-use crate::{BLOCK, Error, MAX_CLASSES, Result};
+use crate::{BLOCK, Error, MAX_CLASSES, Result, interrupt, memory};
 
 /// The code of a row that adds nothing. Every code below `UNKNOWN` is a class, or the reject column.
 pub const IGNORED: u32 = u32::MAX;
@@ -145,8 +145,9 @@ impl Numbering {
         if number == MAX_CLASSES + 2 {
             return Err(Error::TooManyClasses);
         }
-        self.known.insert(string.into(), number as u32);
-        self.first_rows.push(row);
+        self.known.try_reserve(1)?;
+        self.known.insert(memory::collect(string.iter().copied())?.into(), number as u32);
+        memory::push(&mut self.first_rows, row)?;
         Ok(number as u32)
     }
 }
@@ -156,6 +157,9 @@ pub fn number_strings(bytes: &[u8], width: usize, numbers: &mut [u32]) -> Result
     let mut numbering = Numbering::default();
     for (row, (string, number)) in bytes.chunks_exact(width.max(1)).zip(numbers).enumerate() {
         *number = numbering.number(row, string)?;
+        if row % 4096 == 0 {
+            interrupt::check()?;
+        }
     }
     Ok(numbering.first_rows)
 }

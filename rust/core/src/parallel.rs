@@ -5,12 +5,15 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
 use crate::simd::Backend;
-use crate::{BLOCK, Result};
+use crate::{BLOCK, Result, interrupt};
 
 /// Work is counted in elements read. This much takes several times as long as starting a thread.
 const WORK_PER_THREAD: usize = 1 << 19;
 /// Threads take pieces of about this much work, so that a slow core holds nobody up.
 const WORK_PER_PIECE: usize = 1 << 18;
+
+/// A lone thread looks for an interrupt after this many pieces.
+const PIECES_PER_CHECK: usize = 4;
 
 /// Where a call runs.
 #[derive(Clone, Copy, Debug)]
@@ -38,7 +41,7 @@ impl Machine {
         visit: impl Fn(&mut State, Range<usize>) -> Result<()> + Sync,
         merge: impl Fn(&mut State, State),
     ) -> Result<State> {
-        if self.threads <= 1 {
+        if self.threads <= 1 && rows.saturating_mul(work_per_row) <= WORK_PER_PIECE {
             let mut state = start();
             return visit(&mut state, 0..rows).map(|()| state);
         }
@@ -48,6 +51,7 @@ impl Machine {
             count if rows >= 64 * self.threads => count.max(1).next_multiple_of(16),
             count => count.max(1),
         };
+        let piece = if self.threads <= 1 { piece * PIECES_PER_CHECK } else { piece };
         let next = AtomicUsize::new(0);
         let work = || {
             let mut state = start();
@@ -56,7 +60,9 @@ impl Machine {
                 if first >= rows {
                     return Ok(state);
                 }
-                if let Err(error) = visit(&mut state, first..rows.min(first + piece)) {
+                let outcome =
+                    interrupt::check().and_then(|()| visit(&mut state, first..rows.min(first + piece)));
+                if let Err(error) = outcome {
                     // Every earlier piece has been taken already, and will be finished.
                     next.fetch_max(rows, Relaxed);
                     return Err((first, error));

@@ -6,7 +6,7 @@ use crate::array::{Rows, Shape, View};
 use crate::labels::{IGNORED, LabelColumn, UNKNOWN};
 use crate::parallel::pieces;
 use crate::simd::{Backend, dispatch};
-use crate::{BLOCK, Error, Fault, Result};
+use crate::{BLOCK, Error, Fault, Result, interrupt};
 
 /// The columns that hold one value for each row.
 #[derive(Clone, Debug, Default)]
@@ -150,6 +150,7 @@ impl Selection<'_> {
                 }
             }
             visit(rows, &block);
+            interrupt::check()?;
         }
         Ok(invalid)
     }

@@ -117,6 +117,7 @@ pub fn clipped_costs(
     // Wide rows come few at a time, so that they are still in the cache for the second look.
     let step = (64 * BLOCK / width).clamp(16, BLOCK);
     for rows in pieces(0..scores.len(), step) {
+        crate::interrupt::check()?;
         let codes = &mut codes[..rows.len()];
         if !classes.decode(backend, rows.start, codes) {
             rows.clone().try_for_each(|row| classes.code(row).map(drop))?;

@@ -7,16 +7,22 @@ use crate::array::{Grid, View};
 use crate::kernels::probabilities::{Check, ROUNDING};
 use crate::parallel::pieces;
 use crate::simd::{Backend, dispatch};
-use crate::{BLOCK, Error};
+use crate::{BLOCK, Error, Result, interrupt};
 
 /// Checks one score a row, or with a second axis a score for each class, and gives the first fault.
 ///
 /// `marks` comes with the rows to look at, and is left with those of them that are bad.
-pub fn check_scores(backend: Backend, scores: &View, from_logits: bool, marks: &mut [bool]) -> Option<Error> {
+pub fn check_scores(
+    backend: Backend,
+    scores: &View,
+    from_logits: bool,
+    marks: &mut [bool],
+) -> Result<Option<Error>> {
     let is_single = scores.shape().0.len() < 2;
     let rows = if is_single { scores.elements() } else { scores.rows(scores.shape().0.len() - 1) };
     let (slack, mut first_fault) = (Check::new(rows.width(), !is_single).slack, None);
-    for block in pieces(0..rows.len(), BLOCK) {
+    for block in pieces(0..rows.len(), ((1 << 20) / rows.width().max(1)).clamp(1, BLOCK)) {
+        interrupt::check()?;
         let mut sums = [0.0; BLOCK];
         rows.grids(block.clone()).for_each(|(place, grid)| add(backend, grid, from_logits, &mut sums[place]));
         for (row, sum) in block.zip(sums) {
@@ -30,7 +36,7 @@ pub fn check_scores(backend: Backend, scores: &View, from_logits: bool, marks: &
             first_fault = first_fault.or(fault);
         }
     }
-    first_fault
+    Ok(first_fault)
 }
 
 /// Sums each row's probabilities, or counts its finite logits. A bad value makes the sum NaN.

@@ -59,6 +59,7 @@ impl Plan<'_> {
                     if !losses.0[index].is_nan() {
                         continue;
                     }
+                    crate::interrupt::check()?;
                     let mut score =
                         on_invalid.settle(self.score_carefully::<T>(backend, row), &mut invalid)?;
                     if let Some(score) = score.as_mut().filter(|_| self.decide) {
