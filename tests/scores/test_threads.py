@@ -1,6 +1,7 @@
 """Threads, `fork()` and the choice of back end."""
 
 import os
+import platform
 import subprocess
 import sys
 import threading
@@ -110,8 +111,10 @@ print(os.wait()[1])
 def test_the_environment_picks_the_back_end():
     info = im.build_info()
     assert info["version"] == im.__version__
-    assert "portable" in info["simd_available"]
-    for name in info["simd_available"]:
+    # Every aarch64 CPU has NEON, so that is the portable back end there.
+    portable = "neon" if platform.machine().lower() in ("aarch64", "arm64") else "portable"
+    assert info["simd_available"][-1] == portable
+    for name, chosen in {"portable": portable, **{name: name for name in info["simd_available"]}}.items():
         result = run("import infometrics; print(infometrics.build_info()['simd'])", INFOMETRICS_SIMD=name)
-        assert result.stdout.strip() == name
+        assert result.stdout.strip() == chosen, result.stderr
     assert 'INFOMETRICS_SIMD is "mmx"' in run("import infometrics", INFOMETRICS_SIMD="mmx").stderr

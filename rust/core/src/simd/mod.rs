@@ -62,7 +62,9 @@ impl Backend {
         let available = Self::available();
         let wanted = std::env::var("INFOMETRICS_SIMD").unwrap_or_default();
         let wanted = wanted.trim().to_lowercase();
-        let found = available.iter().find(|backend| wanted.is_empty() || backend.name() == wanted);
+        // What runs on every aarch64 CPU is NEON, its only back end.
+        let any = wanted.is_empty() || (cfg!(target_arch = "aarch64") && wanted == "portable");
+        let found = available.iter().find(|backend| any || backend.name() == wanted);
         found.copied().ok_or_else(|| {
             let names: Vec<_> = available.iter().map(|backend| backend.name()).collect();
             Error::Argument(format!("INFOMETRICS_SIMD is {wanted:?}, but this CPU has only {names:?}"))
