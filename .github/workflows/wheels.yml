@@ -33,8 +33,6 @@ jobs:
       PYTHON: python${{ matrix.python }}
       MUSL: ${{ endsWith(matrix.platform.target, 'musl') }}
     steps:
-      - name: Keep the golden files' line endings
-        run: git config --global core.autocrlf false
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
