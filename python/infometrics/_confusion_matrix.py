@@ -232,7 +232,7 @@ class ConfusionMatrix:
             )
         return wrap_table(self._table.plus(other._table), self._classes)
 
-    def __radd__(self, other: Literal[0]) -> ConfusionMatrix:
+    def __radd__(self, other: int) -> ConfusionMatrix:
         """Lets `sum` start from 0."""
         return self if type(other) is int and other == 0 else NotImplemented
 

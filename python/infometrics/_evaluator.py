@@ -215,7 +215,7 @@ class Evaluator:
     def __add__(self, other: Evaluator) -> Evaluator:
         return self.copy().merge(other) if isinstance(other, Evaluator) else NotImplemented
 
-    def __radd__(self, other: Literal[0]) -> Evaluator:
+    def __radd__(self, other: int) -> Evaluator:
         """Lets `sum` start from 0."""
         return self.copy() if type(other) is int and other == 0 else NotImplemented
 
