@@ -34,6 +34,7 @@ lint: build
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/basedpyright --pythonpath $(BIN)/python
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml infometrics._native
 
 # The manual as a site, in build/site. Any warning, such as a broken link, fails the build.
@@ -58,11 +59,14 @@ bench: build peers
 	set -e; for script in benchmarks/bench_*.py; do $(BIN)/python $$script; done
 
 # Wheels and other CPUs; docs/platforms.md says what each target needs.
-.PHONY: wheels test-wheel test-no-avx2 test-neon test-free-threaded
+.PHONY: wheels test-wheel test-oldest test-no-avx2 test-neon test-aarch64 test-free-threaded
 PYTHONS ?= python3.11 python3.12 python3.13 python3.14 python3.15
 FREE_THREADED ?= python3.14t
 WHEEL_TOOLS ?= build/wheel-tools
+OLDEST := build/oldest
+CROSS_RUST := build/cross-rust
 BUILD_WHEEL := PATH="$(abspath $(WHEEL_TOOLS))/bin:$$PATH" .ci/build-wheel
+CROSS := PATH="$(abspath $(WHEEL_TOOLS))/bin:$(abspath $(CROSS_RUST))/bin:$$PATH" CARGO_TARGET_DIR="$(abspath target/cross)"
 CHECK_WHEEL := $(PYTHON) .ci/check_wheel.py
 
 $(WHEEL_TOOLS)/.ready: pyproject.toml
@@ -74,10 +78,21 @@ $(WHEEL_TOOLS)/.ready: pyproject.toml
 wheels: $(WHEEL_TOOLS)/.ready
 	$(BUILD_WHEEL) python dist
 
-# These two test what `make wheels` left in dist/. The oldest NumPy has wheels for Python 3.11 only.
+# These three test what `make wheels` left in dist/. The oldest NumPy has wheels for Python 3.11 only.
 test-wheel:
 	$(CHECK_WHEEL) --python $(firstword $(PYTHONS)) --numpy oldest -- $(PYTEST_ARGS)
 	$(CHECK_WHEEL) --python $(PYTHONS) -- $(PYTEST_ARGS)
+
+$(OLDEST)/.ready: pyproject.toml
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(PYTHON) .ci/minimums.py >$(OLDEST)/minimums.txt
+	$(OLDEST)/bin/python -m pip install --quiet --upgrade "pip>=25.1"
+	$(OLDEST)/bin/python -m pip install --quiet --only-binary=:all: -r $(OLDEST)/minimums.txt --group test --group oldest
+	touch $@
+
+test-oldest: $(OLDEST)/.ready
+	$(OLDEST)/bin/python -m pip install --quiet --force-reinstall --no-deps --no-index --find-links dist infometrics
+	$(OLDEST)/bin/python .ci/run_installed.py any $(PYTEST_ARGS)
 
 # qemu64 stops at SSE3, which only the oldest NumPy accepts. Emulation is slow, so only the kernels' tests run.
 test-no-avx2: PYTEST_ARGS ?= tests/scores/test_properties_losses.py tests/confusion/test_properties_information.py
@@ -86,6 +101,14 @@ test-no-avx2:
 
 test-neon:
 	.ci/test-neon $(CARGO_TEST_ARGS)
+
+$(CROSS_RUST):
+	micromamba create --quiet --yes --prefix $(abspath $@) -c conda-forge rust rust-std-aarch64-unknown-linux-gnu
+
+test-aarch64: $(WHEEL_TOOLS)/.ready $(CROSS_RUST)
+	rm -f build/aarch64/*.whl
+	$(CROSS) .ci/build-wheel python build/aarch64 aarch64-unknown-linux-gnu
+	$(CROSS) .ci/test-aarch64 build/aarch64 $(PYTEST_ARGS)
 
 test-free-threaded: $(WHEEL_TOOLS)/.ready
 	$(BUILD_WHEEL) $(FREE_THREADED) dist

@@ -10,18 +10,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import tomllib
 from pathlib import Path
+
+from minimums import minimums
 
 ROOT = Path(__file__).resolve().parents[1]
 # These would hide the wheel, or decide what the check is there to observe.
 UNSET = {"PYTHONPATH", "PYTHONHOME", "PYTHON_GIL", "INFOMETRICS_SIMD", "VIRTUAL_ENV"}
-
-
-def oldest_numpy() -> str:
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    (floor,) = (need for need in project["dependencies"] if need.startswith("numpy>="))
-    return floor.replace(">=", "==")
 
 
 def check(python: str, options: argparse.Namespace, folder: Path) -> None:
@@ -37,7 +32,8 @@ def check(python: str, options: argparse.Namespace, folder: Path) -> None:
         run(inside, "-m", "pip", "install", *flags, *what, path=str(scripts))
 
     run(python, "-m", "venv", str(folder), path=environment["PATH"])
-    install(oldest_numpy() if options.numpy == "oldest" else "numpy", "pytest", "hypothesis", *options.add)
+    numpy = minimums()["numpy"] if options.numpy == "oldest" else "numpy"
+    install(numpy, "pytest", "hypothesis", *options.add)
     install("--no-index", "--find-links", str(options.dist.resolve()), "infometrics")
     emulator = [options.qemu, "-cpu", options.cpu] if options.cpu else []
     expected = "portable" if options.cpu else "any"

@@ -61,6 +61,19 @@ jobs:
           rustup toolchain install "$version" --profile minimal
           cargo "+$version" check --locked --workspace
 
+  oldest-packages:
+    name: Every extra at its minimum, and pandas 2
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: make wheels test-oldest
+
   sdist:
     name: The sdist, on every Python and without AVX2
     runs-on: ubuntu-24.04
