@@ -42,7 +42,7 @@ def users_files(cli, write, tmp_path, monkeypatch):
         for row in range(40)
     ]
     log = pl.DataFrame(rows)
-    for name in ("validation.csv", "monday.csv", "tuesday.csv"):
+    for name in ("validation.csv", "monday.csv", "tuesday.csv", "wednesday.csv"):
         log.write_csv(name)
     log.write_parquet("test.parquet")
     (tmp_path / "logs").mkdir()

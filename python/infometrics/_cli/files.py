@@ -3,21 +3,24 @@
 import glob
 import gzip
 import os
-import secrets
 import shutil
 import stat
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from .errors import InputError, counted
+from .temporary import temporary_path
 
+STATE_MAGIC = b"IMEV"
 _GZIP_MAGIC = b"\x1f\x8b"
+# How a state, a page and a rule start.
+_OUTPUT_STARTS = (STATE_MAGIC, b"<!DOCTYPE html>", b'{\n  "format": "infometrics.')
 
 
 @dataclass(frozen=True)
@@ -53,10 +56,10 @@ def title(sources: Sequence[Source]) -> str:
     return sources[0].name + f" and {counted(len(sources) - 1, 'more file')}" * (len(sources) > 1)
 
 
-def find_sources(arguments: Iterable[str], cleanup: ExitStack) -> list[Source]:
-    """The inputs that file names, globs and `-` stand for."""
+def find_sources(arguments: Iterable[str], outputs: Iterable[str], cleanup: ExitStack) -> list[Source]:
+    """The inputs that file names, globs and `-` stand for. A glob passes over the `outputs`."""
     sources: dict[Path, Source] = {}
-    for name in (match for argument in arguments for match in _expand(argument)):
+    for name in _names(arguments, {Path(output).resolve() for output in outputs}):
         path = Path(name)
         if name == "-":
             source = _spooled("standard input", sys.stdin.buffer, cleanup)
@@ -75,18 +78,43 @@ def find_sources(arguments: Iterable[str], cleanup: ExitStack) -> list[Source]:
     return list(sources.values())
 
 
-def _expand(argument: str) -> list[str]:
-    if argument == "-" or os.path.exists(argument):
-        return [argument]
-    matches = sorted(glob.glob(os.path.expanduser(argument), recursive=True))
+def is_earlier_output(name: str) -> bool:
+    """Any other file under an output's name may be a log, which `check_outputs` must get to protect."""
+    if not (os.path.isfile(name) and os.access(name, os.R_OK)):
+        return False
+    with open(name, "rb") as stream:
+        return stream.read(64).startswith(_OUTPUT_STARTS)
+
+
+def _names(arguments: Iterable[str], outputs: Collection[Path]) -> list[str]:
+    names, passed_over = [], {}
+    for argument in arguments:
+        if argument == "-" or os.path.exists(argument):
+            names.append(argument)
+            continue
+        for match in _matches(argument):
+            if (path := Path(match).resolve()) in outputs:
+                passed_over[path] = match
+            else:
+                names.append(match)
+    if not names:
+        raise InputError("only this command's own output matches, and a glob never takes that as input")
+    for path in passed_over.keys() - {Path(name).resolve() for name in names}:
+        print(f"infometrics: the glob leaves out {passed_over[path]!r}, the output", file=sys.stderr)
+    return names
+
+
+def _matches(pattern: str) -> list[str]:
+    matches = sorted(glob.glob(os.path.expanduser(pattern), recursive=True))
     files = [match for match in matches if not os.path.isdir(match)]
     if not files:
-        raise InputError(f"{argument}: no such file")
+        raise InputError(f"{pattern}: no such file")
     return files
 
 
 def _spooled(name: str, stream: BinaryIO, cleanup: ExitStack) -> Source:
-    path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="infometrics-")), "input")
+    path = cleanup.enter_context(temporary_path(Path(tempfile.gettempdir())))
+    path.touch(0o600, exist_ok=False)
     with path.open("wb") as copy:
         shutil.copyfileobj(stream, copy)
     return Source(name, path)
@@ -113,16 +141,14 @@ def write_atomically(name: str, content: bytes) -> None:
         path.write_bytes(content)  # A pipe or a device must be written to, not replaced.
         return
     path = path.resolve()
-    draft = path.with_name(f".infometrics-{secrets.token_hex(8)}.tmp")
     try:
-        with draft.open("xb") as file:
-            if path.exists():
-                draft.chmod(stat.S_IMODE(path.stat().st_mode))
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        with temporary_path(path.parent) as draft:
+            with draft.open("xb") as file:
+                if path.exists():
+                    draft.chmod(stat.S_IMODE(path.stat().st_mode))
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
     except OSError as error:
         raise InputError(f"cannot write {name}: {error.strerror}") from None
-    finally:
-        draft.unlink(missing_ok=True)

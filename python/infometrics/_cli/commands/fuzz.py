@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, quoted
+from ..files import write_atomically
 
 if TYPE_CHECKING:
     from ...testing._metrics import Task
@@ -57,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
     if args.function is not None and not callable(fn):
         raise InputError(f"{quoted(args.function)} is not a function")
     if args.vectors is not None:
-        args.vectors.write_text(_vectors.generate(task, max_examples, seed), encoding="utf-8")
+        write_atomically(str(args.vectors), _vectors.generate(task, max_examples, seed).encode())
         print(f"Wrote vectors with seed {seed} to {quoted(str(args.vectors))}.")
     if fn is None:
         return 0

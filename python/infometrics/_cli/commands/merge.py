@@ -3,17 +3,21 @@
 import math
 from argparse import Namespace
 from contextlib import ExitStack
+from pathlib import Path
 
 from ... import Evaluator
 from ..errors import InputError, as_input_error
-from ..files import Source, check_outputs, find_sources, title
+from ..files import STATE_MAGIC, Source, check_outputs, find_sources, title
 from ..output import summary
 from ..output.publish import publish
+
+# A state deflates to about an eighth. A gzip file is read up to the larger of these.
+_MOST_INFLATION, _MOST_BYTES = 32, 64 << 20
 
 
 def run(options: Namespace) -> int:
     with ExitStack() as cleanup:
-        sources = find_sources(options.files, cleanup)
+        sources = find_sources(options.files, [options.save] if options.save else [], cleanup)
         # --save may replace one of the states, to keep a running total.
         check_outputs([options.save], [])
         total = _load(sources[0])
@@ -28,9 +32,25 @@ def run(options: Namespace) -> int:
     report = total.report()
     has_scores = not math.isnan(report.cross_entropy)
     why = None if has_scores else "These totals hold no scores, so there is no cross-entropy."
-    return publish(title(sources), summary.Totals(total, report, why), options)
+    notes = []
+    if options.save and Path(options.save).resolve() in {source.path for source in sources}:
+        # A shell that expands a glob names the output just as the keeper of a running total does.
+        notes.append(
+            f"The earlier totals in {options.save} are included. If a glob named that file, its rows may "
+            "now count twice: put the glob in quotes, and merge again."
+        )
+    return publish(title(sources), summary.Totals(total, report, why, notes=notes), options)
 
 
 def _load(source: Source) -> Evaluator:
+    size = source.path.stat().st_size
+    most = max(_MOST_INFLATION * size, _MOST_BYTES) if source.is_gzip else size
     with source.open() as stream, as_input_error(f"{source.name}: "):
-        return Evaluator.from_bytes(stream.read())
+        data = stream.read(len(STATE_MAGIC))
+        if data == STATE_MAGIC:
+            data += stream.read(most)
+        if len(data) > most:
+            raise InputError(
+                f"{source.name} inflates to over {most:,} bytes. If it is a state, unpack it first"
+            )
+        return Evaluator.from_bytes(data)

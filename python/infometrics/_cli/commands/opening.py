@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from ..files import check_outputs, find_sources
+from ..files import check_outputs, find_sources, is_earlier_output
 from ..log.log import Log
 from ..options import LogOptions
 
@@ -16,6 +16,7 @@ def open_log(arguments: Namespace, output: str | None) -> Iterator[Log]:
     if arguments.html:
         importlib.import_module("matplotlib")
     with ExitStack() as cleanup:
-        sources = find_sources(arguments.files, cleanup)
-        check_outputs([arguments.html, output], sources)
+        outputs = [name for name in (arguments.html, output) if name]
+        sources = find_sources(arguments.files, filter(is_earlier_output, outputs), cleanup)
+        check_outputs(outputs, sources)
         yield Log(sources, LogOptions.of(arguments), cleanup)

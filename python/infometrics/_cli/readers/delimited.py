@@ -21,7 +21,7 @@ class Delimited(LogFile):
         super().__init__(source)
         self._encoding = encoding
         with text_files.open_text(source, encoding) as text:
-            lines = [text.line() for _ in range(SEARCH_LINES)]
+            lines = text.first_lines(SEARCH_LINES)
         header = find_header(lines, wanted)
         if header is None:
             raise InputError(

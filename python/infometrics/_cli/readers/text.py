@@ -36,6 +36,13 @@ class Text:
             raise InputError(f"{self._name}: a line is longer than {LONGEST_RECORD:,} characters")
         return line
 
+    def first_lines(self, count: int) -> list[str]:
+        """Fewer if they are huge: a small gzip file can hold gigabytes of them."""
+        lines: list[str] = []
+        while len(lines) < count and sum(map(len, lines)) < LONGEST_RECORD:
+            lines.append(self.line())
+        return lines
+
     def block(self, characters: int) -> bytes:
         return (self._stream.read(characters) + self.line()).encode()
 

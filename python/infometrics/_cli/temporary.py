@@ -1,0 +1,44 @@
+"""Temporary files that are removed when the process is told to stop, too."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+_STOPS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+_in_use: set[Path] = set()
+
+
+@contextmanager
+def temporary_path(folder: Path) -> Iterator[Path]:
+    """A new name in the folder, whose file is removed afterwards.
+
+    Signals are handled only meanwhile: a handler waits for a native call to end, and the default does not.
+    One that is ignored, as under `nohup`, or that has a handler already, stays so.
+    """
+    path = folder / f".infometrics-{os.urandom(8).hex()}.tmp"
+    may_handle = threading.current_thread() is threading.main_thread()
+    handled = [number for number in _STOPS if may_handle and signal.getsignal(number) == signal.SIG_DFL]
+    _in_use.add(path)
+    for number in handled:
+        signal.signal(number, _stop)
+    try:
+        yield path
+    finally:
+        with suppress(OSError):  # It would hide the error that kept the file from being made.
+            path.unlink()
+        _in_use.remove(path)
+        for number in handled:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _stop(number: int, _frame: object) -> None:
+    """Raises nothing, since a library could catch that and go on."""
+    for path in _in_use:
+        with suppress(OSError):
+            path.unlink()
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    os._exit(128 + number)  # A container's first process does not die of its own signal.

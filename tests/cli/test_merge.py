@@ -1,0 +1,77 @@
+"""Which files `merge` adds up, and how much of another file it reads."""
+
+import gzip
+import tracemalloc
+from pathlib import Path
+
+import pytest
+
+LOG = "label,pred\na,a\nb,b\nb,a\n"
+
+
+@pytest.fixture
+def days(cli, write):
+    for day in ("monday", "tuesday"):
+        cli.text("report", write(LOG), "--save", f"{day}.state")
+
+
+@pytest.mark.parametrize("output", ["week.state", "./week.state", "folder/../week.state"])
+def test_a_glob_never_takes_the_output(cli, days, output):
+    Path("folder").mkdir()
+    first, *reruns = (cli("merge", "*.state", "--save", output, "--json") for _ in range(3))
+    assert [rerun.out for rerun in reruns] == [first.out] * 2
+    assert (first.err, reruns[0].err) == ("", "infometrics: the glob leaves out 'week.state', the output\n")
+    assert cli.json("merge", "week.state")["n"] == 6
+
+
+def test_a_glob_passes_over_a_gzipped_output(cli, write, days):
+    write(gzip.compress(Path("monday.state").read_bytes()), "week.state")
+    assert cli.json("merge", "*.state", "--save", "week.state")["n"] == 6
+
+
+def test_a_glob_that_matches_only_the_output_leaves_it_alone(cli, days):
+    assert "own output" in cli.error("merge", "mon*", "--save", "monday.state")
+    assert cli.json("merge", "monday.state")["n"] == 3
+
+
+@pytest.mark.parametrize("others", ["tuesday.state", "*.state"])
+def test_a_named_output_is_a_running_total_and_says_so(cli, days, others):
+    report = cli.json("merge", "monday.state", others, "--save", "monday.state")
+    assert report["n"] == 6
+    assert "put the glob in quotes" in report["notes"][0]
+
+
+def test_the_advice_for_a_glob_that_the_shell_expanded_mends_the_total(cli, days):
+    for _ in range(2):
+        report = cli.json("merge", *sorted(Path().glob("*.state")), "--save", "week.state")
+    assert "may now count twice" in report["notes"][0]
+    assert cli.json("merge", "*.state", "--save", "week.state")["n"] == 6
+
+
+def test_the_glob_of_a_report_passes_over_its_state_but_never_over_a_log(cli, write):
+    write(LOG, "log1"), write(LOG, "log2")
+    assert [cli.json("report", "log*", "--save", "log.state")["n"] for _ in range(2)] == [6, 6]
+    assert "cannot write log2" in cli.error("report", "log?", "--save", "log2")
+    assert Path("log2").read_text() == LOG
+
+
+@pytest.mark.parametrize(
+    ("command", "piece", "expected"),
+    [
+        ("merge", bytes(1 << 20), "an evaluator"),
+        ("merge", b"IMEV" + bytes(1 << 20), "unpack it first"),
+        ("report", b"x" * ((1 << 20) - 2) + b"\n", "found no header"),
+    ],
+    ids=["no state", "a state's first bytes", "long lines"],
+)
+def test_a_small_gzip_file_is_not_inflated_whole(cli, write, monkeypatch, command, piece, expected):
+    monkeypatch.setattr("infometrics._cli.commands.merge._MOST_BYTES", 1 << 20)
+    monkeypatch.setattr("infometrics._cli.readers.text.LONGEST_RECORD", 1 << 20)
+    cli.text("report", write(LOG))  # So that no import is measured.
+    name = write(gzip.compress(piece) * 50, "bomb.gz")
+    tracemalloc.start()
+    try:
+        assert expected in cli.error(command, name)
+        assert tracemalloc.get_traced_memory()[1] < 20 << 20
+    finally:
+        tracemalloc.stop()
