@@ -2,6 +2,7 @@
 
 import typing as _typing
 
+from infometrics import _command_start as _command_start
 from infometrics._build_info import build_info
 from infometrics._confusion import confusion_matrix, normalized_information
 from infometrics._confusion_matrix import ConfusionMatrix

@@ -16,6 +16,7 @@ MAY_IMPORT = {
     "_extras": "",
     "_lock": "",
     "_text": "",
+    "_command_start": "",
     "_build_info": "_native",
     "_inputs": "_native",
     "_cross_entropy": "_inputs _native",
@@ -36,7 +37,8 @@ MAY_IMPORT = {
     "dask": "_evaluator",
     "sklearn": "_rules _confusion _inputs",
     "testing": "",
-    "": "_build_info _confusion _confusion_matrix _cross_entropy _evaluator _native _report _rules _windowed",
+    "": "_build_info _command_start _confusion _confusion_matrix _cross_entropy "
+    "_evaluator _native _report _rules _windowed",
     "__main__": "_cli.main",
     "_cli": "",
     "_cli.errors": "",

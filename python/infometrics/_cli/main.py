@@ -5,7 +5,9 @@ import importlib
 import io
 import os
 import sys
+import traceback
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from .. import __version__
 from . import arguments
@@ -22,31 +24,46 @@ _COMMANDS: list[tuple[str, str, Callable[[argparse.ArgumentParser], None]]] = [
     ("fuzz", "test your own implementation of a metric", fuzz.add_arguments),
 ]
 
-_BAD_INPUT, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
+_FAILED, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    options = _parser().parse_args(_with_labels_attached(sys.argv[1:] if argv is None else argv))
+    """Only a command that has run to its end gives status 1, which tells a pipeline that a gate failed."""
+    options = None
     try:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        options = _parser().parse_args(_with_labels_attached(sys.argv[1:] if argv is None else argv))
         command = importlib.import_module(f".commands.{options.command.replace('-', '_')}", __package__)
         status: int = command.run(options)
         sys.stdout.flush()
-    except InputError as error:
-        return _fail(str(error))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit.
         return _BROKEN_PIPE
-    except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except ModuleNotFoundError as error:
-        if error.name not in ("polars", "matplotlib", "tqdm"):
-            raise
-        return _fail(f"this needs {error.name}: install the extra, infometrics[cli]")
     except KeyboardInterrupt:
         return _INTERRUPTED
+    except BaseException as error:  # A panic of polars is no Exception, and a fuzzed function may exit.
+        if isinstance(error, SystemExit) and options is None:
+            raise
+        with suppress(Exception):
+            _explain(error)
+        return _FAILED
     return status
+
+
+def _explain(error: BaseException) -> None:
+    if isinstance(error, OSError) and error.filename:
+        message = f"{error.filename}: {error.strerror}"
+    elif isinstance(error, InputError | OSError):
+        message = str(error)
+    elif isinstance(error, MemoryError):
+        message = "out of memory"
+    elif isinstance(error, ModuleNotFoundError) and error.name in ("polars", "matplotlib", "tqdm"):
+        message = f"this needs {error.name}: install the extra, infometrics[cli]"
+    else:
+        traceback.print_exception(error)
+        message = f"the command crashed with {type(error).__name__}"
+    print("infometrics: error:", visible(message), file=sys.stderr)
 
 
 def _with_labels_attached(words: Sequence[str]) -> list[str]:
@@ -69,8 +86,3 @@ def _parser() -> argparse.ArgumentParser:
         # An abbreviation that works today would break when a later flag starts alike.
         add_arguments(commands.add_parser(name, help=summary, description=description, allow_abbrev=False))
     return parser
-
-
-def _fail(message: str) -> int:
-    print("infometrics: error:", visible(message), file=sys.stderr)
-    return _BAD_INPUT
