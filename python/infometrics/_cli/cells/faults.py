@@ -19,6 +19,8 @@ class Faults:
         self._first_row = chunk.frame.height
         self.rows = np.zeros(chunk.frame.height, np.bool_)
         self.first_message = ""
+        # Whether the bad rows are a sign that the good ones are misread too.
+        self.are_systematic = False
 
     def add(
         self, bad: NDArray[np.bool_] | np.bool_, column: str, problem: str | Callable[[int], str]

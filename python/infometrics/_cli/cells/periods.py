@@ -39,7 +39,8 @@ class Periods:
                 return "the time is missing"
             return (
                 f"cannot read {quoted(column[row])} as a time. Pass --time-format with a pattern "
-                "such as '%d/%m/%y %H:%M', or 'unix' for seconds, or 'excel' for spreadsheet days"
+                "such as '%d/%m/%y %H:%M' or '%Y%m%d', or 'unix' for seconds since 1970, "
+                "or 'excel' for spreadsheet days"
             )
 
         faults.add(times.is_null().to_numpy(), name, describe)

@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ... import _native
 from .faults import Faults
 from .floats import Floats
 
+# The logarithm of a probability of 1 may come out this far above 0.
+_ROUNDING = 1e-4
 _PROBLEMS = {
-    "probability": "{:g} is not a probability. If the scores are logits, pass --logits",
+    "probability": "{:g} is not a probability",
     "sum": "the probabilities sum to {:.6g}, not 1",
     "logit": "{:g} is not a usable logit",
     "all_masked": "no logit of the row is finite",
@@ -17,6 +22,63 @@ _PROBLEMS = {
 def check_scores(values: Floats, name: str, columns: Sequence[str], logits: bool, faults: Faults) -> None:
     """`name` stands for all of the `columns`."""
     bad, fault = _native.check_scores(values, logits, None)
-    if fault:
-        column = columns[fault.column] if len(columns) > 1 and fault.column is not None else name
-        faults.add(bad, column, _PROBLEMS[fault.kind].format(fault.value))
+    if fault is None:
+        return
+    problem = _PROBLEMS[fault.kind].format(fault.value)
+    if not logits:
+        readable = ~faults.rows
+        strays = bad[readable]
+        faults.are_systematic = int(strays.sum()) > 1 and not _are_few(strays)
+        if fault.kind == "probability":
+            problem += _advice(values[readable], _are_few(strays))
+        elif fault.value < 1:
+            problem += ". Write a top-k list as label and score pairs"
+    faults.add(bad, columns[fault.column] if len(columns) > 1 and fault.column is not None else name, problem)
+
+
+def why_not_logits(values: Floats) -> str | None:
+    """What else these scores look like. `--logits` accepts any numbers, so only a note can warn."""
+    if _are_probabilities(values):
+        return "The scores look like probabilities, which need no --logits"
+    return _other_reading(values)
+
+
+def _advice(values: Floats, are_strays: bool) -> str:
+    other = _other_reading(values)
+    # A stray among probabilities, such as -1 for "no answer", does not make the others logits. But the
+    # percentages of a rare class are mostly below 1 too.
+    if are_strays:
+        return f". {other}" if other and values.ndim == 1 else ""
+    logits = "logits, log(p / (1 - p))" if values.ndim == 1 else "logits and every class has one"
+    if other:
+        return f". {other}. Otherwise pass --logits only if they are {logits}"
+    return f". If the scores are {logits}, pass --logits"
+
+
+def _other_reading(values: Floats) -> str | None:
+    """Logits seldom all have one sign."""
+    if (values >= 0).all():
+        counts = " and counts by their row's sum" if values.ndim == 2 else ""
+        return f"No score is negative, and --logits misreads amounts: divide percentages by 100{counts}"
+    if (values > _ROUNDING).any():
+        return None
+    if values.ndim == 1:
+        return (
+            "No score is positive, and --logits misreads a column of log-probabilities. If they are the "
+            "positive class's, store their exponentials. If they are the decision's, pass them as "
+            "--confidence. If they are the true class's, the cross-entropy is minus their mean"
+        )
+    if _are_probabilities(np.exp(values)):
+        return None  # The logarithms of a whole distribution are logits.
+    return (
+        "No score is positive, and --logits misreads the log-probabilities of a top-k list, since it "
+        "renormalises each row: write their exponentials as label and score pairs"
+    )
+
+
+def _are_probabilities(values: Floats) -> bool:
+    return _are_few(_native.check_scores(values, False, None)[0])
+
+
+def _are_few(bad: NDArray[np.bool_]) -> bool:
+    return bool(10 * np.count_nonzero(bad) <= len(bad))

@@ -69,7 +69,8 @@ class Finder:
             self._require_decision(scores, confidence, true_is_plain)
         if scores and not options.logits and "logit" in names.fold(scores.name):
             raise self._error(
-                f"{quoted(scores.name)} is named like logits, which are never guessed: pass --logits"
+                f"{quoted(scores.name)} is named like logits, which are never guessed: pass --logits if it "
+                "holds them, and otherwise rename it"
             )
         return Layout(true, scores, pred, confidence, weight, time, by)
 
@@ -170,9 +171,15 @@ class Finder:
                 f"{quoted(answers[0])} may be the decision: pass it as --pred, or as --ignore if it is not"
             )
         if confidence is not None:
-            raise self._error(
-                f"the confidence {quoted(confidence)} needs its decision: pass --pred COL. "
+            # The likelier of two classes has a confidence of a half or more, whichever it is.
+            may_be_score = len(self._truths) <= 2 and (to_floats(self._sample[confidence]) < 0.5).any()
+            other = (
                 "If it is the positive class's probability, pass it as --score"
+                if may_be_score
+                else "--score would take it for the positive class's probability"
+            )
+            raise self._error(
+                f"the confidence {quoted(confidence)} needs its decision: pass --pred COL. {other}"
             )
         if scores is None:
             raise self._error(

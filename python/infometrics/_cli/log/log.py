@@ -10,7 +10,7 @@ from ..cells.classes import NO_VALUE, UNKNOWN, Codes, Encoder
 from ..cells.faults import Faults
 from ..cells.floats import not_a_number, read_weights, to_floats
 from ..cells.periods import Periods
-from ..cells.scores import check_scores
+from ..cells.scores import check_scores, why_not_logits
 from ..errors import InputError, counted, listed, quoted
 from ..files import Source, title
 from ..labels import Label
@@ -34,6 +34,7 @@ class Log:
         self.layout = scheme.layout
         self._rejects_seen: set[Label] = set()
         self._first_fault = ""
+        self._doubt: str | None = None
         any_spelling = bool(self.layout.scores and self.layout.scores.has_class_headers)
         self._encoder = Encoder(
             [*scheme.labels, *scheme.reject_values], options.missing, any_spelling=any_spelling
@@ -70,7 +71,8 @@ class Log:
         skipped = [f"The first invalid row: {self._first_fault}."] if self._first_fault else []
         if self.n_unlabelled:
             skipped.insert(0, f"The first row without a true class: {self._first_unlabelled}.")
-        return self._inputs.notes + self.scheme.notes + skipped
+        doubts = [f"{self._doubt}."] if self._doubt else []
+        return doubts + self._inputs.notes + self.scheme.notes + skipped
 
     def rows(self, *, any_scale: bool = False) -> Generator[Predictions, None, None]:
         """One pass over the files. With `any_scale`, a lone score need not be a probability."""
@@ -80,6 +82,8 @@ class Log:
             for chunk in chunks:
                 for part in chunk.parts(self.layout.scores.most_rows if self.layout.scores else None):
                     if (rows := self._read(part, any_scale)) is not None:
+                        if not found and self.options.logits and rows.scores is not None:
+                            self._doubt = why_not_logits(rows.scores)
                         found = True
                         yield rows
         if not found:
@@ -125,7 +129,8 @@ class Log:
         if not faults.first_message:
             return rows
         if not self.options.skip_invalid:
-            raise InputError(f"{faults.first_message}. --skip-invalid leaves such rows out")
+            advice = "" if faults.are_systematic else ". --skip-invalid leaves such rows out"
+            raise InputError(faults.first_message + advice)
         self._first_fault = self._first_fault or faults.first_message
         self.n_invalid += int(np.count_nonzero(faults.rows))
         return None if faults.rows.all() else rows.take(np.flatnonzero(~faults.rows))

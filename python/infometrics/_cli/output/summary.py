@@ -74,7 +74,8 @@ def figures(totals: Totals, base: float) -> list[Part]:
                 if report.n_infinite < report.n
                 else ""
             )
-            + "If the zeros come from rounding, set a floor with report --clip EPS, such as --clip 1e-15.",
+            + "If the zeros come from rounding, the true loss is unknown. report --clip EPS sets a floor: "
+            "half the last decimal, such as 0.005, gives about the least that it can be.",
         )
     is_weighted = matrix.total != report.n
     rows += [
