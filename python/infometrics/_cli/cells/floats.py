@@ -1,5 +1,6 @@
 """Columns of numbers, and of lists of numbers, whether typed or written as text."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -22,8 +23,8 @@ def plain(column: pl.Series) -> pl.Series:
         return column.cast(pl.String)
     if isinstance(dtype, pl.Array):
         return column.arr.to_list()
-    if dtype.is_nested() and not isinstance(dtype, pl.List):
-        return column.to_physical()
+    if isinstance(dtype, getattr(pl, "Map", ())):  # Before it had this type, polars read a map as a list.
+        return column.map.entries()
     return column
 
 
@@ -94,7 +95,10 @@ def as_lists(column: pl.Series) -> pl.Series:
 def flatten(lists: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
     """The items of a list column end to end, and how many each row has."""
     lengths = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
-    return lists.filter(lengths > 0).explode(), lengths
+    with warnings.catch_warnings():
+        # polars 1.44 wants to be told what an empty list gives, by an argument that 1.34 lacks. None is left.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        return lists.filter(lengths > 0).explode(), lengths
 
 
 def read_lists(column: pl.Series, width: int, faults: Faults) -> Floats:

@@ -38,7 +38,9 @@ def find_records(block: bytes, separator: str, quoting: bool) -> Records:
     ends = np.flatnonzero(data == _NEWLINE)
     last_lines = np.arange(len(ends))
     if quoting:
-        outside = ~np.logical_xor.accumulate(data == _QUOTE)
+        # Not `logical_xor.accumulate`, which is slower, and wrong in NumPy 1.24.0.
+        edges = np.flatnonzero(data == _QUOTE)
+        outside = np.repeat(np.arange(len(edges) + 1) % 2 == 0, np.diff(edges, prepend=0, append=len(data)))
         is_separator &= outside
         last_lines = np.flatnonzero(outside[ends])
         ends = ends[last_lines]
