@@ -34,6 +34,7 @@ class Encoder:
     def __init__(self, labels: Sequence[Label], missing: Collection[Label], *, any_spelling: bool) -> None:
         self._codes: dict[Label | None, int] = {label: code for code, label in enumerate(labels)}
         self._codes.update(dict.fromkeys([None, *missing], NO_VALUE))
+        self._spellings: dict[str, tuple[pl.Enum, Codes]] = {}
         self._folded: dict[str, int] = {}
         for code, label in enumerate(labels if any_spelling else ()):
             if isinstance(label, str):
@@ -41,13 +42,29 @@ class Encoder:
                 self._folded[key] = UNKNOWN if key in self._folded else code
 
     def encode(self, column: pl.Series) -> Codes:
+        column = plain(column)
+        if column.dtype == pl.String:
+            return self._encode_text(column)
         distinct = distinct_values(column)
         if distinct.is_empty():
             return np.full(len(column), NO_VALUE, np.int32)
-        codes = pl.Series([self._code(label_of(value)) for value in distinct.to_list()], dtype=pl.Int32)
-        return (
-            plain(column).replace_strict(distinct, codes, default=NO_VALUE, return_dtype=pl.Int32).to_numpy()
-        )
+        codes = pl.Series(self._codes_of(distinct.to_list()))
+        return column.replace_strict(distinct, codes, default=NO_VALUE, return_dtype=pl.Int32).to_numpy()
+
+    def _encode_text(self, column: pl.Series) -> Codes:
+        """Most chunks hold no spelling that the column's last one lacked, and then take one pass."""
+        spellings, codes = self._spellings.get(column.name) or (pl.Enum([]), self._codes_of([None]))
+        found = column.cast(spellings, strict=False)
+        if found.null_count() > column.null_count():
+            distinct = distinct_values(column)
+            spellings, codes = pl.Enum(distinct), self._codes_of([*distinct.to_list(), None])
+            self._spellings[column.name] = spellings, codes
+            found = column.cast(spellings)
+        places = found.to_physical()
+        return codes.take((places.fill_null(len(codes) - 1) if places.has_nulls() else places).to_numpy())
+
+    def _codes_of(self, values: list[object]) -> Codes:
+        return np.array([self._code(label_of(value)) for value in values], np.int32)
 
     def _code(self, label: Label | None) -> int:
         if label in self._codes:

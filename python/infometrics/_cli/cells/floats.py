@@ -1,6 +1,7 @@
 """Columns of numbers, and of lists of numbers, whether typed or written as text."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,15 @@ def read_numbers(column: pl.Series, faults: Faults) -> Floats:
     values = to_floats(column)
     faults.add_values(np.isnan(values), column, not_a_number)
     return values
+
+
+def read_columns(columns: Sequence[pl.Series], faults: Faults) -> Floats:
+    """A matrix with these columns."""
+    if all(column.dtype == pl.Float64 for column in columns):
+        matrix = pl.DataFrame({str(i): column for i, column in enumerate(columns)}).to_numpy()
+        if not np.isnan(matrix).any():
+            return matrix
+    return np.stack([read_numbers(column, faults) for column in columns]).T
 
 
 def read_weights(column: pl.Series, faults: Faults, usual_mark: str, given_mark: str | None) -> Floats:

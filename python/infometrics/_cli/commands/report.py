@@ -20,12 +20,12 @@ from .opening import open_log
 def run(options: Namespace) -> int:
     if not options.every and (options.time or options.time_format):
         raise InputError("--time and --time-format serve --every: pass a period too, such as --every 1h")
-    sample = Reservoir()
+    sample = Reservoir() if options.html else None
     with open_log(options, options.save) as log:
         if log.why_no_cross_entropy and options.max_cross_entropy is not None:
             raise InputError(f"--max-cross-entropy cannot be checked. {log.why_no_cross_entropy}")
-        totals = _add_up(log, options.clip, sample if options.html else None)
-    plots = _plots(log, totals, sample) if options.html else []
+        totals = _add_up(log, options.clip, sample)
+    plots = _plots(log, totals, sample) if sample else []
     return publish(log.title, totals, options, plots)
 
 

@@ -25,6 +25,12 @@ class Layout:
         every = [self.true, *scores, self.pred, self.confidence, self.weight, self.time, *self.by]
         return list(dict.fromkeys(name for name in every if name is not None))
 
+    @property
+    def number_columns(self) -> set[str]:
+        """Those of which nothing but the value matters. A weight's spelling does, and so does a segment's."""
+        scores = self.scores.columns if self.scores and self.scores.has_number_cells else ()
+        return {*scores, *filter(None, [self.confidence])} - set(self.by)
+
 
 def find_column(file: LogFile, name: str) -> str | None:
     """The column of that name, or the only one that differs from it by case or word marks alone."""

@@ -1,12 +1,11 @@
 """All the input files, read as one table with the first file's column names."""
 
-from collections.abc import Generator, Sequence
-from contextlib import ExitStack
+import sys
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import Any
 
 import polars as pl
-from tqdm import tqdm
 
 from ..errors import InputError, listed, quoted
 from ..files import Source
@@ -16,8 +15,7 @@ from .columns import find_column
 from .finder import Finder
 
 _QUIET_SECONDS = 0.5
-# `disable=None` shows the bar on a terminal only.
-_BAR: dict[str, Any] = {"bar_format": "{desc} [{bar:20}] {percentage:3.0f}%{postfix}", "disable": None}
+_BAR = "{desc} [{bar:20}] {percentage:3.0f}%{postfix}"
 _MOST_FILE_NOTES = 4
 
 
@@ -69,13 +67,29 @@ class Inputs:
     def chunks(self, columns: Sequence[str], activity: str) -> Generator[Chunk, None, None]:
         sizes = [file.source.path.stat().st_size for file in self._files]
         done = rows = 0
-        with tqdm(desc=activity, total=sum(sizes), leave=False, delay=_QUIET_SECONDS, **_BAR) as bar:
+        with _progress(activity, sum(sizes)) as show:
             for file, size in zip(self._files, sizes, strict=True):
                 own_names = {name: find_column(file, name) or name for name in columns}
+                file.numbers = [own_names[name] for name in self.layout.number_columns & set(columns)]
                 for chunk in file.chunks(list(dict.fromkeys(own_names.values()))):
                     frame = pl.DataFrame({name: chunk.frame[own] for name, own in own_names.items()})
                     yield replace(chunk, frame=frame)
                     rows += chunk.frame.height
-                    bar.set_postfix_str(f"{rows:,} rows", refresh=False)
-                    bar.update(done + int(size * chunk.share_read) - bar.n)
+                    show(done + int(size * chunk.share_read), rows)
                 done += size
+
+
+@contextmanager
+def _progress(activity: str, size: int) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, which is told the bytes and the rows read so far."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield lambda done, rows: None
+        return
+    from tqdm import tqdm  # Only now: it takes a tenth of a short run's time to load.
+
+    def show(done: int, rows: int) -> None:
+        bar.set_postfix_str(f"{rows:,} rows", refresh=False)
+        bar.update(done - bar.n)
+
+    with tqdm(desc=activity, total=size, leave=False, delay=_QUIET_SECONDS, bar_format=_BAR) as bar:
+        yield show

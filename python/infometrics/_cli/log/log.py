@@ -102,7 +102,8 @@ class Log:
             known &= to_floats(chunk.frame[layout.weight]) != 0
         if not known.any():
             return None
-        chunk, truth = chunk.filter(known), truth[known]
+        if not known.all():
+            chunk, truth = chunk.filter(known), truth[known]
         frame, faults = chunk.frame, Faults(chunk)
 
         strangers = (truth == UNKNOWN) | (truth >= classes)
@@ -146,8 +147,8 @@ class Log:
         if not self.options.reject_missing:
             problem = "the decision is missing. If that means 'abstained', pass --reject-missing"
             faults.add(codes == NO_VALUE, column.name, problem)
-        for code in np.unique(codes[codes >= classes]):
-            self._rejects_seen.add(self.scheme.reject_values[code - classes])
+        for place in np.flatnonzero(np.bincount(codes[codes >= classes] - classes)):
+            self._rejects_seen.add(self.scheme.reject_values[place])
         return np.where(codes < 0, classes, np.minimum(codes, classes))
 
     def _segments(self, chunk: Chunk, faults: Faults) -> pl.DataFrame | None:

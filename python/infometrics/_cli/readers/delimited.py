@@ -1,17 +1,19 @@
 """CSV and TSV."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ..errors import InputError, counted, quoted
 from ..files import Source
 from . import text as text_files
 from .header import SEARCH_LINES, find_header
 from .log_file import SAMPLE_ROWS, Chunk, LogFile
-from .records import find_records, uses_quoting
+from .records import count_byte, find_records, uses_quoting
 
 
 class Delimited(LogFile):
@@ -36,7 +38,7 @@ class Delimited(LogFile):
             self.notes.append(f"{source.name}: the header is taken from line {self._header_line}.")
 
     def sample(self) -> pl.DataFrame:
-        for chunk in self._read(self.columns, text_files.SAMPLE_CHARACTERS):
+        for chunk in self._read(self.columns, (), text_files.SAMPLE_CHARACTERS):
             return chunk.frame.head(SAMPLE_ROWS)
         return pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
 
@@ -45,9 +47,11 @@ class Delimited(LogFile):
         for column in columns:
             if copies[column] > 1:
                 raise InputError(f"{self.name}: {copies[column]} columns are named {quoted(column)}")
-        return self._read(columns, text_files.BLOCK_CHARACTERS)
+        # Under names that are numbers themselves, a repeated header would pass for a row.
+        has_word = pl.Series(list(self.numbers), dtype=pl.String).cast(pl.Float64, strict=False).has_nulls()
+        return self._read(columns, self.numbers if has_word else (), text_files.BLOCK_CHARACTERS)
 
-    def _read(self, columns: Sequence[str], characters: int) -> Iterator[Chunk]:
+    def _read(self, columns: Sequence[str], numbers: Collection[str], characters: int) -> Iterator[Chunk]:
         with text_files.open_text(self.source, self._encoding) as text:
             for _ in range(self._header_line):
                 text.line()
@@ -57,8 +61,16 @@ class Delimited(LogFile):
                 if not block.endswith(b"\n"):
                     block += b"\n"
                     self._warn_of_open_end()
-                chunk = self._parse(block, quoting, line, columns, text.share_read)
-                line += block.count(b"\n")
+                lines = count_byte(block, "\n")
+                frame = self._with_numbers(block, quoting, columns, numbers) if numbers else None
+                if frame is None:
+                    numbers = ()  # The next block is likely to be no plainer.
+                    chunk = self._as_text(block, quoting, line, columns, text.share_read)
+                elif not quoting and self._has_a_row_a_line(frame, block, lines):
+                    chunk = Chunk(self, frame, np.arange(line, line + lines), text.share_read)
+                else:
+                    chunk = Chunk(self, frame, self._without_blanks(block, quoting, line)[1], text.share_read)
+                line += lines
                 if chunk.frame.height:
                     yield chunk
 
@@ -86,28 +98,54 @@ class Delimited(LogFile):
         block += rest
         return block, uses_quoting(block, self._separator)
 
-    def _parse(self, block: bytes, quoting: bool, line: int, columns: Sequence[str], share: float) -> Chunk:
+    def _with_numbers(
+        self, block: bytes, quoting: bool, columns: Sequence[str], numbers: Collection[str]
+    ) -> pl.DataFrame | None:
+        """The quick way, for a block in which every row has a plain number in each of `numbers`."""
+        try:
+            frame = self._parse(block, quoting, columns, numbers)
+        except pl.exceptions.PolarsError:
+            return None
+        # A message about a missing value or a NaN quotes the text.
+        is_plain = all(not frame[name].has_nulls() and not math.isnan(frame[name].sum()) for name in numbers)
+        return frame if is_plain else None
+
+    def _has_a_row_a_line(self, frame: pl.DataFrame, block: bytes, lines: int) -> bool:
+        """If every line reaches the last column, and there are no separators to spare, none is ragged."""
+        last = self._header[-1]
+        is_filled = self._header.count(last) == 1 and last in frame and not frame[last].has_nulls()
+        separators = (len(self._header) - 1) * lines
+        return is_filled and frame.height == lines and count_byte(block, self._separator) == separators
+
+    def _as_text(self, block: bytes, quoting: bool, line: int, columns: Sequence[str], share: float) -> Chunk:
+        block, positions = self._without_blanks(block, quoting, line)
+        chunk = Chunk(self, self._parse(block, quoting, columns, ()), positions, share)
+        return self._without_repeated_headers(chunk)
+
+    def _without_blanks(self, block: bytes, quoting: bool, line: int) -> tuple[bytes, NDArray[np.int64]]:
+        """The records that hold something, and the line of each. A ragged one is an error."""
         records = find_records(block, self._separator, quoting)
-        width = len(self._header)
-        ragged = np.flatnonzero((records.field_counts != width) & ~records.blank)
+        ragged = np.flatnonzero((records.field_counts != len(self._header)) & ~records.blank)
         if len(ragged):
             raise self._ragged(line + records.lines[ragged[0]], int(records.field_counts[ragged[0]]))
         if records.blank.any():
             block = np.frombuffer(block, np.uint8)[np.repeat(~records.blank, records.lengths)].tobytes()
-        positions = line + records.lines[~records.blank]
+        return block, line + records.lines[~records.blank]
 
+    def _parse(
+        self, block: bytes, quoting: bool, columns: Sequence[str], numbers: Collection[str]
+    ) -> pl.DataFrame:
         # A header of our own also stops polars from taking the first bytes for a compressed stream.
-        header = self._separator.join(map(str, range(width))) + "\n"
+        header = self._separator.join(map(str, range(len(self._header)))) + "\n"
         index = {name: str(i) for i, name in reversed(list(enumerate(self._header)))}
-        frame = pl.read_csv(
+        return pl.read_csv(
             header.encode() + block,
             separator=self._separator,
             quote_char='"' if quoting else None,
             infer_schema=False,
+            schema_overrides={index[name]: pl.Float64 for name in numbers},
             columns=[index[column] for column in columns],
         ).rename({index[column]: column for column in columns})
-        chunk = Chunk(self, frame, positions, share)
-        return self._without_repeated_headers(chunk)
 
     @staticmethod
     def _without_repeated_headers(chunk: Chunk) -> Chunk:

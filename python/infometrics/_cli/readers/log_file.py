@@ -1,7 +1,7 @@
 """What every file format offers: a sample to find the columns by, and chunks of chosen columns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,6 +49,8 @@ class LogFile(ABC):
     decimal_mark = "."
     # The classes in the order of a score matrix's columns, where the file says.
     class_names: Sequence[object] | None = None
+    # Columns that are wanted as numbers alone. A format of text may parse them as it reads.
+    numbers: Collection[str] = ()
 
     def __init__(self, source: Source) -> None:
         self.source, self.name = source, source.name

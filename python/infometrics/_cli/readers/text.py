@@ -13,6 +13,8 @@ from ..files import Source
 BLOCK_CHARACTERS = 4 << 20
 SAMPLE_CHARACTERS = 256 << 10
 LONGEST_RECORD = 64 << 20
+# Text is decoded and encoded in pieces that stay in the cache.
+_PIECE = 64 << 10
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
@@ -44,7 +46,8 @@ class Text:
         return lines
 
     def block(self, characters: int) -> bytes:
-        return (self._stream.read(characters) + self.line()).encode()
+        sizes = [min(_PIECE, characters - start) for start in range(0, characters, _PIECE)]
+        return b"".join([*(self._stream.read(size).encode() for size in sizes), self.line().encode()])
 
     @property
     def share_read(self) -> float:

@@ -42,6 +42,8 @@ class ScoreForm(ABC):
 
     # What the output calls the form.
     kind: str
+    # Whether each cell is one number, which a reader may then parse.
+    has_number_cells = False
     # Whether column names spell the classes. People recase those freely.
     has_class_headers = False
     # Whether the cells name classes, so that a first pass must go over them.

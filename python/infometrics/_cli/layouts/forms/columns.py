@@ -2,12 +2,11 @@
 
 from collections import Counter
 
-import numpy as np
 import polars as pl
 
 from ...cells.classes import Encoder
 from ...cells.faults import Faults
-from ...cells.floats import read_numbers
+from ...cells.floats import read_columns
 from ...errors import InputError, listed
 from ...labels import Label, are_indices, permutation, positions, same_but_for_spelling
 from ...options import LogOptions
@@ -19,7 +18,7 @@ from .lists import list_order
 
 class ScoreColumns(ScoreForm):
     kind = "a column for each class"
-    has_class_headers = True
+    has_number_cells = has_class_headers = True
 
     def __init__(self, name: str, classes: dict[str, Label], options: LogOptions, is_listed: bool) -> None:
         """With `is_listed`, the user named the columns one by one, and so chose their order."""
@@ -67,4 +66,4 @@ class ScoreColumns(ScoreForm):
             raise InputError(f"{file.name} scores classes that {first.name} does not: {listed(extra)}")
 
     def read(self, frame: pl.DataFrame, encoder: Encoder, faults: Faults) -> Reading:
-        return Reading(np.stack([read_numbers(frame[name], faults) for name in self.columns]).T)
+        return Reading(read_columns([frame[name] for name in self.columns], faults))

@@ -32,6 +32,7 @@ _LEAST_AGREEMENT = 0.95
 
 class OneScore(ScoreForm):
     kind = "one number"
+    has_number_cells = True
 
     def __init__(self, name: str, class_name: str, options: LogOptions) -> None:
         super().__init__(name, options)

@@ -1,0 +1,60 @@
+"""A block of CSV whose scores are all plain numbers is parsed in one step, and must read as any other."""
+
+import random
+
+import pytest
+
+NUMBERS = ["0.25", "1", ".5", "5e-1", "+0.75", " 0.125", "0.1000000000000000055511", "1E-320"]
+ODDITIES = [
+    *("0.5 ", '"0.5"', '"0,5"', "0,5", "0.5.1", "0.5x", "1_0", "0x1", "1e", "nan", "inf", "-inf", "1e999"),
+    *("", " ", "true", "NA", "\u22120", "7", '5" disk', '"two\nlines"', "\n", "\n,,\n", "b", "B", "\0"),
+]
+
+
+@pytest.mark.parametrize("header", ["label,score", "score,label", "label,score,note", "note,label,score"])
+def test_the_outcome_is_that_of_reading_text(cli, write, small_batches, monkeypatch, header):
+    rng = random.Random(header)
+    choices = {"label": "01", "score": NUMBERS, "note": ["", "x"]}
+    statuses = set()
+    for oddity in [*ODDITIES, None, header]:
+        rows = [[rng.choice(choices[name]) for name in header.split(",")] for _ in range(12)]
+        at = rng.randrange(4, 11)
+        if oddity is None:  # A field too many and one too few leave the count of separators right.
+            rows[at].append(rows[at + 1].pop())
+        elif oddity == header:
+            rows[at] = [header]
+        else:
+            rows[at][rng.choice([header.split(",").index("score"), -1])] = oddity
+        name = write("".join(",".join(row) + "\n" for row in [[header], *rows]))
+        arguments = ["report", name, "--json", "--labels", "0,1", *["--skip-invalid"] * rng.randrange(2)]
+        quick = cli(*arguments)
+        with monkeypatch.context() as patch:
+            patch.setattr("infometrics._cli.readers.delimited.Delimited._with_numbers", lambda *_: None)
+            assert quick == cli(*arguments), rows
+        statuses.add(quick.status)
+    assert statuses == {0, 2}
+
+
+def test_a_plain_file_is_read_as_text_only_for_its_sample(cli, write, monkeypatch):
+    from infometrics._cli.readers.delimited import Delimited
+
+    as_text, widths = Delimited._as_text, set()
+
+    def watched(*arguments):
+        chunk = as_text(*arguments)
+        widths.add(chunk.frame.width)
+        return chunk
+
+    monkeypatch.setattr(Delimited, "_as_text", watched)
+    assert cli.json("report", write("id,label,p_a,p_b\n1,a,0.5,0.5\n2,b,0.25,0.75\n"))["n"] == 2
+    assert widths == {4}
+
+
+def test_a_repeated_header_of_numbers_is_no_row(cli, write):
+    assert cli.json("report", write("label,0,1\n0,0.5,0.5\n" * 2))["n"] == 2
+
+
+def test_a_spelling_may_first_come_in_a_late_block(cli, write, small_batches):
+    rows = "a,0.75,0.25\n" * 20 + "b,0.25,0.75\n" * 20 + ",0.5,0.5\n A,0.75,0.25\n"
+    report = cli.json("report", write("label,p_a,p_b\n" + rows))
+    assert (report["counts"], report["n_unlabelled"]) == ([[21, 0, 0], [0, 20, 0]], 1)
