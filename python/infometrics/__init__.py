@@ -19,7 +19,14 @@ from infometrics._report import Report
 from infometrics._windowed import WindowedEvaluator
 
 if _typing.TYPE_CHECKING:
-    from infometrics._rules import DecisionRule, RejectCurve, bayes_rule, fit_rule, reject_curve
+    from infometrics._rules import (
+        DecisionRule,
+        RejectCurve,
+        bayes_rule,
+        fit_rule,
+        reject_curve,
+        threshold_rule,
+    )
 else:
     # The rules would double the time of `import infometrics`, so they load on first use.
     def __getattr__(name: str) -> object:
@@ -54,4 +61,5 @@ __all__ = [
     "normalized_information",
     "perplexity",
     "reject_curve",
+    "threshold_rule",
 ]

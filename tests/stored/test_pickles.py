@@ -79,6 +79,8 @@ def test_a_curve_loads_with_every_point():
     assert loaded.selective_risk.tolist() == [0.25, 0, 0, 0]
     assert loaded.ni == pytest.approx(curve().ni, rel=1e-12)
     assert repr(loaded) == "RejectCurve(4 points, aurc=0.0625)"
+    assert (loaded.augrc, np.isnan(loaded.thresholds).tolist()) == (curve().augrc, [True] * 4)
+    assert pickle.loads(pickle.dumps(curve())).thresholds.tolist() == [0.25, 0.5, 0.75, 1]
 
 
 def test_a_convention_loads():

@@ -26,11 +26,25 @@ RULES = {
     "least_cost": lambda: im.bayes_rule(
         [[0, 1, 2, 0.5], [3, 0, 1, 0.5], [math.inf, 1, 0, 0.25]], from_logits=True
     ),
+    "limits": lambda: im.fit_rule(
+        list("aaabbb"), [0, 0, 1, 1, 2, 2], labels=["a", "b"], max_error_rate=0.1, min_recall={"b": 0.5}
+    ),
+    "guarantee": lambda: im.fit_rule(
+        [5, 7, 9, 9] * 100,
+        [2, 2, 2, 1] * 100,
+        y_pred=[5, 7, 9, 5] * 100,
+        max_reject_rate=0.5,
+        max_selective_risk=0.375,
+        min_precision={7: 0.75, 9: 0.5},
+        objective="coverage",
+        guarantee=0.9,
+    ),
 }
+WITH_LIMITS = ("limits", "guarantee")
 
 
 def golden(name):
-    return (GOLDEN / f"rule_v1_{name}.json").read_text()
+    return (GOLDEN / f"rule_v{2 if name in WITH_LIMITS else 1}_{name}.json").read_text()
 
 
 @pytest.mark.parametrize("name", RULES)
@@ -61,6 +75,11 @@ def test_stored_rules_keep_their_meaning():
     assert load("confidence").predict([1.4, 1.5], y_pred=[7, 7]).tolist() == [-1, 7]
     assert load("per_class").predict(COLUMNS).tolist() == [0, 1, 1, 2, 0]
     assert load("least_cost").predict([[0, 0, 0], [0, 9, 0], [9, 0, -math.inf]]).tolist() == [-1, 1, 0]
+    assert load("limits").predict([0.4, 0.5, 1.5]).tolist() == ["a", "reject", "b"]
+    assert load("limits").limits == {"max_error_rate": 0.1, "min_recall": {"b": 0.5}}
+    assert load("guarantee").predict([1, 2], y_pred=[-1, 7]).tolist() == [-1, 7]
+    assert load("guarantee").limits["min_precision"] == {7: 0.75, 9: 0.5}
+    assert load("bands").limits == {}
 
 
 @pytest.mark.parametrize(
@@ -68,6 +87,15 @@ def test_stored_rules_keep_their_meaning():
     [
         ("bands", {"format": "other"}, "format"),
         ("bands", {"version": 2}, "version 2"),
+        ("bands", {"version": 3}, "version 3"),
+        ("limits", {"version": 1}, "keys"),
+        ("limits", {"limits": {}}, "more than"),
+        ("limits", {"limits": {"max_cost": 1}}, "limits must hold"),
+        ("limits", {"limits": {"max_error_rate": 2}}, "from 0 to 1"),
+        ("limits", {"limits": {"guarantee": 0.9}}, "needs a limit"),
+        ("limits", {"limits": {"min_recall": {"b": 0.5}}}, "pairs"),
+        ("limits", {"limits": {"min_recall": [["c", 0.5]]}}, "not one of the labels"),
+        ("limits", {"limits": {"min_recall": [["b", 0.5], ["b", 0.5]]}}, "twice"),
         ("bands", {"version": True}, "version"),
         ("bands", {"extra": 1}, "keys"),
         ("bands", {"labels": ["a", "a"]}, "labels"),

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import combinations_with_replacement, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 Table = list[list[Fraction]]
 """Exact weights by true class and decision. The last column rejects."""
@@ -30,14 +30,17 @@ def best_bands(
     objective: str = "ni",
 ) -> Optimum:
     """The best ordered rule for classes 0 and 1, over every pair of thresholds."""
+    return _best(band_tables(y_true, y_score, sample_weight), max_reject_rate, objective)
 
-    def tables() -> Iterator[Table]:
-        cuts = [*sorted(set(y_score)), None]
-        for low, high in combinations_with_replacement(cuts, 2):
-            columns = [0 if _is_below(s, low) else 2 if _is_below(s, high) else 1 for s in y_score]
-            yield tabulate(2, y_true, columns, sample_weight)
 
-    return _best(filter(is_ordered, tables()), max_reject_rate, objective)
+def band_tables(
+    y_true: Sequence[int], y_score: Sequence[float], sample_weight: Sequence[float] | None
+) -> Iterator[Table]:
+    """The table of every ordered rule."""
+    for low, high in combinations_with_replacement([*sorted(set(y_score)), None], 2):
+        columns = [0 if _is_below(s, low) else 2 if _is_below(s, high) else 1 for s in y_score]
+        if is_ordered(table := tabulate(2, y_true, columns, sample_weight)):
+            yield table
 
 
 def best_confidence_threshold(
@@ -51,13 +54,58 @@ def best_confidence_threshold(
     objective: str = "ni",
 ) -> Optimum:
     """The best rule that rejects `y_pred` below a confidence, over every threshold."""
+    tables = confidence_tables(classes, y_true, y_pred, confidence, sample_weight)
+    return _best(tables, max_reject_rate, objective)
 
-    def tables() -> Iterator[Table]:
-        for cut in [*set(confidence), None]:
-            columns = [classes if _is_below(c, cut) else p for p, c in zip(y_pred, confidence, strict=True)]
-            yield tabulate(classes, y_true, columns, sample_weight)
 
-    return _best(tables(), max_reject_rate, objective)
+def confidence_tables(
+    classes: int,
+    y_true: Sequence[int],
+    y_pred: Sequence[int],
+    confidence: Sequence[float],
+    sample_weight: Sequence[float] | None,
+) -> Iterator[Table]:
+    """The table of every threshold."""
+    for cut in [*set(confidence), None]:
+        columns = [classes if _is_below(c, cut) else p for p, c in zip(y_pred, confidence, strict=True)]
+        yield tabulate(classes, y_true, columns, sample_weight)
+
+
+def reject_rate(table: Table) -> Fraction:
+    return sum(row[-1] for row in table) / sum(map(sum, table))
+
+
+def cost(table: Table, costs: Sequence[Sequence[float]]) -> float:
+    """The total. Rejecting is ruled out where it has no cost."""
+    return math.fsum(
+        cell * price
+        for row, prices in zip(table, costs, strict=True)
+        for cell, price in zip(row, [*prices, math.inf], strict=False)
+        if cell
+    )
+
+
+def meets(table: Table, limits: Mapping[str, Any]) -> bool:
+    """Whether the rule accepts a row and keeps to these arguments of `fit_rule`. Shares round once."""
+    total, accepted = sum(map(sum, table)), sum(sum(row[:-1]) for row in table)
+    errors = accepted - sum(row[label] for label, row in enumerate(table))
+
+    def reaches(label: int, among: Fraction, floor: float) -> bool:
+        return among > 0 and float(table[label][label] / among) >= floor
+
+    return (
+        accepted > 0
+        and float(reject_rate(table)) <= limits.get("max_reject_rate", 1)
+        and float(errors / total) <= limits.get("max_error_rate", 1)
+        and float(errors / accepted) <= limits.get("max_selective_risk", 1)
+        and all(
+            reaches(label, sum(row[label] for row in table), floor)
+            for label, floor in limits.get("min_precision", {}).items()
+        )
+        and all(
+            reaches(label, sum(table[label]), floor) for label, floor in limits.get("min_recall", {}).items()
+        )
+    )
 
 
 def tabulate(
@@ -103,8 +151,8 @@ def _is_below(score: float, cut: float | None) -> bool:
 def _best(tables: Iterable[Table], max_reject_rate: float | None, objective: str) -> Optimum:
     found = []
     for table in tables:
-        reject_rate = float(sum(row[-1] for row in table) / sum(map(sum, table)))
-        if max_reject_rate is None or reject_rate <= max_reject_rate:
-            found.append(Optimum(objective_value(table, objective), reject_rate))
+        rejected = float(reject_rate(table))
+        if max_reject_rate is None or rejected <= max_reject_rate:
+            found.append(Optimum(objective_value(table, objective), rejected))
     peak = max(rule.value for rule in found)
     return Optimum(peak, min(rule.reject_rate for rule in found if rule.value >= peak - _EQUALLY_GOOD))

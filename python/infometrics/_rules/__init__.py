@@ -3,6 +3,7 @@
 from infometrics._rules.bayes import bayes_rule
 from infometrics._rules.curve import RejectCurve, reject_curve
 from infometrics._rules.fit import fit_rule
+from infometrics._rules.given import threshold_rule
 from infometrics._rules.rule import DecisionRule
 
-__all__ = ["DecisionRule", "RejectCurve", "bayes_rule", "fit_rule", "reject_curve"]
+__all__ = ["DecisionRule", "RejectCurve", "bayes_rule", "fit_rule", "reject_curve", "threshold_rule"]

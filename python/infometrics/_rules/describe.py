@@ -2,27 +2,68 @@
 
 from __future__ import annotations
 
+import heapq
 import math
 
 from infometrics._confusion_matrix import ConfusionMatrix
+from infometrics._inputs.labels import Label
+from infometrics._rules.limits import Limits
 from infometrics._rules.policies import Bands, Confidence, PerClass, Policy
 from infometrics._rules.scores import Reader
+from infometrics._rules.stored import Parts
 from infometrics._text import aligned
 
 _MOST_CLASSES_LISTED = 20
+_WORST_CLASSES_LISTED = 5
 
 
-def describe(
-    reader: Reader, policy: Policy, confusion: ConfusionMatrix | None, held_out: ConfusionMatrix | None
-) -> str:
-    lines = _policy_lines(reader, policy)
+def describe(parts: Parts) -> str:
+    reader, policy, confusion, held_out, limits = parts
+    lines = [*_policy_lines(reader, policy), *_limit_lines(limits)]
     if confusion is not None:
+        lines += _class_lines(confusion, held_out)
         table = [("", "NI", "error rate", "reject rate", "n"), _figures("fitted (optimistic)", confusion)]
         if held_out is None:
             lines += [*_indented(table), "  For the figures to expect on new rows, fit with cv=5."]
         else:
             lines += _indented([*table, _figures("held out", held_out)])
     return "\n".join(lines)
+
+
+def _limit_lines(limits: Limits) -> list[str]:
+    if not limits.each:
+        return []
+    listed = ", ".join(map(str, limits.each[:_MOST_CLASSES_LISTED]))
+    if (unlisted := len(limits.each) - _MOST_CLASSES_LISTED) > 0:
+        listed += f" and {unlisted} more"
+    where = "on the fitting rows only" if limits.guarantee is None else f"with guarantee={limits.guarantee!r}"
+    return [f"  limits, {where}: {listed}"]
+
+
+def class_figures(matrix: ConfusionMatrix) -> list[tuple[Label, list[float]]]:
+    """Precision, recall and reject rate by class. Of many classes, only those of lowest recall."""
+    rows = list(matrix.per_class().items())
+    if len(rows) > _MOST_CLASSES_LISTED:
+        rows = heapq.nsmallest(
+            _WORST_CLASSES_LISTED, rows, lambda row: (not row[1]["support"], row[1]["recall"])
+        )
+    return [
+        (label, [figures[name] for name in ("precision", "recall", "reject_rate")]) for label, figures in rows
+    ]
+
+
+def _class_lines(confusion: ConfusionMatrix, held_out: ConfusionMatrix | None) -> list[str]:
+    rows = class_figures(confusion if held_out is None else held_out)
+    table = [(repr(label), *(f"{figure:.4f}" for figure in figures)) for label, figures in rows]
+    unlisted = len(confusion.labels) - len(rows)
+    header = (
+        "class, fitted" if held_out is None else "class, held out",
+        "precision",
+        "recall",
+        "reject rate",
+    )
+    more = [f"  and {unlisted} more with no lower recall, which per_class() lists"] if unlisted > 0 else []
+    return [*_indented([header, *table]), *more]
 
 
 def _policy_lines(reader: Reader, policy: Policy) -> list[str]:

@@ -21,16 +21,20 @@ _CHANCE_G = 25.0
 _NO_INFORMATION = "y_score carries no information about y_true that can be told from chance"
 
 
-def two_class_complaint(rows: FittingRows, auc: float, ni: float, nats: float) -> str | None:
-    """What is wrong with scores of this ROC AUC, whose best rule has this NI and this I(T;Y)."""
+def two_class_complaint(rows: FittingRows, auc: float, ni: float, nats: float, is_best: bool) -> str | None:
+    """What is wrong with scores of this ROC AUC, given a rule's NI and I(T;Y).
+
+    Only if that rule `is_best` by NI does an NI of 0 speak against the scores.
+    """
+    tells_nothing = is_best and ni == 0
     z = _auc_z(auc, rows.truth != 0, rows.weights)
-    if z < -_CHANCE or auc < 0.25 or (auc < 0.5 and ni == 0):
+    if z < -_CHANCE or auc < 0.25 or (auc < 0.5 and tells_nothing):
         return (
             f"y_score runs the wrong way (ROC AUC {auc:.3f}): a higher score must point to the second "
             "class. Negate the scores, or swap the classes in labels="
         )
     looks_random = z < _CHANCE and 2 * _evidence(len(rows), rows.weights) * nats < _CHANCE_G
-    if ni == 0 or (looks_random and ni < _PROMISING_NI):
+    if tells_nothing or (looks_random and ni < _PROMISING_NI):
         return f"{_NO_INFORMATION} (ROC AUC {auc:.3f}), so the rule means nothing"
     return None
 

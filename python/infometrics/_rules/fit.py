@@ -1,25 +1,28 @@
-"""The mutual-information classifier, from samples."""
+"""The best rule for labelled rows, within limits."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, get_args
 
 import numpy as np
 
-from infometrics import _native
 from infometrics._confusion_matrix import ConfusionMatrix
-from infometrics._inputs.entries import Codes
+from infometrics._inputs.entries import Codes, Floats
 from infometrics._inputs.labels import Classes
+from infometrics._inputs.named_columns import class_table
 from infometrics._rules.diagnosis import confidence_complaint, two_class_complaint
-from infometrics._rules.folds import assign_folds
+from infometrics._rules.folds import Generator, assign_folds, generator_of
 from infometrics._rules.inputs import reject_marker
-from infometrics._rules.options import Goal, Objective, checked_flag
-from infometrics._rules.policies import Bands, Confidence, PerClass, Policy
+from infometrics._rules.limits import NO_LIMITS, Limits
+from infometrics._rules.options import RuleObjective, checked_costs, checked_flag
 from infometrics._rules.rows import FittingRows, Sample
 from infometrics._rules.rule import DecisionRule
 from infometrics._rules.scores import Reader
+from infometrics._rules.search import Found, Request, draw_pilot, search
+from infometrics._rules.shortfall import no_rule
+from infometrics._rules.stored import Parts
 
 
 def fit_rule(
@@ -31,20 +34,31 @@ def fit_rule(
     from_logits: bool = False,
     sample_weight: Any = None,
     max_reject_rate: float | None = None,
-    objective: Objective = "ni",
+    objective: RuleObjective = "ni",
     per_class: bool = False,
     cv: int | None = None,
     random_state: Any = 0,
     reject: Any = None,
+    max_error_rate: float | None = None,
+    max_selective_risk: float | None = None,
+    min_precision: Mapping[Any, float] | None = None,
+    min_recall: Mapping[Any, float] | None = None,
+    costs: Any = None,
+    guarantee: float | None = None,
+    ignore_index: Any = None,
 ) -> DecisionRule:
-    """The rule that maximises NI on these rows; of equally good rules, the one that rejects least.
+    """The most informative, the least rejecting or the cheapest rule that keeps to the limits.
 
-    Its NI on the fitting rows is optimistic. Pass `cv` for the figures to expect on new rows.
+    By default it maximises NI, which can mean many more errors than the highest score makes: set limits on
+    whatever must not happen. Of equally good rules it takes the one that rejects least.
+
+    Its figures on the fitting rows are optimistic, and limits bind only those rows. Pass `cv` for the figures
+    to expect on new rows, and `guarantee` for limits that hold there.
 
     Two columns are read as the second one, or for logits as the second less the first. With more columns,
-    thresholds are on the probability, after the softmax for logits. A threshold lies midway between two
-    fitting scores, and tied scores stay together. Nothing depends on the order of the rows, not even
-    `held_out`.
+    thresholds are on the probability, after the softmax for logits. Tied scores stay together. Without a
+    guarantee, a threshold lies midway between two fitting scores, and nothing depends on the order of the
+    rows, not even `held_out`.
 
     Scores are compared as float64, so integers beyond 2⁵³ may tie, and so may rows of logits whose best class
     leads by more than about 37. Fitting takes memory in proportion to the rows, of which there may be 2³² -
@@ -63,19 +77,36 @@ def fit_rule(
         from_logits: Whether the columns of `y_score` are logits.
         sample_weight: A weight for each row. A row of weight 0 is ignored, whatever it holds.
         max_reject_rate: The largest share of the fitting rows to reject. 0 forbids rejecting.
-        objective: `"ni"`, or `"ni_accepted"`, under which a reject earns nothing.
+        objective: `"ni"`; `"ni_accepted"`, under which a reject earns nothing; or `"coverage"`, for the
+            fewest rejects and then the highest NI.
         per_class: With three or more columns, fit a weight and a threshold for each class. The result is
-            a local optimum, no worse on the fitting rows than the rule with one threshold.
+            a local optimum, no worse on the fitting rows than the rule with one threshold. It takes no
+            limit but `max_reject_rate`, no costs and no guarantee.
         cv: A number of stratified folds. Each is decided by a rule fitted on the others, giving `held_out`.
-        random_state: The seed of the folds.
+        random_state: The seed of the folds, and of the rows that lay out a guarantee's candidates.
         reject: What `predict` gives for a reject: by default -1, or `"reject"` for string labels.
+        max_error_rate: The largest share of all rows to decide wrongly.
+        max_selective_risk: The largest share of the accepted rows to decide wrongly.
+        min_precision: For some labels, the least share of the rows decided so that must be of that class. A
+            class that is never decided meets no floor.
+        min_recall: For some labels, the least share of that class to decide rightly. A reject is a miss.
+        costs: In place of `objective`, the least cost on these rows. `costs[i][j]` is the cost of decision j
+            on true class i: m × (m+1) with the cost of rejecting last, or m × m to reject nothing. `inf`
+            rules a cell out. The scores need not be calibrated.
+        guarantee: A probability, such as 0.9. The chance of drawing rows that give a rule which breaks any
+            of the limits in their population is at most 1 - `guarantee`. The rows must be independent,
+            unweighted and new to the model, and the limits chosen without a look at them.
+        ignore_index: Rows with this true class are left out, whatever they hold.
 
     Raises:
-        ValueError: A score is NaN, only one true class occurs, or `reject` is a class.
+        ValueError: No rule that accepts a row meets the limits, or none can be guaranteed on so few rows;
+            the message says what could be had. Or a score is NaN, only one true class occurs, or `reject`
+            is a class.
 
     Warns:
         UserWarning: If the scores carry no information, or run the wrong way. The test is three standard
             errors of ROC AUC or of accuracy. Below about 100 rows, noise often looks too good to be flagged.
+            Also if no rule meets the limits for some fold, which leaves `held_out` as None.
 
     Examples:
         >>> import infometrics as im
@@ -86,71 +117,109 @@ def fit_rule(
         ((1.5, 2.5), 0.2)
         >>> im.fit_rule(y_true, y_score, max_reject_rate=0).confusion.error_rate
         0.1
+        >>> im.fit_rule(y_true, y_score, max_reject_rate=0, min_recall={1: 0.95}).thresholds
+        (1.5, 1.5)
 
     See Also:
         - [`infometrics.DecisionRule`][]: The result.
-        - [`infometrics.bayes_rule`][]: For when the costs of errors are known.
+        - [`infometrics.bayes_rule`][]: For known costs and calibrated probabilities, with no rows to fit on.
     """
-    goal = Goal.checked(objective, max_reject_rate)
+    if not isinstance(objective, str) or objective not in get_args(RuleObjective):
+        raise ValueError(f"objective must be 'ni', 'ni_accepted' or 'coverage', not {objective!r:.60}")
+    if costs is not None and objective != "ni":
+        raise ValueError(f"costs take the place of the objective, so leave out objective={objective!r}")
     if checked_flag(per_class, "per_class") and y_pred is not None:
         raise ValueError("per_class=True needs a score for every class, so it cannot be used with y_pred")
-    sample = Sample(y_true, y_score, y_pred, sample_weight)
+    if guarantee is not None and sample_weight is not None:
+        raise ValueError(
+            "guarantee needs independent rows that count once each, so it takes no sample_weight"
+        )
+    sample = Sample(y_true, y_score, y_pred, sample_weight, ignore_index)
     form, classes = sample.form(), sample.classes(labels, reject)
     reader = Reader(classes, reject_marker(reject, classes), form, checked_flag(from_logits, "from_logits"))
+    asked = {
+        "max_reject_rate": max_reject_rate,
+        "max_error_rate": max_error_rate,
+        "max_selective_risk": max_selective_risk,
+        "min_precision": min_precision,
+        "min_recall": min_recall,
+        "guarantee": guarantee,
+    }
+    limits = Limits.checked(asked, classes)
+    request = Request(reader, objective, None if costs is None else _cost_table(costs, classes), limits)
+    if per_class and not request.is_plain:
+        raise ValueError(
+            "per_class=True maximises NI under max_reject_rate alone: it takes no other limit, no guarantee, "
+            "no costs and not objective='coverage'"
+        )
     rows = sample.read(reader, with_probabilities=per_class and len(classes) > 2)
     if rows.has_one_class():
         raise ValueError(
             f"y_true holds only one class, {classes[rows.truth[0]]!r}; a rule needs rows of at least two"
         )
-    held_out = None if cv is None else _held_out(rows, classes, goal, assign_folds(rows, cv, random_state))
-    policy, auc, confusion = _fit_within_budget(rows, classes, goal)
-    if confusion.reject_rate > goal.max_reject_rate:
-        raise ValueError(
-            f"y_pred already rejects {confusion.reject_rate:.4g} of the rows, "
-            f"which is more than max_reject_rate={max_reject_rate}"
-        )
-    if auc is None:
-        complaint = confidence_complaint(rows, may_reject=goal.max_reject_rate > 0)
+
+    # The pilot is drawn first, so that asking for folds cannot change the rule.
+    generator = None if cv is None and guarantee is None else generator_of(random_state)
+    pilot = _pilot(rows, request, generator)
+    folds = None if cv is None or generator is None else assign_folds(rows, cv, generator)
+    found, confusion = _fit_within_limits(rows, request, pilot)
+    held_out = None if folds is None else _held_out(rows, request, folds, generator)
+    if found.auc is None:
+        complaint = confidence_complaint(rows, may_reject=request.budget > 0)
     else:
-        complaint = two_class_complaint(rows, auc, confusion.ni, confusion.mutual_information())
+        nats = confusion.mutual_information()
+        complaint = two_class_complaint(rows, found.auc, confusion.ni, nats, request.is_plain)
     if complaint:
         warnings.warn(complaint, UserWarning, stacklevel=2)
-    return DecisionRule(reader, policy, confusion, held_out)
+    recorded = NO_LIMITS if limits.are_just_a_budget else limits
+    return DecisionRule._of(Parts(reader, found.policy, confusion, held_out, recorded))
 
 
-class _Fit(NamedTuple):
-    policy: Policy
-    auc: float | None
-    confusion: ConfusionMatrix
+def _cost_table(costs: object, classes: Classes) -> Floats:
+    """m × (m+1), where rejecting is ruled out if it was given no cost."""
+    table = checked_costs(costs)
+    if len(table) != len(classes):
+        raise ValueError(f"costs has {len(table)} rows, but there are {len(classes)} classes")
+    table = class_table(table, costs, "costs", classes)[0]
+    return np.pad(table, ((0, 0), (0, len(table) + 1 - table.shape[1])), constant_values=np.inf)
 
 
-def _search(rows: FittingRows, goal: Goal) -> tuple[Policy, float | None]:
-    """The best policy and, for two classes, the ROC AUC."""
-    evidence = rows.evidence
-    if evidence.decisions is None:
-        low, high, auc = _native.fit_bands(rows.truth, evidence.score, rows.weights, goal)
-        return Bands(low, high), auc
-    threshold = _native.fit_confidence(evidence.classes, rows.decided(), goal)
-    if evidence.probabilities is None:
-        return Confidence(threshold), None
-    weights, thresholds = _native.fit_per_class(
-        evidence.classes, rows.truth, evidence.probabilities.ravel(), rows.weights, goal, threshold
-    )
-    return PerClass(tuple(weights), tuple(thresholds)), None
+def _pilot(rows: FittingRows, request: Request, generator: Generator | None) -> Codes | None:
+    return None if request.limits.guarantee is None or generator is None else draw_pilot(len(rows), generator)
 
 
-def _fit_within_budget(rows: FittingRows, labels: Classes, goal: Goal) -> _Fit:
+def _fit_within_limits(
+    rows: FittingRows, request: Request, pilot: Codes | None
+) -> tuple[Found, ConfusionMatrix]:
     """The matrix is counted from the policy's own decisions, so `predict` cannot disagree with it."""
-    # The search rounds minute weights, so a rule that spends the whole budget could pass it by a hair.
-    for share in (1.0, 1 - 1e-15):
-        policy, auc = _search(rows, goal._replace(max_reject_rate=share * goal.max_reject_rate))
-        confusion = rows.confusion(policy.decide(rows.evidence), labels)
-        if confusion.reject_rate <= goal.max_reject_rate:
-            break
-    return _Fit(policy, auc, confusion)
+
+    def fit(limits: Limits) -> tuple[Found, ConfusionMatrix] | None:
+        # The search rounds minute weights, so a rule that goes right up to a limit could pass it by a hair.
+        for margin in (0.0,) if rows.weights is None else (0.0, 1e-15):
+            if (found := search(rows, request._replace(limits=limits.tightened(margin)), pilot)) is None:
+                break
+            confusion = rows.confusion(found.policy.decide(rows.evidence), request.reader.labels)
+            if limits.are_met_by(confusion):
+                return found, confusion
+        return None
+
+    if (fitted := fit(request.limits)) is not None:
+        return fitted
+    decisions = rows.evidence.decisions
+    already = 0.0 if decisions is None else rows.confusion(decisions, request.reader.labels).reject_rate
+    if request.is_plain:
+        raise ValueError(
+            f"y_pred already rejects {already:.4g} of the rows, "
+            f"which is more than max_reject_rate={request.budget:.15g}"
+        )
+    if already == 1:
+        raise ValueError("y_pred rejects every row, so no rule can accept one")
+    raise no_rule(request.limits, len(rows), lambda limits: fit(limits) is not None)
 
 
-def _held_out(rows: FittingRows, labels: Classes, goal: Goal, folds: Codes) -> ConfusionMatrix:
+def _held_out(
+    rows: FittingRows, request: Request, folds: Codes, generator: Generator | None
+) -> ConfusionMatrix | None:
     columns = np.empty(len(rows), dtype=np.uint32)
     for fold in range(folds.max() + 1):
         is_held_out = folds == fold
@@ -159,5 +228,13 @@ def _held_out(rows: FittingRows, labels: Classes, goal: Goal, folds: Codes) -> C
             raise ValueError(
                 "cv needs at least two rows in each of two classes, or a fold is fitted on one class"
             )
-        columns[is_held_out] = _search(fitting, goal)[0].decide(rows.evidence.take(is_held_out))
-    return rows.confusion(columns, labels)
+        if (found := search(fitting, request, _pilot(fitting, request, generator))) is None:
+            warnings.warn(
+                f"there are no held-out figures: on the {len(fitting):,} rows of one fold's fit, no rule "
+                "meets the limits. They are close to the most that these rows allow",
+                UserWarning,
+                stacklevel=3,
+            )
+            return None
+        columns[is_held_out] = found.policy.decide(rows.evidence.take(is_held_out))
+    return rows.confusion(columns, request.reader.labels)

@@ -3,33 +3,32 @@
 from __future__ import annotations
 
 import numbers
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from infometrics import _native
 from infometrics._inputs.entries import Codes
 from infometrics._rules.rows import FittingRows
 
+Generator: TypeAlias = "np.random.Generator | np.random.RandomState"
 
-def assign_folds(rows: FittingRows, cv: object, random_state: Any) -> Codes:
+
+def assign_folds(rows: FittingRows, cv: object, generator: Generator) -> Codes:
     """Each row's fold, from 0 to `cv` - 1."""
     if isinstance(cv, bool) or not isinstance(cv, numbers.Integral):
         raise TypeError(f"cv must be a number of folds or None, not {cv!r}")
     if not 2 <= int(cv) <= len(rows):
         raise ValueError(f"cv must be from 2 to the number of rows, {len(rows)}, not {cv}")
     evidence = rows.evidence
-    columns = () if evidence.probabilities is None else evidence.probabilities.T
-    keys = [key for key in (*columns, rows.weights, evidence.decisions, evidence.score) if key is not None]
-    # Rows that this leaves in their given order are identical.
-    canonical = np.lexsort([*keys, rows.truth])
-    shuffled = canonical[_generator(random_state).permutation(len(rows))]
-    by_class = shuffled[np.argsort(rows.truth[shuffled], kind="stable")]
-    folds = np.empty(len(rows), dtype=np.uint32)
-    folds[by_class] = np.arange(len(rows)) % int(cv)
-    return folds
+    probabilities = None if evidence.probabilities is None else evidence.probabilities.ravel()
+    permutation = np.arange(len(rows), dtype=np.uint32)
+    generator.shuffle(permutation)
+    identities = rows.truth, evidence.score, evidence.decisions, rows.weights, probabilities
+    return _native.deal_folds(evidence.classes, identities, permutation, int(cv))
 
 
-def _generator(random_state: Any) -> np.random.Generator | np.random.RandomState:
+def generator_of(random_state: Any) -> Generator:
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
         return random_state
     if random_state is not None and not isinstance(random_state, numbers.Integral):

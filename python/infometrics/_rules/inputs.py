@@ -47,7 +47,7 @@ def reject_marker(reject: object, classes: Classes) -> Value:
 
 
 class TruthCoder(Coder):
-    """Words an unknown class for rules, which have no `ignore_index` to suggest."""
+    """Words an unknown class for rules, where the likely cause is that `labels` was left out."""
 
     def refusal(self, column: LabelColumn, row: int, where: str | None = None) -> Exception:
         error, value = super().refusal(column, row, where), column.value_at(row)

@@ -11,6 +11,7 @@ from infometrics._inputs.arrays import real_array
 from infometrics._inputs.entries import Floats
 
 Objective = Literal["ni", "ni_accepted"]
+RuleObjective = Literal["ni", "ni_accepted", "coverage"]
 
 # Sums and differences of costs must not overflow.
 _LARGEST_COST = 1e300
@@ -26,15 +27,18 @@ class Goal(NamedTuple):
     def checked(cls, objective: object, max_reject_rate: object) -> Goal:
         if not isinstance(objective, str) or objective not in ("ni", "ni_accepted"):
             raise ValueError(f"objective must be 'ni' or 'ni_accepted', not {objective!r}")
-        if max_reject_rate is None:
-            max_reject_rate = 1.0
-        if isinstance(max_reject_rate, bool) or not isinstance(max_reject_rate, numbers.Real):
-            raise TypeError(f"max_reject_rate must be a number or None, not {max_reject_rate!r}")
-        if not 0 <= max_reject_rate <= 1:  # type: ignore[operator]
-            raise ValueError(
-                f"max_reject_rate is a share from 0 to 1, not {max_reject_rate!s:.60}; for 5% pass 0.05"
-            )
-        return cls(objective == "ni_accepted", float(max_reject_rate))
+        budget = 1.0 if max_reject_rate is None else checked_share(max_reject_rate, "max_reject_rate")
+        return cls(objective == "ni_accepted", budget)
+
+
+def checked_share(value: object, name: str, example: int = 5) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number or None, not {value!r:.60}")
+    if not 0 <= value <= 1:  # type: ignore[operator]
+        raise ValueError(
+            f"{name} is a share from 0 to 1, not {value!s:.60}; for {example}% pass {example / 100}"
+        )
+    return float(value)
 
 
 def checked_flag(value: object, name: str) -> bool:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from infometrics import _native
 from infometrics._confusion import count_batch
 from infometrics._confusion_matrix import ConfusionMatrix
 from infometrics._inputs.batch import Batch, read_batch
 from infometrics._inputs.entries import Codes, Floats, Mask, to_float64
 from infometrics._inputs.label_columns import LabelColumn
-from infometrics._inputs.labels import Classes, Value, default_marker, plain_value
+from infometrics._inputs.labels import Classes, Value, default_marker, plain_marker, plain_value
 from infometrics._inputs.named_columns import implied_classes
 from infometrics._rules.inputs import Columns, TruthCoder, checked_classes, count, native_floats
 from infometrics._rules.scores import Evidence, Form, Reader, label_rows
@@ -20,7 +21,7 @@ _MOST_ROWS = 2**32 - 1
 
 @dataclass(frozen=True)
 class FittingRows:
-    """The rows of weight above 0."""
+    """The rows that are not ignored."""
 
     truth: Codes
     evidence: Evidence
@@ -49,7 +50,15 @@ class FittingRows:
 class Sample:
     """A batch whose classes may not be known yet, on its way to being `FittingRows`."""
 
-    def __init__(self, y_true: object, y_score: object, y_pred: object, sample_weight: object) -> None:
+    def __init__(
+        self,
+        y_true: object,
+        y_score: object,
+        y_pred: object,
+        sample_weight: object,
+        ignore_index: object = None,
+    ) -> None:
+        self._ignored = plain_marker(ignore_index, "ignore_index")
         self._batch = read_batch(y_true, y_score, y_pred, sample_weight)
         if self._batch.scores is None:
             raise TypeError("y_score is a NoneType; it must be an array or a list")
@@ -84,7 +93,7 @@ class Sample:
 
     def _classes_seen(self, reject: object) -> Classes:
         def seen(batch: Batch, marker: Value | None) -> Classes:
-            return count_batch(batch, None, marker, None, None)._classes
+            return count_batch(batch, None, marker, self._ignored, None)._classes
 
         batch = self._batch
         if reject is not None:
@@ -101,13 +110,18 @@ class Sample:
             if weights.shape not in (shape, (*shape, 1)):
                 raise ValueError(f"sample_weight has shape {weights.shape}, but y_score calls for {shape}")
             weights = native_floats(to_float64(weights))
-        truth = TruthCoder(reader.labels).encode(label_rows(labels, shape), weights)
-        decisions = None if decided is None else reader.encode(decided, shape, weights)
-        counted = None if weights is None or weights.all() else weights > 0
-        if weights is not None and counted is not None:
-            truth, weights = truth[counted], weights[counted]
+        truth = TruthCoder(reader.labels, ignore_index=self._ignored).encode(
+            label_rows(labels, shape), weights
+        )
+        counted = None
+        if weights is not None or self._ignored is not None:
+            counted = None if (is_counted := truth != _native.IGNORED).all() else is_counted
+        decisions = None if decided is None else reader.encode(decided, shape, counted)
+        if counted is not None:
+            truth, weights = truth[counted], None if weights is None else weights[counted]
         if not len(truth):
-            raise ValueError("there are no rows" + ("" if weights is None else " of weight above 0"))
+            left = " of weight above 0" if self._ignored is None else " that are not ignored"
+            raise ValueError("there are no rows" + ("" if counted is None else left))
         return FittingRows(
             truth, reader.read(scores, decisions, counted, with_probabilities=with_probabilities), weights
         )

@@ -7,19 +7,22 @@ from typing import Any
 import numpy as np
 
 from infometrics._confusion_matrix import ConfusionMatrix
-from infometrics._inputs.entries import Floats
+from infometrics._inputs.entries import Array, Codes, Floats
 from infometrics._inputs.label_columns import as_label_column
 from infometrics._inputs.labels import Label, Value, label_array
 from infometrics._rules import stored
 from infometrics._rules.describe import describe
+from infometrics._rules.inputs import Columns
+from infometrics._rules.limits import NO_LIMITS
 from infometrics._rules.policies import LeastCost, PerClass, Policy
 from infometrics._rules.scores import Reader
 
 
 class DecisionRule:
-    """Turns scores into a class or a reject. `fit_rule`, `bayes_rule` and `from_json` make one.
+    """Turns scores into a class or a reject.
 
-    A rule is immutable, picklable, compares with `==`, and prints its thresholds and figures.
+    `fit_rule`, `bayes_rule`, `threshold_rule` and `from_json` make one. A rule is immutable, picklable,
+    compares with `==`, and prints its thresholds, limits and figures.
 
     On the fitting rows, `predict` reproduces `confusion` exactly. The weights of a per-class rule are in its
     printout and its JSON.
@@ -33,7 +36,7 @@ class DecisionRule:
         True
     """
 
-    __slots__ = ("_confusion", "_held_out", "_outcomes", "_policy", "_reader")
+    __slots__ = ("_confusion", "_held_out", "_limits", "_outcomes", "_policy", "_reader")
 
     def __init__(
         self,
@@ -43,7 +46,7 @@ class DecisionRule:
         held_out: ConfusionMatrix | None = None,
     ) -> None:
         self._reader, self._policy, self._confusion, self._held_out = reader, policy, confusion, held_out
-        self._outcomes = label_array([*self.labels, self.reject])
+        self._limits, self._outcomes = NO_LIMITS, label_array([*self.labels, self.reject])
 
     @property
     def labels(self) -> tuple[Label, ...]:
@@ -65,20 +68,31 @@ class DecisionRule:
         return self._policy.thresholds
 
     @property
+    def limits(self) -> dict[str, Any]:
+        """The limits and guarantee that were asked for, as `fit_rule`'s arguments.
+
+        It is empty if none was asked for, or `max_reject_rate` alone.
+        """
+        return self._limits.as_arguments()
+
+    @property
     def confusion(self) -> ConfusionMatrix | None:
-        """The matrix on the fitting rows, which flatters the rule. None for a Bayes rule."""
+        """The matrix on the fitting rows, which flatters the rule. None for a rule that was not fitted."""
         return self._confusion
 
     @property
     def held_out(self) -> ConfusionMatrix | None:
-        """The matrix of each fold decided by a rule fitted on the others. None without `cv`."""
+        """The matrix of each fold decided by a rule fitted on the others.
+
+        None without `cv`, or if no rule met the limits for some fold.
+        """
         return self._held_out
 
     @property
     def implied_costs(self) -> Floats | None:
         """-log P(true i | decision j) on the fitting rows, m × (m+1): the costs that this rule amounts to.
 
-        An empty cell costs inf, as does a decision that was never made. None for a Bayes rule.
+        An empty cell costs inf, as does a decision that was never made. None for a rule that was not fitted.
         """
         if self._confusion is None:
             return None
@@ -99,16 +113,18 @@ class DecisionRule:
         reader = self._reader
         scores, shape = reader.arrange(*reader.read_scores(y_score), y_pred is not None)
         decisions = None if y_pred is None else reader.encode(as_label_column(y_pred, "y_pred"), shape)
-        columns = self._policy.decide(
-            reader.read(scores, decisions, with_probabilities=self._needs_probabilities)
-        )
+        columns = self._decide(scores, decisions)
         if shape:
             return self._outcomes[columns].reshape(shape)
         return reader.labels[columns[0]] if columns[0] < len(reader.labels) else reader.reject
 
+    def _decide(self, scores: Array, decisions: Codes | None) -> Columns:
+        evidence = self._reader.read(scores, decisions, with_probabilities=self._needs_probabilities)
+        return self._policy.decide(evidence)
+
     def to_json(self) -> str:
         """The rule and its matrices as strict, versioned JSON, from which `from_json` restores every bit."""
-        return stored.dumps(*self._parts)
+        return stored.dumps(self._parts)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> DecisionRule:
@@ -117,7 +133,13 @@ class DecisionRule:
         Raises:
             ValueError: The text is damaged, or is of a later version.
         """
-        return cls(*stored.loads(text))
+        return cls._of(stored.loads(text))
+
+    @classmethod
+    def _of(cls, parts: stored.Parts) -> DecisionRule:
+        rule = cls(parts.reader, parts.policy, parts.confusion, parts.held_out)
+        rule._limits = parts.limits
+        return rule
 
     @property
     def _needs_probabilities(self) -> bool:
@@ -125,7 +147,7 @@ class DecisionRule:
 
     @property
     def _parts(self) -> stored.Parts:
-        return stored.Parts(self._reader, self._policy, self._confusion, self._held_out)
+        return stored.Parts(self._reader, self._policy, self._confusion, self._held_out, self._limits)
 
     def __eq__(self, other: object) -> bool:
         return self._parts == other._parts if isinstance(other, DecisionRule) else NotImplemented
@@ -137,4 +159,4 @@ class DecisionRule:
         return DecisionRule.from_json, (self.to_json(),)
 
     def __repr__(self) -> str:
-        return describe(*self._parts)
+        return describe(self._parts)

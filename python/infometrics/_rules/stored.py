@@ -11,12 +11,15 @@ from infometrics import _native
 from infometrics._confusion_matrix import ConfusionMatrix, wrap_table
 from infometrics._inputs.labels import Classes
 from infometrics._rules.inputs import checked_classes, count, reject_marker
+from infometrics._rules.limits import CEILINGS, FLOORS, NO_LIMITS, Limits
 from infometrics._rules.options import checked_costs
 from infometrics._rules.policies import Bands, Confidence, LeastCost, PerClass, Policy
 from infometrics._rules.scores import Form, Reader
 
-_FORMAT, _VERSION = "infometrics.rule", 1
+_FORMAT = "infometrics.rule"
 _KEYS = ("format", "version", "labels", "reject", "scores", "from_logits", "rule", "confusion", "held_out")
+# Only a rule with limits writes version 2, so that the first release can read all others.
+_KEYS_OF_VERSION = {1: _KEYS, 2: (*_KEYS, "limits")}
 # JSON has no infinities, so they are written as strings.
 _INFINITIES = {"inf": math.inf, "-inf": -math.inf}
 
@@ -26,19 +29,24 @@ class Parts(NamedTuple):
     policy: Policy
     confusion: ConfusionMatrix | None
     held_out: ConfusionMatrix | None
+    limits: Limits
 
 
-def dumps(
-    reader: Reader, policy: Policy, confusion: ConfusionMatrix | None, held_out: ConfusionMatrix | None
-) -> str:
+def dumps(parts: Parts) -> str:
     import json  # only now, to keep `import infometrics` cheap
 
-    marker = None if reader.reject != reader.reject else reader.reject
-    values = (_FORMAT, _VERSION, list(reader.labels), marker, reader.form, reader.from_logits)
-    stored = (*values, _dump_policy(policy), _dump_matrix(confusion), _dump_matrix(held_out))
-    lines = [
-        f'  "{key}": {json.dumps(value, allow_nan=False)}' for key, value in zip(_KEYS, stored, strict=True)
-    ]
+    reader, policy, confusion, held_out, limits = parts
+    marker, version = None if reader.reject != reader.reject else reader.reject, 2 if limits.each else 1
+    values = (_FORMAT, version, list(reader.labels), marker, reader.form, reader.from_logits)
+    fields = (
+        *values,
+        _dump_policy(policy),
+        _dump_matrix(confusion),
+        _dump_matrix(held_out),
+        _dump_limits(limits),
+    )
+    stored = dict(zip(_KEYS_OF_VERSION[2], fields, strict=True))
+    lines = [f'  "{key}": {json.dumps(stored[key], allow_nan=False)}' for key in _KEYS_OF_VERSION[version]]
     return "{\n" + ",\n".join(lines) + "\n}"
 
 
@@ -74,6 +82,14 @@ def _dump_matrix(matrix: ConfusionMatrix | None) -> dict[str, Any] | None:
     parts = _native.cell_parts(matrix._table) if weighted else amounts[:, None].tolist()
     cells = zip(rows.tolist(), columns.tolist(), parts, strict=True)
     return {"weighted": weighted, "cells": [[row, column, *amount] for row, column, amount in cells]}
+
+
+def _dump_limits(limits: Limits) -> dict[str, Any]:
+    """Floors are pairs, since the keys of a JSON object could only be strings."""
+    return {
+        name: list(value.items()) if name in FLOORS else value
+        for name, value in limits.as_arguments().items()
+    }
 
 
 def _refuse_constant(name: str) -> NoReturn:
@@ -113,10 +129,11 @@ def _load(stored: Any) -> Parts:
     _require(isinstance(stored, dict) and stored.get("format") == _FORMAT, f'"format" is not "{_FORMAT}"')
     version = stored.get("version")
     _require(
-        type(version) is int and version == _VERSION,
-        f"it has version {version!r}, and this release of infometrics reads version {_VERSION}",
+        type(version) is int and version in _KEYS_OF_VERSION,
+        f"it has version {version!r}, and this release of infometrics reads versions 1 and 2",
     )
-    _, _, labels, reject, form, from_logits, rule, confusion, held_out = _fields(stored, "it", _KEYS)
+    fields = _fields(stored, f"a rule of version {version}", _KEYS_OF_VERSION[version])
+    _, _, labels, reject, form, from_logits, rule, confusion, held_out = fields[: len(_KEYS)]
     _require(isinstance(labels, list), "labels must be a list")
     _require(form in get_args(Form), f"scores must be one of {', '.join(get_args(Form))}")
     _require(isinstance(from_logits, bool), "from_logits must be true or false")
@@ -130,7 +147,26 @@ def _load(stored: Any) -> Parts:
         _load_policy(rule, reader),
         _load_matrix(confusion, "confusion", labels),
         _load_matrix(held_out, "held_out", labels),
+        _load_limits(stored["limits"], labels) if version == 2 else NO_LIMITS,
     )
+
+
+def _load_limits(stored: Any, labels: Classes) -> Limits:
+    names = (*CEILINGS, *FLOORS, "guarantee")
+    _require(
+        isinstance(stored, dict) and set(stored) <= set(names) and None not in stored.values(),
+        f"limits must hold values for some of {', '.join(names)}",
+    )
+    for name in set(stored) & set(FLOORS):
+        pairs = stored[name]
+        _require(
+            isinstance(pairs, list) and all(isinstance(pair, list) and len(pair) == 2 for pair in pairs),
+            f"{name} must be a list of pairs of a label and a floor",
+        )
+        stored[name] = _without_repeats(pairs)
+    limits = Limits.checked(stored, labels)
+    _require(not limits.are_just_a_budget, "limits must hold more than max_reject_rate")
+    return limits
 
 
 def _load_policy(stored: Any, reader: Reader) -> Policy:

@@ -29,7 +29,10 @@ mod _native {
         labels::{Codebook, encode_labels, number_strings},
         machine::{check_threads, simd_backends},
         records::{Entropies, Rates, ScoreFault, StateSettings, StateTotals},
-        rules::{cell_parts, fit_bands, fit_confidence, fit_per_class, reject_curve, table_of_counts},
+        rules::{
+            cell_parts, deal_folds, fit_bands, fit_confidence, fit_limited_bands, fit_limited_confidence,
+            fit_per_class, reject_curve, table_of_counts,
+        },
         texts::{number_list, number_texts},
     };
 

@@ -1,11 +1,17 @@
 //! The rule searches. The facade has checked the rows and made each array contiguous and aligned.
 
 use infometrics_core::confusion;
-use infometrics_core::rules::{self, Decided, Goal, Objective, Probabilities};
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
-use pyo3::prelude::*;
+use infometrics_core::rules::{
+    self, Aim, Bands, Decided, Figure, Goal, Guarantee, Identities, Limit, Objective, Probabilities, Terms,
+};
+use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::{exceptions::PyValueError, prelude::*};
 
 use crate::confusion::Table;
+use crate::machine::run;
+
+/// A search does far more with a row than read it.
+const WORK_PER_ROW: usize = 1 << 10;
 
 type Floats<'py> = PyReadonlyArray1<'py, f64>;
 type Codes<'py> = PyReadonlyArray1<'py, u32>;
@@ -19,8 +25,59 @@ fn goal((accepted_only, max_reject_rate): GoalArgument) -> Goal {
     Goal { objective, max_reject_rate }
 }
 
-fn optional<'a>(weights: &'a Option<Floats<'_>>) -> PyResult<Option<&'a [f64]>> {
-    Ok(weights.as_ref().map(Floats::as_slice).transpose()?)
+fn optional<'a, T: Element>(values: &'a Option<PyReadonlyArray1<'_, T>>) -> PyResult<Option<&'a [T]>> {
+    Ok(values.as_ref().map(PyReadonlyArray1::as_slice).transpose()?)
+}
+
+fn search<R: Send>(
+    py: Python<'_>,
+    rows: usize,
+    job: impl FnOnce() -> infometrics_core::Result<R> + Send,
+) -> PyResult<R> {
+    run(py, Some(1), rows.saturating_mul(WORK_PER_ROW), |_| job())
+}
+
+/// The objective, or else the costs; and each limit's figure, class and bound.
+#[derive(FromPyObject)]
+pub struct TermsArgument<'py>(String, Option<Floats<'py>>, Vec<(String, u32, f64)>);
+
+impl TermsArgument<'_> {
+    fn aim(&self) -> PyResult<Aim<'_>> {
+        Ok(match (optional(&self.1)?, &self.0[..]) {
+            (Some(costs), _) => Aim::Cost(costs),
+            (_, "coverage") => Aim::Coverage,
+            (_, "ni_accepted") => Aim::Information(Objective::NiAccepted),
+            _ => Aim::Information(Objective::Ni),
+        })
+    }
+
+    fn limits(&self) -> PyResult<Vec<Limit>> {
+        self.2
+            .iter()
+            .map(|(name, class, bound)| Ok(Limit { figure: figure(name, *class)?, bound: *bound }))
+            .collect()
+    }
+}
+
+fn figure(name: &str, class: u32) -> PyResult<Figure> {
+    Ok(match name {
+        "reject_rate" => Figure::RejectRate,
+        "error_rate" => Figure::ErrorRate,
+        "selective_risk" => Figure::SelectiveRisk,
+        "precision" => Figure::Precision(class),
+        "recall" => Figure::Recall(class),
+        _ => return Err(PyValueError::new_err(format!("{name} is not a figure"))),
+    })
+}
+
+/// The chance of a broken limit that may be run, and the pilot's rows.
+type GuaranteeArgument<'py> = Option<(f64, Codes<'py>)>;
+
+fn guarantee<'a>(argument: &'a GuaranteeArgument<'_>) -> PyResult<Option<Guarantee<'a>>> {
+    argument
+        .as_ref()
+        .map(|(doubt, pilot)| Ok(Guarantee { doubt: *doubt, pilot: pilot.as_slice()? }))
+        .transpose()
 }
 
 /// True classes, decisions, confidences and weights.
@@ -48,7 +105,7 @@ pub fn fit_bands(
     aim: GoalArgument,
 ) -> PyResult<(f64, f64, f64)> {
     let (truth, scores, weights) = (truth.as_slice()?, scores.as_slice()?, optional(&weights)?);
-    let bands = py.detach(|| rules::fit_bands(truth, scores, weights, goal(aim)));
+    let bands = search(py, truth.len(), || rules::fit_bands(truth, scores, weights, goal(aim)))?;
     Ok((bands.low, bands.high, bands.auc))
 }
 
@@ -60,7 +117,42 @@ pub fn fit_confidence(
     aim: GoalArgument,
 ) -> PyResult<f64> {
     let rows = rows.view(classes)?;
-    Ok(py.detach(|| rules::fit_confidence(rows, goal(aim))))
+    search(py, rows.truth.len(), || rules::fit_confidence(rows, goal(aim)))
+}
+
+#[pyfunction]
+pub fn fit_limited_bands(
+    py: Python<'_>,
+    truth: Codes<'_>,
+    scores: Floats<'_>,
+    weights: Option<Floats<'_>>,
+    asked: TermsArgument<'_>,
+    promise: GuaranteeArgument<'_>,
+) -> PyResult<Option<(f64, f64, f64)>> {
+    let (truth, scores, weights) = (truth.as_slice()?, scores.as_slice()?, optional(&weights)?);
+    let (terms, promise) = (Terms { aim: asked.aim()?, limits: &asked.limits()? }, guarantee(&promise)?);
+    let bands = search(py, truth.len(), || match promise {
+        None => rules::fit_limited_bands(truth, scores, weights, terms),
+        Some(promise) => rules::fit_guaranteed_bands(truth, scores, terms, promise),
+    })?;
+    Ok(bands.map(|Bands { low, high, auc }| (low, high, auc)))
+}
+
+#[pyfunction]
+pub fn fit_limited_confidence(
+    py: Python<'_>,
+    classes: usize,
+    rows: DecidedArgument<'_>,
+    may_come_rejected: bool,
+    asked: TermsArgument<'_>,
+    promise: GuaranteeArgument<'_>,
+) -> PyResult<Option<f64>> {
+    let rows = rows.view(classes)?;
+    let (terms, promise) = (Terms { aim: asked.aim()?, limits: &asked.limits()? }, guarantee(&promise)?);
+    search(py, rows.truth.len(), || match promise {
+        None => rules::fit_limited_confidence(rows, terms),
+        Some(promise) => rules::fit_guaranteed_confidence(rows, may_come_rejected, terms, promise),
+    })
 }
 
 #[pyfunction]
@@ -79,8 +171,8 @@ pub fn fit_per_class(
         probabilities: probabilities.as_slice()?,
         weights: optional(&weights)?,
     };
-    let uninterrupted = || Python::attach(|py| py.check_signals());
-    let rule = py.detach(|| rules::fit_per_class(rows, goal(aim), plain_threshold, uninterrupted))?;
+    let rule =
+        search(py, rows.probabilities.len(), || rules::fit_per_class(rows, goal(aim), plain_threshold))?;
     Ok((rule.weights, rule.thresholds))
 }
 
@@ -89,11 +181,35 @@ pub fn reject_curve<'py>(
     py: Python<'py>,
     classes: usize,
     rows: DecidedArgument<'py>,
-) -> PyResult<(Column<'py>, Column<'py>, Column<'py>, f64)> {
+) -> PyResult<([Column<'py>; 4], f64)> {
     let rows = rows.view(classes)?;
-    let curve = py.detach(|| rules::reject_curve(rows));
-    let column = |values: Vec<f64>| values.into_pyarray(py);
-    Ok((column(curve.reject_rate), column(curve.ni), column(curve.selective_risk), curve.aurc))
+    let curve = search(py, rows.truth.len(), || rules::reject_curve(rows))?;
+    let columns = [curve.reject_rate, curve.ni, curve.selective_risk, curve.thresholds];
+    Ok((columns.map(|values| values.into_pyarray(py)), curve.aurc))
+}
+
+/// True classes, scores, decisions, weights and probabilities.
+type IdentitiesArgument<'py> =
+    (Codes<'py>, Floats<'py>, Option<Codes<'py>>, Option<Floats<'py>>, Option<Floats<'py>>);
+
+#[pyfunction]
+pub fn deal_folds<'py>(
+    py: Python<'py>,
+    classes: usize,
+    rows: IdentitiesArgument<'py>,
+    permutation: Codes<'py>,
+    folds: u32,
+) -> PyResult<Bound<'py, PyArray1<u32>>> {
+    let rows = Identities {
+        classes,
+        truth: rows.0.as_slice()?,
+        scores: rows.1.as_slice()?,
+        decisions: optional(&rows.2)?,
+        weights: optional(&rows.3)?,
+        probabilities: optional(&rows.4)?,
+    };
+    let permutation = permutation.as_slice()?;
+    Ok(search(py, permutation.len(), || rules::deal_folds(rows, permutation, folds))?.into_pyarray(py))
 }
 
 /// Each cell's weight as floats that sum to it exactly, in the order of `Table.cells`.

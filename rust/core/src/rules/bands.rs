@@ -1,6 +1,7 @@
 //! Two classes: the best ordered rule of three bands (first class, reject, second class).
 
 use super::{Goal, budget, hull, judge::Judge, mass::allowance, roc::Roc, scale::key};
+use crate::Result;
 
 /// The first class below `low`, the second from `high` up, reject between.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -12,19 +13,19 @@ pub struct Bands {
 }
 
 /// The best ordered rule; of equally good ones, the one that rejects least. Both classes must occur.
-pub fn fit_bands(truth: &[u32], scores: &[f64], weights: Option<&[f64]>, goal: Goal) -> Bands {
-    let roc = Roc::new(truth, scores, weights);
+pub fn fit_bands(truth: &[u32], scores: &[f64], weights: Option<&[f64]>, goal: Goal) -> Result<Bands> {
+    let roc = Roc::new(truth, scores, weights)?;
     let judge = Judge::new(&roc, goal.objective);
-    let (vertices, auc) = hull::vertices_and_area(&roc);
+    let (vertices, auc) = hull::vertices_and_area(&roc)?;
     let allowed = allowance(roc.mass(Roc::START, roc.end()), goal.max_reject_rate);
 
-    let mut best = hull::best_single_cut(&judge, &vertices);
+    let mut best = hull::best_single_cut(&judge, &vertices)?;
     if allowed > 0 {
-        let unbudgeted = hull::best_pair(&judge, &vertices, best);
+        let unbudgeted = hull::best_pair(&judge, &vertices, best)?;
         best = if unbudgeted.rejected <= allowed {
             unbudgeted
         } else {
-            budget::best_pair(&judge, &vertices, allowed, best)
+            budget::best_pair(&judge, &vertices, allowed, best)?
         };
     }
     // No threshold lies above an infinite score. Only a rule that tells nothing would need one, and
@@ -32,5 +33,5 @@ pub fn fit_bands(truth: &[u32], scores: &[f64], weights: Option<&[f64]>, goal: G
     if best.high == roc.end() && roc.key_below(best.high) == Some(key(f64::INFINITY)) {
         (best.low, best.high) = (Roc::START, Roc::START);
     }
-    Bands { low: roc.threshold(best.low), high: roc.threshold(best.high), auc }
+    Ok(Bands { low: roc.threshold(best.low), high: roc.threshold(best.high), auc })
 }

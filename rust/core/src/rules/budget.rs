@@ -2,49 +2,28 @@
 
 use super::judge::{Best, Judge, TIE};
 use super::mass::Mass;
+use super::pace::Pace;
 use super::roc::Cut;
+use super::span::{Span, split, trimmed};
+use crate::Result;
 
-/// Up to this many distinct scores the search is exact, however long it takes.
-const ALWAYS_EXACT: usize = 4096;
-/// Beyond, it is exact until it has split this many boxes, plus one for every `CUTS_PER_SPLIT` cuts.
-const EXACT_SPLITS: usize = 1 << 15;
-const CUTS_PER_SPLIT: usize = 16;
-/// From then on it skips whatever cannot gain this much NI.
+/// Once its exact splits are spent, the search skips whatever cannot gain this much NI.
 const SLACK: f64 = 5e-5;
 /// How many evenly spread cuts are tried first, to have a good rule to prune against.
 const SEEDS: usize = 512;
 
 /// The best of `best` and all ordered pairs of cuts that reject at most `allowed`.
-pub fn best_pair(judge: &Judge, vertices: &[Cut], allowed: Mass, best: Best) -> Best {
-    let cuts = &judge.roc.cuts()[..];
-    let last = cuts.len() - 1;
-    let exact_splits = if last <= ALWAYS_EXACT { usize::MAX } else { EXACT_SPLITS + last / CUTS_PER_SPLIT };
-    let mut search = Search { judge, cuts, allowed, best, exact_splits };
+pub fn best_pair(judge: &Judge, vertices: &[Cut], allowed: Mass, best: Best) -> Result<Best> {
+    let cuts = &judge.roc.cuts()?[..];
+    let whole = Span { first: 0, last: cuts.len() - 1 };
+    let mut search =
+        Search { judge, cuts, allowed, best, exact_splits: whole.exact_splits(), pace: Pace::default() };
     let spread = cuts.iter().step_by(cuts.len().div_ceil(SEEDS));
     for &cut in spread.chain(vertices.iter().step_by(vertices.len().div_ceil(SEEDS))) {
         search.spend_budget_beside(cut);
     }
-    let whole = Span { first: 0, last };
-    search.explore(search.bounded(whole, whole));
-    search.best
-}
-
-/// A stretch of the path, both ends included.
-#[derive(Clone, Copy)]
-struct Span {
-    first: usize,
-    last: usize,
-}
-
-impl Span {
-    fn steps(self) -> usize {
-        self.last - self.first
-    }
-
-    fn halves(self) -> [Self; 2] {
-        let middle = self.first.midpoint(self.last);
-        [Self { last: middle, ..self }, Self { first: middle + 1, ..self }]
-    }
+    search.explore(search.bounded((whole, whole)))?;
+    Ok(search.best)
 }
 
 /// All pairs of a low cut from one span and a high cut from another.
@@ -63,6 +42,7 @@ struct Search<'a> {
     allowed: Mass,
     best: Best,
     exact_splits: usize,
+    pace: Pace,
 }
 
 impl Search<'_> {
@@ -79,20 +59,16 @@ impl Search<'_> {
         self.offer(cut, self.cuts[highest]);
     }
 
-    fn bounded(&self, mut lows: Span, mut highs: Span) -> Pairs {
-        lows.last = lows.last.min(highs.last);
-        highs.first = highs.first.max(lows.first);
-        let mut pairs = Pairs { lows, highs, bound: f64::NEG_INFINITY, least_rejected: 0 };
-        if lows.first > lows.last {
-            return pairs;
-        }
+    fn bounded(&self, (lows, highs): (Span, Span)) -> Pairs {
+        let empty = Pairs { lows, highs, bound: f64::NEG_INFINITY, least_rejected: 0 };
+        let Some((lows, highs)) = trimmed(lows, highs) else { return empty };
+        let mut pairs = Pairs { lows, highs, ..empty };
         if lows.last < highs.first {
             pairs.least_rejected = self.judge.roc.mass(self.cuts[lows.last], self.cuts[highs.first]);
         }
         if pairs.least_rejected <= self.allowed {
-            // No cut in a span beats the one that would put all of its first class below its second.
-            let corner = |span: Span| [self.cuts[span.last][0], self.cuts[span.first][1]];
-            pairs.bound = self.judge.ordered(corner(lows), corner(highs)).2;
+            let ends = |span: Span| [self.cuts[span.first], self.cuts[span.last]];
+            pairs.bound = self.judge.bound(ends(lows), ends(highs));
         }
         pairs
     }
@@ -105,28 +81,20 @@ impl Search<'_> {
         gain < -TIE || (gain <= TIE && pairs.least_rejected >= self.best.rejected)
     }
 
-    fn explore(&mut self, pairs: Pairs) {
+    fn explore(&mut self, pairs: Pairs) -> Result<()> {
         let Pairs { lows, highs, .. } = pairs;
         if self.is_hopeless(pairs) {
-            return;
+            return Ok(());
         }
         if lows.steps() == 0 && highs.steps() == 0 {
-            return self.offer(self.cuts[lows.first], self.cuts[highs.first]);
+            self.offer(self.cuts[lows.first], self.cuts[highs.first]);
+            return Ok(());
         }
         self.exact_splits = self.exact_splits.saturating_sub(1);
-        let [a, b] = if self.is_wider(lows, highs) {
-            lows.halves().map(|half| self.bounded(half, highs))
-        } else {
-            highs.halves().map(|half| self.bounded(lows, half))
-        };
+        self.pace.did(1)?;
+        let [a, b] = split(self.judge.roc, self.cuts, lows, highs).map(|half| self.bounded(half));
         let (first, second) = if a.bound >= b.bound { (a, b) } else { (b, a) };
-        self.explore(first);
-        self.explore(second);
-    }
-
-    /// By mass, which is what makes a bound loose: with weights, a few cuts can hold most of it.
-    fn is_wider(&self, span: Span, other: Span) -> bool {
-        let mass = |span: Span| self.judge.roc.mass(self.cuts[span.first], self.cuts[span.last]);
-        mass(span) >= mass(other)
+        self.explore(first)?;
+        self.explore(second)
     }
 }

@@ -1,9 +1,11 @@
 //! Fixed decisions, rejected below one confidence threshold: a single sweep by rising confidence.
 
-use super::mass::{Mass, allowance, float, masses};
-use super::scale::{key, threshold_between};
+use super::mass::{Mass, allowance, float, mass_of};
+use super::pace::{self, Pace};
+use super::scale::{key, score, threshold_between};
 use super::table::RunningTable;
 use super::{Goal, Objective};
+use crate::{Result, memory};
 
 /// Rows that already have a decision. The slices have one length.
 #[derive(Clone, Copy)]
@@ -26,45 +28,56 @@ pub(super) struct Move {
     pub to: u32,
 }
 
-/// Makes the moves by rising key. Before the first, after the last and between any two that are not
+pub(super) fn sort(moves: &mut [Move]) -> Result<()> {
+    pace::sort(moves, &|a, b| a.key.cmp(&b.key))
+}
+
+/// Makes the moves, which are sorted. Before the first, after the last and between any two that are not
 /// tied, it calls `visit` with the table and the keys on either side, until that returns false.
 pub(super) fn sweep(
     table: &mut RunningTable,
-    mut moves: Vec<Move>,
+    moves: &[Move],
     mut visit: impl FnMut(&RunningTable, Option<u64>, Option<u64>) -> bool,
-) {
-    moves.sort_unstable_by_key(|row| row.key);
-    let mut passed = None;
-    for tied in moves.chunk_by(|a, b| a.key == b.key) {
-        if !visit(table, passed, Some(tied[0].key)) {
-            return;
+) -> Result<()> {
+    let (mut passed, mut pace) = (None, Pace::default());
+    for row in moves {
+        pace.did(1)?;
+        if passed != Some(row.key) && !visit(table, passed, Some(row.key)) {
+            return Ok(());
         }
-        for row in tied {
-            table.shift(row.class, row.mass, row.from, row.to);
-        }
-        passed = Some(tied[0].key);
+        table.shift(row.class, row.mass, row.from, row.to)?;
+        passed = Some(row.key);
     }
     visit(table, passed, None);
+    Ok(())
 }
 
 impl Decided<'_> {
-    /// The table with nothing more rejected, and the moves that reject the rest.
-    fn start(&self, objective: Objective) -> (RunningTable, Vec<Move>) {
-        let masses = masses(self.weights, self.truth.len());
-        let rows = || (0..masses.len()).map(|row| (self.truth[row], self.decisions[row], masses[row]));
-        let table = RunningTable::new(self.classes, objective, rows());
-        let to = table.reject_column();
-        let moves = rows()
-            .zip(self.confidence)
-            .map(|((class, from, mass), &confidence)| Move { key: key(confidence), mass, class, from, to })
-            .filter(|row| row.from != to);
-        (table, moves.collect())
+    /// The moves that reject each row, by rising confidence. Rows that came rejected stand first.
+    pub(super) fn sorted(&self) -> Result<Vec<Move>> {
+        let (mass, to) = (mass_of(self.weights), self.classes as u32);
+        let mut moves = pace::collect((0..self.truth.len()).map(|row| {
+            let from = self.decisions[row];
+            // No score has the key 0.
+            let key = if from == to { 0 } else { key(self.confidence[row]) };
+            Move { key, mass: mass(row), class: self.truth[row], from, to }
+        }))?;
+        sort(&mut moves)?;
+        Ok(moves)
+    }
+
+    /// The table with nothing more rejected, and those of `moves` that reject the rest.
+    fn start<'m>(&self, objective: Objective, moves: &'m [Move]) -> Result<(RunningTable, &'m [Move])> {
+        let placed = moves.iter().map(|row| (row.class, row.from, row.mass));
+        let table = RunningTable::new(self.classes, objective, placed)?;
+        Ok((table, &moves[moves.partition_point(|row| row.from == row.to)..]))
     }
 }
 
 /// The best threshold; of equally good ones, the lowest. It is -inf where nothing should be rejected.
-pub fn fit_confidence(rows: Decided, goal: Goal) -> f64 {
-    let (mut table, moves) = rows.start(goal.objective);
+pub fn fit_confidence(rows: Decided, goal: Goal) -> Result<f64> {
+    let moves = rows.sorted()?;
+    let (mut table, moves) = rows.start(goal.objective, &moves)?;
     let (allowed, tie) = (allowance(table.total(), goal.max_reject_rate), table.tie());
     let (mut best, mut threshold) = (table.standing(), f64::NEG_INFINITY);
     sweep(&mut table, moves, |table, below, above| {
@@ -73,36 +86,52 @@ pub fn fit_confidence(rows: Decided, goal: Goal) -> f64 {
             (best, threshold) = (table.standing(), threshold_between(below, above));
         }
         affordable
-    });
-    threshold
+    })?;
+    Ok(threshold)
 }
 
 /// One point for each threshold that accepts something, by rising reject rate.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct RejectCurve {
     pub reject_rate: Vec<f64>,
     pub ni: Vec<f64>,
     pub selective_risk: Vec<f64>,
+    /// The lowest confidence that each point accepts.
+    pub thresholds: Vec<f64>,
     /// The selective risk averaged over the accepted rows, each at the point that last accepts it.
     pub aurc: f64,
 }
 
-pub fn reject_curve(rows: Decided) -> RejectCurve {
-    let (mut table, moves) = rows.start(Objective::Ni);
-    let mut curve = RejectCurve::default();
+pub fn reject_curve(rows: Decided) -> Result<RejectCurve> {
+    let moves = rows.sorted()?;
+    let (mut table, moves) = rows.start(Objective::Ni, &moves)?;
+    let (mut points, mut pace) = (0, Pace::default());
+    for tied in moves.chunk_by(|a, b| a.key == b.key) {
+        pace.did(tied.len())?;
+        points += 1;
+    }
+    let column = || memory::with_capacity(points);
+    let mut curve = RejectCurve {
+        reject_rate: column()?,
+        ni: column()?,
+        selective_risk: column()?,
+        thresholds: column()?,
+        aurc: 0.0,
+    };
     let at_first = table.total() - table.rejected();
     let (mut accepted_before, mut area) = (at_first, 0.0);
-    sweep(&mut table, moves, |table, _, _| {
+    sweep(&mut table, moves, |table, _, above| {
         let accepted = table.total() - table.rejected();
         area += float(accepted_before - accepted) * curve.selective_risk.last().unwrap_or(&0.0);
         accepted_before = accepted;
-        if accepted > 0 {
+        if let Some(lowest) = above {
             curve.reject_rate.push(float(table.rejected()) / float(table.total()));
             curve.ni.push(table.ni());
             curve.selective_risk.push(float(table.errors()) / float(accepted));
+            curve.thresholds.push(score(lowest));
         }
         true
-    });
+    })?;
     curve.aurc = area / float(at_first);
-    curve
+    Ok(curve)
 }

@@ -47,7 +47,19 @@ impl<'a> Judge<'a> {
             _ if roc.rises(start, high, end) => (high, high),
             _ => return (start, start, 0.0),
         };
-        (low, high, self.band(start, low) + self.reject_band(low, high) + self.band(high, end))
+        (low, high, self.pair(low, high))
+    }
+
+    /// The value of the rule that rejects from `low` to `high`.
+    pub fn pair(&self, low: Cut, high: Cut) -> f64 {
+        self.band(Roc::START, low) + self.reject_band(low, high) + self.band(high, self.roc.end())
+    }
+
+    /// No ordered rule with a low and a high cut between these ends is worth more: no cut in a stretch
+    /// beats the one that would put all of its first class below its second.
+    pub fn bound(&self, lows: [Cut; 2], highs: [Cut; 2]) -> f64 {
+        let corner = |[first, last]: [Cut; 2]| [last[0], first[1]];
+        self.ordered(corner(lows), corner(highs)).2
     }
 }
 

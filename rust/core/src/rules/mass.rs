@@ -1,5 +1,8 @@
 //! Weights as integers, so that sums and differences of them are exact.
 
+use super::pace;
+use crate::Result;
+
 /// An amount of weight, in the units of one [`Units`].
 pub type Mass = u128;
 
@@ -22,13 +25,26 @@ impl Units {
     }
 }
 
+/// The mass of each row, by its number.
+pub fn mass_of(weights: Option<&[f64]>) -> impl Fn(usize) -> Mass {
+    let weighted = weights.map(|weights| (weights, Units::of(weights)));
+    move |row| weighted.map_or(1, |(weights, units)| units.mass(weights[row]))
+}
+
 /// The mass of each of `rows` rows.
-pub fn masses(weights: Option<&[f64]>, rows: usize) -> Vec<Mass> {
-    let Some(weights) = weights else {
-        return vec![1; rows];
-    };
-    let units = Units::of(weights);
-    weights.iter().map(|&weight| units.mass(weight)).collect()
+pub fn masses(weights: Option<&[f64]>, rows: usize) -> Result<Vec<Mass>> {
+    pace::collect((0..rows).map(mass_of(weights)))
+}
+
+/// The exact product of two masses, as its high and its low half.
+#[inline]
+pub fn product(a: Mass, b: Mass) -> (u128, u128) {
+    let halves = |mass: Mass| (mass >> 64, u128::from(mass as u64));
+    let ((a_high, a_low), (b_high, b_low)) = (halves(a), halves(b));
+    // Masses are below 2^127, so this sum cannot overflow.
+    let middle = a_high * b_low + a_low * b_high;
+    let (low, carry) = (a_low * b_low).overflowing_add(middle << 64);
+    (a_high * b_high + (middle >> 64) + u128::from(carry), low)
 }
 
 /// The nearest float. Counts skip the 128-bit conversion, which is a library call.

@@ -6,18 +6,26 @@
 mod bands;
 mod budget;
 mod confidence;
+mod folds;
+mod guarantee;
 mod hull;
 mod judge;
+mod limited;
 mod mass;
+mod pace;
 mod per_class;
 mod roc;
 mod scale;
+mod span;
 mod table;
 #[cfg(test)]
 mod tests;
 
 pub use bands::{Bands, fit_bands};
 pub use confidence::{Decided, RejectCurve, fit_confidence, reject_curve};
+pub use folds::{Identities, deal_folds};
+pub use guarantee::{Guarantee, fit_guaranteed_bands, fit_guaranteed_confidence};
+pub use limited::{Aim, Figure, Limit, Terms, fit_limited_bands, fit_limited_confidence};
 pub use per_class::{PerClass, Probabilities, fit_per_class};
 
 /// The measure to maximise.

@@ -4,10 +4,12 @@
 //! where that class's probability is below its threshold.
 
 use super::Goal;
-use super::confidence::{Move, sweep};
+use super::confidence::{Move, sort, sweep};
 use super::mass::{Mass, allowance, masses};
+use super::pace::{self, Pace};
 use super::scale::{key, score, threshold_between};
 use super::table::{RunningTable, Standing};
+use crate::{Result, interrupt, memory};
 
 /// Weights stay within this factor of 1, so that no product or ratio of them overflows.
 const MAX_WEIGHT: f64 = 1e100;
@@ -39,20 +41,15 @@ pub struct PerClass {
 }
 
 /// A local optimum that is no worse than the plain rule: the highest class, rejected below
-/// `plain_threshold`. `proceed` is asked before each line search, and its error stops the fit.
-pub fn fit_per_class<E>(
-    rows: Probabilities,
-    goal: Goal,
-    plain_threshold: f64,
-    mut proceed: impl FnMut() -> Result<(), E>,
-) -> Result<PerClass, E> {
-    let mut best = Ascent::new(rows, goal, plain_threshold);
-    best.climb(&mut proceed)?;
+/// `plain_threshold`.
+pub fn fit_per_class(rows: Probabilities, goal: Goal, plain_threshold: f64) -> Result<PerClass> {
+    let mut best = Ascent::new(rows, goal, plain_threshold)?;
+    best.climb()?;
     // A common threshold rejects the very rows that a larger weight would win for a rare class, and
     // may have spent the budget. So climb a second time, with the weights set before any threshold.
     if plain_threshold > f64::NEG_INFINITY {
-        let mut other = Ascent::new(rows, goal, f64::NEG_INFINITY);
-        other.climb(&mut proceed)?;
+        let mut other = Ascent::new(rows, goal, f64::NEG_INFINITY)?;
+        other.climb()?;
         if other.to_beat.beats(best.to_beat, best.table.tie()) {
             best = other;
         }
@@ -75,9 +72,9 @@ struct Ascent<'a> {
 
 impl<'a> Ascent<'a> {
     /// Starts from the highest class, rejected below one `threshold` that keeps to the budget.
-    fn new(rows: Probabilities<'a>, goal: Goal, threshold: f64) -> Self {
-        let masses = masses(rows.weights, rows.truth.len());
-        let empty = RunningTable::new(rows.classes, goal.objective, std::iter::empty());
+    fn new(rows: Probabilities<'a>, goal: Goal, threshold: f64) -> Result<Self> {
+        let masses = masses(rows.weights, rows.truth.len())?;
+        let empty = RunningTable::new(rows.classes, goal.objective, std::iter::empty())?;
         let mut ascent = Self {
             rows,
             allowed: allowance(masses.iter().sum(), goal.max_reject_rate),
@@ -85,26 +82,26 @@ impl<'a> Ascent<'a> {
             chosen: Vec::new(),
             to_beat: empty.standing(),
             table: empty,
-            weights: vec![1.0; rows.classes],
-            thresholds: vec![threshold; rows.classes],
+            weights: memory::filled(1.0, rows.classes)?,
+            thresholds: memory::filled(threshold, rows.classes)?,
         };
-        ascent.chosen = (0..rows.truth.len()).map(|row| ascent.strongest(row, None)).collect();
+        ascent.chosen = ascent.of_each_row(|row| ascent.strongest(row, None))?;
         let placed = ascent.chosen.iter().enumerate();
         let placed =
             placed.map(|(row, &class)| (rows.truth[row], ascent.column(row, class), ascent.masses[row]));
-        ascent.table = RunningTable::new(rows.classes, goal.objective, placed);
+        ascent.table = RunningTable::new(rows.classes, goal.objective, placed)?;
         ascent.to_beat = ascent.table.standing();
-        ascent
+        Ok(ascent)
     }
 
     /// Climbs until no single weight or threshold can do better.
-    fn climb<E>(&mut self, mut proceed: impl FnMut() -> Result<(), E>) -> Result<(), E> {
-        let mut settle = |ascent: &mut Self, search: fn(&mut Self, u32) -> bool| {
+    fn climb(&mut self) -> Result<()> {
+        let settle = |ascent: &mut Self, search: fn(&mut Self, u32) -> Result<bool>| -> Result<bool> {
             let classes = ascent.rows.classes as u32;
             let (mut class, mut idle, mut moved) = (0, 0, false);
             while idle < classes {
-                proceed()?;
-                (idle, moved) = if search(ascent, class) { (1, true) } else { (idle + 1, moved) };
+                interrupt::check()?;
+                (idle, moved) = if search(ascent, class)? { (1, true) } else { (idle + 1, moved) };
                 class = (class + 1) % classes;
             }
             Ok(moved)
@@ -115,6 +112,16 @@ impl<'a> Ascent<'a> {
                 return Ok(());
             }
         }
+    }
+
+    /// A class for each row, where finding one may take a look at every class.
+    fn of_each_row(&self, class: impl Fn(usize) -> u32) -> Result<Vec<u32>> {
+        let (mut classes, mut pace) = (memory::with_capacity(self.rows.truth.len())?, Pace::default());
+        for row in 0..self.rows.truth.len() {
+            pace.did(self.rows.classes)?;
+            classes.push(class(row));
+        }
+        Ok(classes)
     }
 
     fn strength(&self, row: usize, class: u32) -> f64 {
@@ -162,12 +169,13 @@ impl<'a> Ascent<'a> {
     fn line_search(
         &self,
         mut table: RunningTable,
-        moves: Vec<Move>,
+        mut moves: Vec<Move>,
         between: impl Fn(Option<u64>, Option<u64>) -> Option<f64>,
-    ) -> Option<f64> {
+    ) -> Result<Option<f64>> {
         let (mut best, mut found, mut suspect) = (self.to_beat, None, 0);
         let tie = table.tie();
-        sweep(&mut table, moves, |table, below, above| {
+        sort(&mut moves)?;
+        sweep(&mut table, &moves, |table, below, above| {
             if table.standing().beats(best, tie)
                 && let Some(value) = between(below, above)
                 && self.permits(table, &mut suspect)
@@ -175,44 +183,49 @@ impl<'a> Ascent<'a> {
                 (best, found) = (best.after(table.standing()), Some(value));
             }
             true
-        });
-        found
+        })?;
+        Ok(found)
     }
 
-    fn search_threshold(&mut self, class: u32) -> bool {
-        let (mut table, mut moves) = (self.table.clone(), Vec::new());
+    fn search_threshold(&mut self, class: u32) -> Result<bool> {
+        let (mut table, mut moves) = (self.table.copy()?, Vec::new());
+        let mut pace = Pace::default();
         for row in (0..self.chosen.len()).filter(|&row| self.chosen[row] == class) {
-            table.shift(self.rows.truth[row], self.masses[row], self.column(row, class), class);
-            moves.push(self.moving(row, self.rows.probability(row, class), class, table.reject_column()));
+            pace.did(1)?;
+            table.shift(self.rows.truth[row], self.masses[row], self.column(row, class), class)?;
+            let moving = self.moving(row, self.rows.probability(row, class), class, table.reject_column());
+            memory::push(&mut moves, moving)?;
         }
         let between = |below, above| Some(threshold_between(below, above));
-        let Some(threshold) = self.line_search(table, moves, between) else {
-            return false;
+        let Some(threshold) = self.line_search(table, moves, between)? else {
+            return Ok(false);
         };
-        let columns = self.columns();
+        let columns = self.columns()?;
         self.thresholds[class as usize] = threshold;
-        self.table = self.recounted(&columns, &self.chosen);
+        self.table = self.recounted(&columns, &self.chosen)?;
         self.to_beat = self.to_beat.after(self.table.standing());
-        true
+        Ok(true)
     }
 
-    fn search_weight(&mut self, class: u32) -> bool {
-        let columns = self.columns();
-        let rival = |(row, &chosen): (usize, &u32)| {
-            if chosen == class { self.strongest(row, Some(class)) } else { chosen }
-        };
-        let rivals: Vec<u32> = self.chosen.iter().enumerate().map(rival).collect();
-        let (mut table, mut moves) = (self.table.clone(), Vec::with_capacity(rivals.len()));
+    fn search_weight(&mut self, class: u32) -> Result<bool> {
+        let columns = self.columns()?;
+        let rivals = self.of_each_row(|row| match self.chosen[row] {
+            chosen if chosen == class => self.strongest(row, Some(class)),
+            chosen => chosen,
+        })?;
+        let (mut table, mut moves) = (self.table.copy()?, memory::with_capacity(rivals.len())?);
+        let mut pace = Pace::default();
         for (row, &rival) in rivals.iter().enumerate() {
+            pace.did(1)?;
             let from = self.column(row, rival);
-            table.shift(self.rows.truth[row], self.masses[row], columns[row], from);
+            table.shift(self.rows.truth[row], self.masses[row], columns[row], from)?;
             let overtakes_at = self.strength(row, rival) / self.rows.probability(row, class);
             if overtakes_at < MAX_WEIGHT {
                 moves.push(self.moving(row, overtakes_at, from, self.column(row, class)));
             }
         }
-        let Some(weight) = self.line_search(table, moves, weight_between) else {
-            return false;
+        let Some(weight) = self.line_search(table, moves, weight_between)? else {
+            return Ok(false);
         };
 
         // The sweep compared ratios and the rule compares products. Keep the step only if they agree.
@@ -221,8 +234,8 @@ impl<'a> Ascent<'a> {
             let wins = (self.strength(row, class), rival) > (self.strength(row, rival), class);
             if wins { class } else { rival }
         };
-        let chosen: Vec<u32> = rivals.iter().enumerate().map(winner).collect();
-        let table = self.recounted(&columns, &chosen);
+        let chosen = pace::collect(rivals.iter().enumerate().map(winner))?;
+        let table = self.recounted(&columns, &chosen)?;
         let improves = table.standing().beats(self.to_beat, table.tie()) && self.permits(&table, &mut 0);
         if improves {
             self.to_beat = self.to_beat.after(table.standing());
@@ -230,20 +243,21 @@ impl<'a> Ascent<'a> {
         } else {
             self.weights[class as usize] = previous;
         }
-        improves
+        Ok(improves)
     }
 
-    fn columns(&self) -> Vec<u32> {
-        self.chosen.iter().enumerate().map(|(row, &class)| self.column(row, class)).collect()
+    fn columns(&self) -> Result<Vec<u32>> {
+        pace::collect(self.chosen.iter().enumerate().map(|(row, &class)| self.column(row, class)))
     }
 
     /// The table after each row has left its place in `columns` for the one that `chosen` gives it.
-    fn recounted(&self, columns: &[u32], chosen: &[u32]) -> RunningTable {
-        let mut table = self.table.clone();
+    fn recounted(&self, columns: &[u32], chosen: &[u32]) -> Result<RunningTable> {
+        let (mut table, mut pace) = (self.table.copy()?, Pace::default());
         for (row, (&from, &class)) in columns.iter().zip(chosen).enumerate() {
-            table.shift(self.rows.truth[row], self.masses[row], from, self.column(row, class));
+            pace.did(1)?;
+            table.shift(self.rows.truth[row], self.masses[row], from, self.column(row, class))?;
         }
-        table
+        Ok(table)
     }
 }
 

@@ -1,7 +1,9 @@
 //! The ROC path of two classes: every place to cut the sorted scores without parting a tie.
 
 use super::mass::{Mass, Units, float};
+use super::pace::{self, Pace};
 use super::scale::{key, threshold_between};
+use crate::{Result, interrupt, memory};
 
 /// A place on the path: how many rows of each class score below it.
 pub type Cut = [u32; 2];
@@ -21,13 +23,13 @@ impl Class {
         Self { keys, running: Vec::new() }
     }
 
-    fn weighted(rows: Vec<(u64, f64)>, units: Units) -> Self {
+    fn weighted(rows: Vec<(u64, f64)>, units: Units) -> Result<Self> {
         let sums = rows.iter().scan(0, |sum, &(_, weight)| {
             *sum += units.mass(weight);
             Some(*sum)
         });
-        let running = std::iter::once(0).chain(sums).collect();
-        Self { keys: rows.iter().map(|&(key, _)| key).collect(), running }
+        let running = pace::collect(std::iter::once(0).chain(sums))?;
+        Ok(Self { keys: pace::collect(rows.iter().map(|&(key, _)| key))?, running })
     }
 
     #[inline]
@@ -48,30 +50,35 @@ fn sorted_by_class<T: Copy + Default>(
     truth: &[u32],
     rows: impl Iterator<Item = T> + Clone,
     key_of: impl Fn(&T) -> u64,
-) -> [Vec<T>; 2] {
+) -> Result<[Vec<T>; 2]> {
     let bits = (truth.len() / 4).clamp(2, 1 << 18).ilog2();
     let placed = truth
         .iter()
         .zip(rows)
         .map(|(&class, row)| (usize::from(class != 0), (key_of(&row) >> (64 - bits)) as usize, row));
-    let mut next = [(); 2].map(|()| vec![0u32; 1 << bits]);
-    placed.clone().for_each(|(class, run, _)| next[class][run] += 1);
-    let mut classes = next.each_mut().map(|sizes| {
+    let mut next = [memory::filled(0u32, 1 << bits)?, memory::filled(0u32, 1 << bits)?];
+    interrupt::for_each(placed.clone(), |(class, run, _)| next[class][run] += 1)?;
+    let [first, second] = next.each_mut().map(|sizes| {
         let rows = sizes.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
-        vec![T::default(); rows as usize]
+        pace::collect(std::iter::repeat_n(T::default(), rows as usize))
     });
-    for (class, run, row) in placed {
+    let mut classes = [first?, second?];
+    interrupt::for_each(placed, |(class, run, row)| {
         // Out of range only if another thread has changed the scores since they were counted.
         if let Some(place) = classes[class].get_mut(next[class][run] as usize) {
             *place = row;
             next[class][run] += 1;
         }
-    }
+    })?;
+    let mut pace = Pace::default();
     for rows in &mut classes {
         let same_run = |a: &T, b: &T| (key_of(a) ^ key_of(b)) >> (64 - bits) == 0;
-        rows.chunk_by_mut(same_run).for_each(|run| run.sort_unstable_by_key(&key_of));
+        for run in rows.chunk_by_mut(same_run) {
+            pace.did(run.len())?;
+            pace::sort(run, &|a, b| key_of(a).cmp(&key_of(b)))?;
+        }
     }
-    classes
+    Ok(classes)
 }
 
 pub struct Roc {
@@ -81,29 +88,33 @@ pub struct Roc {
 impl Roc {
     pub const START: Cut = [0, 0];
 
-    pub fn new(truth: &[u32], scores: &[f64], weights: Option<&[f64]>) -> Self {
+    pub fn new(truth: &[u32], scores: &[f64], weights: Option<&[f64]>) -> Result<Self> {
         let keys = scores.iter().map(|&score| key(score));
         let classes = match weights {
-            None => sorted_by_class(truth, keys, |&key| key).map(Class::counted),
+            None => sorted_by_class(truth, keys, |&key| key)?.map(Class::counted),
             Some(weights) => {
                 let units = Units::of(weights);
-                sorted_by_class(truth, keys.zip(weights.iter().copied()), |&(key, _)| key)
-                    .map(|rows| Class::weighted(rows, units))
+                let [first, second] =
+                    sorted_by_class(truth, keys.zip(weights.iter().copied()), |&(key, _)| key)?;
+                [Class::weighted(first, units)?, Class::weighted(second, units)?]
             }
         };
-        Self { classes }
+        Ok(Self { classes })
     }
 
     /// Gives `visit` all the cuts in order, in stretches that each begin with the last two cuts of the
     /// one before. The first begins with `START` twice.
-    pub fn walk(&self, mut visit: impl FnMut(&[Cut])) {
+    pub fn walk(&self, mut visit: impl FnMut(&[Cut]) -> Result<()>) -> Result<()> {
         let [first, second] = self.classes.each_ref().map(|class| &class.keys[..]);
         let head = |keys: &[u64], index: usize| keys.get(index).copied().unwrap_or(u64::MAX);
         let mut stretch = [Self::START; STRETCH];
         let (mut i, mut j, mut found) = (0, 0, 2);
         let (mut a, mut b) = (head(first, 0), head(second, 0));
         // Which class comes next is a coin toss, so this merge does not branch on it.
-        for _ in 0..first.len() + second.len() {
+        for row in 0..first.len() + second.len() {
+            if row % (1 << 16) == 0 {
+                interrupt::check()?;
+            }
             let (passed, take_first) = (a.min(b), (a <= b) & (i < first.len()));
             i += usize::from(take_first);
             j += usize::from(!take_first);
@@ -111,21 +122,35 @@ impl Roc {
             stretch[found] = [i as u32, j as u32];
             found += usize::from(a.min(b) != passed);
             if found == STRETCH {
-                visit(&stretch);
+                visit(&stretch)?;
                 stretch.copy_within(STRETCH - 2.., 0);
                 found = 2;
             }
         }
-        visit(&stretch[..found]);
+        visit(&stretch[..found])
     }
 
     /// Every cut, from below all the scores to above them.
-    pub fn cuts(&self) -> Vec<Cut> {
+    pub fn cuts(&self) -> Result<Vec<Cut>> {
         let mut cuts =
-            Vec::with_capacity(1 + self.classes.iter().map(|class| class.keys.len()).sum::<usize>());
+            memory::with_capacity(1 + self.classes.iter().map(|class| class.keys.len()).sum::<usize>())?;
         cuts.push(Self::START);
-        self.walk(|stretch| cuts.extend_from_slice(&stretch[2..]));
-        cuts
+        self.walk(|stretch| {
+            cuts.extend_from_slice(&stretch[2..]);
+            Ok(())
+        })?;
+        Ok(cuts)
+    }
+
+    /// The cut that a threshold makes.
+    pub fn cut_at(&self, threshold: f64) -> Cut {
+        self.classes.each_ref().map(|class| class.keys.partition_point(|&row| row < key(threshold)) as u32)
+    }
+
+    /// Each class's mass below a cut.
+    #[inline]
+    pub fn below(&self, cut: Cut) -> [Mass; 2] {
+        [0, 1].map(|class| self.classes[class].mass(0, cut[class]))
     }
 
     #[inline]

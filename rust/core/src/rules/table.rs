@@ -4,6 +4,8 @@ use foldhash::HashMap;
 
 use super::Objective;
 use super::mass::{Mass, float};
+use super::pace::Pace;
+use crate::{Result, memory};
 
 /// Terms of I(T;Y) are summed as integers, in these units, so that the sum depends on the table
 /// alone and not on the moves that led to it.
@@ -38,8 +40,15 @@ struct Column {
     cells: HashMap<u32, Entry>,
 }
 
+impl Column {
+    #[inline]
+    fn cell(&mut self, class: u32) -> Result<&mut Entry> {
+        self.cells.try_reserve(1)?;
+        Ok(self.cells.entry(class).or_default())
+    }
+}
+
 /// Columns 0 to K - 1 are the classes and column K is the reject column.
-#[derive(Clone)]
 pub struct RunningTable {
     objective: Objective,
     supports: Vec<Mass>,
@@ -53,45 +62,69 @@ pub struct RunningTable {
 
 impl RunningTable {
     /// Counts rows given as (true class, column, mass).
-    pub fn new(classes: usize, objective: Objective, rows: impl Iterator<Item = (u32, u32, Mass)>) -> Self {
-        let mut supports = vec![0; classes];
-        let mut cells = HashMap::<(u32, u32), Mass>::default();
+    pub fn new(
+        classes: usize,
+        objective: Objective,
+        rows: impl Iterator<Item = (u32, u32, Mass)>,
+    ) -> Result<Self> {
+        let (mut supports, mut pace) = (memory::filled(0, classes)?, Pace::default());
+        let mut columns = memory::filled(Column::default(), classes + 1)?;
         for (class, column, mass) in rows {
+            pace.did(1)?;
             supports[class as usize] += mass;
-            *cells.entry((class, column)).or_default() += mass;
+            columns[column as usize].cell(class)?.mass += mass;
         }
         let total = supports.iter().sum();
         let entropy = supports.iter().map(|&mass| -Entry::default().set(mass, total, float(total))).sum();
-        let columns = vec![Column::default(); classes + 1];
-        let mut table = Self { objective, supports, columns, total, correct: 0, information: 0, entropy };
-        for ((class, column), mass) in cells {
-            table.change(class, column, |held| held + mass);
+        let (mut correct, mut information) = (0, 0);
+        for (column, Column { sum, cells }) in columns.iter_mut().enumerate() {
+            pace.did(cells.len())?;
+            let mut gain = -sum.set(cells.values().map(|cell| cell.mass).sum(), total, float(total));
+            for (&class, cell) in cells {
+                gain += cell.set(cell.mass, supports[class as usize], float(total));
+                correct += if class as usize == column { cell.mass } else { 0 };
+            }
+            information += if objective == Objective::Ni || column != classes { gain } else { 0 };
         }
-        table
+        Ok(Self { objective, supports, columns, total, correct, information, entropy })
+    }
+
+    pub fn copy(&self) -> Result<Self> {
+        let (mut columns, mut pace) = (memory::with_capacity(self.columns.len())?, Pace::default());
+        for column in &self.columns {
+            pace.did(column.cells.len())?;
+            let mut cells = HashMap::default();
+            cells.try_reserve(column.cells.len())?;
+            cells.extend(&column.cells);
+            columns.push(Column { sum: column.sum, cells });
+        }
+        Ok(Self { supports: memory::collect(self.supports.iter().copied())?, columns, ..*self })
     }
 
     /// Moves one row of a true class from one column to another.
-    pub fn shift(&mut self, class: u32, mass: Mass, from: u32, to: u32) {
+    pub fn shift(&mut self, class: u32, mass: Mass, from: u32, to: u32) -> Result<()> {
         if from != to {
-            self.change(class, from, |held| held - mass);
-            self.change(class, to, |held| held + mass);
+            self.change(class, from, |held| held - mass)?;
+            self.change(class, to, |held| held + mass)?;
         }
+        Ok(())
     }
 
     /// I(T;Y) is the sum over cells of P ln P(column | class), less that over columns of P ln P(column).
-    fn change(&mut self, class: u32, column: u32, update: impl Fn(Mass) -> Mass) {
+    fn change(&mut self, class: u32, column: u32, update: impl Fn(Mass) -> Mass) -> Result<()> {
         let counts = self.objective == Objective::Ni || column != self.reject_column();
         let total = float(self.total);
-        let Column { sum, cells } = &mut self.columns[column as usize];
-        let cell = cells.entry(class).or_default();
-        let gain = cell.set(update(cell.mass), self.supports[class as usize], total)
-            - sum.set(update(sum.mass), self.total, total);
+        let changed = &mut self.columns[column as usize];
+        let loss = changed.sum.set(update(changed.sum.mass), self.total, total);
+        let cell = changed.cell(class)?;
+        let gain = cell.set(update(cell.mass), self.supports[class as usize], total) - loss;
         if counts {
             self.information += gain;
         }
         if class == column {
             self.correct = update(self.correct);
         }
+        Ok(())
     }
 
     pub fn reject_column(&self) -> u32 {

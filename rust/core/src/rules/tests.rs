@@ -77,7 +77,7 @@ fn bands_match_brute_force() {
                 if scores[row] < low { 0 } else { 1 + usize::from(scores[row] < high) }
             })
         };
-        let bands = fit_bands(&truth, &scores, weighted.then_some(&weights), goal);
+        let bands = fit_bands(&truth, &scores, weighted.then_some(&weights), goal).unwrap();
         let found = table(bands.low, bands.high);
         assert!(bands.low <= bands.high && is_ordered(&found));
         let cuts: Vec<f64> = scores.iter().copied().chain([f64::INFINITY]).collect();
@@ -103,7 +103,7 @@ fn bands_match_brute_force_when_every_cut_is_a_hull_vertex() {
                 if scores[row] < low { 0 } else { 1 + usize::from(scores[row] < high) }
             })
         };
-        let bands = fit_bands(&truth, &scores, Some(&weights), goal);
+        let bands = fit_bands(&truth, &scores, Some(&weights), goal).unwrap();
         let pairs = (0..=60).flat_map(|low| (low..=60).map(move |high| (f64::from(low), f64::from(high))));
         assert_best(&table(bands.low, bands.high), pairs.map(|(low, high)| table(low, high)), goal);
     }
@@ -114,12 +114,12 @@ fn thresholds_part_neighbouring_and_infinite_scores() {
     let goal = Goal { objective: Objective::Ni, max_reject_rate: 1.0 };
     let (inf, max) = (f64::INFINITY, f64::MAX);
     for scores in [[1.0, 1f64.next_up()], [-inf, inf], [-inf, -max], [max, inf], [-max, max], [0.0, 5e-324]] {
-        let bands = fit_bands(&[0, 1], &scores, None, goal);
+        let bands = fit_bands(&[0, 1], &scores, None, goal).unwrap();
         assert!(scores[0] < bands.low && bands.high <= scores[1], "{scores:?} gave {bands:?}");
     }
-    let zeros = fit_bands(&[0, 1], &[-0.0, 0.0], None, goal);
+    let zeros = fit_bands(&[0, 1], &[-0.0, 0.0], None, goal).unwrap();
     assert!(zeros.low.is_infinite() && zeros.auc == 0.5);
-    assert_eq!(fit_bands(&[0, 0, 1], &[inf; 3], None, goal).high, -inf);
+    assert_eq!(fit_bands(&[0, 0, 1], &[inf; 3], None, goal).unwrap().high, -inf);
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn the_scale_of_the_weights_does_not_matter() {
     let goal = Goal { objective: Objective::Ni, max_reject_rate: 0.25 };
     let (truth, scores) = ([0, 0, 0, 1, 0, 1, 0, 1], [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
     for weight in [5e-324, 1e-300, 0.1, f64::MAX] {
-        let bands = fit_bands(&truth, &scores, Some(&[weight; 8]), goal);
+        let bands = fit_bands(&truth, &scores, Some(&[weight; 8]), goal).unwrap();
         assert_eq!((bands.low, bands.high), (2.5, 4.5));
         assert!((bands.auc - 0.8).abs() < 1e-15);
     }
@@ -159,9 +159,13 @@ fn confidence_threshold_and_curve_match_brute_force() {
         let decided =
             Decided { classes, truth: &truth, decisions: &decisions, confidence: &confidence, weights };
         let goal = random_goal(&mut rng);
-        assert_best(&table(fit_confidence(decided, goal)), (0..13).map(|t| table(f64::from(t))), goal);
+        assert_best(
+            &table(fit_confidence(decided, goal).unwrap()),
+            (0..13).map(|t| table(f64::from(t))),
+            goal,
+        );
 
-        let curve = reject_curve(decided);
+        let curve = reject_curve(decided).unwrap();
         let levels: Vec<f64> = (0..12).map(f64::from).filter(|level| confidence.contains(level)).collect();
         assert_eq!(curve.ni.len(), levels.len());
         for (point, &level) in levels.iter().enumerate() {
@@ -202,7 +206,7 @@ fn the_ascent_ends_where_no_permitted_threshold_or_weight_is_better() {
             weights: weighted.then_some(&weights),
         };
         let plain = table(&vec![1.0; classes], &vec![0.0; classes]);
-        let ascent = fit_per_class(scored, goal, f64::NEG_INFINITY, || Ok::<(), ()>(())).unwrap();
+        let ascent = fit_per_class(scored, goal, f64::NEG_INFINITY).unwrap();
         let found = table(&ascent.weights, &ascent.thresholds);
         assert!(value(&found, goal.objective) >= value(&plain, goal.objective) - 1e-12);
         assert!(is_well_named(&found) || !is_well_named(&plain));
@@ -215,4 +219,42 @@ fn the_ascent_ends_where_no_permitted_threshold_or_weight_is_better() {
         });
         assert_best(&found, neighbours.filter(|table| is_well_named(table)), goal);
     }
+}
+
+#[test]
+fn the_sort_that_can_be_interrupted_sorts() {
+    let mut rng = Rng::with_seed(5);
+    for levels in [1, 2, 1000, u32::MAX] {
+        let mut items: Vec<u32> = (0..300_000).map(|_| rng.u32(..levels)).collect();
+        let mut expected = items.clone();
+        expected.sort_unstable();
+        pace::sort(&mut items, &u32::cmp).unwrap();
+        assert_eq!(items, expected);
+    }
+}
+
+#[test]
+fn products_of_masses_are_exact() {
+    let most = (1 << 127) - 1;
+    assert_eq!(mass::product(6, 7), (0, 42));
+    assert_eq!(mass::product(1 << 100, 3 << 100), (3 << 72, 0));
+    assert_eq!(mass::product(most, most), ((1 << 126) - 1, 1));
+}
+
+#[test]
+fn p_values_are_binomial_tails() {
+    let p_value =
+        |bad, among, tolerance| guarantee::line::p_value(limited::terms::Share { bad, among }, tolerance);
+    for (rows, tolerance) in [(1, 0.5), (45, 0.05), (300, 0.3), (200, 0.97)] {
+        let mut chances = vec![1.0];
+        for _ in 0..rows {
+            let (good, bad) = (chances.iter().chain(&[0.0]), [0.0].iter().chain(&chances));
+            chances = good.zip(bad).map(|(good, bad)| good * (1.0 - tolerance) + bad * tolerance).collect();
+        }
+        for bad in 0..=rows {
+            let (found, tail) = (p_value(bad, rows, tolerance), chances[..=bad as usize].iter().sum::<f64>());
+            assert!((found / tail - 1.0).abs() < 1e-11 || (found == 1.0 && tail > 0.5), "{bad} of {rows}");
+        }
+    }
+    assert_eq!((p_value(0, 0, 0.5), p_value(0, 100, 0.0)), (1.0, 1.0));
 }

@@ -1,0 +1,84 @@
+"""Chooses the core's search for what is asked, and runs it."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from infometrics import _native
+from infometrics._inputs.entries import Codes, Floats
+from infometrics._rules.folds import Generator
+from infometrics._rules.inputs import native_floats
+from infometrics._rules.limits import Limits
+from infometrics._rules.options import Goal
+from infometrics._rules.policies import Bands, Confidence, PerClass, Policy
+from infometrics._rules.rows import FittingRows
+from infometrics._rules.scores import Reader
+
+
+class Request(NamedTuple):
+    """What a rule is to pursue, and within which limits."""
+
+    reader: Reader
+    objective: str
+    costs: Floats | None
+    """m × (m+1), in place of the objective."""
+    limits: Limits
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether this is NI under at most a reject budget, which has quicker searches of its own."""
+        return self.limits.are_just_a_budget and self.costs is None and self.objective != "coverage"
+
+    @property
+    def budget(self) -> float:
+        return next((limit.bound for limit in self.limits.each if limit.argument == "max_reject_rate"), 1.0)
+
+
+class Found(NamedTuple):
+    policy: Policy
+    auc: float | None = None
+    """The ROC AUC, for two classes."""
+
+
+def draw_pilot(rows: int, generator: Generator) -> Codes:
+    """The rows that lay out a guarantee's candidates. Its proof needs them drawn blindly, not by class."""
+    size = max(1, min(rows // 10, 5 * math.isqrt(rows)))
+    return generator.choice(rows, size, replace=False).astype(np.uint32)
+
+
+def search(rows: FittingRows, request: Request, pilot: Codes | None) -> Found | None:
+    """The best policy, or None if none keeps to the limits. A guarantee needs a `pilot`."""
+    if request.is_plain:
+        return _most_informative(rows, Goal(request.objective == "ni_accepted", request.budget))
+    reader, objective, costs, limits = request
+    has_floors = any(limit.is_floor for limit in limits.each)
+    codes: dict[object, int] = {label: code for code, label in enumerate(reader.labels if has_floors else ())}
+    each = [(limit.figure, codes.get(limit.label, 0), limit.bound) for limit in limits.each]
+    terms = objective, None if costs is None else native_floats(costs), each
+    promise = None if limits.guarantee is None or pilot is None else (1 - limits.guarantee, pilot)
+    assert (promise is None) == (limits.guarantee is None)
+    if rows.evidence.decisions is None:
+        bands = _native.fit_limited_bands(rows.truth, rows.evidence.score, rows.weights, terms, promise)
+        return None if bands is None else Found(Bands(*bands[:2]), bands[2])
+    may_come_rejected = reader.form == "confidence"
+    threshold = _native.fit_limited_confidence(
+        len(reader.labels), rows.decided(), may_come_rejected, terms, promise
+    )
+    return None if threshold is None else Found(Confidence(threshold))
+
+
+def _most_informative(rows: FittingRows, goal: Goal) -> Found:
+    evidence = rows.evidence
+    if evidence.decisions is None:
+        low, high, auc = _native.fit_bands(rows.truth, evidence.score, rows.weights, goal)
+        return Found(Bands(low, high), auc)
+    threshold = _native.fit_confidence(evidence.classes, rows.decided(), goal)
+    if evidence.probabilities is None:
+        return Found(Confidence(threshold))
+    weights, thresholds = _native.fit_per_class(
+        evidence.classes, rows.truth, evidence.probabilities.ravel(), rows.weights, goal, threshold
+    )
+    return Found(PerClass(tuple(weights), tuple(thresholds)))
