@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +16,14 @@ from infometrics._confusion import confusion_matrix
 from infometrics._extras import needs_extra
 from infometrics._inputs.arrays import real_array
 from infometrics._rules import fit_rule
-from infometrics._rules.options import Goal, Objective
+from infometrics._rules.options import RuleObjective
 
 with needs_extra("sklearn"):
     from sklearn import get_config
     from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+    from sklearn.frozen import FrozenEstimator
     from sklearn.model_selection import StratifiedKFold, check_cv
+    from sklearn.pipeline import Pipeline
     from sklearn.utils import _safe_indexing, assert_all_finite, column_or_1d, get_tags, indexable
     from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
     from sklearn.utils.metaestimators import available_if
@@ -28,13 +32,28 @@ with needs_extra("sklearn"):
 
 __all__ = ["MutualInformationClassifier"]
 
+# Passed on to `fit_rule`. The first release had none of them.
+_LATER_PARAMETERS = (
+    "max_error_rate",
+    "max_selective_risk",
+    "min_precision",
+    "min_recall",
+    "costs",
+    "guarantee",
+    "ignore_index",
+)
+_PAIRWISE = (
+    "the estimator's decision_function scores pairs of classes, as with decision_function_shape='ovo', and "
+    "a rule needs a score for each class: set decision_function_shape='ovr', and fit again"
+)
+
 
 def _estimator_has(method: str) -> Callable[[Any], bool]:
     return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
 
 
 class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
-    """Decides, or rejects, by the rule that maximises NI on an estimator's out-of-fold scores.
+    """Decides, or rejects, by the rule that `fit_rule` finds on an estimator's out-of-fold scores.
 
     `score` is accuracy, as for any classifier, so it favours never rejecting. To select models by NI, pass
     `scoring=make_scorer(infometrics.normalized_information, reject=-1)`.
@@ -43,12 +62,21 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
         estimator: A classifier with `predict_proba`, or else `decision_function`. To use one that is
             already fitted, wrap it in `sklearn.frozen.FrozenEstimator`.
         max_reject_rate: The largest share of the out-of-fold rows to reject. 0 forbids rejecting.
-        objective: `"ni"`, or `"ni_accepted"`, under which a reject earns nothing.
+        objective: `"ni"`, `"ni_accepted"` or `"coverage"`, as for `fit_rule`.
         per_class: With three or more classes, whether to fit a weight and a threshold for each.
         cv: A number of stratified folds, a splitter, or an iterable of splits. A row that several splits
             test counts once for each.
         reject: What `predict` gives for a reject: by default -1, or `"reject"` for string labels.
         random_state: Shuffles the folds when `cv` is a number. With None they are not shuffled.
+        max_error_rate: The largest share of the out-of-fold rows to decide wrongly.
+        max_selective_risk: The largest share of the accepted ones to decide wrongly.
+        min_precision: A mapping from a label to a floor on its precision.
+        min_recall: A mapping from a label to a floor on its recall.
+        costs: In place of `objective`, a table of costs in the order of `classes_`, as for `fit_rule`.
+        guarantee: The probability that all the limits hold on new rows, as for `fit_rule`. It needs a
+            `FrozenEstimator` that was trained on other rows, because a promise about out-of-fold scores
+            says nothing of a model that is then refitted. Each row is scored once, and `cv` is not used.
+        ignore_index: Rows with this class are left out, for the estimator as for the rule.
 
     Attributes:
         estimator_: The estimator, refitted on all rows.
@@ -72,11 +100,18 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
         estimator: Any,
         *,
         max_reject_rate: float | None = None,
-        objective: Objective = "ni",
+        objective: RuleObjective = "ni",
         per_class: bool = False,
         cv: Any = 5,
         reject: Any = None,
         random_state: Any = None,
+        max_error_rate: float | None = None,
+        max_selective_risk: float | None = None,
+        min_precision: Mapping[Any, float] | None = None,
+        min_recall: Mapping[Any, float] | None = None,
+        costs: Any = None,
+        guarantee: float | None = None,
+        ignore_index: Any = None,
     ) -> None:
         self.estimator = estimator
         self.max_reject_rate = max_reject_rate
@@ -85,6 +120,16 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
         self.cv = cv
         self.reject = reject
         self.random_state = random_state
+        self.max_error_rate = max_error_rate
+        self.max_selective_risk = max_selective_risk
+        self.min_precision = min_precision
+        self.min_recall = min_recall
+        self.costs = costs
+        self.guarantee = guarantee
+        self.ignore_index = ignore_index
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(dict.fromkeys(_LATER_PARAMETERS) | state)
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None, **params: Any) -> Self:
         """Fits the rule on out-of-fold scores, and the estimator on all rows.
@@ -97,7 +142,11 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
             sample_weight: Weights for the rule, and for the estimator if its `fit` takes them.
             **params: `groups` for the splitter; the rest go to the estimator's `fit`.
         """
-        goal = Goal.checked(self.objective, self.max_reject_rate)
+        if self.guarantee is not None and not isinstance(self.estimator, FrozenEstimator):
+            raise ValueError(
+                "guarantee would not hold for an estimator that is refitted after its scores were tested. "
+                "Train it on other rows, and pass FrozenEstimator(estimator)"
+            )
         method = self._score_method(self.estimator)
         y = column_or_1d(y, warn=True)
         assert_all_finite(y, input_name="y")
@@ -108,15 +157,26 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
             raise ValueError(f"sample_weight has shape {weights.shape}, but y has {y.shape}")
 
         fit_params, split_params = self._routed(weights, params)
-        estimator = clone(self.estimator).fit(X, y, **fit_params)
-        classes = np.unique(y)
+        rows = _Rows(X, y, fit_params, _is_split_on_both_axes(self.estimator))
+        kept = np.arange(len(y)) if self.ignore_index is None else np.flatnonzero(y != self.ignore_index)
+        if len(kept) == len(y):
+            estimator = clone(self.estimator).fit(X, y, **fit_params)
+        elif rows.is_kernel:
+            raise ValueError("ignore_index cannot leave rows out of a precomputed kernel; drop them first")
+        else:
+            estimator = rows.fitted(self.estimator, kept)
+        classes = np.unique(y[kept])
         if not np.array_equal(getattr(estimator, "classes_", classes), classes):
             raise ValueError(f"y has the classes {classes}, but the estimator has {estimator.classes_}")
-        splits = self._splitter(y).split(X, y, **split_params)
-        tested, scores = _out_of_fold_scores(self.estimator, method, X, y, splits, fit_params)
+        _refuse_pairwise_scores(estimator, method)
+        if self.guarantee is None:
+            splits = self._splitter(y).split(X, y, **split_params)
+            tested, scores = _out_of_fold_scores(self.estimator, method, rows, kept, splits)
+        else:
+            tested, scores = kept, _class_scores(estimator, method, rows.features(kept, kept))
 
         reject = self.reject
-        if reject is None and goal.max_reject_rate == 0 and {-1, "reject"} & set(classes.tolist()):
+        if reject is None and self.max_reject_rate == 0 and {-1, "reject"} & set(classes.tolist()):
             reject = np.nan  # it is never given, and so need not clash with a class
         self.rule_ = fit_rule(
             y[tested],
@@ -128,6 +188,8 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
             objective=self.objective,
             per_class=self.per_class,
             reject=reject,
+            random_state=0 if self.random_state is None else self.random_state,
+            **{name: getattr(self, name) for name in _LATER_PARAMETERS},
         )
         self.estimator_, self.classes_ = estimator, classes
         for name in ("n_features_in_", "feature_names_in_"):
@@ -139,16 +201,20 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's class, or the reject marker."""
         check_is_fitted(self)
-        decided: NDArray[Any] = self.rule_.predict(
-            getattr(self.estimator_, self._score_method(self.estimator_))(X)
-        )
+        method = self._score_method(self.estimator_)
+        _refuse_pairwise_scores(self.estimator_, method)
+        decided: NDArray[Any] = self.rule_.predict(getattr(self.estimator_, method)(X))
         return decided.astype(self.classes_.dtype) if self.max_reject_rate == 0 else decided
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy, in which a reject counts as wrong."""
         decided = self.predict(X)
         return confusion_matrix(
-            column_or_1d(y), decided, reject=self.rule_.reject, sample_weight=sample_weight
+            column_or_1d(y),
+            decided,
+            reject=self.rule_.reject,
+            sample_weight=sample_weight,
+            ignore_index=self.ignore_index,
         ).accuracy
 
     @available_if(_estimator_has("predict_proba"))  # type: ignore[untyped-decorator]
@@ -171,7 +237,8 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags = get_tags(self.estimator).input_tags
+        pairwise = _is_split_on_both_axes(self.estimator)
+        tags.input_tags = replace(get_tags(self.estimator).input_tags, pairwise=pairwise)
         return tags
 
     @staticmethod
@@ -202,34 +269,91 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
         return params | weights, groups
 
 
+def _is_split_on_both_axes(estimator: Any) -> bool:
+    """Whether X is a kernel whose columns are the training rows. A frozen model's were fixed long ago."""
+    while isinstance(estimator, Pipeline):
+        estimator = estimator.steps[0][1]
+    is_refitted = hasattr(estimator, "fit") and not isinstance(estimator, FrozenEstimator)
+    return is_refitted and bool(get_tags(estimator).input_tags.pairwise)
+
+
+def _sources_of_scores(fitted: Any) -> Iterator[Any]:
+    """An estimator, and those within it whose `decision_function` it passes on."""
+    yield fitted
+    steps = getattr(fitted, "steps", None)
+    inner = [steps[-1][1]] if steps else []
+    inner += [getattr(fitted, name, None) for name in ("best_estimator_", "final_estimator_", "estimator_")]
+    for estimator in inner:
+        if estimator is not None:
+            yield from _sources_of_scores(estimator)
+
+
+def _refuse_pairwise_scores(fitted: Any, method: str) -> None:
+    """By the settings that can be seen, which needs no rows."""
+    shapes = (getattr(source, "decision_function_shape", None) for source in _sources_of_scores(fitted))
+    if method == "decision_function" and "ovo" in shapes and len(fitted.classes_) > 2:
+        raise ValueError(_PAIRWISE)
+
+
+def _class_scores(fitted: Any, method: str, X: Any) -> NDArray[Any]:
+    """A score for each class. A wrapper may hide that they are for pairs, which its decisions then show."""
+    _refuse_pairwise_scores(fitted, method)
+    scores = np.asarray(getattr(fitted, method)(X))
+    if method == "decision_function" and scores.ndim == 2 and _are_pairwise(scores, fitted, X):
+        raise ValueError(_PAIRWISE)
+    return scores
+
+
+def _are_pairwise(scores: NDArray[Any], fitted: Any, X: Any) -> bool:
+    classes = np.asarray(fitted.classes_)
+    if len(classes) != 3 or scores.shape[1] != 3 or not hasattr(fitted, "predict"):
+        return len(classes) > 3 and scores.shape[1] == math.comb(len(classes), 2)
+    # Three classes make three pairs, so the width cannot tell.
+    decided, winners = fitted.predict(X), np.where(scores > 0, [0, 0, 1], [1, 2, 2])
+    votes = (winners[:, :, None] == np.arange(3)).sum(axis=1)
+    by_votes, by_highest = ((classes[each.argmax(axis=1)] == decided).mean() for each in (votes, scores))
+    return bool(by_votes > max(by_highest, 0.9))
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """The arguments of `fit`, from which folds are taken."""
+
+    X: Any
+    y: NDArray[Any]
+    fit_params: dict[str, Any]
+    is_kernel: bool
+
+    def features(self, rows: NDArray[np.intp], train: NDArray[np.intp]) -> Any:
+        taken = _safe_indexing(self.X, rows)
+        return _safe_indexing(taken, train, axis=1) if self.is_kernel else taken
+
+    def fitted(self, estimator: Any, train: NDArray[np.intp]) -> Any:
+        def of_rows(value: Any) -> Any:
+            shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
+            return _safe_indexing(value, train) if tuple(shape[:1]) == self.y.shape else value
+
+        params = {name: of_rows(value) for name, value in self.fit_params.items()}
+        return clone(estimator).fit(self.features(train, train), self.y[train], **params)
+
+
 def _out_of_fold_scores(
-    estimator: Any, method: str, X: Any, y: NDArray[Any], splits: Iterable[Any], fit_params: dict[str, Any]
+    estimator: Any, method: str, rows: _Rows, kept: NDArray[np.intp], splits: Iterable[Any]
 ) -> tuple[NDArray[np.intp], NDArray[Any]]:
-    """The tested rows, split by split, and their scores for the sorted classes of `y`.
+    """The tested rows among those `kept`, split by split, and their scores for the sorted classes.
 
     `cross_val_predict` will not do. It fits on renumbered classes, which breaks a `class_weight` keyed by
     label, and it takes only splits that test every row once.
     """
-    classes, everything = np.unique(y), np.arange(len(y))
-    is_kernel = get_tags(estimator).input_tags.pairwise
-
-    def features(rows: NDArray[np.intp], train: NDArray[np.intp]) -> Any:
-        taken = _safe_indexing(X, rows)
-        return _safe_indexing(taken, train, axis=1) if is_kernel else taken
-
-    def of_rows(value: Any, rows: NDArray[np.intp]) -> Any:
-        shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
-        return _safe_indexing(value, rows) if tuple(shape[:1]) == y.shape else value
-
+    classes, everything = np.unique(rows.y[kept]), np.arange(len(rows.y))
+    is_kept = np.isin(everything, kept)
     tested, scores = [], []
     for split in splits:
-        train, test = (everything[rows] for rows in split)
-        params = {name: of_rows(value, train) for name, value in fit_params.items()}
-        fitted = clone(estimator).fit(features(train, train), y[train], **params)
+        train, test = (everything[part][is_kept[part]] for part in split)
+        fitted = rows.fitted(estimator, train)
+        found = _class_scores(fitted, method, rows.features(test, train))
         tested.append(test)
-        scores.append(
-            _for_every_class(getattr(fitted, method)(features(test, train)), method, fitted, classes)
-        )
+        scores.append(_for_every_class(found, method, fitted, classes))
     if not tested:
         raise ValueError("cv gives no splits")
     return np.concatenate(tested), np.concatenate(scores)

@@ -10,11 +10,14 @@ pytest.importorskip("sklearn", reason="infometrics.sklearn needs scikit-learn")
 import infometrics as im
 import sklearn
 from infometrics.sklearn import MutualInformationClassifier
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.datasets import make_classification
+from sklearn.ensemble import StackingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.metrics import make_scorer
-from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit, cross_val_predict
+from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, TimeSeriesSplit, cross_val_predict
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -153,3 +156,97 @@ def test_a_frozen_estimator_is_not_refitted():
 def test_an_estimator_without_scores_is_refused():
     with pytest.raises(TypeError, match="predict_proba or decision_function"):
         MutualInformationClassifier(LinearRegression()).fit(*data())
+
+
+class Hidden(ClassifierMixin, BaseEstimator):
+    """A wrapper that keeps its model under a name of its own."""
+
+    def __init__(self, model):
+        self.model = model
+
+    def fit(self, X, y):
+        self.inner_ = clone(self.model).fit(X, y)
+        self.classes_ = self.inner_.classes_
+        return self
+
+    def decision_function(self, X):
+        return self.inner_.decision_function(X)
+
+    def predict(self, X):
+        return self.inner_.predict(X)
+
+
+WRAPPERS = {
+    "bare": lambda model, X, y: model,
+    "pipeline": lambda model, X, y: make_pipeline(StandardScaler(), make_pipeline(model)),
+    "search": lambda model, X, y: GridSearchCV(make_pipeline(model), {"svc__C": [1]}, cv=2),
+    "stack": lambda model, X, y: StackingClassifier([("bayes", GaussianNB())], model, cv=2),
+    "frozen": lambda model, X, y: FrozenEstimator(make_pipeline(model).fit(X, y)),
+    "hidden": lambda model, X, y: Hidden(model),
+}
+
+
+@pytest.mark.parametrize("classes", [3, 4])
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_scores_of_pairs_are_not_taken_for_scores_of_classes(wrapper, classes):
+    X, y = data(classes)
+    pairwise, mended = (
+        WRAPPERS[wrapper](SVC(decision_function_shape=shape), X, y) for shape in ("ovo", "ovr")
+    )
+    with pytest.raises(ValueError, match="decision_function_shape='ovr'"):
+        MutualInformationClassifier(pairwise, cv=2).fit(X, y)
+    model = MutualInformationClassifier(mended, cv=2, max_reject_rate=0).fit(X, y)
+    assert np.mean(model.predict(X) == model.estimator_.predict(X)) > 0.99
+
+
+def test_pairs_do_no_harm_between_two_classes():
+    for classes, wrap in ((2, lambda model: model), (3, OneVsRestClassifier)):
+        pairwise, plain = (
+            MutualInformationClassifier(wrap(SVC(decision_function_shape=shape)), cv=2).fit(*data(classes))
+            for shape in ("ovo", "ovr")
+        )
+        assert pairwise.rule_ == plain.rule_
+
+
+@pytest.mark.parametrize("wrap", [lambda frozen: frozen, make_pipeline])
+@pytest.mark.parametrize("trained", [150, 200])
+def test_a_frozen_kernel_keeps_the_columns_that_it_was_trained_on(trained, wrap):
+    X, y = data()
+    fitted = SVC(kernel="precomputed", C=0.01).fit(X[:trained] @ X[:trained].T, y[:trained])
+    kernel, y = X[trained:] @ X[:trained].T, y[trained:]
+    model = MutualInformationClassifier(wrap(FrozenEstimator(fitted))).fit(kernel, y)
+    assert model.rule_ == im.fit_rule(y, fitted.decision_function(kernel), from_logits=True)
+    assert len(cross_val_predict(model, kernel, y, cv=2)) == len(y)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"objective": "coverage", "max_selective_risk": 0.08, "min_precision": {1: 0.7}},
+        {"costs": [[0, 1, 0.2], [5, 0, 0.2]], "max_error_rate": 0.1, "min_recall": {1: 0.5}},
+    ],
+)
+def test_limits_and_costs_reach_the_rule(options):
+    X, y = data()
+    scores = cross_val_predict(GaussianNB(), X, y, cv=5, method="predict_proba")
+    model = clone(MutualInformationClassifier(GaussianNB(), **options)).fit(X, y)
+    assert model.rule_ == im.fit_rule(y, scores, **options)
+
+
+def test_a_guarantee_needs_a_frozen_estimator_and_counts_each_row_once():
+    X, y = data()
+    options = {"max_error_rate": 0.15, "guarantee": 0.9}
+    with pytest.raises(ValueError, match="FrozenEstimator"):
+        MutualInformationClassifier(GaussianNB(), **options).fit(X, y)
+    fitted = GaussianNB().fit(X[:100], y[:100])
+    model = MutualInformationClassifier(FrozenEstimator(fitted), cv=ShuffleSplit(9, test_size=0.5), **options)
+    assert model.fit(X[100:], y[100:]).rule_ == im.fit_rule(y[100:], fitted.predict_proba(X[100:]), **options)
+
+
+def test_ignored_rows_reach_neither_the_estimator_nor_the_rule():
+    X, y = data()
+    y[::10] = -100
+    model = MutualInformationClassifier(GaussianNB(), ignore_index=-100).fit(X, y)
+    assert model.classes_.tolist() == model.estimator_.classes_.tolist() == [0, 1]
+    assert model.rule_.confusion.total == 360
+    assert model.score(X, y) == np.mean((model.predict(X) == y)[y != -100])
