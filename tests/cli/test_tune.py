@@ -1,5 +1,6 @@
 """`tune` and `prometheus-rules`."""
 
+import re
 from pathlib import Path
 
 import infometrics as im
@@ -28,6 +29,14 @@ def saved_rule():
     [
         ([], {}),
         (["--max-reject-rate", "0.05"], {"max_reject_rate": 0.05}),
+        (
+            ["--objective", "coverage", "--max-selective-risk", "0.2", "--guarantee", "0.8"],
+            {"objective": "coverage", "max_selective_risk": 0.2, "guarantee": 0.8},
+        ),
+        (
+            ["--max-error-rate=0.1", "--min-precision=a=0.8", "--min-recall=b=0.3", "--min-recall=c=0.2"],
+            {"max_error_rate": 0.1, "min_precision": {"a": 0.8}, "min_recall": {"b": 0.3, "c": 0.2}},
+        ),
     ],
 )
 def test_the_rule_is_the_librarys(cli, three_classes, small_batches, monkeypatch, flags, options):
@@ -37,6 +46,7 @@ def test_the_rule_is_the_librarys(cli, three_classes, small_batches, monkeypatch
     expected = im.fit_rule(truth, scores, labels=["a", "b", "c"], cv=5, **options)
     result = cli.json("tune", "log", "--out", "rule.json", *flags)
     assert saved_rule().predict(scores).tolist() == expected.predict(scores).tolist()
+    assert saved_rule().limits == expected.limits
     assert (result["fitted"]["ni"], result["held_out"]["ni"]) == (expected.confusion.ni, expected.held_out.ni)
     assert result["before"]["ni"] == im.normalized_information(
         truth, np.array(["a", "b", "c"])[scores.argmax(1)]
@@ -94,6 +104,64 @@ def test_what_cannot_be_tuned(cli, write):
     rejecting = write("label,pred,confidence\n" + "0,0,0.9\n1,reject,0.1\n" * 5)
     assert "--max-reject-rate 0.1" in cli.error("tune", rejecting, "--max-reject-rate", "0.1")
     assert not Path("rule.json").exists()
+
+
+@pytest.fixture
+def claims(cli):
+    """A weak model of a rare class, on which NI flags many honest claims."""
+    rng = np.random.default_rng(0)
+    truth = rng.random(4000) < 0.06
+    score = 1 / (1 + np.exp(3.2 - rng.normal(size=4000) - truth))
+    pl.DataFrame({"label": np.where(truth, "fraud", "ok"), "p_fraud": score, "w": 2}).write_csv("claims.csv")
+    return "claims.csv"
+
+
+def test_more_errors_than_before_get_a_warning_whose_advice_works(cli, claims):
+    result = cli.json("tune", claims, "--max-reject-rate", "0.05")
+    assert result["fitted"]["error_rate"] > 2 * result["before"]["error_rate"]
+    (advice,) = re.findall(r"Warning: .* pass (--max-error-rate [\d.]+)\.$", "\n".join(result["notes"]), re.M)
+    mended = cli.json("tune", claims, "--max-reject-rate", "0.05", *advice.split())
+    assert mended["fitted"]["error_rate"] <= result["before"]["error_rate"] + 1e-4
+    assert "Warning" not in str(mended["notes"])
+
+
+def test_the_limits_the_classes_and_the_matrix_are_printed(cli, claims):
+    text = cli.text("tune", claims, "--min-recall", "fraud=0.5", "--out", "rule.json")
+    assert "limit --min-recall fraud=0.5" in text
+    assert f"fraud {saved_rule().held_out.per_class()['fraud']['precision']:.2%}" in text
+    assert "ok {:,} {:,} | {:,}".format(*saved_rule().confusion.counts[0]) in text
+
+
+def test_limits_that_no_rule_meets_give_status_1_and_flags_that_work(cli, claims):
+    limits = ["--max-error-rate", "0.05", "--max-reject-rate", "0.05", "--min-recall", "fraud=0.9"]
+    outcome = cli("tune", claims, *limits, "--out", "rule.json")
+    assert (outcome.status, outcome.out, Path("rule.json").exists()) == (1, "", False)
+    flag, bound = re.search(r"binds, and (\S+) (\S+) could be had", outcome.err).groups()
+    limits[limits.index(flag) + 1] = bound
+    assert cli("tune", claims, *limits).status == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--min-recall", "spam=0.5"], "the classes are"),
+        (["--min-recall", "0.5"], "CLASS=X"),
+        (["--min-recall", "ok=0.5", "--min-recall", "ok=0.6"], "twice"),
+        (["--guarantee", "0.9"], "--guarantee needs a limit"),
+        (["--guarantee", "90", "--max-error-rate", "0.1"], "below 1"),
+        (["--guarantee", "0.9", "--max-error-rate", "0.1", "--weight", "w"], "weights"),
+    ],
+)
+def test_bad_limits_give_status_2(cli, claims, flags, words):
+    assert words in cli.error("tune", claims, *flags)
+
+
+def test_a_rule_tuned_on_probabilities_refuses_other_scales(cli, claims):
+    assert "a score outside 0 to 1" in cli.text("tune", claims, "--out", "rule.json")
+    assert saved_rule().predict([0, 1.00001]).tolist() == ["ok", "fraud"]
+    for score in (-0.4, 57):
+        with pytest.raises(ValueError, match=str(score)):
+            saved_rule().predict([score])
 
 
 def test_too_few_rows_to_hold_out(cli, write):

@@ -53,6 +53,7 @@ MAY_IMPORT = {
     "_cli.log": f"_cli.layouts _cli.cells _cli.readers {CLI_BASE} _inputs",
     "_cli.output": f"_cli.log {CLI_BASE} infometrics plot _text",
     "_cli.commands": f"_cli.output _cli.log {CLI_BASE} infometrics plot _prometheus_rules testing",
+    "_cli.commands.tune": f"_cli.commands _cli.output _cli.log {CLI_BASE} infometrics plot _rules _native",
     "_cli.arguments": "_cli.labels",
     "_cli.main": "_cli.arguments _cli.commands _cli.errors _cli.output.document infometrics",
 }

@@ -36,9 +36,34 @@ def for_report(parser: ArgumentParser) -> None:
 
 def for_tune(parser: ArgumentParser) -> None:
     _add_input(parser)
-    rule = parser.add_argument_group("the rule")
+    rule = parser.add_argument_group("the rule", "The exit status is 1 where no rule meets the limits.")
     rule.add_argument(
         "--max-reject-rate", metavar="R", type=_share, help="reject at most this share of the rows"
+    )
+    rule.add_argument(
+        "--max-error-rate", metavar="R", type=_share, help="get at most this share of the rows wrong"
+    )
+    rule.add_argument(
+        "--max-selective-risk",
+        metavar="R",
+        type=_share,
+        help="get at most this share of the accepted rows wrong",
+    )
+    floors: dict[str, Any] = {"metavar": "CLASS=X", "type": _floor, "action": "append", "default": []}
+    rule.add_argument("--min-precision", **floors, help="the least precision for a class; may be repeated")
+    rule.add_argument("--min-recall", **floors, help="the least recall for a class; may be repeated")
+    rule.add_argument(
+        "--objective",
+        metavar="NAME",
+        choices=["ni", "ni_accepted", "coverage"],
+        default="ni",
+        help="what to maximise within the limits: ni (the default), ni_accepted or coverage",
+    )
+    rule.add_argument(
+        "--guarantee",
+        metavar="P",
+        type=_number("above 0 and below 1", lambda x: 0 < x < 1),
+        help="make the limits hold on new rows, with this probability",
     )
     output = parser.add_argument_group("output")
     output.add_argument("--out", metavar="RULE.json", help="write the rule, for DecisionRule.from_json")
@@ -157,6 +182,13 @@ def _label(text: str) -> Label:
             "an empty value is always missing. For missing decisions there is --reject-missing"
         )
     return label
+
+
+def _floor(text: str) -> tuple[Label, float]:
+    name, _, floor = text.rpartition("=")
+    if (label := label_of(name)) is None:
+        raise ArgumentTypeError(f"expected CLASS=X, such as fraud=0.8, found {text!r}")
+    return label, _share(floor)
 
 
 def _labels(text: str) -> list[Label]:

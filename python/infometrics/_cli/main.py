@@ -18,7 +18,7 @@ from .output.document import visible
 # A command's module has `run(options) -> int`, and is imported only to run it.
 _COMMANDS: list[tuple[str, str, Callable[[argparse.ArgumentParser], None]]] = [
     ("report", "score prediction logs: cross-entropy, NI and the confusion matrix", arguments.for_report),
-    ("tune", "fit the decision rule that maximises NI", arguments.for_tune),
+    ("tune", "fit the best decision rule within limits", arguments.for_tune),
     ("merge", "add up saved totals and report on them", arguments.for_merge),
     ("prometheus-rules", "print Prometheus recording rules", arguments.for_prometheus_rules),
     ("fuzz", "test your own implementation of a metric", fuzz.add_arguments),

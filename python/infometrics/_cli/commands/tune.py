@@ -3,6 +3,8 @@
 import json
 import math
 import re
+import shlex
+import sys
 import warnings
 from argparse import Namespace
 from dataclasses import dataclass
@@ -11,23 +13,33 @@ from typing import Any
 import numpy as np
 
 from ... import ConfusionMatrix, DecisionRule, confusion_matrix, fit_rule
-from ..errors import InputError
+from ..._native import check_scores
+from ..._rules.describe import class_figures
+from ..._rules.limits import CEILINGS, FLOORS, Limit
+from ..._rules.shortfall import NoRuleError
+from ..errors import InputError, listed, quoted
 from ..files import write_atomically
+from ..labels import Label, positions
 from ..log.library_names import LibraryLabels
 from ..log.log import Log
 from ..log.rows import Predictions
 from ..output import page, summary, terminal
-from ..output.document import Facts, Grid, Note, Part, figure, percent
+from ..output.document import Facts, Grid, Note, Part, figure, percent, visible
 from ..output.matrix_tables import matrix_table
 from .opening import open_log
 
 _FOLDS = 5
+# A rule makes clearly more errors if it makes this many times as many, and more by 3 standard errors.
+_CLEARLY_MORE = 1.2
 # The library's messages name its arguments, and the user knows the flags.
 _FLAGS = {
     "y_true": "the true class",
     "y_score": "the score",
     "y_pred": "the decision",
     "max_reject_rate=": "--max-reject-rate ",
+    "guarantee needs": "--guarantee needs",
+    "sample_weight": "weights",
+    **{name: f"--{name.replace('_', '-')}" for name in (*CEILINGS, *FLOORS)},
 }
 
 
@@ -45,19 +57,27 @@ def run(options: Namespace) -> int:
     with open_log(options, options.out) as log:
         if not (log.layout.scores or log.layout.confidence):
             raise InputError("decisions alone leave nothing to tune: pass --score or --confidence")
-        tuning = _fit(log, Predictions.join(list(log.rows(any_scale=True))), options)
+        try:
+            tuning = _fit(log, Predictions.join(list(log.rows(any_scale=True))), options)
+        except NoRuleError as error:
+            message = str(error) if error.shortfall is None else error.shortfall.worded(_as_flag)
+            print("infometrics:", visible(message), file=sys.stderr)
+            return 1
 
     choices = {part: choice for part, choice in log.choices.items() if part != "decision" or log.layout.pred}
     if options.out:
         write_atomically(options.out, f"{tuning.rule.to_json().rstrip()}\n".encode())
     if options.html:
         tables = [matrix_table(tuning.matrices["fitted"]), summary.columns_read("Columns", choices)]
-        write_atomically(options.html, page.render(log.title, _parts(tuning), _plots(tuning), tables))
+        parts = [*_parts(tuning), *map(Note, tuning.notes)]
+        write_atomically(options.html, page.render(log.title, parts, _plots(tuning), tables))
     if options.json:
         print(json.dumps(_as_json(tuning, choices), allow_nan=False))
     else:
         saved = f"The rule is in {options.out}." if options.out else "Pass --out RULE.json to keep the rule."
-        print(terminal.render([summary.columns_read(log.title, choices), *_parts(tuning), Note(saved)]))
+        matrix = matrix_table(tuning.matrices["fitted"], terminal.fits)
+        notes = map(Note, [*tuning.notes, saved])
+        print(terminal.render([summary.columns_read(log.title, choices), *_parts(tuning), matrix, *notes]))
     return 0
 
 
@@ -67,15 +87,17 @@ def _fit(log: Log, rows: Predictions, options: Namespace) -> _Tuning:
     logged = None if rows.decisions is None else names.of(rows.decisions)
     by_confidence = rows.scores is None
     can_fold = len(truth) >= _FOLDS and np.count_nonzero(np.bincount(rows.truth) > 1) > 1
+    is_probability = not by_confidence and not options.logits and _is_one_probability(rows)
+    scores = rows.evidence.clip(0, 1) if is_probability else rows.evidence
     arguments: dict[str, Any] = {
         "y_true": truth,
         # A row that was rejected already may have no confidence.
-        "y_score": np.where(np.isnan(rows.evidence), -np.inf, rows.evidence)
-        if by_confidence
-        else rows.evidence,
+        "y_score": np.where(np.isnan(scores), -np.inf, scores) if by_confidence else scores,
         "y_pred": logged if by_confidence else None,
         "sample_weight": rows.weights,
     }
+    limits = {name: getattr(options, name) for name in (*CEILINGS, "guarantee")}
+    limits |= {name: _floors(name, getattr(options, name), log, names) for name in FLOORS}
     try:
         with warnings.catch_warnings(record=True) as doubts:
             warnings.simplefilter("always", UserWarning)
@@ -84,11 +106,17 @@ def _fit(log: Log, rows: Predictions, options: Namespace) -> _Tuning:
                 labels=names.labels,
                 reject=names.reject,
                 from_logits=options.logits and not by_confidence,
-                max_reject_rate=options.max_reject_rate,
+                objective=options.objective,
+                **limits,
                 cv=_FOLDS if can_fold else None,
             )
+    except NoRuleError:
+        raise
     except ValueError as error:
         raise InputError(_in_flags(error)) from None
+    if is_probability:
+        # So that the saved rule refuses a logit or a percentage, where it would decide wrongly in silence.
+        rule = DecisionRule._of(rule._parts._replace(reader=rule._reader._replace(form="probability")))
 
     before = logged if logged is not None else _highest(rows, names, options.logits)
     matrices = {"fitted": rule.confusion, "held_out": rule.held_out}
@@ -101,7 +129,47 @@ def _fit(log: Log, rows: Predictions, options: Namespace) -> _Tuning:
     if not can_fold:
         notes.append("There are too few rows for held-out figures.")
     found = {name: matrix for name, matrix in matrices.items() if matrix is not None}
+    if options.max_error_rate is None and options.max_selective_risk is None:
+        notes += _more_errors(
+            found, len(truth), "logged decisions" if logged is not None else "highest score"
+        )
     return _Tuning(log, rows, rule, arguments, found, notes)
+
+
+def _floors(
+    name: str, given: list[tuple[Label, float]], log: Log, names: LibraryLabels
+) -> dict[Label, float]:
+    floors: dict[Label, float] = {}
+    places = positions([label for label, _ in given], log.scheme.labels)
+    for (label, floor), place in zip(given, places, strict=True):
+        if place is None:
+            raise InputError(
+                f"{_FLAGS[name]} names {quoted(label)}, but the classes are {listed(names.labels)}"
+            )
+        if names.labels[place] in floors:
+            raise InputError(f"{_FLAGS[name]} names {quoted(label)} twice")
+        floors[names.labels[place]] = floor
+    return floors
+
+
+def _as_flag(limit: Limit) -> str:
+    value = f"{limit.label}={limit.bound}" if limit.is_floor else str(limit.bound)
+    # argparse would take the value in `--min-recall -1=0.8` for a flag.
+    return f"{_FLAGS[limit.argument]}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
+
+
+def _more_errors(matrices: dict[str, ConfusionMatrix], rows: int, source: str) -> list[str]:
+    """A warning, if the rule makes clearly more errors than the decisions that it would replace."""
+    if "before" not in matrices:
+        return []
+    before, after = matrices["before"].error_rate, matrices.get("held_out", matrices["fitted"]).error_rate
+    if after <= max(_CLEARLY_MORE * before, before + 3 * math.sqrt((before + after) / rows)):
+        return []
+    limit = _as_flag(Limit("max_error_rate", math.ceil(before * 1e4) / 1e4))
+    return [
+        f"Warning: this rule gets {percent(after)} of the rows wrong, against {percent(before)} for the "
+        f"{source}. NI does not count errors. To allow no more than before, pass {limit}."
+    ]
 
 
 def _in_flags(message: object) -> str:
@@ -119,7 +187,11 @@ def _highest(rows: Predictions, names: LibraryLabels, from_logits: bool) -> Any:
 
 
 def _are_probabilities(rows: Predictions) -> bool:
-    return bool(rows.evidence.min() >= 0 and rows.evidence.max() <= 1)
+    return check_scores(rows.evidence, False, None)[1] is None
+
+
+def _is_one_probability(rows: Predictions) -> bool:
+    return rows.evidence.ndim == 1 and _are_probabilities(rows)
 
 
 def _parts(tuning: _Tuning) -> list[Part]:
@@ -139,10 +211,18 @@ def _parts(tuning: _Tuning) -> list[Part]:
         for name, matrix in tuning.matrices.items()
     ]
     header = ["decisions", "NI", "error rate", "reject rate", "n"]
-    parts: list[Part] = [_rule_facts(tuning), Grid("Figures", header, table)]
+    parts: list[Part] = [_rule_facts(tuning), Grid("Figures", header, table), _by_class(tuning)]
     if left_out := summary.left_out(tuning.log.n_unlabelled, tuning.log.n_invalid):
         parts.append(Facts("Other rows", left_out))
-    return [*parts, *map(Note, tuning.notes)]
+    return parts
+
+
+def _by_class(tuning: _Tuning) -> Grid:
+    which = "held_out" if "held_out" in tuning.matrices else "fitted"
+    table = [[str(label), *map(percent, figures)] for label, figures in class_figures(tuning.matrices[which])]
+    classes = len(tuning.rule.labels)
+    title = "By class" if len(table) == classes else f"The lowest recalls of {classes:,} classes"
+    return Grid(f"{title}, {which.replace('_', ' ')}", ["class", "precision", "recall", "reject rate"], table)
 
 
 def _rule_facts(tuning: _Tuning) -> Facts:
@@ -161,6 +241,14 @@ def _rule_facts(tuning: _Tuning) -> Facts:
             ("decide", decision),
             ("reject", f"below {measure} {threshold}" if threshold > -math.inf else "never"),
         ]
+    if tuning.rule._reader.form == "probability":
+        bands.append(("refuse", "a score outside 0 to 1, since these are probabilities"))
+    limits = tuning.rule._limits
+    bands += [("limit", _as_flag(limit)) for limit in limits.each]
+    if limits.guarantee is not None:
+        bands.append(("guarantee", f"{limits.guarantee}, that the limits hold on new rows"))
+    elif limits.each:
+        bands.append(("guarantee", "none: the limits hold on these rows only. See --guarantee"))
     return Facts("Rule", [(action, condition, "") for action, condition in bands])
 
 
