@@ -1,49 +1,91 @@
-"""Fitting a two-class rule, beside `sklearn.metrics.roc_curve` on the same scores, on one CPU."""
+"""Fitting a rule beside `sklearn.metrics.roc_curve`, and applying one beside PyTorch, on one CPU."""
 
 import warnings
 from functools import partial
+from typing import Any
 
 from harness import duration, pin_to_one_cpu, print_table, race
 
 ROWS = 10**6
-# The share of the second class, and how far its scores lie above the first's, in standard deviations.
-SCORES = {"informative": (0.5, 1.5), "2% positives": (0.02, 2.0), "pure noise": (0.5, 0.0)}
-# The reject budget, and how many times as fast as roc_curve the fit should be.
-BUDGETS = {"none": (None, 4), "5%": (0.05, 1)}
+# The share of the second class, how far its scores lie above the first's in standard deviations, and an
+# error rate that binds but can be had.
+SCORES = {
+    "informative": (0.5, 1.5, 0.207),
+    "2% positives": (0.02, 2.0, 0.015),
+    "pure noise": (0.5, 0.0, 0.48),
+}
+LOGIT_ROWS, CLASSES = 5000, 1000
 
 
-def main() -> None:
-    pin_to_one_cpu()
+def time_fitting() -> None:
     import infometrics as im
     import numpy as np
     from sklearn.metrics import roc_curve
 
     warnings.filterwarnings("ignore", "y_score carries no information")
     table = []
-    for name, (share, signal) in SCORES.items():
+    for name, (share, signal, error_rate) in SCORES.items():
         rng = np.random.default_rng(0)
         y = (rng.random(ROWS) < share).astype(np.int64)
         scores = rng.normal(size=ROWS) + signal * y
+        both = {"max_reject_rate": 0.05, "max_error_rate": error_rate}
+        # The limits, and how many times as fast as roc_curve the fit should be.
+        fits: dict[str, tuple[dict[str, Any], int]] = {
+            "none": ({}, 4),
+            "5% rejects": ({"max_reject_rate": 0.05}, 1),
+            "rejects and errors": (both, 1),
+            "both, guaranteed": (both | {"max_error_rate": error_rate + 0.005, "guarantee": 0.9}, 1),
+        }
         calls = {"roc_curve": partial(roc_curve, y, scores)}
-        for budget, (rate, _) in BUDGETS.items():
+        for kind, (limits, _) in fits.items():
             for rows in (ROWS, ROWS // 10):
-                calls[f"{budget} {rows}"] = partial(
-                    im.fit_rule, y[:rows], scores[:rows], max_reject_rate=rate
-                )
+                calls[f"{kind} {rows}"] = partial(im.fit_rule, y[:rows], scores[:rows], **limits)
         seconds = race(calls)
-        for budget, (_, target) in BUDGETS.items():
+        for kind, (_, target) in fits.items():
             ours, tenth, peer = (
-                seconds[f"{budget} {ROWS}"],
-                seconds[f"{budget} {ROWS // 10}"],
+                seconds[f"{kind} {ROWS}"],
+                seconds[f"{kind} {ROWS // 10}"],
                 seconds["roc_curve"],
             )
             speed = [f"{peer / ours:.1f}×", f"{target}×", f"{ours / tenth:.1f}×"]
-            table.append([name, budget, duration(ours), duration(peer), *speed])
+            table.append([name, kind, duration(ours), duration(peer), *speed])
     print(f"Fitting a two-class rule to {ROWS:,} float64 scores\n")
     print_table(
-        ["scores", "budget", "fit_rule", "roc_curve", "as fast", "target", "time for 10× the rows"], table
+        ["scores", "limits", "fit_rule", "roc_curve", "as fast", "target", "time for 10× the rows"], table
     )
 
 
+def time_predicting() -> None:
+    import infometrics as im
+    import numpy as np
+    import torch
+
+    def softmax_and_max(logits: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """It checks nothing, and leaves the threshold to the caller."""
+        return torch.softmax(logits, dim=-1).max(dim=-1)
+
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, CLASSES, 2 * LOGIT_ROWS)
+    logits = 2 * rng.standard_normal((len(y), CLASSES), np.float32)
+    logits[np.arange(len(y)), y] += 9
+    fitting, new = slice(LOGIT_ROWS), logits[LOGIT_ROWS:]
+    rule = im.fit_rule(
+        y[fitting], logits[fitting], from_logits=True, objective="coverage", max_selective_risk=0.05
+    )
+    table = []
+    for name, batch in {f"{LOGIT_ROWS:,} × {CLASSES:,}": new, f"one row of {CLASSES:,}": new[:1]}.items():
+        tensor = torch.from_numpy(batch)
+        given = {"NumPy": batch, "PyTorch": tensor}
+        calls = {kind: partial(rule.predict, scores) for kind, scores in given.items()}
+        seconds = race(calls | {"peer": partial(softmax_and_max, tensor)})
+        for kind in given:
+            ours, peer = seconds[kind], seconds["peer"]
+            table.append([name, kind, duration(ours), duration(peer), f"{peer / ours:.2f}×", "2.5×"])
+    print("Applying a rule to float32 logits\n")
+    print_table(["logits", "held by", "rule.predict", "PyTorch softmax and max", "as fast", "target"], table)
+
+
 if __name__ == "__main__":
-    main()
+    pin_to_one_cpu()
+    time_fitting()
+    time_predicting()

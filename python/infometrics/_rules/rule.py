@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from infometrics import _native
 from infometrics._confusion_matrix import ConfusionMatrix
-from infometrics._inputs.entries import Array, Codes, Floats
+from infometrics._inputs.entries import READABLE, Array, Codes, Floats
 from infometrics._inputs.label_columns import as_label_column
 from infometrics._inputs.labels import Label, Value, label_array
 from infometrics._rules import stored
 from infometrics._rules.describe import describe
 from infometrics._rules.inputs import Columns
 from infometrics._rules.limits import NO_LIMITS
-from infometrics._rules.policies import LeastCost, PerClass, Policy
+from infometrics._rules.policies import Confidence, LeastCost, PerClass, Policy
 from infometrics._rules.scores import Reader
 
 
@@ -36,7 +37,7 @@ class DecisionRule:
         True
     """
 
-    __slots__ = ("_confusion", "_held_out", "_limits", "_outcomes", "_policy", "_reader")
+    __slots__ = ("_confusion", "_held_out", "_limits", "_logit_threshold", "_outcomes", "_policy", "_reader")
 
     def __init__(
         self,
@@ -47,6 +48,10 @@ class DecisionRule:
     ) -> None:
         self._reader, self._policy, self._confusion, self._held_out = reader, policy, confusion, held_out
         self._limits, self._outcomes = NO_LIMITS, label_array([*self.labels, self.reject])
+        # Set where the core can decide: one threshold on the softmax of logits.
+        self._logit_threshold = None
+        if isinstance(policy, Confidence) and reader.form == "columns" and reader.from_logits:
+            self._logit_threshold = policy.threshold
 
     @property
     def labels(self) -> tuple[Label, ...]:
@@ -110,7 +115,17 @@ class DecisionRule:
                 numbers is one row.
             y_pred: The decisions that `y_score` is the confidence in, if the rule was fitted with them.
         """
-        reader = self._reader
+        reader, threshold = self._reader, self._logit_threshold
+        # A service passes one row at a time, for which the reading below would be most of the time.
+        if threshold is not None and type(y_score) is np.ndarray and y_pred is None:
+            classes, shape = len(reader.labels), y_score.shape
+            if shape in ((classes,), (1, classes)) and y_score.dtype.char in READABLE:
+                column = _native.decide_one_row(y_score, threshold)
+                if column <= classes:
+                    if len(shape) == 2:
+                        return self._outcomes[column : column + 1].copy()
+                    return reader.labels[column] if column < classes else reader.reject
+
         scores, shape = reader.arrange(*reader.read_scores(y_score), y_pred is not None)
         decisions = None if y_pred is None else reader.encode(as_label_column(y_pred, "y_pred"), shape)
         columns = self._decide(scores, decisions)
@@ -119,8 +134,14 @@ class DecisionRule:
         return reader.labels[columns[0]] if columns[0] < len(reader.labels) else reader.reject
 
     def _decide(self, scores: Array, decisions: Codes | None) -> Columns:
-        evidence = self._reader.read(scores, decisions, with_probabilities=self._needs_probabilities)
-        return self._policy.decide(evidence)
+        if self._logit_threshold is None:
+            evidence = self._reader.read(scores, decisions, with_probabilities=self._needs_probabilities)
+            return self._policy.decide(evidence)
+        columns = _native.decide_logits(scores, self._logit_threshold)
+        # Rows near the threshold or a tie, and bad rows, get the float64 arithmetic that fitting uses.
+        if (unsure := columns == _native.UNSURE).any():
+            columns[unsure] = self._policy.decide(self._reader.read(scores, counted=unsure))
+        return columns
 
     def to_json(self) -> str:
         """The rule and its matrices as strict, versioned JSON, from which `from_json` restores every bit."""

@@ -1,6 +1,7 @@
 """From the scores that users pass to the numbers that a rule compares.
 
 Fitting and predicting share this code, all in float64 and each row on its own, so they cannot disagree.
+The core's short cut for logits answers only where it is sure to agree with this.
 """
 
 from __future__ import annotations

@@ -30,8 +30,8 @@ mod _native {
         machine::{check_threads, simd_backends},
         records::{Entropies, Rates, ScoreFault, StateSettings, StateTotals},
         rules::{
-            cell_parts, deal_folds, fit_bands, fit_confidence, fit_limited_bands, fit_limited_confidence,
-            fit_per_class, reject_curve, table_of_counts,
+            cell_parts, deal_folds, decide_logits, decide_one_row, fit_bands, fit_confidence,
+            fit_limited_bands, fit_limited_confidence, fit_per_class, reject_curve, table_of_counts,
         },
         texts::{number_list, number_texts},
     };
@@ -40,6 +40,8 @@ mod _native {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
     const MAX_CLASSES: usize = infometrics_core::MAX_CLASSES;
+    #[pymodule_export]
+    const UNSURE: u32 = infometrics_core::kernels::highest::UNSURE;
     #[pymodule_export]
     const IGNORED: u32 = infometrics_core::labels::IGNORED;
 

@@ -7,6 +7,7 @@ mod clipped;
 pub(crate) mod divergence;
 pub(crate) mod elementwise;
 pub(crate) mod every_class;
+pub mod highest;
 pub(crate) mod logits;
 pub(crate) mod probabilities;
 pub(crate) mod soft;
