@@ -24,5 +24,7 @@ def _exit_with_2(kind: type[BaseException], error: BaseException, trace: Traceba
 
 if _is_the_command():
     sys.excepthook = _exit_with_2
+    # NumPy's OpenBLAS exits with 1 if it cannot have a buffer for each core, and no command needs them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # `python -m` would turn the error of a later `from infometrics import _native` into a status of its own.
     __import__("infometrics._native")
