@@ -58,3 +58,26 @@ def test_a_spelling_may_first_come_in_a_late_block(cli, write, small_batches):
     rows = "a,0.75,0.25\n" * 20 + "b,0.25,0.75\n" * 20 + ",0.5,0.5\n A,0.75,0.25\n"
     report = cli.json("report", write("label,p_a,p_b\n" + rows))
     assert (report["counts"], report["n_unlabelled"]) == ([[21, 0, 0], [0, 20, 0]], 1)
+
+
+@pytest.mark.parametrize(
+    "tail", ["é,é\na,é\n".encode(), "é,é\na,é\n".encode("cp1252"), "é,é\r\na,é\r\n".encode(), b"e,e\ra,e\r"]
+)
+def test_a_file_may_stop_being_plain_ascii_at_any_row(cli, write, small_batches, tail):
+    for rows in range(1, 30, 2):
+        report = cli.json("report", write(b"label,pred\n" + b"a,a\n" * rows + tail))
+        assert report["counts"] == [[rows, 1, 0], [0, 1, 0]]
+        assert report["labels"] == ["a", "e" if tail.isascii() else "é"]
+
+
+@pytest.mark.parametrize("place", range(0, 24, 2))
+def test_an_empty_line_counts_in_the_line_numbers(cli, write, small_batches, place):
+    rows = ["1,0.5\n"] * 30 + ["1,2\n"]
+    rows.insert(place, "\n")
+    assert "line 33," in cli.error("report", write("label,score\n" + "".join(rows)))
+
+
+def test_column_names_are_never_patterns(cli, write):
+    name = write("label,^p.*$,*,^.*$\n0,0.25,0.75,x\n")
+    report = cli.json("report", name, "--score", "^p.*$", "*", "--labels", "0,1")
+    assert report["counts"] == [[0, 1, 0], [0, 0, 0]]

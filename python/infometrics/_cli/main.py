@@ -1,6 +1,7 @@
 """Parses the command line, runs one command, and turns its errors into a message and an exit status."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -8,6 +9,7 @@ import sys
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from types import ModuleType
 
 from .. import __version__
 from . import arguments
@@ -34,8 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         options = _parser().parse_args(_with_labels_attached(sys.argv[1:] if argv is None else argv))
-        command = importlib.import_module(f".commands.{options.command.replace('-', '_')}", __package__)
-        status: int = command.run(options)
+        status: int = _import_command(options.command, owns_process=argv is None).run(options)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit.
@@ -49,6 +50,18 @@ def main(argv: Sequence[str] | None = None) -> int:
             _explain(error)
         return _FAILED
     return status
+
+
+def _import_command(name: str, *, owns_process: bool) -> ModuleType:
+    """Imports make no garbage, and searching them for it takes a twentieth of a run on millions of rows."""
+    if owns_process:
+        gc.disable()
+    try:
+        return importlib.import_module(f".commands.{name.replace('-', '_')}", __package__)
+    finally:
+        if owns_process:
+            gc.freeze()
+            gc.enable()
 
 
 def _explain(error: BaseException) -> None:

@@ -61,7 +61,7 @@ def read_numbers(column: pl.Series, faults: Faults) -> Floats:
 def read_columns(columns: Sequence[pl.Series], faults: Faults) -> Floats:
     """A matrix with these columns."""
     if all(column.dtype == pl.Float64 for column in columns):
-        matrix = pl.DataFrame({str(i): column for i, column in enumerate(columns)}).to_numpy()
+        matrix = pl.DataFrame(columns).to_numpy()
         if not np.isnan(matrix).any():
             return matrix
     return np.stack([read_numbers(column, faults) for column in columns]).T

@@ -72,7 +72,7 @@ class Inputs:
                 own_names = {name: find_column(file, name) or name for name in columns}
                 file.numbers = [own_names[name] for name in self.layout.number_columns & set(columns)]
                 for chunk in file.chunks(list(dict.fromkeys(own_names.values()))):
-                    frame = pl.DataFrame({name: chunk.frame[own] for name, own in own_names.items()})
+                    frame = pl.DataFrame([chunk.frame[own].alias(name) for name, own in own_names.items()])
                     yield replace(chunk, frame=frame)
                     rows += chunk.frame.height
                     show(done + int(size * chunk.share_read), rows)

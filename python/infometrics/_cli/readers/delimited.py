@@ -61,16 +61,18 @@ class Delimited(LogFile):
                 if not block.endswith(b"\n"):
                     block += b"\n"
                     self._warn_of_open_end()
-                lines = count_byte(block, "\n")
                 frame = self._with_numbers(block, quoting, columns, numbers) if numbers else None
-                if frame is None:
-                    numbers = ()  # The next block is likely to be no plainer.
-                    chunk = self._as_text(block, quoting, line, columns, text.share_read)
-                elif not quoting and self._has_a_row_a_line(frame, block, lines):
-                    chunk = Chunk(self, frame, np.arange(line, line + lines), text.share_read)
+                if frame is not None and not quoting and self._has_a_row_a_line(frame, block):
+                    chunk = Chunk(self, frame, np.arange(line, line + frame.height), text.share_read)
+                    line += frame.height
                 else:
-                    chunk = Chunk(self, frame, self._without_blanks(block, quoting, line)[1], text.share_read)
-                line += lines
+                    block_line, line = line, line + count_byte(block, "\n")
+                    block, positions = self._without_blanks(block, quoting, block_line)
+                    if frame is None:
+                        numbers = ()  # The next block is likely to be no plainer.
+                        chunk = self._as_text(block, quoting, positions, columns, text.share_read)
+                    else:
+                        chunk = Chunk(self, frame, positions, text.share_read)
                 if chunk.frame.height:
                     yield chunk
 
@@ -102,6 +104,9 @@ class Delimited(LogFile):
         self, block: bytes, quoting: bool, columns: Sequence[str], numbers: Collection[str]
     ) -> pl.DataFrame | None:
         """The quick way, for a block in which every row has a plain number in each of `numbers`."""
+        last = self._header[-1]
+        if not quoting and last not in columns and self._header.count(last) == 1:
+            columns = [*columns, last]  # It is quicker to read than to count each line's fields.
         try:
             frame = self._parse(block, quoting, columns, numbers)
         except pl.exceptions.PolarsError:
@@ -110,15 +115,18 @@ class Delimited(LogFile):
         is_plain = all(not frame[name].has_nulls() and not math.isnan(frame[name].sum()) for name in numbers)
         return frame if is_plain else None
 
-    def _has_a_row_a_line(self, frame: pl.DataFrame, block: bytes, lines: int) -> bool:
-        """If every line reaches the last column, and there are no separators to spare, none is ragged."""
-        last = self._header[-1]
-        is_filled = self._header.count(last) == 1 and last in frame and not frame[last].has_nulls()
-        separators = (len(self._header) - 1) * lines
-        return is_filled and frame.height == lines and count_byte(block, self._separator) == separators
+    def _has_a_row_a_line(self, frame: pl.DataFrame, block: bytes) -> bool:
+        """If every line reaches the last column, and there are no separators to spare, none is ragged.
 
-    def _as_text(self, block: bytes, quoting: bool, line: int, columns: Sequence[str], share: float) -> Chunk:
-        block, positions = self._without_blanks(block, quoting, line)
+        polars gives a row of nulls for an empty line.
+        """
+        last = self._header[-1]
+        is_filled = last in frame and not frame[last].has_nulls()
+        return is_filled and count_byte(block, self._separator) == (len(self._header) - 1) * frame.height
+
+    def _as_text(
+        self, block: bytes, quoting: bool, positions: NDArray[np.int64], columns: Sequence[str], share: float
+    ) -> Chunk:
         chunk = Chunk(self, self._parse(block, quoting, columns, ()), positions, share)
         return self._without_repeated_headers(chunk)
 

@@ -63,7 +63,7 @@ class LogFile(ABC):
 
     @abstractmethod
     def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
-        """Every row, in order, in chunks of bounded size."""
+        """Every row, in order, in chunks of bounded size, which may have other columns too."""
 
     @abstractmethod
     def sample(self) -> pl.DataFrame:

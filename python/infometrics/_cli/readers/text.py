@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import BinaryIO, cast
 
 from ..errors import InputError
 from ..files import Source
@@ -28,11 +29,15 @@ codecs.register_error("infometrics.cp1252", _as_windows_1252)
 class Text:
     """An open text file with every kind of line end read as a line feed."""
 
-    def __init__(self, name: str, stream: io.TextIOWrapper) -> None:
+    def __init__(self, name: str, stream: io.TextIOWrapper, *, may_be_plain: bool) -> None:
+        """`may_be_plain` needs UTF-8, and a file in which seeking is cheap."""
         self._name = name
         self._stream = stream
+        self._is_plain = may_be_plain
 
     def line(self) -> str:
+        if (plain := self._plain(0)) is not None:
+            return plain.decode()
         line = self._stream.readline(LONGEST_RECORD)
         if len(line) == LONGEST_RECORD:
             raise InputError(f"{self._name}: a line is longer than {LONGEST_RECORD:,} characters")
@@ -46,8 +51,26 @@ class Text:
         return lines
 
     def block(self, characters: int) -> bytes:
+        if (plain := self._plain(characters)) is not None:
+            return plain
         sizes = [min(_PIECE, characters - start) for start in range(0, characters, _PIECE)]
         return b"".join([*(self._stream.read(size).encode() for size in sizes), self.line().encode()])
+
+    def _plain(self, characters: int) -> bytes | None:
+        """The next block as it is stored, for as long as decoding and encoding would change nothing."""
+        if not self._is_plain:
+            return None
+        file = cast(BinaryIO, self._stream.buffer)
+        start = file.tell()
+        file.seek(start + characters)
+        rest = len(file.readline(LONGEST_RECORD))
+        file.seek(start)
+        block = file.read(characters + rest)
+        if rest < LONGEST_RECORD and block.isascii() and b"\r" not in block:
+            return block
+        self._is_plain = False
+        file.seek(start)
+        return None
 
     @property
     def share_read(self) -> float:
@@ -66,7 +89,7 @@ def open_text(source: Source, encoding: str | None) -> Iterator[Text]:
         errors = "infometrics.cp1252" if encoding is None and chosen == "utf-8" else "strict"
         try:
             with io.TextIOWrapper(stream, "utf-8-sig" if chosen == "utf-8" else chosen, errors) as text:
-                yield Text(source.name, text)
+                yield Text(source.name, text, may_be_plain=chosen == "utf-8" and not source.is_gzip)
         except UnicodeError as error:
             reason = getattr(error, "reason", error)
             raise InputError(
