@@ -71,6 +71,10 @@ def test_a_stray_among_probabilities_is_no_sign_of_logits(cli, log):
     assert cli.json("report", name, "--skip-invalid")["cross_entropy"] == LOSS
 
 
+def test_an_infinity_is_no_sign_of_percentages(cli, log):
+    assert "percentages" not in cli.error("report", log([math.inf, 0.5]))
+
+
 def test_percentages_of_a_rare_class_are_not_taken_for_strays_alone(cli, log):
     assert "divide percentages by 100" in cli.error("report", log([0.2] * 19 + [95]))
 

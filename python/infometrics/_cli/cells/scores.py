@@ -29,9 +29,9 @@ def check_scores(values: Floats, name: str, columns: Sequence[str], logits: bool
         readable = ~faults.rows
         strays = bad[readable]
         faults.are_systematic = int(strays.sum()) > 1 and not _are_few(strays)
-        if fault.kind == "probability":
+        if fault.kind == "probability" and fault.value != np.inf:
             problem += _advice(values[readable], _are_few(strays))
-        elif fault.value < 1:
+        elif fault.kind == "sum" and fault.value < 1:
             problem += ". Write a top-k list as label and score pairs"
     faults.add(bad, columns[fault.column] if len(columns) > 1 and fault.column is not None else name, problem)
 
