@@ -15,6 +15,8 @@ with needs_extra("dask"):
     import dask
     import dask.array
 
+    from infometrics._dask_order import check_same_order
+
 __all__ = ["evaluate"]
 
 # How many evaluators one task merges.
@@ -51,6 +53,10 @@ def evaluate(
         sample_weight: A weight for each row.
         **evaluator_options: The options of `Evaluator`. Each task uses one thread unless `threads` is given.
 
+    Raises:
+        ValueError: A row is bad, or the arguments come from separate shuffles, as `.values` of a merged
+            frame's columns do. Pass the columns themselves, or persist the frame first.
+
     Examples:
         >>> import dask.array as da
         >>> from infometrics.dask import evaluate
@@ -64,6 +70,7 @@ def evaluate(
     given = {"y_score": y_score, "y_pred": y_pred, "sample_weight": sample_weight}
     columns = {"y_true": _as_column(y_true, "y_true")}
     columns |= {name: _as_column(values, name) for name, values in given.items() if values is not None}
+    check_same_order({name: column.chunks for name, column in columns.items()})
     starts = _chunk_starts(columns)
 
     empty = total.copy()
@@ -120,7 +127,7 @@ def _score(empty: Evaluator, first: int, end: int, **pieces: tuple[Any, int, int
         if len(chunk) != stop - start:
             raise ValueError(
                 f"{name}: a chunk of {stop - start} rows was computed with {len(chunk)}. "
-                "Persist input that changes from one pass to the next"
+                "If the input changes from one pass to the next, persist the one source of all the arguments"
             )
         arguments[name] = getattr(chunk, "iloc", chunk)[first - start : end - start]
     part = empty.copy()

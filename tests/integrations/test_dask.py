@@ -101,6 +101,81 @@ def test_columns_stay_paired_when_their_source_shuffles_anew_each_time(dd, frame
     assert evaluate(**columns_of(shuffled), **FRAME_OPTIONS).to_bytes() == expected
 
 
+@pytest.fixture
+def sides(dd):
+    """A perfect model's truth and scores, in two frames that share a key and not an order."""
+    import pandas as pd
+
+    table = pd.DataFrame({"key": np.arange(ROWS), "y": ARRAYS["y_true"] % 2, "group": np.arange(ROWS) % 7})
+    scores = table[["key"]].assign(score=table.y * 0.8 + 0.1).sample(frac=1, random_state=0)
+    return dd.from_pandas(table, npartitions=3), dd.from_pandas(scores.reset_index(drop=True), npartitions=2)
+
+
+def merged(sides):
+    return sides[0].merge(sides[1], on="key", broadcast=False)
+
+
+def assert_paired(y_true, y_score):
+    report = evaluate(y_true, y_score, labels=2).report()
+    assert (report.n, report.confusion.accuracy) == (ROWS, 1)
+
+
+def assert_refused(y_true, y_score):
+    with pytest.raises(ValueError, match=r"shuffle that the other arguments do not share.*persist\(\)"):
+        evaluate(y_true, y_score, labels=2)
+
+
+@pytest.mark.parametrize("scheduler", ["sync", "threads"])
+def test_columns_that_each_have_a_disk_shuffle_are_refused_and_the_advice_works(sides, scheduler):
+    with dask.config.set({"scheduler": scheduler, "dataframe.shuffle.method": "disk"}):
+        frame = merged(sides)
+        stored = frame.persist()
+        for source in frame, stored.shuffle("key"), stored.set_index("group"):
+            assert_refused(source.y.values, source.score.values)
+        assert_refused(frame.y, frame.score.to_dask_array(lengths=True))
+        assert_refused(frame.y.compute(), frame.score)
+        assert_paired(frame.y, frame.score)
+        assert_paired(stored.y.values, stored.score.values)
+        both = frame[["y", "score"]].values
+        assert_paired(both[:, 0], both[:, 1])
+
+
+def check_shuffles_that_keep_order(sides):
+    frame = merged(sides)
+    assert_paired(frame.y.values, frame.score.values)
+    assert_paired(frame.y, frame.score.values)
+    assert_refused(frame.y, merged([side.repartition(npartitions=4) for side in sides]).score)
+    assert_paired(sides[0].y, sides[1].set_index("key").score)
+
+
+def test_task_shuffles_pair_their_rows_if_they_are_partitioned_alike(sides):
+    with dask.config.set({"dataframe.shuffle.method": "tasks"}):
+        check_shuffles_that_keep_order(sides)
+
+
+def test_a_sort_by_a_unique_key_fixes_the_order_of_any_shuffle(sides):
+    with dask.config.set({"dataframe.shuffle.method": "disk"}):
+        frame = merged(sides).sort_values("key")
+        assert_paired(frame.y.values, frame.score.values)
+        assert_paired(ARRAYS["y_true"] % 2, sides[1].set_index("key").score)
+
+
+@pytest.mark.parametrize("split_out", [1, 2])
+def test_groups_of_differently_partitioned_input_are_refused(dd, sides, split_out):
+    """Dask itself partitions a Parquet file by the columns that are read."""
+
+    def groups(partitions, **options):
+        return (
+            dd.from_pandas(table, npartitions=partitions).groupby("key", **options).first(split_out=split_out)
+        )
+
+    with dask.config.set({"dataframe.shuffle.method": "tasks"}):
+        table = merged(sides).compute().sample(frac=1, random_state=0).reset_index(drop=True)
+        assert_paired(groups(4).y.values, groups(4).score.values)
+        assert_paired(groups(4, sort=True).y, groups(3, sort=True).score)
+        assert_refused(groups(4).y, groups(3).score)
+
+
 def test_no_rows():
     assert evaluate(da.zeros(0, dtype=int), da.zeros((0, 4)), **OPTIONS) == im.Evaluator(**OPTIONS)
 
@@ -140,6 +215,11 @@ def test_a_cluster_gives_the_bytes_of_one_process(cluster, dd, frame):
         assert evaluate(**misaligned(), **OPTIONS).to_bytes() == one_process(ARRAYS)
         found = evaluate(**columns_of(dd.from_pandas(frame, npartitions=5)), **FRAME_OPTIONS)
     assert found.to_bytes() == one_process(columns_of(frame), FRAME_OPTIONS)
+
+
+def test_a_cluster_pairs_the_rows_of_a_merge_or_refuses(cluster, sides):
+    with dask.config.set({"scheduler": cluster, "dataframe.shuffle.method": "p2p"}):
+        check_shuffles_that_keep_order(sides)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")

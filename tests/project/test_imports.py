@@ -34,7 +34,8 @@ MAY_IMPORT = {
     "plot": "_plot _rules densities _confusion_matrix _inputs",
     "_prometheus_rules": "",
     "prometheus": "_prometheus_rules _evaluator _inputs",
-    "dask": "_evaluator",
+    "_dask_order": "",
+    "dask": "_dask_order _evaluator",
     "sklearn": "_rules _confusion _inputs",
     "testing": "",
     "": "_build_info _command_start _confusion _confusion_matrix _cross_entropy "
