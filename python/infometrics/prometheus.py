@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+import os
+import threading
+import weakref
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -15,7 +18,7 @@ from infometrics._lock import LOCK
 from infometrics._prometheus_rules import CELL_LABELS, REPLICA_LABELS, check_name, rules
 
 with needs_extra("prometheus"):
-    from prometheus_client import REGISTRY, CollectorRegistry, Counter, Metric
+    from prometheus_client import REGISTRY, CollectorRegistry, Counter, Metric, values
     from prometheus_client.registry import Collector
 
 if TYPE_CHECKING:
@@ -34,6 +37,12 @@ _TOTALS = {
     "finite_weight": "Weight of the rows of finite loss.",
     "invalid_decisions": "Decisions left out for being neither a class nor the reject marker.",
 }
+
+# The client's store for one series. Its `set`, unlike `Counter.inc`, can be repeated after an interrupt.
+_Value: TypeAlias = Any
+
+_SHARED: weakref.WeakValueDictionary[object, _Counters] = weakref.WeakValueDictionary()
+_REGISTRIES: weakref.WeakSet[CollectorRegistry] = weakref.WeakSet()
 
 
 class Metrics:
@@ -83,9 +92,10 @@ class Metrics:
                 f"{_MOST_SERIES}: group the classes, or merge Evaluators instead"
             )
         self._class_count, self._columns = len(classes), _column_names(classes, reject)
-        self._counters = _Counters(check_name(namespace, "namespace"), self._tag_names)
+        self._counters = _counters_for(check_name(namespace, "namespace"), tuple(sorted(self._tag_names)))
         self._sets: dict[tuple[str, ...], _Series] = {}
         if registry is not None:
+            _REGISTRIES.add(registry)
             registry.register(self._counters)
         if not self._tag_names:
             self._series(())
@@ -109,17 +119,15 @@ class Metrics:
         if not math.isfinite(sums.finite_loss + sum(amount for _, amount in cells)):
             raise ValueError("the weights or losses add up to more than a counter can hold")
         series = self._series(tag_values)
-        for (row, column), amount in cells:
-            series.cells[row][column].inc(amount)
-        for name, amount in (
-            ("rows", sums.rows),
-            ("invalid_rows", sums.invalid_rows),
-            ("infinite_rows", sums.infinite_rows),
-            ("finite_loss_nats", sums.finite_loss),
-            ("finite_weight", sums.finite_weight),
-        ):
-            if amount:
-                series.totals[name].inc(amount)
+        totals = series.totals
+        _add_all(
+            *((series.cells[row][column], amount) for (row, column), amount in cells),
+            (totals["rows"], sums.rows),
+            (totals["invalid_rows"], sums.invalid_rows),
+            (totals["infinite_rows"], sums.infinite_rows),
+            (totals["finite_loss_nats"], sums.finite_loss),
+            (totals["finite_weight"], sums.finite_weight),
+        )
 
     def decided(self, y_pred: Any, *, tags: Mapping[str, str | int] | None = None) -> None:
         """Count one decision or a batch as they are made, so that the reject rate need not wait for labels.
@@ -128,11 +136,7 @@ class Metrics:
         """
         tag_values, (counts, invalid) = self._tag_values(tags), self._empty._count_decisions(y_pred)
         series = self._series(tag_values)
-        for counter, count in zip(series.decisions, counts, strict=False):
-            if count:
-                counter.inc(count)
-        if invalid:
-            series.totals["invalid_decisions"].inc(invalid)
+        _add_all(*zip(series.decisions, counts, strict=False), (series.totals["invalid_decisions"], invalid))
 
     def _tag_values(self, tags: Mapping[str, str | int] | None) -> tuple[str, ...]:
         if tags is None:
@@ -154,48 +158,97 @@ class Metrics:
                         f"the limit of {_MOST_SERIES} series: {len(self._sets)} sets of tags have "
                         f"{self._series_per_set} each. A tag must have few values, unlike a user or an id"
                     )
-                self._sets[tag_values] = _Series(self._counters, tag_values, self._class_count, self._columns)
+                tags = dict(zip(self._tag_names, tag_values, strict=True))
+                self._sets[tag_values] = _Series(self._counters, tags, self._class_count, self._columns)
             return self._sets[tag_values]
 
 
 class _Counters(Collector):
-    """Registers the counters as one, and without the `_created` gauges, which would double the series."""
+    """Registers the counters as one, and without the `_created` gauges, which would double the series.
+
+    The client's values have locks of their own. They are used only under `LOCK`, which `fork()` waits for.
+    """
 
     def __init__(self, namespace: str, tag_names: tuple[str, ...]) -> None:
         def counter(name: str, meaning: str, own_labels: tuple[str, ...] = ()) -> Counter:
             return Counter(name, meaning, (*tag_names, *own_labels), namespace=namespace, registry=None)
 
-        self.confusion = counter("confusion", "Weight of the rows by true class and decision.", CELL_LABELS)
-        self.decisions = counter("decisions", "Decisions, counted when made.", ("decision", "outcome"))
-        self.totals = {name: counter(name, meaning) for name, meaning in _TOTALS.items()}
-        self._all = self.confusion, self.decisions, *self.totals.values()
+        self._counters = {
+            "confusion": counter("confusion", "Weight of the rows by true class and decision.", CELL_LABELS),
+            "decisions": counter("decisions", "Decisions, counted when made.", ("decision", "outcome")),
+            **{name: counter(name, meaning) for name, meaning in _TOTALS.items()},
+        }
+        self._series: dict[_Value, tuple[str, dict[str, str]]] = {}
+
+    def value(self, name: str, labels: dict[str, str]) -> _Value:
+        """One series, which starts at zero if it is new."""
+        counter = self._counters[name]
+        # By position, since a tag may be named `self`.
+        value = (counter.labels(*map(labels.get, counter._labelnames)) if labels else counter)._value
+        self._series[value] = name, labels
+        return value
 
     def describe(self) -> list[Metric]:
-        return [family for counter in self._all for family in counter.describe()]
+        return [family for counter in self._counters.values() for family in counter.describe()]
 
-    def collect(self) -> Iterator[Metric]:
-        for counter in self._all:
-            for family in counter.collect():
-                family.samples = [sample for sample in family.samples if sample.name.endswith("_total")]
-                yield family
+    def collect(self) -> list[Metric]:
+        with LOCK:
+            series = self._series.copy()
+            amounts = [value.get() for value in series]
+        families = dict(zip(self._counters, self.describe(), strict=True))
+        for (name, labels), amount in zip(series.values(), amounts, strict=True):
+            families[name].add_sample(f"{families[name].name}_total", dict(labels), amount)
+        return list(families.values())
+
+
+def _counters_for(namespace: str, tag_names: tuple[str, ...]) -> _Counters:
+    """In multiprocess mode a series has one place in the process's file, so it must have one writer."""
+    with LOCK:
+        if values.ValueClass is values.MutexValue:
+            return _Counters(namespace, tag_names)
+        key = values.ValueClass, namespace, tag_names
+        return _SHARED.get(key) or _SHARED.setdefault(key, _Counters(namespace, tag_names))
 
 
 class _Series:
     """Every series of one set of tags."""
 
-    def __init__(self, counters: _Counters, tags: tuple[str, ...], classes: int, columns: list[str]) -> None:
-        def cell(row: int, column: int) -> Counter:
+    def __init__(self, counters: _Counters, tags: dict[str, str], classes: int, columns: list[str]) -> None:
+        def cell(row: int, column: int) -> _Value:
             outcome = "reject" if column == classes else "correct" if column == row else "error"
-            return counters.confusion.labels(*tags, columns[row], columns[column], outcome)
+            own = zip(CELL_LABELS, (columns[row], columns[column], outcome), strict=True)
+            return counters.value("confusion", tags | dict(own))
+
+        def decision(column: int) -> _Value:
+            outcome = "reject" if column == classes else "accept"
+            return counters.value("decisions", tags | {"decision": columns[column], "outcome": outcome})
 
         self.cells = [[cell(row, column) for column in range(len(columns))] for row in range(classes)]
-        self.decisions = [
-            counters.decisions.labels(*tags, name, "reject" if column == classes else "accept")
-            for column, name in enumerate(columns)
-        ]
-        self.totals = {
-            name: total.labels(*tags) if tags else total for name, total in counters.totals.items()
-        }
+        self.decisions = [decision(column) for column in range(len(columns))]
+        self.totals = {name: counters.value(name, tags) for name in _TOTALS}
+
+
+def _add_all(*amounts: tuple[_Value, float]) -> None:
+    """Adds all or none. An interrupted write is finished, as Prometheus reads any fall as a restart."""
+    with LOCK:
+        totals = [(value, value.get() + amount) for value, amount in amounts if amount]
+        try:
+            for value, total in totals:
+                value.set(total)
+        except BaseException:
+            for value, total in totals:
+                value.set(total)
+            raise
+
+
+def _unlock_registries() -> None:
+    """A scrape holds its registry's lock for a moment, and the thread that would release it is gone."""
+    for registry in _REGISTRIES:
+        registry._lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unlock_registries)
 
 
 def _checked_tag_names(labelnames: Iterable[str]) -> tuple[str, ...]:

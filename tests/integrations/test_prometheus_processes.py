@@ -1,0 +1,139 @@
+"""The counters in multiprocess mode, after `fork()`, and under Ctrl-C."""
+
+import itertools
+import multiprocessing
+import os
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+client = pytest.importorskip("prometheus_client", reason="needs the prometheus extra")
+
+from infometrics.prometheus import Metrics  # noqa: E402
+from prometheus_client import multiprocess, values  # noqa: E402
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    """Turns multiprocess mode on, and gives the registry that reads its files."""
+    monkeypatch.setenv("PROMETHEUS_MULTIPROC_DIR", str(tmp_path))
+    monkeypatch.setattr(values, "ValueClass", values.MultiProcessValue())
+    registry = client.CollectorRegistry()
+    multiprocess.MultiProcessCollector(registry)
+    return registry
+
+
+@pytest.fixture(params=["one process", "multiprocess"])
+def registry(request):
+    if request.param == "multiprocess":
+        request.getfixturevalue("files")
+    return client.CollectorRegistry()
+
+
+@pytest.mark.parametrize("names", [[], ["model", "self"]])
+def test_two_objects_with_one_namespace_add_up_in_multiprocess_mode(files, names):
+    first = Metrics(2, labelnames=names, registry=None)
+    second = Metrics(3, labelnames=names[::-1], registry=None)
+    tags = {name: name.upper() for name in names}
+    for metrics, rows in (first, 1000), (second, 1), (first, 10):
+        metrics.update([0] * rows, y_pred=[0] * rows, tags=tags)
+    cell = tags | {"true_class": "0", "decision": "0", "outcome": "correct"}
+    assert files.get_sample_value("infometrics_rows_total", tags) == 1011
+    assert files.get_sample_value("infometrics_confusion_total", cell) == 1011
+
+
+def test_two_registries_stay_apart_in_one_process():
+    registries = client.CollectorRegistry(), client.CollectorRegistry()
+    first, _ = (Metrics(2, registry=registry) for registry in registries)
+    first.update(0, 0.5)
+    assert [registry.get_sample_value("infometrics_rows_total") for registry in registries] == [1, 0]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork()")
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("busy_with", ["update", "scrape"])
+def test_a_child_forked_while_another_thread_holds_a_lock_works(registry, busy_with):
+    metrics, done = Metrics(2, labelnames=["shard"], registry=registry), threading.Event()
+
+    def update():
+        metrics.update([0, 1], [0.2, 0.7], tags={"shard": 0})
+
+    def scrape():
+        return registry.get_sample_value("infometrics_rows_total", {"shard": "0"})
+
+    def child():
+        before = scrape()
+        update()
+        metrics.decided(0, tags={"shard": 1})
+        assert scrape() == before + 2
+
+    def linger(frame, event, _):
+        """Gives up the GIL on every line of the client, so that forks fall where it holds its locks."""
+        if "prometheus_client" in frame.f_code.co_filename:
+            done.wait(1e-5)
+            return linger
+
+    def work():
+        sys.settrace(linger)
+        while not done.is_set():
+            (update if busy_with == "update" else scrape)()
+
+    update()
+    thread = threading.Thread(target=work)
+    thread.start()
+    try:
+        for _ in range(15):
+            process = multiprocessing.get_context("fork").Process(target=child)
+            process.start()
+            process.join(60)
+            status = process.exitcode
+            process.kill()
+            assert status == 0
+    finally:
+        done.set()
+        thread.join()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork()")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_child_can_scrape_a_registry_that_was_locked(registry):
+    Metrics(2, registry=registry)
+    process = multiprocessing.get_context("fork").Process(target=client.generate_latest, args=[registry])
+    with registry._lock:
+        process.start()
+    process.join(60)
+    status = process.exitcode
+    process.kill()
+    assert status == 0
+
+
+@pytest.mark.parametrize("method", ["update", "decided"])
+def test_an_interrupt_leaves_all_of_a_batch_or_none(registry, method):
+    metrics = Metrics(2, registry=registry)
+    arguments = ([0, 1, 1], [0.0, 1.0, 0.0]) if method == "update" else ([0, 1, 1],)
+
+    def counts():
+        return np.array([sample.value for family in registry.collect() for sample in family.samples])
+
+    getattr(metrics, method)(*arguments)
+    batch, outcomes = counts(), set()
+    for moment in itertools.count():
+        before, events = counts(), itertools.count()
+
+        def interrupt(frame, event, _, moment=moment, events=events):
+            is_a_step = event in ("call", "return") and "prometheus" in frame.f_code.co_filename
+            if is_a_step and next(events) == moment:
+                raise KeyboardInterrupt
+
+        try:
+            sys.setprofile(interrupt)
+            getattr(metrics, method)(*arguments)
+            break
+        except KeyboardInterrupt:
+            pass
+        finally:
+            sys.setprofile(None)
+        outcomes.add(tuple(counts() - before))
+    assert outcomes == {tuple(batch), tuple(batch * 0)}
