@@ -164,7 +164,7 @@ pub fn check_scores<'py>(
 fn score_fault(error: Error) -> Option<ScoreFault> {
     let Error::Value { row, column, value, fault, .. } = error else { return None };
     let kind = match fault {
-        Fault::Score => "probability",
+        Fault::Score(_) => "probability",
         Fault::ScoreSum => "sum",
         Fault::AllMasked => "all_masked",
         _ => "logit",

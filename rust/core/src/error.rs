@@ -30,7 +30,7 @@ pub enum Error {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
-    Score,
+    Score(Lookalike),
     ScoreSum,
     Target,
     TargetSum,
@@ -39,6 +39,51 @@ pub enum Fault {
     AllMasked,
     Weight,
     Count,
+}
+
+/// What scores that are not probabilities may be instead, which decides the advice.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Lookalike {
+    /// A row with values on both sides of 0.
+    Logits,
+    /// A row with no value above 0.
+    LogProbabilities,
+    /// A row with no value below 0.
+    Amounts,
+    /// The one score of two classes.
+    LogOdds,
+}
+
+impl Lookalike {
+    pub(crate) fn of_row(values: impl Iterator<Item = f64> + Clone, rounding: f64) -> Self {
+        if !values.clone().any(|value| value > rounding) {
+            Self::LogProbabilities
+        } else if values.into_iter().any(|value| value < -rounding) {
+            Self::Logits
+        } else {
+            Self::Amounts
+        }
+    }
+
+    /// `from_logits=True` accepts nearly anything, so each piece of advice says when it is right.
+    fn advice(self) -> &'static str {
+        match self {
+            Self::Logits => "these look like logits: pass from_logits=True if every class has one",
+            Self::LogProbabilities => {
+                "these look like log-probabilities. Only if every class has one is from_logits=True right, \
+                 since it renormalises each row. For a top-k list, pass np.exp(y_score) and validate=False to \
+                 cross_entropy or perplexity. If they are the true classes' alone, the loss is minus their mean"
+            }
+            Self::Amounts => {
+                "divide percentages by 100 and counts by their row's sum, or pass from_logits=True if \
+                 these are logits and every class has one"
+            }
+            Self::LogOdds => {
+                "pass from_logits=True only if these are logits, log(p / (1 - p)). Pass np.exp(y_score) \
+                 for log-probabilities, and y_score / 100 for percentages"
+            }
+        }
+    }
 }
 
 impl fmt::Display for Error {
@@ -65,20 +110,26 @@ impl fmt::Display for Error {
 }
 
 fn describe(out: &mut fmt::Formatter<'_>, value: f64, fault: Fault) -> fmt::Result {
-    const LOGITS: &str = "these look like logits: pass from_logits=True";
     let shown = number(value);
     match fault {
-        Fault::Score if value.is_nan() => write!(out, " is nan, not a probability"),
-        Fault::Score => write!(out, " is {shown}, not a probability in [0, 1]; {LOGITS}"),
+        Fault::Score(_) if value.is_nan() => write!(out, " is nan, not a probability"),
+        Fault::Score(like) => write!(out, " is {shown}, not a probability in [0, 1]; {}", like.advice()),
         Fault::ScoreSum => write!(
             out,
-            " sums to {shown}, not 1. Rows are never renormalised: check axis=, pass from_logits=True \
-             for logits, or use binary_cross_entropy for independent probabilities"
+            " sums to {shown}, not 1. Rows are never renormalised: check axis=, or use binary_cross_entropy \
+             for independent probabilities. {}Pass from_logits=True only if these are logits",
+            if value < 1.0 {
+                "For a top-k list, pass validate=False to cross_entropy or perplexity. "
+            } else {
+                ""
+            }
         ),
         Fault::Target => write!(out, " is {shown}, not a probability in [0, 1]"),
-        Fault::TargetSum => {
-            write!(out, " sums to {shown}, not 1; for multi-label targets use binary_cross_entropy")
-        }
+        Fault::TargetSum => write!(
+            out,
+            " sums to {shown}, not 1; {}for binary or multi-label targets use binary_cross_entropy",
+            if value == 0.0 { "give padding a sample_weight of 0, or " } else { "" }
+        ),
         Fault::Logit => write!(out, " is {shown}; a logit must be finite, or -inf to mask a class"),
         Fault::BinaryLogit => write!(out, " is {shown}, not a logit"),
         Fault::AllMasked => write!(out, " has no finite logit: every class is masked by -inf"),

@@ -18,7 +18,7 @@ pub mod selection;
 pub mod simd;
 mod sweep;
 
-pub use error::{Error, Fault, Result};
+pub use error::{Error, Fault, Lookalike, Result};
 
 /// Rows that go through the pipeline together; their buffers stay in the first-level cache.
 pub(crate) const BLOCK: usize = 512;

@@ -92,8 +92,8 @@ impl<'a> Plan<'a> {
         let (true_shape, score_shape) = (y_true.shape(), y_score.shape());
         if true_shape.0.len() == 1 && score_shape.0.len() == 1 {
             return refuse(format!(
-                "y_true {true_shape} and y_score {score_shape} are both one-dimensional. For one score a row use \
-                 binary_cross_entropy; for one row of class scores add a leading axis"
+                "y_true {true_shape} and y_score {score_shape} are both one-dimensional. If each score is \
+                 the positive class's, use binary_cross_entropy; for one row of class scores add a leading axis to both"
             ));
         }
         let (mut plan, axis) = Self::over_rows(Quantity::CrossEntropy, y_score, options)?;
@@ -139,8 +139,9 @@ impl<'a> Plan<'a> {
         let Some(scores) = y_score.one_per_row(shape) else {
             return refuse(format!(
                 "y_true has shape {shape} and y_score {}; they must be equal. For a column for each class use \
-                 cross_entropy, or pass the positive class's column",
-                y_score.shape()
+                 cross_entropy, or pass the positive class's {}",
+                y_score.shape(),
+                if options.from_logits { "column minus the negative class's" } else { "column" }
             ));
         };
         let per_row = shape.0.split_first().map(|(_, rest)| rest.iter().product()).filter(|&count| count > 1);

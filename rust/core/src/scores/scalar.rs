@@ -5,7 +5,7 @@ use crate::array::{Rows, Run};
 use crate::kernels::probabilities::{ROUNDING, costs_in_place, sum_tolerance};
 use crate::selection::Selected;
 use crate::simd::{Backend, Real};
-use crate::{Error, Fault, Result};
+use crate::{Error, Fault, Lookalike, Result};
 
 pub struct RowScore {
     pub selected: Selected,
@@ -16,6 +16,10 @@ pub struct RowScore {
 
 fn as_probability(value: f64) -> Option<f64> {
     (-ROUNDING..=1.0 + ROUNDING).contains(&value).then(|| value.clamp(0.0, 1.0).abs())
+}
+
+fn not_a_score(run: Run) -> Fault {
+    Fault::Score(Lookalike::of_row((0..run.len()).map(|column| run.value(column)), ROUNDING))
 }
 
 /// `coefficient` × `cost`, where 0 × inf is 0.
@@ -35,6 +39,9 @@ fn sum(terms: impl Iterator<Item = f64>) -> f64 {
     if total.is_finite() { total + lost } else { total }
 }
 
+/// Those of a row with a value out of range, and of one with a wrong sum.
+type Faults = (fn(Run) -> Fault, Fault);
+
 /// A checked row of probabilities or logits.
 #[derive(Clone, Copy)]
 pub(super) struct Distribution<'a> {
@@ -47,20 +54,20 @@ impl<'a> Distribution<'a> {
     pub(super) fn of_scores(rows: &Rows<'a>, row: usize, from_logits: bool, check_sum: bool) -> Result<Self> {
         match from_logits {
             true => Self::logits(rows, row),
-            false => Self::probabilities(rows, row, check_sum, [Fault::Score, Fault::ScoreSum]),
+            false => Self::probabilities(rows, row, check_sum, (not_a_score, Fault::ScoreSum)),
         }
     }
 
-    fn probabilities(rows: &Rows<'a>, row: usize, check_sum: bool, faults: [Fault; 2]) -> Result<Self> {
+    fn probabilities(rows: &Rows<'a>, row: usize, check_sum: bool, faults: Faults) -> Result<Self> {
         let run = rows.row(row);
         let error = |column, value, fault| Error::Value { name: rows.name, row, column, value, fault };
         if let Some(column) = (0..run.len()).find(|&column| as_probability(run.value(column)).is_none()) {
-            return Err(error(Some(column), run.value(column), faults[0]));
+            return Err(error(Some(column), run.value(column), faults.0(run)));
         }
         let checked = Self { run, partition: None };
         let total = sum((0..run.len()).map(|column| checked.probability(column)));
         if check_sum && (total - 1.0).abs() > sum_tolerance(run.len()) {
-            return Err(error(None, (total * 1e7).round() / 1e7, faults[1]));
+            return Err(error(None, (total * 1e7).round() / 1e7, faults.1));
         }
         Ok(checked)
     }
@@ -119,7 +126,7 @@ pub(super) fn single_score(rows: &Rows, row: usize, from_logits: bool) -> Result
     let value = rows.row(row).value(0);
     let (read, fault) = match from_logits {
         true => ((!value.is_nan()).then_some(value), Fault::BinaryLogit),
-        false => (as_probability(value), Fault::Score),
+        false => (as_probability(value), Fault::Score(Lookalike::LogOdds)),
     };
     read.ok_or(Error::Value { name: rows.name, row, column: None, value, fault })
 }
@@ -163,16 +170,16 @@ impl<'a> Plan<'a> {
         if self.validate {
             self.distribution(&self.scores, row)?;
         }
-        let value = self.scores.row(row).value(class);
-        let error =
-            Error::Value { name: self.scores.name, row, column: Some(class), value, fault: Fault::Score };
-        let mut lanes = [T::of(as_probability(value).ok_or(error)?); 16];
+        let (name, run) = (self.scores.name, self.scores.row(row));
+        let value = run.value(class);
+        let error = || Error::Value { name, row, column: Some(class), value, fault: not_a_score(run) };
+        let mut lanes = [T::of(as_probability(value).ok_or_else(error)?); 16];
         costs_in_place(backend, self.cap, &mut lanes);
         Ok((times(self.class_weight(class), lanes[0].into()), self.class_weight(class)))
     }
 
     fn cross_entropy_row(&self, row: usize, class: usize) -> Result<(f64, f64)> {
-        let faults = [Fault::Target, Fault::TargetSum];
+        let faults: Faults = (|_| Fault::Target, Fault::TargetSum);
         let soft =
             self.targets.as_ref().map(|rows| Distribution::probabilities(rows, row, self.validate, faults));
         let soft = soft.transpose()?;

@@ -67,7 +67,7 @@ fn one_bad_soft_row_among_ordinary_ones_is_refused() {
     for width in (4..=17).chain([200]) {
         for (row, column) in (0..width.min(21)).map(|step| (20 - step, width - 1 - step)) {
             for (in_targets, added, expected) in [
-                (false, f32::NAN, Fault::Score),
+                (false, f32::NAN, Fault::Score(infometrics_core::Lookalike::Amounts)),
                 (true, f32::NAN, Fault::Target),
                 (false, 0.051, Fault::ScoreSum),
                 (true, 0.051, Fault::TargetSum),
