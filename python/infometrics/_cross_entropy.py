@@ -10,7 +10,9 @@ import numpy as np
 from numpy import ndarray
 
 from infometrics import _native
+from infometrics._inputs.adapters import unwrapped
 from infometrics._inputs.arrays import as_numbers, optional_numbers
+from infometrics._inputs.caution import warn_of_one_logit
 from infometrics._inputs.entries import Array, position
 from infometrics._inputs.label_columns import Coder, LabelColumn, as_label_column
 from infometrics._inputs.labels import MISSING, Classes, as_classes, plain_marker, plain_value
@@ -26,6 +28,7 @@ from infometrics._inputs.named_columns import (
     named_classes,
     names_of,
 )
+from infometrics._native import cross_entropy as native_cross_entropy
 
 if TYPE_CHECKING:
     from typing import TypedDict, Unpack
@@ -129,28 +132,41 @@ def cross_entropy(
         labels is None
         and sample_weight is None
         and class_weight is None
-        and type(y_true) is ndarray is type(y_score)
+        and (
+            (type(y_true) is ndarray and type(y_score) is ndarray)
+            or type(y_true := unwrapped(y_true)) is ndarray is type(y_score := unwrapped(y_score))
+        )
     ):
         # Checking the dtypes here would slow a small call, so what the core refuses goes the long way.
         try:
-            return _native.cross_entropy(
+            loss = native_cross_entropy(
                 y_true, y_score, None, from_logits, None, None, ignore_index,
                 label_smoothing, clip, base, reduction, axis, validate, threads,
             )  # fmt: skip
         except (TypeError, _native.LabelError):
             pass
+        else:
+            # One column of logits costs 0, so any other loss needs no look at the shape.
+            if type(loss) is float and loss:
+                return loss
+            if from_logits:
+                _check_logit_columns(y_score, "y_score", axis)
+            return loss
     truth, scores, codebook, classes, names = _read(y_true, y_score, labels, ignore_index, axis)
     sample_weight = optional_numbers(sample_weight, "sample_weight")
     if class_weight is not None:
         class_weight = class_weights(class_weight, classes or _column_indices(scores, axis), names)
     try:
-        return _native.cross_entropy(
+        loss = native_cross_entropy(
             truth, scores, codebook, from_logits, sample_weight, class_weight, ignore_index,
             label_smoothing, clip, base, reduction, axis, validate, threads,
         )  # fmt: skip
     except _native.LabelError as error:
         coder = Coder(classes or _column_indices(scores, axis))
         raise coder.refusal(as_label_column(y_true, "y_true"), error.args[1]) from None
+    if from_logits:
+        _check_logit_columns(scores, "y_score", axis)
+    return loss
 
 
 @overload
@@ -297,7 +313,11 @@ def entropy(
     See Also:
         - [`infometrics.cross_entropy`][]: The loss of scores against the truth.
     """
-    return _native.entropy(as_numbers(p, "p"), from_logits, base, reduction, axis, threads)
+    scores = as_numbers(p, "p")
+    found = _native.entropy(scores, from_logits, base, reduction, axis, threads)
+    if from_logits:
+        _check_logit_columns(scores, "p", axis)
+    return found
 
 
 @overload
@@ -335,7 +355,15 @@ def kl_divergence(
     if second is not q:
         second = in_model_order(second, q, "q", names_of(p, first.shape, axis), "p", axis)
     sample_weight = optional_numbers(sample_weight, "sample_weight")
-    return _native.kl_divergence(first, second, from_logits, sample_weight, base, reduction, axis, threads)
+    found = _native.kl_divergence(first, second, from_logits, sample_weight, base, reduction, axis, threads)
+    if from_logits:
+        _check_logit_columns(first, "p", axis)
+    return found
+
+
+def _check_logit_columns(logits: Array, name: str, axis: int) -> None:
+    if logits.shape[axis] == 1:
+        warn_of_one_logit(name)
 
 
 def _column_indices(scores: Array, axis: int) -> range:

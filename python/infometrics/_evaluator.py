@@ -11,6 +11,7 @@ import numpy as np
 from infometrics import _native
 from infometrics._confusion_matrix import wrap_table
 from infometrics._inputs.batch import Batch, read_batch
+from infometrics._inputs.caution import warn_if_one_hot, warn_of_one_logit
 from infometrics._inputs.label_columns import Coder, as_label_column
 from infometrics._inputs.labels import MISSING, Classes, as_classes, plain_marker
 from infometrics._report import Report
@@ -78,6 +79,8 @@ class Evaluator:
         )
         self._truths, self._decisions = Coder(classes, ignore_index=ignored), Coder(classes, reject=marker)
         self._threads = _native.check_threads(threads)
+        if from_logits and len(classes) == 1:
+            warn_of_one_logit("y_score")
 
     def update(
         self, y_true: Any, y_score: Any = None, *, y_pred: Any = None, sample_weight: ArrayLike | None = None
@@ -127,6 +130,8 @@ class Evaluator:
     def _count_decisions(self, y_pred: object) -> tuple[list[int], int]:
         """How many decisions fall in each column of the matrix, and how many are bad. Nothing is added."""
         decisions = as_label_column(MISSING if y_pred is None else y_pred, "y_pred")
+        if decisions.values is None:
+            warn_if_one_hot(None, decisions.numbers)
         try:
             return self._state.count_decisions(decisions.numbers, self._decisions.codebook(decisions))
         except _native.LabelError as error:

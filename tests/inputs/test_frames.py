@@ -250,3 +250,9 @@ im.cross_entropy(pl.Series(["a"]), pl.DataFrame({"a": [0.5], "b": [0.5]}))
 print(sorted({"pandas", "pyarrow", "torch"} & set(sys.modules)))
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
+
+
+@pytest.mark.filterwarnings("error")
+def test_polars_lists_of_any_depth_are_read_without_a_warning():
+    for column in pl.Series(ROWS), pl.Series(np.array(ROWS)), pl.Series([ROWS]), pl.Series(np.array([ROWS])):
+        assert as_numbers(column, "y_score").tolist() == column.to_list()

@@ -99,3 +99,22 @@ def test_a_jax_array_is_read_in_place(jax, dtype):
 def test_a_traced_jax_array_is_refused(jax):
     with pytest.raises(TypeError, match="outside jit"):
         jax.jit(im.entropy)(np.eye(2))
+
+
+def test_the_short_way_for_tensors_keeps_every_refusal(torch):
+    tokens, logits = torch.tensor(TOKENS[0]), torch.tensor(LOGITS[0], requires_grad=True)
+    # The first call loads the adapter, and the second takes the short way.
+    losses = [im.cross_entropy(tokens, logits, from_logits=True) for _ in range(2)]
+    assert losses == [im.cross_entropy(TOKENS[0], LOGITS[0], from_logits=True)] * 2
+    for truth, scores, error, words in [
+        (tokens, logits.to("meta"), TypeError, r"y_score\.cpu\(\)"),
+        (tokens.to("meta"), logits, TypeError, r"y_true\.cpu\(\)"),
+        (tokens, logits.to_sparse(), TypeError, "to_dense"),
+        (tokens, logits.bfloat16().to_sparse(), TypeError, "to_dense"),
+        (tokens, torch.nested.as_nested_tensor(logits, layout=torch.jagged), TypeError, "nested"),
+        (tokens, logits.to(torch.complex64), TypeError, "real numbers"),
+        (tokens * 0 + 5, logits, ValueError, "row 0 is 5, not one of the labels 0 to 4"),
+        (tokens, logits * math.nan, ValueError, "row 0, column 0 is nan"),
+    ]:
+        with pytest.raises(error, match=words):
+            im.cross_entropy(truth, scores, from_logits=True)

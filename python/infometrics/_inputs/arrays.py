@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from infometrics._inputs.adapters import adapter_for
+from infometrics._inputs.adapters import adapter_for, unwrapped
 from infometrics._inputs.entries import (
     READABLE,
+    TIMES,
     Array,
     Entries,
     Floats,
@@ -58,6 +59,8 @@ def as_numbers(values: object, name: str) -> Array:
     """
     if type(values) is np.ndarray and values.dtype.char in READABLE:
         return values
+    if (view := unwrapped(values)) is not values:
+        return view  # type: ignore[no-any-return]
     entries = read_entries(values, name)
     array = entries.data
     if entries.dictionary is not None or array.dtype.kind == "O":
@@ -111,7 +114,8 @@ def _ragged_rows(rows: Any, name: str, error: ValueError) -> Array:
             ) from None
     try:
         model = np.asarray(rows[first])
-        blank = np.full(model.shape, np.nan if model.dtype.kind == "f" else None)
+        kind = model.dtype.kind
+        blank = np.full(model.shape, np.nan if kind == "f" else None, model.dtype if kind in TIMES else None)
         return np.asarray([items if _is_row(items) else blank for items in rows])
     except ValueError:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
@@ -134,7 +138,12 @@ def _objects_as_numbers(array: Array, name: str) -> Array:
     if holds_rows(array):
         return as_numbers(array.ravel().tolist(), name)
     values = array.ravel().tolist()
-    odd = {kind for kind in set(map(type, values)) if not issubclass(kind, (numbers.Real, np.bool_))}
+    # NumPy counts a timedelta64 among the integers.
+    odd = {
+        kind
+        for kind in set(map(type, values))
+        if kind is np.timedelta64 or not issubclass(kind, (numbers.Real, np.bool_))
+    }
     for index, value in enumerate(values if odd else ()):
         if is_missing(value):
             values[index] = math.nan

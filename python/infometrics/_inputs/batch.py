@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from infometrics._inputs.arrays import optional_numbers
+from infometrics._inputs.caution import warn_if_one_hot
 from infometrics._inputs.entries import Array
 from infometrics._inputs.label_columns import LabelColumn, as_label_column
 from infometrics._inputs.labels import Classes
@@ -61,4 +62,6 @@ def read_batch(y_true: object, y_score: object, y_pred: object, sample_weight: o
             scores = in_model_order(scores, y_score, "y_score", names)
         if weights is not None:
             weights = in_model_order(weights, sample_weight, "sample_weight", names)
+    if decisions is not None and truth.numbers.ndim > 1 and truth.values is None is decisions.values:
+        warn_if_one_hot(truth.numbers, decisions.numbers)
     return Batch(truth, scores, decisions, weights, score_names)

@@ -22,6 +22,8 @@ BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
 
 # The type codes that the core reads as they are.
 READABLE = "?bBhHiIlLqQefd"
+# The kinds of timedelta64 and datetime64. In some units, `tolist` and `astype(object)` make integers of them.
+TIMES = ("m", "M")
 
 
 class Entries(NamedTuple):
@@ -65,7 +67,10 @@ def as_objects(entries: Entries) -> Array:
     data, missing, dictionary = entries
     if dictionary is not None:
         return np.fromiter(dictionary, object, len(dictionary))[data.reshape(-1)].reshape(data.shape)
-    objects = (to_float64(data) if is_bfloat16(data.dtype) else data).astype(object)
+    if data.dtype.kind in TIMES:
+        objects = np.fromiter(data.flat, object, data.size).reshape(data.shape)
+    else:
+        objects = (to_float64(data) if is_bfloat16(data.dtype) else data).astype(object)
     if missing is not None:
         objects[missing] = None
     return objects

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from infometrics import _native
+from infometrics._inputs.adapters import unwrapped
 from infometrics._inputs.arrays import holds_rows, plain_items, read_entries
 from infometrics._inputs.entries import (
     READABLE,
@@ -126,9 +127,10 @@ class Coder:
             return ValueError(f"{start}; a label must be an integer, a bool or a string, not a score")
         if isinstance(value, str) and isinstance(self.classes, range) and not is_decision:
             return ValueError(f"{start}; pass labels=[...] to name the classes in column order")
-        fix = f"reject={value!r:.60} if it means an abstention" if is_decision else "ignore_index= to skip it"
+        marker = f"reject={value!r:.60} if it means an abstention"
         message = (
-            f"{start}, not one of the labels {describe_classes(self.classes)}; fix labels=, or pass {fix}"
+            f"{start}, not one of the labels {describe_classes(self.classes)}; list every class in labels=, "
+            f"in column order, or pass {marker if is_decision else 'ignore_index= if it marks padding'}"
         )
         mixed = self.classes and isinstance(value, str) != isinstance(self.classes[0], str)
         return MixedLabelsError(message) if mixed else ValueError(message)
@@ -138,6 +140,8 @@ def as_label_column(labels: object, name: str) -> LabelColumn:
     """Any array-like of labels."""
     if type(labels) is np.ndarray and labels.dtype.char in READABLE:
         return LabelColumn(name, labels)
+    if (view := unwrapped(labels)) is not labels:
+        return LabelColumn(name, view)
     if isinstance(labels, (list, tuple)):
         labels = plain_items(labels, name)
         if labels and isinstance(labels[0], str):

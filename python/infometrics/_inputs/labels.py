@@ -6,12 +6,13 @@ import itertools
 import math
 import operator
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, KeysView, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from infometrics._inputs.entries import Array, is_missing
+from infometrics._inputs.caution import warn
+from infometrics._inputs.entries import TIMES, Array, is_missing
 from infometrics._native import MAX_CLASSES
 
 Label: TypeAlias = int | str
@@ -72,13 +73,14 @@ def check_one_type(values: Collection[Value], name: str) -> None:
     number = next((value for value in values if isinstance(value, int)), None)
     if text is not None and number is not None:
         raise MixedLabelsError(
-            f"{name}: labels of mixed types, such as {number!r} and {text!r:.60}. Convert them to one "
-            "type, or pass reject= if one of them means that the model abstained"
+            f"{name}: labels of mixed types, such as {number!r} and {text!r:.60}. Write each class "
+            "in one way throughout, by its name or by its number, or pass reject= if one of them means "
+            "that the model abstained. Clusters, which name no class, may simply be made strings"
         )
 
 
 def as_classes(labels: Any, reject: Value | None = None) -> Classes:
-    """The `labels=` argument, checked, in the order given."""
+    """The `labels=` argument, checked, in the order given or in that of a mapping's column numbers."""
     unordered_or_flat = (str, bytes, set, frozenset)
     if isinstance(labels, unordered_or_flat) or not isinstance(labels, Iterable):
         raise TypeError(f"labels is {labels!r:.60}; it must list the classes in column order")
@@ -91,8 +93,16 @@ def as_classes(labels: Any, reject: Value | None = None) -> Classes:
     classes: Classes
     if isinstance(labels, range) and labels == range(len(labels)):
         classes = labels
+    elif type(labels) in (list, tuple):
+        classes = _listed_classes(labels)
+    elif isinstance(labels, Mapping):
+        classes = _mapped_classes(labels)
     else:
-        classes = _listed_classes(labels.tolist() if hasattr(labels, "tolist") else labels)
+        holds_times = getattr(getattr(labels, "dtype", None), "kind", None) in TIMES
+        classes = _listed_classes(
+            labels.tolist() if hasattr(labels, "tolist") and not holds_times else labels
+        )
+        _warn_if_numbered_otherwise(classes, _other_half(labels))
     if isinstance(reject, (int, str)) and reject in classes:
         raise ValueError(f"reject is {reject!r}, which is one of the labels; the marker may not be a class")
     return classes
@@ -110,6 +120,62 @@ def _listed_classes(labels: Iterable[object]) -> Classes:
     if len(set(classes)) < len(classes):
         raise ValueError(f"labels holds {Counter(classes).most_common(1)[0][0]!r:.60} more than once")
     return compact(classes)
+
+
+def _mapped_classes(labels: Mapping[object, object]) -> Classes:
+    """The keys, ordered by whichever side numbers the columns: `label2id`'s values, `id2label`'s keys."""
+    keys, values = _listed_classes(labels), _integers(labels.values())
+    by_value, by_key = _column_order(values), _column_order(_integers(keys))
+    if by_value and by_key and [int(keys[at]) for at in by_value] != [values[at] for at in by_key]:
+        raise ValueError(
+            "labels maps 0 to K-1 to those numbers in another order, so either side could be the columns; "
+            "pass a list of the classes in column order"
+        )
+    if order := by_value or by_key:
+        return compact(tuple(keys[at] for at in order))
+    if values != sorted(values):
+        warn(
+            f"the values of labels are not the column numbers 0 to {len(keys) - 1}, so its keys are taken as "
+            f"they come, {describe_classes(keys)}; pass a list of the classes in column order"
+        )
+    return keys
+
+
+def _other_half(labels: Any) -> Collection[object]:
+    """What stands beside the labels, if they are a dict's keys or values, or a pandas Series."""
+    if isinstance(mapping := getattr(labels, "mapping", None), Mapping):
+        return mapping.values() if isinstance(labels, KeysView) else mapping.keys()
+    return index if isinstance(index := getattr(labels, "index", None), Collection) else ()
+
+
+def _warn_if_numbered_otherwise(classes: Classes, beside: Collection[object]) -> None:
+    if not len(beside) or isinstance(classes, range):
+        return
+    are_names = all(isinstance(value, str) for value in beside)
+    order = _column_order(_integers(beside)) or (are_names and _column_order(_integers(classes)))
+    if order and order != sorted(order):
+        warn(
+            f"labels is taken in its own order, {describe_classes(classes)}, but comes from a mapping that "
+            "numbers the classes in another. Pass that mapping as a dict, or else a list in column order"
+        )
+
+
+def _integers(values: Iterable[object]) -> list[int]:
+    """Nothing unless all are integers, or their digits, which is how JSON keeps keys."""
+    try:
+        plain = [plain_value(value, "labels") for value in values]
+    except TypeError:
+        return []
+    are_integers = all(
+        isinstance(value, int) or (str(value).isdecimal() and len(str(value)) < 40) for value in plain
+    )
+    return [int(value) for value in plain] if are_integers else []
+
+
+def _column_order(numbers: list[int]) -> list[int]:
+    """Where 0, 1, 2 and so on stand, if those are the numbers."""
+    order = sorted(range(len(numbers)), key=numbers.__getitem__)
+    return order if all(numbers[at] == column for column, at in enumerate(order)) else []
 
 
 def compact(classes: tuple[Label, ...]) -> Classes:

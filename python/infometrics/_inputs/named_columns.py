@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from infometrics._inputs.adapters import adapter_for
+from infometrics._inputs.adapters import UNWRAPPERS, adapter_for
 from infometrics._inputs.arrays import as_numbers
 from infometrics._inputs.entries import Array
 from infometrics._inputs.label_columns import LabelColumn
@@ -18,14 +18,14 @@ from infometrics._inputs.labels import Classes, as_classes, describe_classes, pl
 # A `range` stands for 0 to K-1 in order, which is what a frame has when nobody named its columns.
 Names = Sequence[Any]
 
-_BY_POSITION = "pass a NumPy array to match by position"
+_BY_POSITION = "pass a NumPy array to match by position, if the order is right as it is"
 
 
 def names_of(values: object, shape: tuple[int, ...], axis: Any = -1) -> Names | None:
     """The names along `axis` of what was read into an array of `shape`, if there are any."""
-    if isinstance(values, (np.ndarray, list, tuple)) or not hasattr(axis, "__index__"):
+    if isinstance(values, (np.ndarray, list, tuple)) or type(values) in UNWRAPPERS:
         return None
-    if not -len(shape) <= (axis := operator.index(axis)) < len(shape):
+    if not hasattr(axis, "__index__") or not -len(shape) <= (axis := operator.index(axis)) < len(shape):
         return None
     axis %= len(shape)
     if (adapter := adapter_for(values)) is not None:

@@ -4,7 +4,7 @@
 use infometrics_core::array::View;
 use infometrics_core::dtype::{Dtype, Format};
 use numpy::npyffi::_PyArray_GET_ITEM_DATA;
-use numpy::{Element, PyArray1, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{Element, PyArray1, PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::{exceptions::PyTypeError, prelude::*};
 
 pub type Array<'py> = Bound<'py, PyUntypedArray>;
@@ -24,8 +24,7 @@ pub fn view<'a>(name: &'static str, array: &'a Array) -> PyResult<View<'a>> {
         (b'f', 2) => Dtype::F16,
         (b'f', 4) => Dtype::F32,
         (b'f', 8) => Dtype::F64,
-        // ml_dtypes' type, or the facade's stand-in for it.
-        (b'V', 2) if descriptor.to_string().contains("bfloat16") => Dtype::BF16,
+        (b'V', 2) if is_bfloat16(&descriptor) => Dtype::BF16,
         _ => {
             return Err(PyTypeError::new_err(format!("{name} has dtype {descriptor}, which cannot be read")));
         }
@@ -36,6 +35,14 @@ pub fn view<'a>(name: &'static str, array: &'a Array) -> PyResult<View<'a>> {
         let start = (*_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast_const().cast();
         View::from_raw(name, start, format, array.shape(), array.strides())
     })
+}
+
+/// The facade's stand-in, or ml_dtypes' type. Printing the dtype to see would take longer than a small call.
+fn is_bfloat16(descriptor: &Bound<'_, PyArrayDescr>) -> bool {
+    match descriptor.names() {
+        Some(fields) => fields == ["bfloat16"],
+        None => descriptor.typeobj().name().is_ok_and(|name| name == "bfloat16"),
+    }
 }
 
 pub fn optional_view<'a>(name: &'static str, array: Option<&'a Array>) -> PyResult<Option<View<'a>>> {

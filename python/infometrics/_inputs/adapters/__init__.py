@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from infometrics._inputs.entries import Entries
@@ -19,6 +19,9 @@ _MODULES = {
     "torch": "torch",
 }
 
+# An adapter lists here the exact types that are arrays without names or nulls, each with its `unwrapped`.
+UNWRAPPERS: dict[type, Callable[[Any], Any]] = {}
+
 
 class Adapter(Protocol):
     def read(self, values: Any, name: str) -> Entries:
@@ -26,6 +29,12 @@ class Adapter(Protocol):
 
     def names(self, values: Any, axis: int) -> Sequence[object] | None:
         """The names along an axis, if it has any. Those that the library made up are a `range`."""
+
+
+def unwrapped(values: Any) -> Any:
+    """The short way for small calls: a NumPy view that the core can read, or else the object itself."""
+    unwrap = UNWRAPPERS.get(type(values))
+    return values if unwrap is None else unwrap(values)
 
 
 def adapter_for(values: object) -> Adapter | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,9 @@ from infometrics._inputs.labels import check_distinct_count
 
 # The strings of about this many rows are the first guess at a column's classes.
 _SAMPLE = 4096
+
+# The last releases of polars 1 warn unless they are given this option, which earlier ones lack.
+_EXPLODE = dict.fromkeys({"empty_as_null"} & inspect.signature(pl.Series.explode).parameters.keys(), False)
 
 
 def read(values: Any, name: str) -> Entries:
@@ -106,6 +110,6 @@ def _lists(column: pl.Series, name: str) -> Entries:
         width = column.dtype.size
     else:
         width = common_length(lists.list.len().to_numpy(), present, name)
-    # An empty list would explode into a null.
-    items = (lists if width else lists.clear()).explode()
+    # An empty list may explode into a null.
+    items = (lists if width else lists.clear()).explode(**_EXPLODE)
     return as_rows(_column(items, name), width, present)

@@ -6,7 +6,28 @@ from typing import Any
 
 import torch
 
+from infometrics._inputs.adapters import UNWRAPPERS
 from infometrics._inputs.entries import BFLOAT16, Entries
+
+_READABLE = {
+    *(torch.bfloat16, torch.float16, torch.float32, torch.float64),
+    *(torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64),
+}
+
+
+def _unwrapped(tensor: Any) -> Any:
+    # `force` detaches at less cost than a call to `detach`, but it would also copy from a GPU.
+    if tensor.is_cpu and (dtype := tensor.dtype) in _READABLE:
+        try:
+            if dtype is torch.bfloat16:
+                return tensor.view(torch.int16).numpy().view(BFLOAT16)
+            return tensor.numpy(force=True)
+        except (TypeError, RuntimeError):
+            pass  # `read` words the refusal.
+    return tensor
+
+
+UNWRAPPERS.update({torch.Tensor: _unwrapped, torch.nn.Parameter: _unwrapped})
 
 
 def read(values: Any, name: str) -> Entries:
@@ -17,7 +38,10 @@ def read(values: Any, name: str) -> Entries:
     if values.is_nested:
         raise TypeError(f"{name} is a nested tensor; pad it, and mark the padding with ignore_index=")
     if values.layout != torch.strided:
-        raise TypeError(f"{name} is a tensor of layout {values.layout}; pass {name}.to_dense()")
+        raise TypeError(
+            f"{name} is a tensor of layout {values.layout}; pass {name}.to_dense() if the absent entries "
+            "are 0. An absent logit must be -inf"
+        )
     if values.is_quantized:
         raise TypeError(f"{name} is a quantized tensor; pass {name}.dequantize()")
     tensor = values.detach().resolve_conj().resolve_neg()

@@ -60,7 +60,7 @@ class ConfusionMatrix:
         if not all(0 <= cell < math.inf for cell in cells):
             raise ValueError("counts must be finite and not negative")
         self.counts: list[list[Any]] = [[*row, 0][: m + 1] for row in _inputs.nest(cells, shape)]
-        self.labels = tuple(range(m) if labels is None else _inputs.plain(labels))
+        self.labels = tuple(range(m) if labels is None else _inputs.classes(labels))
         if len(_inputs.positions(self.labels)) != m:
             raise ValueError(f"labels lists {len(self.labels)} classes, but counts has {m}")
 
@@ -211,7 +211,7 @@ def confusion_matrix(
             seen.add(decision)
     if len({isinstance(label, str) for label in seen}) > 1:
         raise ValueError("y_true and y_pred mix strings and numbers")
-    columns = _inputs.positions(sorted(seen) if labels is None else _inputs.plain(labels))
+    columns = _inputs.positions(sorted(seen) if labels is None else _inputs.classes(labels))
     if any(is_reject(label) for label in columns):
         raise ValueError(f"reject={reject!r} is also a class")
 

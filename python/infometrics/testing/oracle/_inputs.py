@@ -1,7 +1,7 @@
 """Nested lists, labels, weights and probabilities, read by the documented input rules."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 Shape = tuple[int, ...]
@@ -84,6 +84,25 @@ def is_missing(value: Any) -> bool:
 def check_label(name: str, row: int, label: Any) -> None:
     if is_missing(label) or (isinstance(label, float) and not label.is_integer()):
         raise ValueError(f"{name}: row {row} holds {label!r}, which is not a label")
+
+
+def classes(labels: Any) -> Any:
+    """The classes in column order. Those of a mapping are its keys, and one side may number the columns."""
+    if not isinstance(labels, Mapping):
+        return plain(labels)
+    keys, values = plain(list(labels)), plain(list(labels.values()))
+
+    def arranged(items: list[Any], numbers: list[Any]) -> list[Any] | None:
+        at = {
+            str(int(n) if isinstance(n, int | float) and n % 1 == 0 else n): i for i, n in enumerate(numbers)
+        }
+        places = [at.get(str(column)) for column in range(len(items))]
+        return None if None in places else [items[place] for place in places if place is not None]
+
+    by_value, reverse = arranged(keys, values), arranged(values, keys)
+    if by_value and reverse and list(map(int, by_value)) != list(map(int, reverse)):
+        raise ValueError("either side of labels could be the column numbers")
+    return by_value or arranged(keys, keys) or keys
 
 
 def positions(labels: Sequence[Any]) -> dict[Any, int]:

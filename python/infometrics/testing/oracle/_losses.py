@@ -141,7 +141,7 @@ def cross_entropy(
         return reduce([], ZERO, shape, base, reduction)
 
     classes = len(rows[0])
-    columns = _inputs.positions(range(classes) if labels is None else _inputs.plain(labels))
+    columns = _inputs.positions(range(classes) if labels is None else _inputs.classes(labels))
     if len(columns) != classes:
         raise ValueError(f"labels lists {len(columns)} classes, but y_score has {classes}")
     if isinstance(class_weight, Mapping):
@@ -205,7 +205,7 @@ def binary_cross_entropy(
         weights = [weight for weight in by_row for _ in range(shape[-1])]
     else:
         weights = _inputs.weights("sample_weight", sample_weight, shape)
-    columns = None if labels is None else _inputs.positions(_inputs.plain(labels))
+    columns = None if labels is None else _inputs.positions(_inputs.classes(labels))
     if columns is not None and len(columns) != 2:
         raise ValueError("labels must be (negative, positive)")
     floor = log_floor(clip)
