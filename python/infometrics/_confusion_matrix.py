@@ -75,11 +75,10 @@ class ConfusionMatrix:
 
         If a count reaches 2⁶³, the array is uint64.
         """
-        rows, columns, values = self._table.cells()
-        if not self._table.weighted and values.max(initial=0) <= np.uint64(2**63 - 1):
-            values = values.astype(np.int64)
-        counts = np.zeros((len(self._classes), len(self._classes) + 1), values.dtype)
-        counts[rows, columns] = values
+        shape = len(self._classes), len(self._classes) + 1
+        counts: NDArray[Any] = np.zeros(shape, np.float64 if self._table.weighted else np.int64)
+        if self._table.write_dense(counts.view(np.uint64)) >= 2**63:
+            counts = counts.view(np.uint64)
         counts.flags.writeable = False
         return counts
 

@@ -1,11 +1,15 @@
 //! NumPy arrays as the core's views. Only the untyped array is used: the typed accessors ignore
 //! byte order, alignment and odd strides.
 
+use std::mem::MaybeUninit;
+
 use infometrics_core::array::View;
 use infometrics_core::dtype::{Dtype, Format};
 use numpy::npyffi::_PyArray_GET_ITEM_DATA;
 use numpy::{Element, PyArray1, PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
-use pyo3::{exceptions::PyTypeError, prelude::*};
+use pyo3::{exceptions::PyTypeError, ffi, prelude::*};
+
+use crate::machine::run;
 
 pub type Array<'py> = Bound<'py, PyUntypedArray>;
 
@@ -52,4 +56,19 @@ pub fn optional_view<'a>(name: &'static str, array: Option<&'a Array>) -> PyResu
 /// A new array, through Python so that a size that cannot be had raises rather than panics.
 pub fn empty<T: Element>(py: Python<'_>, len: usize) -> PyResult<Bound<'_, PyArray1<T>>> {
     Ok(py.import("numpy")?.call_method1("empty", (len, T::get_dtype(py)))?.cast_into()?)
+}
+
+/// The bytes as a Python object. A large one is filled without the GIL, and may raise `MemoryError`.
+pub fn bytes_object(py: Python<'_>, bytes: Vec<u8>) -> PyResult<Bound<'_, PyAny>> {
+    // SAFETY: a null source leaves the new object's bytes unwritten, and nobody else has it until they are.
+    let (object, target) = unsafe {
+        let made = ffi::PyBytes_FromStringAndSize(std::ptr::null(), bytes.len() as isize);
+        let object = Bound::from_owned_ptr_or_err(py, made)?;
+        (object, std::slice::from_raw_parts_mut(ffi::PyBytes_AsString(made).cast(), bytes.len()))
+    };
+    run(py, Some(1), bytes.len(), move |_| {
+        target.iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = MaybeUninit::new(byte));
+        Ok(())
+    })?;
+    Ok(object)
 }

@@ -3,11 +3,11 @@
 use infometrics_core::confusion::{self, PairCounts, PairPlan};
 use infometrics_core::exact::Exact;
 use infometrics_core::scores::unit_of;
-use numpy::PyArray1;
+use numpy::{PyArray1, PyArrayMethods, PyReadwriteArray2};
 use pyo3::{IntoPyObjectExt, prelude::*};
 
 use crate::arguments::{Object, argument};
-use crate::arrays::{Array, optional_view, view};
+use crate::arrays::{Array, bytes_object, empty, optional_view, view};
 use crate::errors::OrRaise;
 use crate::labels::{Codebook, label_object, numeric_label};
 use crate::machine::{check_threads, run};
@@ -59,11 +59,8 @@ impl Pairs {
         Ok((side(0)?, side(1)?))
     }
 
-    fn table(&self, classes: &Codebook, decisions: &Codebook) -> PyResult<Option<Table>> {
-        self.0
-            .table([&classes.0, &decisions.0])
-            .map(|table| table.within_range().or_raise().map(Table))
-            .transpose()
+    fn table(&self, py: Python<'_>, classes: &Codebook, decisions: &Codebook) -> PyResult<Option<Table>> {
+        Ok(run(py, Some(1), self.0.work(), |_| self.0.table([&classes.0, &decisions.0]))?.map(Table))
     }
 }
 
@@ -76,16 +73,17 @@ type Indices<'py> = Bound<'py, PyArray1<u32>>;
 impl Table {
     #[new]
     fn new(counts: &Array) -> PyResult<Self> {
-        confusion::Table::from_dense(&view("counts", counts)?).or_raise().map(Self)
+        let dense = view("counts", counts)?;
+        run(counts.py(), Some(1), dense.elements().len(), |_| confusion::Table::from_dense(&dense)).map(Self)
     }
 
     #[staticmethod]
-    fn from_bytes(data: &[u8]) -> PyResult<Self> {
-        confusion::Table::from_bytes(data).or_raise().map(Self)
+    fn from_bytes(py: Python<'_>, data: &[u8]) -> PyResult<Self> {
+        run(py, Some(1), data.len(), |_| confusion::Table::from_bytes(data)).map(Self)
     }
 
-    fn to_bytes(&self) -> Vec<u8> {
-        self.0.to_bytes()
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        bytes_object(py, self.over_cells(py, confusion::Table::to_bytes)?)
     }
 
     #[getter]
@@ -99,56 +97,69 @@ impl Table {
     }
 
     /// The rows, columns and values (uint64 or float64) of the cells in use.
-    fn cells<'py>(&self, py: Python<'py>) -> (Indices<'py>, Indices<'py>, Object<'py>) {
-        let cells = || self.0.cells().iter();
-        let values = if self.0.is_weighted() {
-            PyArray1::from_iter(py, cells().map(|(_, weight)| weight.to_f64())).into_any()
-        } else {
-            PyArray1::from_iter(py, cells().map(|(_, count)| count.to_u128().unwrap_or_default() as u64))
-                .into_any()
-        };
-        (
-            PyArray1::from_iter(py, cells().map(|(cell, _)| cell.0)),
-            PyArray1::from_iter(py, cells().map(|(cell, _)| cell.1)),
-            values,
-        )
+    fn cells<'py>(&self, py: Python<'py>) -> PyResult<(Indices<'py>, Indices<'py>, Object<'py>)> {
+        let len = self.0.cells().len();
+        let (rows, columns, amounts) = (empty(py, len)?, empty(py, len)?, empty(py, len)?);
+        let mut guards = (rows.readwrite(), columns.readwrite(), amounts.readwrite());
+        let out = (guards.0.as_slice_mut()?, guards.1.as_slice_mut()?, guards.2.as_slice_mut()?);
+        self.over_cells(py, |table| table.write_cells(out.0, out.1, out.2))?;
+        let dtype = if self.0.is_weighted() { "float64" } else { "uint64" };
+        Ok((rows, columns, amounts.call_method1("view", (dtype,))?))
+    }
+
+    /// Writes the counts, or the bits of the weights, into an array of zeros. Gives them all ORed together.
+    fn write_dense(&self, py: Python<'_>, mut out: PyReadwriteArray2<u64>) -> PyResult<u64> {
+        let out = out.as_slice_mut()?;
+        self.over_cells(py, |table| table.write_dense(out))
     }
 
     fn total<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        self.amount(py, &self.0.total())
+        self.amount(py, &self.over_cells(py, confusion::Table::total)?)
     }
 
-    fn plus(&self, other: &Self) -> PyResult<Self> {
-        self.0.plus(&other.0).or_raise().map(Self)
+    fn plus(&self, py: Python<'_>, other: &Self) -> PyResult<Self> {
+        run(py, Some(1), self.0.cells().work() + other.0.cells().work(), |_| self.0.plus(&other.0)).map(Self)
     }
 
-    fn shows_same(&self, other: &Self) -> bool {
-        self.0.shows_same(&other.0)
+    fn shows_same(&self, py: Python<'_>, other: &Self) -> PyResult<bool> {
+        self.over_cells(py, |table| table.shows_same(&other.0))
     }
 
-    fn rates(&self) -> Rates {
-        let confusion::Rates { accuracy, error_rate, reject_rate, coverage, selective_risk } = self.0.rates();
-        Rates { accuracy, error_rate, reject_rate, coverage, selective_risk }
+    fn rates(&self, py: Python<'_>) -> PyResult<Rates> {
+        let confusion::Rates { accuracy, error_rate, reject_rate, coverage, selective_risk } =
+            self.over_cells(py, confusion::Table::rates)?;
+        Ok(Rates { accuracy, error_rate, reject_rate, coverage, selective_risk })
     }
 
     fn per_class<'py>(&self, py: Python<'py>) -> PyResult<Vec<(Object<'py>, [f64; 3])>> {
-        self.0.per_class().iter().map(|(support, rates)| Ok((self.amount(py, support)?, *rates))).collect()
+        self.over_cells(py, confusion::Table::per_class)?
+            .iter()
+            .map(|(support, rates)| Ok((self.amount(py, support)?, *rates)))
+            .collect()
     }
 
     fn information(&self, py: Python<'_>) -> PyResult<Information> {
-        run(py, Some(1), 64 * self.0.cells().len(), |_| Ok(Information(self.0.information())))
+        run(py, Some(1), 4 * self.0.cells().work(), |_| self.0.information()).map(Information)
     }
 
     fn chance_ni(&self, py: Python<'_>, information: &Information) -> PyResult<f64> {
-        run(py, Some(1), self.shuffling_work(), |_| Ok(self.0.chance_ni(&information.0)))
+        run(py, Some(1), self.shuffling_work(), |_| self.0.chance_ni(&information.0))
     }
 
     fn ni_interval(&self, py: Python<'_>, information: &Information, z: f64) -> PyResult<(f64, f64)> {
-        run(py, Some(1), self.shuffling_work(), |_| Ok(self.0.ni_interval(&information.0, z)))
+        run(py, Some(1), self.shuffling_work(), |_| self.0.ni_interval(&information.0, z))
     }
 }
 
 impl Table {
+    fn over_cells<R: Send>(
+        &self,
+        py: Python<'_>,
+        job: impl FnOnce(&confusion::Table) -> infometrics_core::Result<R> + Send,
+    ) -> PyResult<R> {
+        run(py, Some(1), self.0.cells().work(), |_| job(&self.0))
+    }
+
     fn shuffling_work(&self) -> usize {
         1024 * self.0.classes() as usize
     }

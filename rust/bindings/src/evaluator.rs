@@ -14,7 +14,7 @@ use pyo3::{IntoPyObjectExt, prelude::*};
 use smallvec::SmallVec;
 
 use crate::arguments::{self, Object, argument, flag};
-use crate::arrays::{Array, optional_view, view};
+use crate::arrays::{Array, bytes_object, optional_view, view};
 use crate::confusion::Table;
 use crate::errors::OrRaise;
 use crate::labels::{Codebook, label_object};
@@ -146,22 +146,20 @@ impl State {
         self.add(y_score.py(), update.as_ref().map_err(Clone::clone).or_raise()?, Some(1)).map(|()| true)
     }
 
-    fn merge(&self, other: &Self) -> PyResult<()> {
+    fn merge(&self, py: Python<'_>, other: &Self) -> PyResult<()> {
+        self.clear_backlog(py)?;
         let other = other.snapshot();
         self.lock().merge(&other).or_raise()
     }
 
-    fn minus(&self, other: &Self) -> PyResult<Self> {
-        let other = other.snapshot();
-        let difference = self.lock().minus(&other);
-        difference.or_raise().map(Self::from)
+    fn minus(&self, py: Python<'_>, other: &Self) -> PyResult<Self> {
+        let (own, other) = (self.snapshot(), other.snapshot());
+        run(py, Some(1), own.work() + other.work(), move |_| own.minus(&other)).map(Self::from)
     }
 
-    fn equals(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other) || {
-            let other = other.snapshot();
-            *self.lock() == other
-        }
+    fn equals(&self, py: Python<'_>, other: &Self) -> PyResult<bool> {
+        let (is_itself, other) = (std::ptr::eq(self, other), other.snapshot());
+        Ok(is_itself || self.on_snapshot(py, move |own| own.equals(&other))?)
     }
 
     fn copy(&self) -> Self {
@@ -180,21 +178,22 @@ impl State {
         StateTotals { rows, invalid_rows, infinite_rows, mean, finite_mean, finite_loss, finite_weight }
     }
 
-    fn table(&self) -> Table {
-        Table(self.lock().table())
+    fn table(&self, py: Python<'_>) -> PyResult<Table> {
+        self.on_snapshot(py, evaluator::State::table).map(Table)
     }
 
-    fn cells(&self) -> Vec<(Cell, f64)> {
-        self.lock().cells().map(|(cell, weight)| (cell, weight.to_f64())).collect()
+    /// The cells in use as Python objects, which for a few is quicker than the table's arrays.
+    fn cells(&self, py: Python<'_>) -> PyResult<Vec<(Cell, f64)>> {
+        Ok(self.table(py)?.0.cells().iter().map(|(cell, weight)| (cell, weight.to_f64())).collect())
     }
 
-    fn to_bytes(&self) -> Vec<u8> {
-        self.snapshot().to_bytes()
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        bytes_object(py, self.on_snapshot(py, evaluator::State::to_bytes)?)
     }
 
     #[staticmethod]
-    fn from_bytes(data: &[u8]) -> PyResult<Self> {
-        evaluator::State::from_bytes(data).or_raise().map(Self::from)
+    fn from_bytes(py: Python<'_>, data: &[u8]) -> PyResult<Self> {
+        run(py, Some(1), data.len(), |_| evaluator::State::from_bytes(data)).map(Self::from)
     }
 }
 
@@ -207,7 +206,26 @@ impl State {
         self.lock().clone()
     }
 
+    fn on_snapshot<R: Send>(
+        &self,
+        py: Python<'_>,
+        job: impl FnOnce(&evaluator::State) -> infometrics_core::Result<R> + Send,
+    ) -> PyResult<R> {
+        let state = self.snapshot();
+        run(py, Some(1), state.work(), move |_| job(&state))
+    }
+
+    /// Comes before an addition, so that nothing which could fail or take long follows one.
+    fn clear_backlog(&self, py: Python<'_>) -> PyResult<()> {
+        let Some(backlog) = self.lock().backlog() else { return Ok(()) };
+        let work = backlog.work();
+        let merged = run(py, Some(1), work, move |_| backlog.merge())?;
+        self.lock().adopt(&merged);
+        run(py, Some(1), work, move |_| Ok(merged).map(drop))
+    }
+
     fn add(&self, py: Python<'_>, update: &Update, threads: Option<usize>) -> PyResult<()> {
+        self.clear_backlog(py)?;
         let totals = run(py, threads, update.work(), |machine| update.score(machine))?;
         self.lock().add(&totals).or_raise()
     }

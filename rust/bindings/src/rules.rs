@@ -10,6 +10,7 @@ use pyo3::{exceptions::PyValueError, prelude::*};
 
 use crate::arrays::{Array, empty, view};
 use crate::confusion::Table;
+use crate::errors::OrRaise;
 use crate::machine::run;
 
 /// A search does far more with a row than read it.
@@ -246,7 +247,7 @@ pub fn cell_parts(table: &Table) -> Vec<Vec<f64>> {
 
 /// The table of plain counts with these cells, which lie within it.
 #[pyfunction]
-pub fn table_of_counts(classes: u32, cells: Vec<(u32, u32, u64)>) -> Table {
+pub fn table_of_counts(classes: u32, cells: Vec<(u32, u32, u64)>) -> PyResult<Table> {
     let cells = cells.into_iter().map(|(row, column, count)| ((row, column), count.into()));
-    Table(confusion::Table::from_cells(classes, false, cells.collect()))
+    confusion::Table::from_cells(classes, false, cells.collect()).or_raise().map(Table)
 }

@@ -22,6 +22,11 @@ impl Writer {
         Self([&envelope.magic[..], &version.to_le_bytes()].concat())
     }
 
+    /// Makes room for this many more bytes and the checksum.
+    pub fn reserve(&mut self, count: usize) -> Result<()> {
+        Ok(self.0.try_reserve_exact(count + 4)?)
+    }
+
     pub fn bytes(&mut self, bytes: &[u8]) {
         self.0.extend_from_slice(bytes);
     }
@@ -118,9 +123,9 @@ impl<'b> Reader<'b> {
 
     pub fn exact(&mut self) -> Result<Exact> {
         let (low, count) = (i32::from(self.u8()? as i8), self.u8()?);
-        let limbs = (0..count).map(|_| self.u64()).collect::<Result<Vec<_>>>()?;
+        let limbs = (0..count).map(|_| self.u64()).collect::<Result<smallvec::SmallVec<[_; 4]>>>()?;
         let value = Exact::from_limbs(low, &limbs);
-        self.require(value.limbs() == (low, &limbs), "a sum is not in its shortest form")?;
+        self.require(value.limbs() == (low, &limbs[..]), "a sum is not in its shortest form")?;
         self.require(
             low >= -FURTHEST_LIMB && low + i32::from(count) <= FURTHEST_LIMB,
             "a sum is out of range",

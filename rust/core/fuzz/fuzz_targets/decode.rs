@@ -18,16 +18,16 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
 
 fn decode(bytes: &[u8]) {
     if let Ok(state) = State::from_bytes(bytes) {
-        assert_eq!(state.to_bytes(), bytes);
+        assert_eq!(state.to_bytes().unwrap(), bytes);
         let mut doubled = state.clone();
         if doubled.merge(&state).is_ok() {
-            assert_eq!(doubled.minus(&state).as_ref(), Ok(&state));
+            assert_eq!(doubled.minus(&state).unwrap().equals(&state), Ok(true));
         }
         assert!(state.counts().scored.finite_mean().is_none_or(|mean| mean >= 0.0));
-        score(&state.table());
+        score(&state.table().unwrap());
     }
     if let Ok(table) = Table::from_bytes(bytes) {
-        assert_eq!(table.to_bytes(), bytes);
+        assert_eq!(table.to_bytes().unwrap(), bytes);
         score(&table);
     }
 }
@@ -36,8 +36,9 @@ fn score(table: &Table) {
     if table.classes() > MOST_CLASSES_TO_SCORE {
         return;
     }
-    let information = table.information();
-    let (ni, (low, high)) = (information.normalized(Norm::Target), table.ni_interval(&information, 1.96));
+    let information = table.information().unwrap();
+    let (ni, (low, high)) =
+        (information.normalized(Norm::Target), table.ni_interval(&information, 1.96).unwrap());
     assert!(ni.is_nan() || (0.0..=1.0).contains(&ni));
     assert!(ni.is_nan() || table.is_weighted() || 0.0 <= low && low <= ni && ni <= high && high <= 1.0);
 }

@@ -117,9 +117,9 @@ impl<'a> Run<'a> {
         });
     }
 
-    pub(super) fn read_keys(&self, backend: Backend, out: &mut [i64]) {
+    pub(super) fn read_keys<K>(&self, backend: Backend, out: &mut [K], narrow: impl Fn(i64) -> K) {
         with_stored!(self.format.dtype, E => {
-            self.map(backend, out, #[inline(always)] |stored: E| (stored.key(), true))
+            self.map(backend, out, #[inline(always)] |stored: E| (narrow(stored.key()), true))
         });
     }
 

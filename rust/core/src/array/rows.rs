@@ -93,6 +93,14 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// `keys`, for a dtype whose keys all fit.
+    pub fn narrow_keys<'b>(&self, backend: Backend, first: usize, buffer: &'b mut [i32]) -> &'b [i32] {
+        for (place, grid) in self.grids(first..first + buffer.len()) {
+            grid.column(0).read_keys(backend, &mut buffer[place], |key| key as i32);
+        }
+        buffer
+    }
+
     /// The label keys of `buffer.len()` rows from `first` on: in place if they lie that way.
     pub fn keys<'b>(&self, backend: Backend, first: usize, buffer: &'b mut [i64]) -> &'b [i64]
     where
@@ -103,7 +111,7 @@ impl<'a> Rows<'a> {
             return keys;
         }
         for (place, grid) in self.grids(first..first + buffer.len()) {
-            grid.column(0).read_keys(backend, &mut buffer[place]);
+            grid.column(0).read_keys(backend, &mut buffer[place], |key| key);
         }
         buffer
     }

@@ -1,54 +1,67 @@
 //! A table's stored form. `docs/formats.md` describes it, and golden files pin it.
 
-use super::table::{Cell, Table, checked_classes};
+use super::cells::as_count;
+use super::{Cell, Cells, Table, checked_classes};
 use crate::codec::{Envelope, Reader, Writer};
-use crate::{Result, exact::Exact};
+use crate::{Result, interrupt, memory};
 
 const TABLE: Envelope = Envelope { magic: *b"IMTB", versions: 1..=1, holds: "a confusion matrix" };
 
 impl Table {
     /// Keeps every bit of every cell, for pickling.
-    pub fn to_bytes(&self) -> Vec<u8> {
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut writer = Writer::new(&TABLE, 1);
         writer.u32(self.classes());
         writer.u8(self.is_weighted().into());
-        writer.cells(self.cells());
-        writer.finish()
+        writer.cells(self.cells())?;
+        Ok(writer.finish())
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let mut reader = Reader::new(&TABLE, bytes)?;
         let (classes, weighted) = (checked_classes(reader.u32()? as usize)?, reader.flag()?);
-        let cells = reader.cells(classes)?;
+        let cells = reader.cells(classes, weighted)?;
         reader.finish()?;
-        Self::from_cells(classes, weighted, cells).within_range()
+        Self::new(classes, weighted, &cells.into())?.within_range()
     }
 }
 
 impl Writer {
-    /// The cells must be in row-major order.
-    pub fn cells(&mut self, cells: &[(Cell, Exact)]) {
-        self.u64(cells.len() as u64);
-        for ((row, column), weight) in cells {
-            self.u32(*row);
-            self.u32(*column);
-            self.exact(weight);
+    /// The cells come last in every format, so this reserves the rest of the memory.
+    pub fn cells(&mut self, cells: &Cells) -> Result<()> {
+        let mut limbs = cells.len();
+        if let Cells::Weights(weights) = cells {
+            limbs = weights.iter().map(|(_, weight)| weight.limbs().1.len()).sum();
         }
+        self.reserve(8 + 10 * cells.len() + 8 * limbs)?;
+        self.u64(cells.len() as u64);
+        interrupt::for_each(cells.iter(), |((row, column), amount)| {
+            self.u32(row);
+            self.u32(column);
+            self.exact(&amount);
+        })
     }
 }
 
 impl Reader<'_> {
-    pub fn cells(&mut self, classes: u32) -> Result<Vec<(Cell, Exact)>> {
-        let mut cells: Vec<(Cell, Exact)> = Vec::new();
-        for _ in 0..self.u64()? {
-            let (cell, weight) = ((self.u32()?, self.u32()?), self.exact()?);
+    pub fn cells(&mut self, classes: u32, weighted: bool) -> Result<Cells> {
+        let (mut counts, mut weights, mut last) = (Vec::new(), Vec::new(), None::<Cell>);
+        for index in 0..self.u64()? {
+            let (cell, amount) = ((self.u32()?, self.u32()?), self.exact()?);
             self.require(cell.0 < classes && cell.1 <= classes, "a cell is outside the matrix")?;
             self.require(
-                !weight.is_zero() && cells.last().is_none_or(|last| last.0 < cell),
+                !amount.is_zero() && last.replace(cell) < Some(cell),
                 "a cell is empty or out of order",
             )?;
-            cells.push((cell, weight));
+            match as_count(&amount) {
+                _ if weighted => memory::push(&mut weights, (cell, amount))?,
+                Some(count) => memory::push(&mut counts, (cell, count))?,
+                None => return Err(self.error("a count is not a whole number below 2**64")),
+            }
+            if index % 4096 == 4095 {
+                interrupt::check()?;
+            }
         }
-        Ok(cells)
+        Ok(if weighted { Cells::Weights(weights) } else { Cells::Counts(counts) })
     }
 }

@@ -7,7 +7,7 @@ use std::f64::consts::PI;
 
 use super::margins::Margins;
 use super::{Information, Table};
-use crate::exact::Exact;
+use crate::{Result, exact::Exact, interrupt};
 
 /// Up to this many pairs of distinct totals are each worked out. Past it, crowded totals are interpolated.
 const MOST_PAIRS: usize = 1 << 16;
@@ -24,36 +24,37 @@ type Group = (u128, f64);
 
 impl Table {
     /// NaN for a weighted table, and where NI is undefined.
-    pub fn chance_ni(&self, information: &Information) -> f64 {
-        self.margins().map_or(f64::NAN, |margins| margins.chance_ni(information))
+    pub fn chance_ni(&self, information: &Information) -> Result<f64> {
+        self.margins()?.map_or(Ok(f64::NAN), |margins| margins.chance_ni(information))
     }
 }
 
-impl Margins {
-    pub(super) fn chance_ni(&self, information: &Information) -> f64 {
+impl Margins<'_> {
+    pub(super) fn chance_ni(&self, information: &Information) -> Result<f64> {
         let (mut rows, mut columns) = (grouped(&self.rows), grouped(&self.columns));
         // Where each decision is made once, every shuffle is perfect.
         if let [(1, _)] = columns[..] {
-            return 1.0;
+            return Ok(1.0);
         }
         if rows.len() * columns.len() > MOST_PAIRS {
             (rows, columns) = (thinned(&rows), thinned(&columns));
         }
-        let nats = total_divergence(&rows, &columns, self.total) / self.total as f64;
-        (nats / information.target.to_f64()).clamp(0.0, 1.0)
+        let nats = total_divergence(&rows, &columns, self.total)? / self.total as f64;
+        Ok((nats / information.target.to_f64()).clamp(0.0, 1.0))
     }
 }
 
-fn total_divergence(rows: &[Group], columns: &[Group], total: u128) -> f64 {
+fn total_divergence(rows: &[Group], columns: &[Group], total: u128) -> Result<f64> {
     // Interpolation gives some groups a negative size.
     let mut by_sign = [Exact::default(), Exact::default()];
     for &(row, row_count) in rows {
+        interrupt::check()?;
         for &(column, column_count) in columns {
             let term = row_count * column_count * Shuffled::new(row, column, total).expected_divergence();
             by_sign[usize::from(term < 0.0)].add_f64(term);
         }
     }
-    by_sign[0].to_f64() - by_sign[1].to_f64()
+    Ok(by_sign[0].to_f64() - by_sign[1].to_f64())
 }
 
 /// The distinct totals above 0, ascending.
@@ -209,7 +210,8 @@ mod tests {
             let (groups, total) = (grouped(&totals), totals.iter().sum());
             let thin = thinned(&groups);
             assert!(thin.len() < groups.len());
-            let ratio = total_divergence(&thin, &thin, total) / total_divergence(&groups, &groups, total);
+            let ratio = total_divergence(&thin, &thin, total).unwrap()
+                / total_divergence(&groups, &groups, total).unwrap();
             assert!((ratio - 1.0).abs() < 1e-10, "{most_bits} bits: {ratio}");
         }
     }

@@ -6,7 +6,7 @@
 
 use super::Table;
 use crate::exact::{Exact, Scaled};
-use crate::{Error, Result};
+use crate::{Error, Result, interrupt, memory};
 
 /// In nats.
 #[derive(Clone, Debug, Default)]
@@ -128,29 +128,26 @@ impl Amount for Exact {
 }
 
 impl Table {
-    pub fn information(&self) -> Information {
-        let whole = self.cells().iter().all(|(_, weight)| weight.to_u128().is_some());
-        if whole && self.total().to_u128().is_some_and(|total| total <= u64::MAX.into()) {
+    pub fn information(&self) -> Result<Information> {
+        let whole = !self.is_weighted() || self.cells().iter().all(|(_, weight)| weight.to_u128().is_some());
+        if whole && self.total()?.to_u128().is_some_and(|total| total <= u64::MAX.into()) {
             self.information_in::<u128>()
         } else {
             self.information_in::<Exact>()
         }
     }
 
-    fn information_in<A: Amount>(&self) -> Information {
+    fn information_in<A: Amount>(&self) -> Result<Information> {
         let reject = self.classes() as usize;
-        let cells = || {
-            self.cells()
-                .iter()
-                .map(|&((row, column), ref weight)| (row as usize, column as usize, A::of(weight)))
-        };
-        let (mut rows, mut columns, mut total) =
-            (vec![A::default(); reject], vec![A::default(); reject + 1], A::default());
-        for (row, column, count) in cells() {
+        let cells =
+            || self.cells().iter().map(|((row, column), sum)| (row as usize, column as usize, A::of(&sum)));
+        let zeros = |len| memory::filled(A::default(), len);
+        let (mut rows, mut columns, mut total) = (zeros(reject)?, zeros(reject + 1)?, A::default());
+        interrupt::for_each(cells(), |(row, column, count)| {
             rows[row].plus(&count);
             columns[column].plus(&count);
             total.plus(&count);
-        }
+        })?;
         let n = total.rounded();
         // (part / n) ln(whole / part)
         let entropy_term = |part: &A, whole: &A| {
@@ -165,15 +162,15 @@ impl Table {
             .for_each(|column| found.decision.add_scaled(entropy_term(column, &total)));
 
         let mut by_reject = [Exact::default(), Exact::default()];
-        let mut rows_met = vec![A::default(); reject + 1];
+        let mut rows_met = zeros(reject + 1)?;
         let mut decisions_follow_classes = true;
-        for (row, column, count) in cells() {
+        interrupt::for_each(cells(), |(row, column, count)| {
             found.conditional.add_scaled(entropy_term(&count, &columns[column]));
             let term = divergence_term(&count.times(&total), &rows[row].times(&columns[column]));
             by_reject[usize::from(column == reject)].add_scaled(term / (n * n));
             rows_met[column].plus(&rows[row]);
             decisions_follow_classes &= count == rows[row];
-        }
+        })?;
         // An empty cell has x = 0 and adds its q.
         for (column, (sum, met)) in
             columns.iter().zip(&rows_met).enumerate().filter(|(_, (sum, _))| in_use(sum))
@@ -194,7 +191,7 @@ impl Table {
         let [accepted, rejected] = by_reject;
         found.accepted =
             if rejected.is_zero() || accepted > found.mutual { found.mutual.clone() } else { accepted };
-        found
+        Ok(found)
     }
 }
 

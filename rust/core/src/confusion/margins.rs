@@ -1,33 +1,35 @@
 //! The totals of a table of plain counts, as integers.
 
-use super::Table;
+use super::{Cell, Cells, Table};
+use crate::{Result, interrupt, memory};
 
-pub(super) struct Margins {
+pub(super) struct Margins<'t> {
+    cells: &'t [(Cell, u64)],
     pub rows: Vec<u128>,
     pub columns: Vec<u128>,
     pub total: u128,
 }
 
 impl Table {
-    /// Row, column and count of each cell in use. The table must not be weighted.
-    pub(super) fn plain_cells(&self) -> impl Iterator<Item = (usize, usize, u128)> {
-        self.cells().iter().map(|&((row, column), ref count)| {
-            (row as usize, column as usize, count.to_u128().expect("plain counts are whole"))
-        })
-    }
-
     /// `None` where NI has no sampling theory: weights are not rows, and one true class has no entropy.
-    pub(super) fn margins(&self) -> Option<Margins> {
-        if self.is_weighted() {
-            return None;
-        }
+    pub(super) fn margins(&self) -> Result<Option<Margins<'_>>> {
+        let Cells::Counts(cells) = self.cells() else { return Ok(None) };
         let classes = self.classes() as usize;
-        let mut margins = Margins { rows: vec![0; classes], columns: vec![0; classes + 1], total: 0 };
-        for (row, column, count) in self.plain_cells() {
-            margins.rows[row] += count;
-            margins.columns[column] += count;
-            margins.total += count;
-        }
-        (margins.rows.iter().filter(|&&row| row > 0).count() > 1).then_some(margins)
+        let (mut rows, mut columns) = (memory::filled(0, classes)?, memory::filled(0, classes + 1)?);
+        interrupt::for_each(cells, |&((row, column), count)| {
+            rows[row as usize] += u128::from(count);
+            columns[column as usize] += u128::from(count);
+        })?;
+        let (total, occurring) = (rows.iter().sum(), rows.iter().filter(|&&row| row > 0).count());
+        Ok((occurring > 1).then_some(Margins { cells, rows, columns, total }))
+    }
+}
+
+impl Margins<'_> {
+    /// Visits the row, the column and the count of each cell in use.
+    pub fn for_each_cell(&self, mut visit: impl FnMut(usize, usize, u128)) -> Result<()> {
+        interrupt::for_each(self.cells, |&((row, column), count)| {
+            visit(row as usize, column as usize, count.into())
+        })
     }
 }

@@ -1,16 +1,27 @@
 //! Confusion tables with a reject column, and the information in them.
+//!
+//! A `Tally` counts pairs of labels into `Cells`, and a `Table` gives their figures.
 
 mod bytes;
+mod cells;
 mod chance;
 mod information;
 mod interval;
+mod keys;
 mod margins;
 mod pairs;
+mod runs;
+mod sort;
 mod table;
 mod tally;
+mod window;
 
+pub use cells::Cells;
 pub use information::{Information, Norm};
+pub(crate) use keys::KeyNumbers;
 pub use pairs::{PairCounts, PairPlan};
+pub(crate) use runs::Runs;
+pub use sort::Cell;
 pub(crate) use table::checked_classes;
-pub use table::{Cell, Rates, Table};
+pub use table::{Rates, Table};
 pub(crate) use tally::Tally;

@@ -1,17 +1,19 @@
 //! Counts (true label, decision) pairs before anyone knows the classes, in one pass over the rows.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
-use foldhash::HashMap;
-
-use super::{Table, Tally};
+use super::keys::{Key, KeyNumbers};
+use super::{Cells, Table, Tally};
 use crate::array::{Rows, View};
+use crate::dtype::Dtype;
 use crate::labels::{Codebook, IGNORED, Label, LabelColumn};
 use crate::parallel::{Machine, pieces};
 use crate::selection::{OnInvalid, Selection, checked_weight, is_weight, weight_rows};
 use crate::simd::{Backend, dispatch};
-use crate::{BLOCK, Error, MAX_CLASSES, Result};
-use crate::{dtype::Dtype, exact::Exact};
+use crate::{BLOCK, Error, MAX_CLASSES, Result, memory};
+
+/// Gives the keys of as many rows as the buffer holds, from the given row on.
+type ReadKeys<K> = for<'b> fn(&'b Rows, Backend, usize, &'b mut [K]) -> &'b [K];
 
 pub struct PairPlan<'a> {
     y_true: Rows<'a>,
@@ -21,10 +23,10 @@ pub struct PairPlan<'a> {
 
 /// The weight of each distinct pair of labels.
 pub struct PairCounts {
-    cells: Vec<((i64, i64), Exact)>,
-    dtypes: [Dtype; 2],
-    /// The distinct keys on each side, ascending.
-    keys: [Vec<i64>; 2],
+    /// By the numbers of the labels' keys.
+    cells: Arc<Cells>,
+    /// The labels that occur on each side, each with its number, by ascending key.
+    labels: [Vec<(u32, Label)>; 2],
     weighted: bool,
 }
 
@@ -43,37 +45,60 @@ impl<'a> PairPlan<'a> {
     }
 
     pub fn count(&self, machine: Machine, ignore_index: Option<Label>) -> Result<PairCounts> {
-        let (rows, weighted) = (self.y_true.len(), self.weights.is_some());
-        let ignored = ignore_index.and_then(|label| label.key(self.y_true.dtype()));
-        let (tally, _) = machine.fold(
-            rows,
-            2,
-            || (Tally::new(weighted, ignored, rows), MAX_CLASSES + 2),
-            |(tally, next_check), rows| self.add(machine.backend, rows, tally, next_check),
-            |all, part| all.0.merge(part.0),
-        )?;
-        let cells = tally.finish();
-        let distinct = |side: fn(&(i64, i64)) -> i64| {
-            let keys: foldhash::HashSet<i64> = cells.iter().map(|(pair, _)| side(pair)).collect();
-            let mut keys = Vec::from_iter(keys);
+        let dtypes = [self.y_true.dtype(), self.y_pred.dtype()];
+        let ignored = ignore_index.and_then(|label| label.key(dtypes[0]));
+        // Each number costs a little below, so few rows get few.
+        let numbers = KeyNumbers::new(self.y_true.len().saturating_mul(8).min(MAX_CLASSES) as u32);
+        let is_narrow = |dtype: &Dtype| !dtype.is_float() && (dtype.size() < 4 || *dtype == Dtype::I32);
+        let cells = match dtypes.iter().all(is_narrow) {
+            true => self.tally(machine, &numbers, ignored, |rows, backend, first, keys| {
+                rows.narrow_keys(backend, first, keys)
+            }),
+            false => self.tally(machine, &numbers, ignored, |rows, backend, first, keys| {
+                rows.keys(backend, first, keys)
+            }),
+        }?;
+        let mut occurs = memory::filled([false; 2], numbers.end())?;
+        cells.for_each_place(|(row, column)| {
+            (occurs[row as usize][0], occurs[column as usize][1]) = (true, true)
+        })?;
+        let labels = |side: usize| {
+            let mut keys = Vec::new();
+            for (number, _) in (0..).zip(&occurs).filter(|(_, sides)| sides[side]) {
+                memory::push(&mut keys, (numbers.key(number), number))?;
+            }
+            if keys.len() > MAX_CLASSES + 1 {
+                return Err(Error::TooManyClasses);
+            }
             keys.sort_unstable();
-            keys
+            memory::collect(
+                keys.into_iter().map(|(key, number)| (number, Label::from_key(dtypes[side], key))),
+            )
         };
-        let keys = [distinct(|pair| pair.0), distinct(|pair| pair.1)];
-        if keys.iter().any(|keys| keys.len() > MAX_CLASSES + 1) {
-            return Err(Error::TooManyClasses);
-        }
-        Ok(PairCounts { cells, dtypes: [self.y_true.dtype(), self.y_pred.dtype()], keys, weighted })
+        Ok(PairCounts { cells, labels: [labels(0)?, labels(1)?], weighted: self.weights.is_some() })
     }
 
-    fn add(
+    fn tally<K: Key>(
+        &self,
+        machine: Machine,
+        numbers: &KeyNumbers,
+        ignored: Option<i64>,
+        read: ReadKeys<K>,
+    ) -> Result<Arc<Cells>> {
+        let rows = self.y_true.len();
+        let start = || Tally::new(self.weights.is_some(), numbers, ignored, rows / machine.threads);
+        let visit = |tally: &mut Tally<K>, rows| self.add(machine.backend, rows, read, tally);
+        machine.fold(rows, 2, start, visit, Tally::merge)?.finish()
+    }
+
+    fn add<K: Key>(
         &self,
         backend: Backend,
         rows: Range<usize>,
-        tally: &mut Tally,
-        next_check: &mut usize,
+        read: ReadKeys<K>,
+        tally: &mut Tally<K>,
     ) -> Result<()> {
-        let (mut firsts, mut seconds, mut weights) = ([0; BLOCK], [0; BLOCK], [0.0; BLOCK]);
+        let ([mut firsts, mut seconds], mut weights) = ([[K::default(); BLOCK]; 2], [0.0; BLOCK]);
         for rows in pieces(rows, BLOCK) {
             let weights = &mut weights[..rows.len()];
             if let Some(column) = &self.weights {
@@ -84,15 +109,9 @@ impl<'a> PairPlan<'a> {
                     }
                 }
             }
-            let firsts = self.y_true.keys(backend, rows.start, &mut firsts[..rows.len()]);
-            let seconds = self.y_pred.keys(backend, rows.start, &mut seconds[..rows.len()]);
-            tally.add(backend, firsts, seconds, weights);
-            if tally.sparse_len() >= *next_check {
-                if tally.sparse_distinct() > MAX_CLASSES + 1 {
-                    return Err(Error::TooManyClasses);
-                }
-                *next_check *= 2;
-            }
+            let firsts = read(&self.y_true, backend, rows.start, &mut firsts[..rows.len()]);
+            let seconds = read(&self.y_pred, backend, rows.start, &mut seconds[..rows.len()]);
+            tally.add(backend, [firsts, seconds], weights)?;
         }
         Ok(())
     }
@@ -111,26 +130,34 @@ impl<'a> PairPlan<'a> {
 impl PairCounts {
     /// The distinct true labels (side 0) or decisions (side 1).
     pub fn labels(&self, side: usize) -> impl Iterator<Item = Label> {
-        self.keys[side].iter().map(move |&key| Label::from_key(self.dtypes[side], key))
+        self.labels[side].iter().map(|&(_, label)| label)
+    }
+
+    /// Roughly how many elements `table` reads.
+    pub fn work(&self) -> usize {
+        self.cells.work()
     }
 
     /// The table, unless a codebook lacks a label that occurs.
-    pub fn table(&self, codebooks: [&Codebook; 2]) -> Option<Table> {
-        let classes = codebooks[0].classes();
-        let codes = [0, 1].map(|side| -> HashMap<i64, u32> {
-            let codes = self.labels(side).map(|label| codebooks[side].code(label));
-            self.keys[side].iter().copied().zip(codes).collect()
-        });
-        let mut cells = Vec::with_capacity(self.cells.len());
-        for ((first, second), weight) in &self.cells {
-            match (codes[0][first], codes[1][second]) {
-                (row, column) if row < classes && column <= classes => {
-                    cells.push(((row, column), weight.clone()))
-                }
-                (IGNORED, _) => {}
-                _ => return None,
+    pub fn table(&self, codebooks: [&Codebook; 2]) -> Result<Option<Table>> {
+        let (classes, mut is_unmoved) = (codebooks[0].classes(), true);
+        let mut codes = |side: usize| -> Result<Vec<u32>> {
+            let end = self.labels[side].iter().map(|&(number, _)| number as usize + 1).max();
+            let mut codes = memory::filled(IGNORED, end.unwrap_or(0))?;
+            for &(number, label) in &self.labels[side] {
+                codes[number as usize] = codebooks[side].code(label);
+                is_unmoved &= codes[number as usize] == number && number < classes + side as u32;
             }
-        }
-        Some(Table::from_cells(classes, self.weighted, cells))
+            Ok(codes)
+        };
+        let (rows, columns, is_known) = (codes(0)?, codes(1)?, std::cell::Cell::new(true));
+        let coded = |(row, column): (u32, u32)| {
+            let (row, column) = (rows[row as usize], columns[column as usize]);
+            let is_inside = row < classes && column <= classes;
+            is_known.set(is_known.get() && (is_inside || row == IGNORED));
+            is_inside.then_some((row, column))
+        };
+        let cells = if is_unmoved { self.cells.clone() } else { self.cells.moved(coded)?.into() };
+        is_known.get().then(|| Table::new(classes, self.weighted, &cells)?.within_range()).transpose()
     }
 }

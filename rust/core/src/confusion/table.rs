@@ -1,17 +1,16 @@
 //! The m × (m + 1) table, kept as its cells in use.
 
-use crate::{Error, Fault, MAX_CLASSES, Result};
-use crate::{array::View, exact::Exact, selection::is_weight};
+use std::sync::Arc;
 
-/// A true class and a decision. The decision `classes` is the reject column.
-pub type Cell = (u32, u32);
+use super::cells::overflow;
+use super::{Cell, Cells};
+use crate::{Error, Fault, MAX_CLASSES, Result, interrupt, memory};
+use crate::{array::View, exact::Exact, selection::is_weight};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Table {
     classes: u32,
-    weighted: bool,
-    /// In row-major order, and none zero.
-    cells: Vec<(Cell, Exact)>,
+    cells: Arc<Cells>,
 }
 
 /// Each is NaN if it is 0 / 0.
@@ -24,19 +23,15 @@ pub struct Rates {
 }
 
 impl Table {
+    /// The cells must lie inside the table.
+    pub(crate) fn new(classes: u32, weighted: bool, cells: &Arc<Cells>) -> Result<Self> {
+        Ok(Self { classes, cells: cells.of_kind(weighted)?.ok_or_else(overflow)? })
+    }
+
     /// Cells may come in any order and more than once. Panics if one is outside the table.
-    pub fn from_cells(classes: u32, weighted: bool, mut cells: Vec<(Cell, Exact)>) -> Self {
+    pub fn from_cells(classes: u32, weighted: bool, cells: Vec<(Cell, Exact)>) -> Result<Self> {
         assert!(cells.iter().all(|&((row, column), _)| row < classes && column <= classes));
-        cells.retain(|(_, weight)| !weight.is_zero());
-        cells.sort_unstable_by_key(|&((row, column), _)| u64::from(row) << 32 | u64::from(column));
-        cells.dedup_by(|later, kept| {
-            let same = later.0 == kept.0;
-            if same {
-                kept.1.add(&later.1);
-            }
-            same
-        });
-        Self { classes, weighted, cells }
+        Ok(Self { classes, cells: Cells::collect(weighted, &cells)?.into() })
     }
 
     /// From an m × m or m × (m + 1) array. A float array makes a weighted table.
@@ -51,8 +46,9 @@ impl Table {
             }
         };
         let (rows, dtype) = (counts.rows(1), counts.dtype());
-        let mut cells = Vec::new();
+        let mut tokens = Vec::new();
         for row in 0..rows.len() {
+            interrupt::check()?;
             let run = rows.row(row);
             for column in 0..run.len() {
                 let value = run.value(column);
@@ -66,13 +62,16 @@ impl Table {
                     });
                 }
                 if value != 0.0 {
-                    let count =
-                        if dtype.is_float() { value.into() } else { Exact::from(run.key(column) as u64) };
-                    cells.push(((row as u32, column as u32), count));
+                    let token = if dtype.is_float() { value.to_bits() } else { run.key(column) as u64 };
+                    memory::push(&mut tokens, ((row as u32, column as u32), token))?;
                 }
             }
         }
-        Ok(Self { classes, weighted: dtype.is_float(), cells })
+        let cells = match dtype.is_float() {
+            true => Cells::of_weights(tokens, |sum, bits| sum.add_f64(f64::from_bits(bits))),
+            false => Cells::of_counts(tokens),
+        };
+        Ok(Self { classes, cells: cells?.into() })
     }
 
     pub fn classes(&self) -> u32 {
@@ -80,87 +79,89 @@ impl Table {
     }
 
     pub fn is_weighted(&self) -> bool {
-        self.weighted
+        self.cells.is_weighted()
     }
 
-    pub fn cells(&self) -> &[(Cell, Exact)] {
+    pub fn cells(&self) -> &Cells {
         &self.cells
     }
 
     /// The exact sum. Panics unless the tables have as many classes.
     pub fn plus(&self, other: &Self) -> Result<Self> {
         assert_eq!(self.classes, other.classes);
-        let cells = [&self.cells[..], &other.cells].concat();
-        Self::from_cells(self.classes, self.weighted || other.weighted, cells).within_range()
+        Self { classes: self.classes, cells: self.cells.plus(&other.cells)?.into() }.within_range()
     }
 
     /// Whether the two show the same numbers: weights count as they are rounded.
-    pub fn shows_same(&self, other: &Self) -> bool {
-        let shown = |table: &Self, weight: &Exact| {
-            if table.weighted { weight.to_f64().into() } else { weight.clone() }
-        };
-        let same =
-            |(a, b): (&(Cell, Exact), &(Cell, Exact))| a.0 == b.0 && shown(self, &a.1) == shown(other, &b.1);
-        self.classes == other.classes
-            && self.cells.len() == other.cells.len()
-            && self.cells.iter().zip(&other.cells).all(same)
+    pub fn shows_same(&self, other: &Self) -> Result<bool> {
+        let shown = |table: &Self, sum: Exact| if table.is_weighted() { sum.to_f64().into() } else { sum };
+        let mut same = self.classes == other.classes && self.cells.len() == other.cells.len();
+        interrupt::for_each(self.cells.iter().zip(other.cells.iter()), |(own, others)| {
+            same = same && own.0 == others.0 && shown(self, own.1) == shown(other, others.1);
+        })?;
+        Ok(same)
     }
 
-    /// Refuses a table with a cell that its array could not show.
-    pub fn within_range(self) -> Result<Self> {
-        let fits = |weight: &Exact| match self.weighted {
-            true => weight.to_f64().is_finite(),
-            false => weight.to_u128().is_some_and(|count| count <= u64::MAX.into()),
-        };
-        if self.cells.iter().all(|(_, weight)| fits(weight)) {
-            return Ok(self);
+    /// Refuses a table with a weight that its array could not show.
+    pub(super) fn within_range(self) -> Result<Self> {
+        let mut fits = true;
+        if self.is_weighted() {
+            self.cells.for_each_shown(|_, bits| fits &= f64::from_bits(bits).is_finite())?;
         }
-        Err(Error::Argument(
-            "a cell of the confusion matrix overflows: counts must stay below 2**64, and weights finite"
-                .into(),
-        ))
+        if fits { Ok(self) } else { Err(overflow()) }
     }
 
-    pub fn total(&self) -> Exact {
-        self.cells.iter().map(|(_, weight)| weight).sum()
+    /// Writes what `Cells::for_each_shown` gives into an m × (m + 1) array of zeros, and ORs it all together.
+    pub fn write_dense(&self, out: &mut [u64]) -> Result<u64> {
+        let (width, mut all) = (self.classes as usize + 1, 0);
+        self.cells.for_each_shown(|(row, column), shown| {
+            out[row as usize * width + column as usize] = shown;
+            all |= shown;
+        })?;
+        Ok(all)
+    }
+
+    /// Writes the row, the column and what is shown of each cell in use.
+    pub fn write_cells(&self, rows: &mut [u32], columns: &mut [u32], amounts: &mut [u64]) -> Result<()> {
+        let mut index = 0;
+        self.cells.for_each_shown(|cell, shown| {
+            ((rows[index], columns[index]), amounts[index]) = (cell, shown);
+            index += 1;
+        })
+    }
+
+    pub fn total(&self) -> Result<Exact> {
+        Ok(self.cells.sums(1, |_| Some(0))?.remove(0))
     }
 
     /// Each class's support, and its precision, recall and reject rate.
-    pub fn per_class(&self) -> Vec<(Exact, [f64; 3])> {
-        let mut sums = vec![<[Exact; 4]>::default(); self.classes as usize];
-        for &((row, column), ref weight) in &self.cells {
-            let [support, _, correct, rejected] = &mut sums[row as usize];
-            support.add(weight);
-            if column == row {
-                correct.add(weight);
-            }
-            if column == self.classes { rejected } else { &mut sums[column as usize][1] }.add(weight);
-        }
-        let figures = |[support, decided, correct, rejected]: [Exact; 4]| {
-            let rates = [correct.over(&decided), correct.over(&support), rejected.over(&support)];
+    pub fn per_class(&self) -> Result<Vec<(Exact, [f64; 3])>> {
+        let by_class = |class: &dyn Fn(Cell) -> Option<u32>| self.cells.sums(self.classes as usize, class);
+        let support = by_class(&|(row, _)| Some(row))?;
+        let decided = by_class(&|(_, column)| (column < self.classes).then_some(column))?;
+        let correct = by_class(&|(row, column)| (column == row).then_some(row))?;
+        let rejected = by_class(&|(row, column)| (column == self.classes).then_some(row))?;
+        memory::collect(support.into_iter().enumerate().map(|(class, support)| {
+            let correct = &correct[class];
+            let rates =
+                [correct.over(&decided[class]), correct.over(&support), rejected[class].over(&support)];
             (support, rates)
-        };
-        sums.into_iter().map(figures).collect()
+        }))
     }
 
-    pub fn rates(&self) -> Rates {
-        let [mut correct, mut wrong, mut rejected] = <[Exact; 3]>::default();
-        for &((row, column), ref weight) in &self.cells {
-            match column {
-                _ if column == row => correct.add(weight),
-                _ if column == self.classes => rejected.add(weight),
-                _ => wrong.add(weight),
-            }
-        }
+    pub fn rates(&self) -> Result<Rates> {
+        let outcome =
+            |(row, column): Cell| Some(u32::from(column != row) + u32::from(column == self.classes));
+        let [correct, wrong, rejected] = self.cells.sums(3, outcome)?.try_into().expect("three sums");
         let accepted: Exact = [&correct, &wrong].into_iter().sum();
         let total: Exact = [&accepted, &rejected].into_iter().sum();
-        Rates {
+        Ok(Rates {
             accuracy: correct.over(&total),
             error_rate: wrong.over(&total),
             reject_rate: rejected.over(&total),
             coverage: accepted.over(&total),
             selective_risk: wrong.over(&accepted),
-        }
+        })
     }
 }
 

@@ -1,240 +1,146 @@
-//! Counts or weighs pairs of integers, in memory that follows the pairs in use.
+//! Counts or weighs pairs of keys, in memory that follows the pairs in use.
 //!
-//! Pairs fall into a dense window that grows to cover the values seen, for as long as it stays
-//! small. Blocks that do not fit it go to a hash map.
+//! Pairs fall into a dense `Window` that grows to cover the keys seen, for as long as it stays small.
+//! Those that do not fit it are listed, and a full list is sorted into a run of cells.
 
-use foldhash::{HashMap, HashSet};
+use std::sync::Arc;
 
-use crate::BLOCK;
-use crate::exact::Exact;
-use crate::simd::{Backend, dispatch, prefetch};
+use super::keys::{Key, KeyNumbers};
+use super::window::{Span, Window};
+use super::{Cell, Cells, Runs};
+use crate::simd::{Backend, dispatch};
+use crate::{BLOCK, Result};
 
-/// A window this small is kept four times over, so that equal neighbours do not wait on each other.
-const REPLICATED_CELLS: usize = 1 << 10;
-/// A weight goes in the window if its exponent is at most this far above the unit's. That leaves
-/// 128 - 53 - 43 bits for as many rows as a window takes.
-const WEIGHT_RANGE: u64 = 43;
-/// Drifting values must not move the window for ever.
-const MAX_MOVES: u32 = 16;
+const MOST_WINDOW_BYTES: usize = 16 << 20;
+/// Clearing and reading a window costs about as much as listing a row does for this many cells.
+const CELLS_PER_ROW: usize = 16;
+/// Drifting keys must not move the window for ever.
+const MOST_MOVES: u32 = 16;
+const MOST_LISTED: usize = 1 << 19;
 
-/// The values `first..first + 2^bits`.
-#[derive(Clone, Copy, Default)]
-struct Span {
-    first: i64,
-    bits: u32,
-}
-
-impl Span {
-    fn covering((low, high): (i64, i64)) -> Option<Self> {
-        let needed = u32::try_from(high.checked_sub(low)?).ok()?.checked_add(1)?;
-        let size = needed.checked_next_power_of_two()?;
-        Some(Self { first: low.checked_sub(((size - needed) / 2).into())?, bits: size.ilog2() })
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct Tally {
+pub(crate) struct Tally<'n, K> {
     weighted: bool,
-    max_cells: usize,
-    spans: [Span; 2],
-    seen: Option<[(i64, i64); 2]>,
-    moves: u32,
-    copies: usize,
-    /// The window: one of these two is in use.
-    counts: Vec<u32>,
-    weights: Vec<u128>,
-    /// The window's weights count last places of a float with this exponent field; 0 until one is seen.
-    unit_field: u64,
-    rows_in_window: u32,
-    sparse_counts: HashMap<(i64, i64), u64>,
-    sparse_weights: HashMap<(i64, i64), Exact>,
-    /// What earlier windows and other threads held.
-    settled: Vec<((i64, i64), Exact)>,
-    /// Rows whose first value is this are left out.
+    numbers: &'n KeyNumbers,
+    /// Rows whose first key is this are left out.
     ignored: Option<i64>,
+    /// The most cells in a window.
+    room: usize,
+    window: Option<Window>,
+    /// The lowest and the highest key on each side that a window has had to cover.
+    seen: Option<[(K, K); 2]>,
+    moves: u32,
+    /// Each row's cell, with 1 or the bits of its weight.
+    listed: Vec<(Cell, u64)>,
+    runs: Runs,
+    /// What other threads counted.
+    others: Vec<Self>,
 }
 
-impl Tally {
+impl<'n, K: Key> Tally<'n, K> {
     /// `rows` is about how many will be added; few rows get a small window or none.
-    pub fn new(weighted: bool, ignored: Option<i64>, rows: usize) -> Self {
-        let max_cells = rows.saturating_mul(16).min(if weighted { 1 << 18 } else { 1 << 20 });
-        Self { weighted, ignored, max_cells, ..Self::default() }
+    pub fn new(weighted: bool, numbers: &'n KeyNumbers, ignored: Option<i64>, rows: usize) -> Self {
+        let room = rows.saturating_mul(CELLS_PER_ROW).min(MOST_WINDOW_BYTES / if weighted { 16 } else { 4 });
+        let (listed, runs, others) = Default::default();
+        Self { weighted, numbers, ignored, room, window: None, seen: None, moves: 0, listed, runs, others }
     }
 
     /// Adds up to `BLOCK` pairs. A weighted tally needs `weights`, valid wherever the row is not left out.
-    pub fn add(&mut self, backend: Backend, firsts: &[i64], seconds: &[i64], weights: &[f64]) {
+    pub fn add(&mut self, backend: Backend, keys: [&[K]; 2], weights: &[f64]) -> Result<()> {
         let mut cells = [0; BLOCK];
-        let cells = &mut cells[..firsts.len()];
-        let fits = self.locate(backend, firsts, seconds, cells)
-            || self.move_window(backend, firsts, seconds) && self.locate(backend, firsts, seconds, cells);
-        if !fits {
-            return self.add_sparse(firsts, seconds, weights);
-        }
-        if self.weighted {
-            self.weigh(backend, cells, [firsts, seconds], weights);
-        } else {
-            self.count(cells, [firsts, seconds]);
-        }
-        self.rows_in_window += cells.len() as u32;
-        if self.rows_in_window > u32::MAX - BLOCK as u32 {
-            self.empty_window();
-        }
-    }
-
-    fn count(&mut self, cells: &[u32], [firsts, seconds]: [&[i64]; 2]) {
-        // The window's length is a power of two, so masking stands in for a bounds check.
-        let counts = &mut self.counts[..];
-        let mask = counts.len().checked_sub(1).expect("a window that fits has cells");
-        let (eights, rest) = cells.as_chunks::<8>();
-        for (index, eight) in eights.iter().enumerate() {
-            prefetch(firsts.as_ptr().wrapping_add(BLOCK + 8 * index).cast());
-            prefetch(seconds.as_ptr().wrapping_add(BLOCK + 8 * index).cast());
-            for &cell in eight {
-                counts[cell as usize & mask] += 1;
+        let cells = &mut cells[..keys[0].len()];
+        let mut fits =
+            |tally: &Self| tally.window.as_ref().is_some_and(|window| window.locate(backend, keys, cells));
+        let fits = fits(self) || self.move_window(backend, keys)? && fits(self);
+        match self.window.as_mut().filter(|_| fits) {
+            None => self.list(keys, weights, 0..cells.len()),
+            Some(window) if self.weighted => {
+                let outliers = window.weigh(backend, cells, keys, weights);
+                self.list(keys, weights, outliers.into_iter())
+            }
+            Some(window) => {
+                window.count(cells, keys);
+                Ok(())
             }
         }
-        for &cell in rest {
-            counts[cell as usize & mask] += 1;
-        }
-    }
-
-    /// Adds weights as fixed-point integers, and the few that are too large or small for that by hash.
-    fn weigh(&mut self, backend: Backend, cells: &[u32], [firsts, seconds]: [&[i64]; 2], weights: &[f64]) {
-        let field = |weight: f64| weight.to_bits() >> 52 & 0x7ff;
-        if self.unit_field == 0 {
-            let usable = weights.iter().filter(|weight| weight.is_normal());
-            // Later weights may be 64 times the largest of these.
-            let highest = usable.map(|&weight| field(weight) + 6).max();
-            self.unit_field = highest.map_or(0, |highest| highest.saturating_sub(WEIGHT_RANGE).max(1));
-        }
-        let unit_field = self.unit_field.max(1);
-        let shift = move |weight: f64| field(weight).wrapping_sub(unit_field);
-        let is_outlier = move |weight: f64| (shift(weight) > WEIGHT_RANGE) & (weight != 0.0);
-        let (mut lows, mut highs) = ([0; BLOCK], [0; BLOCK]);
-        let halves = lows.iter_mut().zip(&mut highs).zip(weights);
-        let any_outlier = dispatch!(backend, _ => {
-            let mut any = 0;
-            for ((low, high), &weight) in halves {
-                let in_range = u64::from(shift(weight) <= WEIGHT_RANGE).wrapping_neg();
-                let mantissa = (weight.to_bits() & ((1 << 52) - 1) | 1 << 52) & in_range;
-                (*low, *high) = (mantissa << (shift(weight) & 63), mantissa >> 1 >> (!shift(weight) & 63));
-                any |= !in_range & weight.to_bits();
-            }
-            any != 0
-        });
-        let sums = &mut self.weights[..];
-        for (index, ((&cell, &low), &high)) in cells.iter().zip(&lows).zip(&highs).enumerate() {
-            prefetch([firsts, seconds][index & 1].as_ptr().wrapping_add(BLOCK + index).cast());
-            sums[cell as usize] += u128::from(high) << 64 | u128::from(low);
-        }
-        if any_outlier {
-            for index in (0..cells.len()).filter(|&index| is_outlier(weights[index])) {
-                self.add_sparse(&firsts[index..=index], &seconds[index..=index], &weights[index..=index]);
-            }
-        }
-    }
-
-    /// Finds each pair's cell, and says whether all are inside the window.
-    fn locate(&self, backend: Backend, firsts: &[i64], seconds: &[i64], cells: &mut [u32]) -> bool {
-        let [down, across] = self.spans;
-        let (copy_bits, copy_mask) = (self.copies.max(1).ilog2(), self.copies.max(1) as u32 - 1);
-        self.copies > 0
-            && dispatch!(backend, _ => {
-                let (mut all_down, mut all_across) = (0, 0);
-                for (index, ((cell, &first), &second)) in cells.iter_mut().zip(firsts).zip(seconds).enumerate() {
-                    let (row, column) = (first.wrapping_sub(down.first) as u64, second.wrapping_sub(across.first) as u64);
-                    all_down |= row;
-                    all_across |= column;
-                    *cell = ((row << (across.bits & 63) | column) as u32) << (copy_bits & 31) | index as u32 & copy_mask;
-                }
-                all_down >> down.bits == 0 && all_across >> across.bits == 0
-            })
     }
 
     #[cold]
-    fn move_window(&mut self, backend: Backend, firsts: &[i64], seconds: &[i64]) -> bool {
-        if self.moves == MAX_MOVES {
-            return false;
+    fn move_window(&mut self, backend: Backend, keys: [&[K]; 2]) -> Result<bool> {
+        let mut seen = self.seen.unwrap_or(keys.map(|keys| (keys[0], keys[0])));
+        for (range, keys) in seen.iter_mut().zip(keys) {
+            *range = dispatch!(backend, _ => keys.iter().fold(*range, |(low, high), &key| (low.min(key), high.max(key))));
         }
-        let mut seen = self.seen.unwrap_or([(i64::MAX, i64::MIN); 2]);
-        for (range, values) in seen.iter_mut().zip([firsts, seconds]) {
-            *range = dispatch!(backend, _ => values.iter().fold(*range, |(low, high), &value| (low.min(value), high.max(value))));
-        }
-        let (Some(down), Some(across)) = (Span::covering(seen[0]), Span::covering(seen[1])) else {
-            return false;
+        let [Some(down), Some(across)] = seen.map(|(low, high)| Span::covering((low.into(), high.into())))
+        else {
+            return Ok(false);
         };
-        if 1_u64 << (down.bits + across.bits) > self.max_cells as u64 {
-            return false;
+        // A window that is full is replaced by one just like it, which is no move.
+        let moves = self.moves + u32::from(self.seen != Some(seen));
+        if moves > MOST_MOVES || 1_u64 << (down.bits + across.bits) > self.room as u64 {
+            return Ok(false);
         }
-        self.empty_window();
-        let cells = 1 << (down.bits + across.bits);
-        (self.spans, self.seen, self.moves) = ([down, across], Some(seen), self.moves + 1);
-        self.copies =
-            if cells <= REPLICATED_CELLS && 16 * cells <= self.max_cells && !self.weighted { 4 } else { 1 };
-        if self.weighted {
-            self.weights = vec![0; cells];
-        } else {
-            self.counts = vec![0; cells * self.copies];
-        }
-        true
+        self.close_window()?;
+        (self.seen, self.moves) = (Some(seen), moves);
+        self.window = Some(Window::new([down, across], self.weighted, self.room)?);
+        Ok(true)
     }
 
-    fn empty_window(&mut self) {
-        let [down, across] = self.spans;
-        let pair = |cell: usize| {
-            let (row, column) = (cell >> across.bits, cell & ((1 << across.bits) - 1));
-            (down.first.wrapping_add(row as i64), across.first.wrapping_add(column as i64))
+    fn list(
+        &mut self,
+        keys: [&[K]; 2],
+        weights: &[f64],
+        rows: impl ExactSizeIterator<Item = usize>,
+    ) -> Result<()> {
+        self.listed.try_reserve(rows.len())?;
+        let mut number = self.numbers.numberer();
+        for row in rows {
+            let (first, second) = (keys[0][row].into(), keys[1][row].into());
+            let token = if self.weighted { weights[row].abs().to_bits() } else { 1 };
+            if Some(first) != self.ignored && token != 0 {
+                self.listed.push(((number(first)?, number(second)?), token));
+            }
+        }
+        drop(number);
+        if self.listed.len() + BLOCK > MOST_LISTED { self.close_list() } else { Ok(()) }
+    }
+
+    fn close_window(&mut self) -> Result<()> {
+        let Some(window) = self.window.take() else { return Ok(()) };
+        self.add_run(window.finish::<K>(self.numbers, self.ignored)?.into())
+    }
+
+    fn close_list(&mut self) -> Result<()> {
+        let listed = std::mem::take(&mut self.listed);
+        let cells = match self.weighted {
+            true => Cells::of_weights(listed, |sum, bits| sum.add_f64(f64::from_bits(bits))),
+            false => Cells::of_counts(listed),
         };
-        for (cell, copies) in self.counts.chunks_exact_mut(self.copies.max(1)).enumerate() {
-            let count: u64 = copies.iter().map(|&count| u64::from(count)).sum();
-            if count != 0 {
-                self.settled.push((pair(cell), count.into()));
-                copies.fill(0);
-            }
+        self.add_run(cells?.into())
+    }
+
+    fn add_run(&mut self, cells: Arc<Cells>) -> Result<()> {
+        if self.runs.is_untidy() {
+            let sum = std::mem::take(&mut self.runs).sum()?;
+            self.runs.push(sum);
         }
-        let unit = Exact::from(f64::from_bits(self.unit_field << 52)).mul(&f64::EPSILON.into());
-        for (cell, sum) in self.weights.iter_mut().enumerate().filter(|(_, sum)| **sum != 0) {
-            let sum = std::mem::take(sum);
-            self.settled
-                .push((pair(cell), Exact::from_limbs(0, &[sum as u64, (sum >> 64) as u64]).mul(&unit)));
+        self.runs.push(cells);
+        Ok(())
+    }
+
+    pub fn merge(&mut self, mut other: Self) {
+        if let Some(own) = &mut self.window {
+            other.window.take_if(|window| own.absorb(window));
         }
-        self.rows_in_window = 0;
+        self.others.push(other);
     }
 
-    fn add_sparse(&mut self, firsts: &[i64], seconds: &[i64], weights: &[f64]) {
-        for (index, (&first, &second)) in firsts.iter().zip(seconds).enumerate() {
-            if Some(first) == self.ignored {
-                continue;
-            }
-            if !self.weighted {
-                *self.sparse_counts.entry((first, second)).or_default() += 1;
-            } else if weights[index] != 0.0 {
-                self.sparse_weights.entry((first, second)).or_default().add_f64(weights[index]);
-            }
+    /// The cells, by the numbers of their keys. If there are none, they are counts.
+    pub fn finish(mut self) -> Result<Arc<Cells>> {
+        self.close_window()?;
+        self.close_list()?;
+        for other in std::mem::take(&mut self.others) {
+            self.add_run(other.finish()?)?;
         }
-    }
-
-    pub fn sparse_len(&self) -> usize {
-        self.sparse_counts.len() + self.sparse_weights.len()
-    }
-
-    /// The most distinct values on either side of the pairs outside the window.
-    pub fn sparse_distinct(&self) -> usize {
-        let pairs = self.sparse_counts.keys().chain(self.sparse_weights.keys());
-        let (firsts, seconds): (HashSet<i64>, HashSet<i64>) = pairs.copied().unzip();
-        firsts.len().max(seconds.len())
-    }
-
-    pub fn merge(&mut self, other: Self) {
-        self.settled.extend(other.finish());
-    }
-
-    /// The pairs that have weight, in no order, and perhaps more than once each.
-    pub fn finish(mut self) -> Vec<((i64, i64), Exact)> {
-        self.empty_window();
-        self.settled.retain(|&((first, _), _)| Some(first) != self.ignored);
-        self.settled.extend(self.sparse_counts.into_iter().map(|(pair, count)| (pair, count.into())));
-        self.settled.extend(self.sparse_weights);
-        self.settled
+        self.runs.sum()
     }
 }

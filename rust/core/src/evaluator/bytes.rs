@@ -13,7 +13,7 @@ const EVALUATOR: Envelope = Envelope { magic: *b"IMEV", versions: 1..=1, holds: 
 
 impl State {
     /// Equal states give equal bytes.
-    pub fn to_bytes(&self) -> Vec<u8> {
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut writer = Writer::new(&EVALUATOR, 1);
         write_settings(&mut writer, &self.settings);
         let Counts { rows, weighted_rows, invalid_rows, ref scored } = self.counts;
@@ -23,8 +23,8 @@ impl State {
         for sum in [&scored.loss, &scored.weight, &scored.infinite_weight] {
             writer.exact(sum);
         }
-        writer.cells(self.table().cells());
-        writer.finish()
+        writer.cells(self.table()?.cells())?;
+        Ok(writer.finish())
     }
 
     /// Accepts only what `to_bytes` could have written.
@@ -43,11 +43,10 @@ impl State {
                 infinite_weight: reader.exact()?,
             },
         };
-        let cells = reader.cells(settings.classes)?.into_iter().collect();
+        let cells = reader.cells(settings.classes, counts.weighted_rows > 0)?;
         reader.finish()?;
-        let state = Self { settings: Arc::new(settings), counts, cells };
-        reader.require(state.is_possible(), "its totals contradict each other")?;
-        Ok(state)
+        let state = Self::from_parts(Arc::new(settings), counts, cells)?;
+        state.ok_or_else(|| reader.error("its totals contradict each other"))
     }
 }
 

@@ -89,6 +89,10 @@ impl Settings {
     }
 
     pub(super) fn require_same(&self, other: &Self) -> Result<()> {
+        // Copies share their settings, whose labels may be many.
+        if std::ptr::eq(self, other) {
+            return Ok(());
+        }
         let differences = [
             ("labels", self.classes != other.classes || self.labels != other.labels),
             ("reject", self.reject != other.reject),

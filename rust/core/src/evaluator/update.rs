@@ -1,13 +1,13 @@
 //! Scores one update's rows, apart from any evaluator, so that a refused update changes nothing.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use smallvec::SmallVec;
 
+use super::ledger::FEW_CELLS;
 use super::{Counts, Settings};
 use crate::array::View;
-use crate::confusion::{Cell, Tally};
-use crate::exact::Exact;
+use crate::confusion::{Cell, Cells, KeyNumbers, Tally};
 use crate::labels::{Codebook, IGNORED, LabelColumn};
 use crate::parallel::Machine;
 use crate::scores::{Options, Plan};
@@ -17,7 +17,7 @@ use crate::{BLOCK, Error, Result};
 
 /// Whether rows will meet in a cell often enough to repay a tally, or are too many to list.
 fn is_worth_a_tally(rows: usize, classes: u32) -> bool {
-    rows > (classes as usize).saturating_pow(2).div_euclid(8).clamp(32, 1 << 16)
+    rows > (classes as usize).saturating_pow(2).div_euclid(8).clamp(32, FEW_CELLS)
 }
 
 /// The totals of one update.
@@ -25,7 +25,7 @@ fn is_worth_a_tally(rows: usize, classes: u32) -> bool {
 pub struct Increment {
     pub(super) counts: Counts,
     /// What a tally added up.
-    pub(super) cells: Vec<(Cell, Exact)>,
+    pub(super) cells: Option<Arc<Cells>>,
     /// Or each row's cell and weight.
     pub(super) rows: SmallVec<[(Cell, f64); 4]>,
 }
@@ -44,17 +44,10 @@ pub struct Update<'a> {
     on_invalid: OnInvalid,
 }
 
-#[derive(Default)]
-struct Part {
+/// One thread's share of an update.
+struct Part<'n> {
     increment: Increment,
-    tally: Option<Box<PairTally>>,
-}
-
-/// A tally with room for a block's pairs.
-struct PairTally {
-    tally: Tally,
-    classes: [i64; BLOCK],
-    decisions: [i64; BLOCK],
+    tally: Option<Box<Tally<'n, i32>>>,
 }
 
 impl<'a> Update<'a> {
@@ -115,35 +108,42 @@ impl<'a> Update<'a> {
     }
 
     pub fn score(&self, machine: Machine) -> Result<Increment> {
+        // Every code is its own number, and `IGNORED` is the key -1.
+        let numbers = KeyNumbers::new(i32::MAX as u32);
         let start = || Part {
             increment: Increment::default(),
-            tally: self.tallied.then(|| PairTally::new(self.is_weighted(), self.rows)),
-        };
-        let merge = |all: &mut Part, part: Part| {
-            let increment = part.finish();
-            all.increment.counts.add(&increment.counts);
-            all.increment.cells.extend(increment.cells);
-            all.increment.rows.extend(increment.rows);
+            tally: self.tallied.then(|| {
+                Box::new(Tally::new(self.is_weighted(), &numbers, Some(-1), self.rows / machine.threads))
+            }),
         };
         let visit = |part: &mut Part, rows| self.visit(machine.backend, rows, part);
-        Ok(machine.fold(self.rows, self.work_per_row(), start, visit, merge)?.finish())
+        let Part { mut increment, tally } =
+            machine.fold(self.rows, self.work_per_row(), start, visit, Part::merge)?;
+        increment.cells = tally.map(|tally| tally.finish()).transpose()?;
+        Ok(increment)
     }
 
     fn visit(&self, backend: Backend, rows: Range<usize>, part: &mut Part) -> Result<()> {
-        let weighted = self.is_weighted();
+        // A failed tally is not added to again, and the pieces of rows are too short to be worth leaving.
+        let (weighted, mut tallied) = (self.is_weighted(), Ok(()));
+        let mut add = |part: &mut Part, block: &SelectedBlock, count| {
+            if tallied.is_ok() {
+                tallied = part.add(backend, block, count, weighted);
+            }
+        };
         match &self.source {
             Source::Scores(plan) => plan.score(backend, rows, self.on_invalid, |_, scored| {
                 part.increment.counts.invalid_rows += scored.invalid;
-                part.add(backend, scored.selected, scored.count, weighted);
+                add(part, scored.selected, scored.count);
                 scored.add_to(&mut part.increment.counts.scored, true);
-            }),
+            })?,
             Source::Decisions(selection) => {
-                let add = |rows: Range<usize>, block: &_| part.add(backend, block, rows.len(), weighted);
+                let add = |rows: Range<usize>, block: &_| add(part, block, rows.len());
                 part.increment.counts.invalid_rows +=
                     selection.for_each_block(backend, rows, self.on_invalid, add)?;
-                Ok(())
             }
         }
+        tallied
     }
 }
 
@@ -169,8 +169,8 @@ fn plan<'a>(
     Plan::cross_entropy(y_true, y_score, Some(classes), &options)
 }
 
-impl Part {
-    fn add(&mut self, backend: Backend, block: &SelectedBlock, count: usize, weighted: bool) {
+impl Part<'_> {
+    fn add(&mut self, backend: Backend, block: &SelectedBlock, count: usize, weighted: bool) -> Result<()> {
         let (classes, counts) = (&block.classes[..count], &mut self.increment.counts);
         if weighted {
             let unusual = |&(&class, &weight): &(&u32, &f64)| (class != IGNORED) & (weight != 1.0);
@@ -182,48 +182,28 @@ impl Part {
                 self.increment.rows.push(((class, block.decisions[index]), weight));
                 counts.rows += 1;
             }
-            return;
+            return Ok(());
         };
-        counts.rows += tally.add(backend, block, count);
-    }
-
-    fn finish(mut self) -> Increment {
-        if let Some(tally) = self.tally {
-            let cells = tally.tally.finish().into_iter();
-            self.increment
-                .cells
-                .extend(cells.map(|((class, decision), weight)| ((class as u32, decision as u32), weight)));
-        }
-        self.increment
-    }
-}
-
-impl PairTally {
-    #[inline(never)]
-    fn new(weighted: bool, rows: usize) -> Box<Self> {
-        Box::new(Self {
-            tally: Tally::new(weighted, Some(-1), rows),
-            classes: [0; BLOCK],
-            decisions: [0; BLOCK],
-        })
-    }
-
-    /// Gives the number of rows counted. An ignored row goes in as class -1, which the tally
-    /// drops, so that no row needs a branch.
-    fn add(&mut self, backend: Backend, block: &SelectedBlock, count: usize) -> u64 {
-        let Self { tally, classes, decisions } = self;
-        let sources = block.classes[..count].iter().zip(&block.decisions);
-        let rows = classes.iter_mut().zip(decisions.iter_mut()).zip(sources);
-        let counted = dispatch!(backend, _ => {
+        // An ignored row goes in too, so that no row needs a branch. Its decision may hold anything.
+        let (mut firsts, mut seconds) = ([0; BLOCK], [0; BLOCK]);
+        let rows = firsts.iter_mut().zip(&mut seconds).zip(classes.iter().zip(&block.decisions));
+        counts.rows += u64::from(dispatch!(backend, _ => {
             let mut counted = 0_u32;
             for ((first, second), (&class, &decision)) in rows {
                 let is_counted = u32::from(class != IGNORED);
-                (*first, *second) = (i64::from(class as i32), i64::from(decision & is_counted.wrapping_neg()));
+                (*first, *second) = (class as i32, (decision & is_counted.wrapping_neg()) as i32);
                 counted += is_counted;
             }
             counted
-        });
-        tally.add(backend, &classes[..count], &decisions[..count], &block.weights[..count]);
-        counted.into()
+        }));
+        tally.add(backend, [&firsts[..count], &seconds[..count]], &block.weights[..count])
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.increment.counts.add(&other.increment.counts);
+        self.increment.rows.extend(other.increment.rows);
+        if let (Some(tally), Some(other)) = (&mut self.tally, other.tally) {
+            tally.merge(*other);
+        }
     }
 }

@@ -1,0 +1,87 @@
+//! The keys of labels, and small numbers for them that cells can hold.
+
+use std::ops::BitOr;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
+
+use crate::{Error, MAX_CLASSES, Result, memory};
+
+/// See `Label::from_key`. The keys of narrow dtypes are `i32`, which puts twice as many in a vector.
+pub(crate) trait Key: Copy + Default + Ord + Into<i64> + BitOr<Output = Self> + Send {
+    fn wrapping(wide: i64) -> Self;
+
+    #[inline(always)]
+    fn minus(self, first: i64) -> Self {
+        Self::wrapping(self.into().wrapping_sub(first))
+    }
+}
+
+impl Key for i32 {
+    #[inline(always)]
+    fn wrapping(wide: i64) -> Self {
+        wide as Self
+    }
+}
+
+impl Key for i64 {
+    #[inline(always)]
+    fn wrapping(wide: i64) -> Self {
+        wide
+    }
+}
+
+/// Keys from 0 up to `direct` are their own numbers. The others follow, as any thread meets them.
+pub(crate) struct KeyNumbers {
+    direct: u32,
+    others: Mutex<Others>,
+}
+
+#[derive(Default)]
+struct Others {
+    numbers: HashMap<i64, u32>,
+    keys: Vec<i64>,
+}
+
+impl KeyNumbers {
+    pub fn new(direct: u32) -> Self {
+        Self { direct, others: Mutex::default() }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Others> {
+        self.others.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Gives keys their numbers. From the first key that needs the lock, it holds it until it is dropped.
+    pub fn numberer(&self) -> impl FnMut(i64) -> Result<u32> {
+        let mut others = None;
+        move |key| match key as u64 {
+            small if small < self.direct.into() => Ok(small as u32),
+            _ => Ok(self.direct + others.get_or_insert_with(|| self.lock()).number(key)?),
+        }
+    }
+
+    /// Every number is below this.
+    pub fn end(&self) -> usize {
+        self.direct as usize + self.lock().keys.len()
+    }
+
+    pub fn key(&self, number: u32) -> i64 {
+        number.checked_sub(self.direct).map_or(number.into(), |other| self.lock().keys[other as usize])
+    }
+}
+
+impl Others {
+    fn number(&mut self, key: i64) -> Result<u32> {
+        if let Some(&number) = self.numbers.get(&key) {
+            return Ok(number);
+        }
+        // The two sides may have different dtypes, and so different keys for the same labels.
+        if self.keys.len() == 2 * (MAX_CLASSES + 1) {
+            return Err(Error::TooManyClasses);
+        }
+        self.numbers.try_reserve(1)?;
+        memory::push(&mut self.keys, key)?;
+        Ok(*self.numbers.entry(key).or_insert(self.keys.len() as u32 - 1))
+    }
+}

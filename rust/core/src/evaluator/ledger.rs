@@ -1,0 +1,67 @@
+//! An evaluator's matrix, in a form that is quick to add to and to copy, whatever its size.
+//!
+//! A caller does both under a lock. So whatever takes long, merging and sorting, is done on a copy.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::Result;
+use crate::confusion::{Cell, Cells, Runs};
+use crate::exact::Exact;
+
+/// Up to this many cells are added one by one, and more become a run as they are.
+pub(super) const FEW_CELLS: usize = 256;
+const MOST_RECENT: usize = 4096;
+
+#[derive(Clone, Debug, Default)]
+pub struct Ledger {
+    pub(super) runs: Runs,
+    /// What came in small amounts. None is zero.
+    recent: HashMap<Cell, Exact>,
+}
+
+impl Ledger {
+    pub fn len(&self) -> usize {
+        self.runs.len() + self.recent.len()
+    }
+
+    /// Comes before each addition, which then cannot fail. `weighted` is true unless every row weighs 1.
+    pub fn make_room(&mut self, weighted: bool) -> Result<()> {
+        if self.recent.len() > MOST_RECENT {
+            self.runs.push(self.recent_cells(weighted)?);
+            self.recent.clear();
+        }
+        Ok(())
+    }
+
+    fn recent_cells(&self, weighted: bool) -> Result<Arc<Cells>> {
+        let amounts: Vec<_> = self.recent.iter().map(|(&cell, sum)| (cell, sum.clone())).collect();
+        Cells::collect(weighted, &amounts).map(Arc::new)
+    }
+
+    pub fn add_row(&mut self, cell: Cell, weight: f64) {
+        let sum = self.recent.entry(cell).or_default();
+        if weight == 1.0 { sum.add_count(1) } else { sum.add_f64(weight) }
+    }
+
+    pub fn add_cells(&mut self, cells: &Arc<Cells>) {
+        match cells.len() {
+            ..=FEW_CELLS => {
+                cells.iter().for_each(|(cell, sum)| self.recent.entry(cell).or_default().add(&sum))
+            }
+            _ => self.runs.push(cells.clone()),
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        other.runs.iter().for_each(|cells| self.add_cells(cells));
+        other.recent.iter().for_each(|(&cell, sum)| self.recent.entry(cell).or_default().add(sum));
+    }
+
+    pub fn sum(&self, weighted: bool) -> Result<Arc<Cells>> {
+        let mut runs = self.runs.clone();
+        runs.push(self.recent_cells(weighted)?);
+        runs.sum()
+    }
+}
