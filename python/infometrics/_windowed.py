@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import bisect
 import itertools
 import math
 import time
@@ -12,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from infometrics._buckets import RECENT, Buckets
 from infometrics._evaluator import Evaluator
 from infometrics._inputs.batch import Batch
-from infometrics._inputs.entries import Array
+from infometrics._inputs.entries import Array, Floats
 from infometrics._inputs.timestamps import duration_seconds, unix_seconds, unix_seconds_array
 from infometrics._lock import LOCK
 from infometrics._report import Report
@@ -30,15 +30,14 @@ _LONGEST_WINDOW = 1e12
 _EARLIEST, _LATEST = -62_135_596_800.0, 253_402_300_800.0
 # How far another machine's clock may run ahead of this one's, in seconds.
 _CLOCK_SKEW = 300.0
-# Rows in this many buckets, each far from the last, are a sparse stream and not a few wild timestamps.
-_SPARSE_STREAM = 16
 
 
 class WindowedEvaluator:
     """An `Evaluator` over the last `window` of time, kept as `buckets` equal slices of it.
 
-    A row goes to the bucket of its own timestamp, however late it comes. Old buckets are dropped as
-    the timestamps move on, so replaying a log works too, and a few wild timestamps drop nothing.
+    A row goes to the bucket of its own timestamp. A bucket is dropped only when it lies in none of the
+    windows that end at this machine's clock or later, at the newest bucket, or at one of the last eight
+    buckets that rows went to. So a replayed log, a wrong clock and a few wild timestamps all work.
     It pickles, threads may share it, and it works after `fork()`.
 
     Args:
@@ -77,14 +76,26 @@ class WindowedEvaluator:
                 f"buckets, and at most {_LONGEST_WINDOW:g} seconds"
             )
         self._empty = Evaluator(labels, **evaluator_options)
-        self._buckets: dict[int, Evaluator] = {}
-        # The bucket that the stream is known to have reached. The window that ends there is kept.
-        self._reached: int | None = None
         self._n_too_old = self._n_bad_timestamps = 0
+        self._start()
+
+    def _start(self) -> None:
+        self._buckets = Buckets(self._bucket_count)
+        # The bucket of the stream's time, which says what is too old.
+        self._reached = -math.inf
+        self._clear_aside()
+
+    def _clear_aside(self) -> None:
+        """Rows that are too old wait here, in case it turns out that the stream has gone back to them."""
+        self._aside, self._n_aside = Buckets(self._bucket_count), 0
 
     @property
     def n_too_old(self) -> int:
-        """The rows, ever, that came after their bucket had been dropped."""
+        """The rows, ever, that came more than a window behind the rows before them.
+
+        If as many of them come in a row as that window holds, the stream has gone back in time. They are
+        then kept, and are no longer counted here.
+        """
         return self._n_too_old
 
     @property
@@ -109,19 +120,20 @@ class WindowedEvaluator:
         A naive `datetime` is local time, whereas NumPy's and pandas' naive times are UTC.
         """
         clock, batch = time.time(), self._empty._read(y_true, y_score, y_pred, sample_weight)
-        latest = clock + max(self._window, _CLOCK_SKEW)
+        latest, now, left_out, passed_over = clock + max(self._window, _CLOCK_SKEW), self._index(clock), 0, 0
         if timestamp is None or isinstance(timestamp, (float, int, datetime, np.generic)):
             seconds = clock if timestamp is None else unix_seconds(timestamp, "timestamp")
             whole = self._score(batch)
             if _EARLIEST <= seconds <= latest:
-                parts, left_out = {self._index(seconds): whole}, 0
+                parts = {self._index(seconds): whole} if whole._rows() else {}
             else:
                 self._refuse_unless_counting("timestamp", seconds)
                 parts, left_out = {}, whole._rows()
         else:
-            parts, left_out = self._split(batch, timestamp, latest)
+            rows, times, left_out = self._timed_rows(batch, timestamp, latest)
+            parts, passed_over = self._by_bucket(batch, rows, times, now)
         with LOCK:
-            self._add(parts, clock)
+            self._add(parts, passed_over, now)
             self._n_bad_timestamps += left_out
 
     def report(self, now: datetime | float | None = None) -> Report:
@@ -136,8 +148,8 @@ class WindowedEvaluator:
             raise ValueError(f"now is {now!r:.60}; it must be a datetime or Unix seconds, not milliseconds")
         last, total = self._index(seconds), self._empty.copy()
         with LOCK:
-            for index, bucket in self._buckets.items():
-                if last - self._bucket_count < index <= last:
+            for buckets in (self._buckets, self._aside):
+                for _, bucket in buckets.between(last - self._bucket_count, last):
                     total.merge(bucket)
         return total.report()
 
@@ -152,16 +164,10 @@ class WindowedEvaluator:
             )
         self._empty.copy().merge(other._empty)
         with LOCK:
-            self._buckets = self._buckets | {
-                index: self._buckets.get(index, self._empty) + bucket
-                for index, bucket in other._buckets.items()
-            }
+            self._buckets.merge(other._buckets, self._index(time.time()))
             self._n_too_old += other._n_too_old
             self._n_bad_timestamps += other._n_bad_timestamps
-            self._reached = min(
-                (each for each in (self._reached, other._reached) if each is not None), default=None
-            )
-            self._advance(time.time())
+            self._reached = min({self._reached, other._reached} - {-math.inf}, default=-math.inf)
         return self
 
     def _index(self, seconds: float) -> int:
@@ -175,6 +181,8 @@ class WindowedEvaluator:
 
     def _score(self, batch: Batch, rows: Array | None = None) -> Evaluator:
         part = self._empty.copy()
+        if rows is not None and not len(rows):
+            return part
         try:
             part._add(batch if rows is None else batch.take(rows))
         except ValueError:
@@ -185,8 +193,8 @@ class WindowedEvaluator:
             raise
         return part
 
-    def _split(self, batch: Batch, timestamps: object, latest: float) -> tuple[dict[int, Evaluator], int]:
-        """The totals of each bucket's rows, and the number of rows whose timestamp is bad."""
+    def _timed_rows(self, batch: Batch, timestamps: object, latest: float) -> tuple[Array, Floats, int]:
+        """The rows whose timestamp is good, their times, and the number of others that would count."""
         self._empty._check_shapes(batch)
         truth, seconds = batch.truth.numbers, unix_seconds_array(timestamps, "timestamp")
         if seconds.ndim == 0:
@@ -196,53 +204,84 @@ class WindowedEvaluator:
         seconds = seconds.reshape(-1)
         usable = (seconds >= _EARLIEST) & (seconds <= latest)
         # An ignored row's timestamp does not matter, so the error is for the first row that counts.
-        left_out = self._score(batch, bad)._rows() if len(bad := np.flatnonzero(~usable)) else 0
-        if left_out:
+        left_out = self._score(batch, bad := np.flatnonzero(~usable))._rows()
+        if left_out and not self._empty._settings().count_invalid:
             while len(bad) > 1:
                 first, second = np.array_split(bad, 2)
                 bad = first if self._score(batch, first)._rows() else second
             self._refuse_unless_counting(f"timestamp: row {bad[0]}", float(seconds[bad[0]]))
-        rows = np.flatnonzero(usable)
-        indices = np.floor(seconds[rows] * self._bucket_count / self._window)
-        order = np.argsort(indices)
-        distinct, starts = np.unique(indices[order], return_index=True)
-        groups = zip(distinct, np.split(rows[order], starts[1:]), strict=False)
-        return {int(index): self._score(batch, group) for index, group in groups}, left_out
+        return np.flatnonzero(usable), seconds[usable], left_out
 
-    def _add(self, parts: dict[int, Evaluator], clock: float) -> None:
-        known = len(self._buckets)
-        for index, part in parts.items():
-            if self._reached is not None and index <= self._reached - self._bucket_count:
-                self._n_too_old += part._rows()
-            elif index in self._buckets:
-                self._buckets[index].merge(part)
-            elif part._rows():
-                self._buckets[index] = part
-        if len(self._buckets) > known:
-            self._advance(clock)
+    def _by_bucket(
+        self, batch: Batch, rows: Array, times: Floats, now: int
+    ) -> tuple[dict[int, Evaluator], int]:
+        """The totals of the buckets that could be kept, and how many of the other rows are too old.
 
-    def _advance(self, clock: float) -> None:
-        """Drop the old buckets. The stream has reached a bucket only once later rows bear it out."""
-        if not (indices := sorted(self._buckets)):
-            return
-        now, count = self._index(clock), self._bucket_count
-        rows = [0, *itertools.accumulate(self._buckets[index]._rows() for index in indices)]
-        candidates = [index for index, later in itertools.pairwise(indices) if later - index <= count]
-        if len(indices) >= _SPARSE_STREAM:
-            candidates.append(indices[-_SPARSE_STREAM])
-        if rows[1] > 1 or indices[0] > now - count:
-            candidates.append(indices[0])
-        # A few strays may bear each other out, so they must also outnumber the rows that they would drop.
-        is_crowded = len(indices) > 2 * count + _SPARSE_STREAM
-        reached = [
-            index
-            for index in (min(candidate, now) for candidate in candidates)
-            if is_crowded or 2 * rows[bisect.bisect_right(indices, index - count)] <= rows[-1]
-        ]
-        self._reached = max(reached + ([] if self._reached is None else [self._reached]), default=None)
-        for index in indices:
-            if self._reached is not None and index <= self._reached - count:
-                del self._buckets[index]
+        They come by rising time, but with the last rows' buckets last: that is where the stream is.
+        """
+        indices = np.floor(times * self._bucket_count / self._window).astype(np.int64)
+        order = np.argsort(indices, kind="stable")
+        rows, ascending, tail = rows[order], indices[order], set(indices[-RECENT // 2 :].tolist())
+        parts: dict[int, Evaluator] = {}
+        is_scored = np.zeros(len(rows), bool)
+
+        def score_buckets(end: int, after: float) -> None:
+            """Goes back from row `end` to bucket `after`, or else to a window before the `RECENT`th."""
+            while end and (index := int(ascending[end - 1])) > after:
+                start = int(ascending.searchsorted(index))
+                if not is_scored[start] and (part := self._score(batch, rows[start:end]))._rows():
+                    parts[index] = part
+                    if len(parts) == RECENT and after == -math.inf:
+                        after = min(index, now) - self._bucket_count
+                is_scored[start:end], end = True, start
+
+        score_buckets(len(rows), -math.inf)
+        for last in tail:
+            score_buckets(int(ascending.searchsorted(last, "right")), last - self._bucket_count)
+        # The rest would be dropped at once, so they are only checked, and counted if they are too old.
+        is_old = ascending <= self._last_too_old(now)
+        self._score(batch, rows[~is_scored & ~is_old])
+        old = self._score(batch, rows[~is_scored & is_old])
+        return dict(sorted(parts.items(), key=lambda part: (part[0] in tail, part[0]))), old._rows()
+
+    def _last_too_old(self, now: int) -> float:
+        return min(self._reached, now) - self._bucket_count
+
+    def _add(self, parts: dict[int, Evaluator], passed_over: int, now: int) -> None:
+        last_too_old = self._last_too_old(now)
+        if on_time := {index: part for index, part in parts.items() if index > last_too_old}:
+            self._buckets.add(on_time)
+            self._follow(on_time)
+            if self._n_aside:
+                self._clear_aside()
+        if len(on_time) < len(parts) or passed_over:
+            self._set_aside(
+                {index: parts[index] for index in parts if index not in on_time}, passed_over, now
+            )
+        self._buckets.trim(now)
+
+    def _follow(self, indices: Iterable[int]) -> None:
+        """Moves the stream's time on. It leaps more than a window only when rows no longer come to it."""
+        for index in sorted(indices):
+            if self._reached < index <= self._reached + self._bucket_count:
+                self._reached = index
+        if self._reached not in self._buckets.recent:
+            self._reached = max(self._buckets.recent, default=-math.inf)
+
+    def _set_aside(self, parts: dict[int, Evaluator], passed_over: int, now: int) -> None:
+        rows = passed_over + sum(part._rows() for part in parts.values())
+        self._aside.add(parts)
+        self._n_aside, self._n_too_old = self._n_aside + rows, self._n_too_old + rows
+        self._aside.trim(now)
+        window = self._buckets.between(self._last_too_old(now), self._reached)
+        if all(
+            held <= self._n_aside for held in itertools.accumulate(bucket._rows() for _, bucket in window)
+        ):
+            aside = self._aside.as_written()
+            self._buckets.add(aside)
+            self._reached = max(aside, default=self._reached)
+            self._n_too_old -= self._n_aside
+            self._clear_aside()
 
     def __getstate__(self) -> dict[str, Any]:
         with LOCK:
@@ -251,8 +290,8 @@ class WindowedEvaluator:
                 "window": self._window,
                 "bucket_count": self._bucket_count,
                 "empty": self._empty,
-                "buckets": {index: self._buckets[index].to_bytes() for index in sorted(self._buckets)},
-                "reached": self._reached,
+                "buckets": {index: bucket.to_bytes() for index, bucket in self._buckets.as_written().items()},
+                "reached": None if self._reached == -math.inf else self._reached,
                 "n_too_old": self._n_too_old,
                 "n_bad_timestamps": self._n_bad_timestamps,
             }
@@ -268,11 +307,13 @@ class WindowedEvaluator:
             stored["bucket_count"],
             stored["empty"],
         )
+        self._start()
         # Merging into a copy shares the labels among the buckets.
-        self._buckets = {
-            index: self._empty + Evaluator.from_bytes(data) for index, data in stored["buckets"].items()
-        }
-        self._reached = stored["reached"]
+        self._buckets.add(
+            {index: self._empty + Evaluator.from_bytes(data) for index, data in stored["buckets"].items()}
+        )
+        self._reached = -math.inf if stored["reached"] is None else stored["reached"]
+        self._follow(stored["buckets"])
         self._n_too_old, self._n_bad_timestamps = stored["n_too_old"], stored["n_bad_timestamps"]
 
     def __repr__(self) -> str:

@@ -224,3 +224,113 @@ def test_threads_lose_no_row():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda row: window.update(1, 0.75, timestamp=T + row % 60), range(3000)))
     assert window.report(T + 59).n == 3000
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """A list whose one entry is this machine's time."""
+    now = [T + 400 * 86_400]
+    monkeypatch.setattr(time, "time", lambda: now[0])
+    return now
+
+
+def feed(window, offsets, step):
+    times = T + np.asarray(offsets, float)
+    for start in range(0, len(times), step):
+        part = times[start : start + step]
+        window.update(np.ones(len(part), int), np.full(len(part), 0.75), timestamp=part)
+
+
+def test_rows_count_again_when_a_fast_clock_is_put_right(clock):
+    window, start = im.WindowedEvaluator(2, window=60), clock[0]
+    for second in range(200):
+        clock[0] = start + second + (3600 if 100 <= second < 170 else 0)
+        window.update(1, 0.75)
+    assert (window.report().n, window.n_too_old) == (30, 0)
+
+
+@pytest.mark.parametrize("step", [1, 7, 3000])
+@pytest.mark.parametrize("ahead", ["now", "one bucket", "many buckets"])
+@pytest.mark.parametrize("seconds", [60, 3600])
+def test_a_log_is_replayed_after_rows_from_a_later_time(clock, ahead, step, seconds):
+    window = im.WindowedEvaluator(2, window=seconds)
+    if ahead == "now":
+        window.update(1, 0.75)
+    else:
+        feed(window, 30 * 86_400 + np.arange(500) * (ahead == "many buckets") * 5, 500)
+    feed(window, range(3000), step)
+    assert (window.report(T + 2999).n, window.n_too_old) == (min(seconds, 3000), 0)
+
+
+@pytest.mark.parametrize("step", [1, 100, 5000])
+def test_a_replay_is_whole_though_every_tenth_row_is_far_ahead(clock, step):
+    offsets = np.arange(5000.0) / 10
+    offsets[9::10] = 86_400 * np.random.default_rng(0).integers(1, 300, 500)
+    window = minute_window()
+    feed(window, offsets, step)
+    assert (window.report(T + 499).n, window.n_too_old) == (540, 0)
+
+
+def test_late_labels_in_a_live_stream_are_all_counted(clock):
+    window, start = im.WindowedEvaluator(2, window=60), clock[0]
+    for second in range(300):
+        clock[0] = start + second
+        window.update([1, 1], [0.75, 0.75])
+        window.update(1, 0.75, timestamp=clock[0] - 60 - second % 100)
+    assert (window.report().n, window.n_too_old) == (120, 300)
+
+
+def test_a_long_log_is_scored_once_and_in_few_parts(monkeypatch):
+    sizes, add = [], im.Evaluator._add
+    monkeypatch.setattr(
+        im.Evaluator, "_add", lambda *given: sizes.append(given[1].truth.numbers.size) or add(*given)
+    )
+    window = im.WindowedEvaluator(2, window=60)
+    feed(window, range(-(10**6), 0), 10**6)
+    assert (window.report(T - 1).n, window.n_too_old) == (60, 0)
+    assert (sum(sizes), len(sizes)) == (10**6, 68)
+
+
+def test_a_bad_row_is_named_even_if_its_bucket_would_be_dropped():
+    scores = np.full(1000, 0.5)
+    scores[[17, 990]] = 2.0
+    with pytest.raises(ValueError, match="row 17 "):
+        minute_window().update(np.ones(1000), scores, timestamp=T + np.arange(1000))
+    scores[990] = 0.5
+    with pytest.raises(ValueError, match="row 17 "):
+        minute_window().update(np.ones(1000), scores, timestamp=T + np.arange(1000))
+
+
+def test_ignored_rows_do_not_move_the_window():
+    window = minute_window(ignore_index=-100)
+    truth, offsets = [1] * 100 + [-100] * 100, [*range(100), *range(1000, 101_000, 1000)]
+    window.update(truth, [0.5] * 200, timestamp=T + np.array(offsets))
+    assert window.report(T + 99).n == 60
+
+
+def test_a_pickle_keeps_the_place_of_a_replay(clock):
+    window = minute_window(*range(10**6, 10**6 + 100, 10), *range(100))
+    for each in (window, pickle.loads(pickle.dumps(window))):
+        feed(each, [100], 1)
+        assert (each.report(T + 100).n, each.report(T + 10**6 + 90).n, each.n_too_old) == (51, 6, 0)
+
+
+@pytest.mark.parametrize("moment", [datetime.min, datetime.max])
+def test_the_ends_of_time_are_bad_values(moment):
+    window = minute_window(on_invalid="count")
+    window.update(1, 0.5, timestamp=moment)
+    window.update([1, 1], [0.5, 0.5], timestamp=[moment, NOON])
+    assert (window.report(T).n, window.n_bad_timestamps) == (1, 2)
+    with pytest.raises(ValueError, match="timestamp is"):
+        minute_window().update(1, 0.5, timestamp=moment)
+
+
+def test_a_naive_date_that_the_system_cannot_place_is_still_read():
+    class OnWindows(datetime):
+        def timestamp(self):
+            raise OSError(22, "Invalid argument")
+
+    window = im.WindowedEvaluator(2, window=86_400, buckets=4, on_invalid="count")
+    window.update([1, 1], [0.5, 0.5], timestamp=[OnWindows(1969, 12, 1, 12), OnWindows(9000, 1, 1)])
+    noon = datetime(1970, 1, 5, 12).timestamp() - 35 * 86_400
+    assert (window.report(noon).n, window.report(noon - 86_400).n, window.n_bad_timestamps) == (1, 0, 1)

@@ -32,7 +32,7 @@ def unix_seconds(moment: object, name: str) -> float:
         return moment
     if isinstance(moment, datetime):
         # pandas' NaT is a datetime that differs from itself.
-        return moment.timestamp() if moment == moment else math.nan
+        return _datetime_seconds(moment) if moment == moment else math.nan
     if isinstance(moment, np.datetime64):
         return float(_since_epoch(moment))
     if isinstance(moment, Real) and not isinstance(moment, (bool, np.timedelta64)):
@@ -53,6 +53,17 @@ def unix_seconds_array(moments: object, name: str) -> NDArray[np.float64]:
         seconds = np.reshape([unix_seconds(moment, name) for moment in array.ravel()], array.shape)
     mask = mask_of(moments)
     return np.asarray(seconds if mask is None else np.where(mask, math.nan, seconds), np.float64)
+
+
+def _datetime_seconds(moment: datetime) -> float:
+    try:
+        return moment.timestamp()
+    except (OSError, OverflowError, ValueError):
+        # The system cannot give the local offset of every naive date: Windows knows 1970 to 3000 alone.
+        if moment.year == 1:
+            return -math.inf  # `datetime.min` stands for "no time"
+        nearest = min(max(moment, datetime(1970, 1, 5)), datetime(3000, 1, 1))
+        return datetime.timestamp(nearest) + (moment - nearest).total_seconds()
 
 
 def _since_epoch(moments: Any) -> Any:

@@ -1,0 +1,186 @@
+"""A long call lets other threads run, stops for a signal, and raises when memory runs out."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+
+import infometrics as im
+import numpy as np
+import pytest
+
+CLASSES = 50_257
+# Far more than any machine gets through, in no memory.
+ENDLESS = 2**44
+
+
+class Stopped(Exception):
+    pass
+
+
+@pytest.fixture
+def alarm():
+    """Starts a timer whose signal raises, as Ctrl-C's does."""
+    if not hasattr(signal, "setitimer"):
+        pytest.skip("needs setitimer")
+
+    def stop(*_):
+        raise Stopped
+
+    previous = signal.signal(signal.SIGALRM, stop)
+    yield lambda seconds: signal.setitimer(signal.ITIMER_REAL, seconds)
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.signal(signal.SIGALRM, previous)
+
+
+def endless(value, *width, dtype=None):
+    return np.broadcast_to(np.asarray(value, dtype), (ENDLESS, *width))
+
+
+def scattered(rows, seed=0):
+    return np.random.default_rng(seed).integers(CLASSES, size=(2, rows))
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda **options: im.cross_entropy(endless(0), endless(0.25, 4, dtype="f4"), **options),
+        lambda **options: im.cross_entropy(
+            endless(0), endless([1e308, -1e308], 2), from_logits=True, **options
+        ),
+        lambda **options: im.binary_cross_entropy(endless(1), endless(0.5), **options),
+        lambda **options: im.kl_divergence(endless(0.5, 2), endless(0.5, 2), **options),
+        lambda **options: im.confusion_matrix(endless(0), endless(1), **options),
+    ],
+)
+def test_a_signal_stops_an_endless_call(alarm, call, threads):
+    alarm(0.02)
+    with pytest.raises(Stopped):
+        call(threads=threads)
+
+
+@pytest.mark.parametrize("on_invalid", ["raise", "count"])
+@pytest.mark.parametrize(
+    "new", [im.Evaluator, lambda *k, **options: im.WindowedEvaluator(*k, window=60, **options)]
+)
+@pytest.mark.parametrize("rows", [{"y_pred": endless(1)}, {"y_score": endless([1e308, -1e308], 2)}])
+def test_an_interrupted_update_adds_nothing(alarm, new, rows, on_invalid):
+    evaluator = new(2, from_logits=True, on_invalid=on_invalid)
+    evaluator.update(0, y_pred=0)
+    before = pickle.dumps(evaluator)
+    alarm(0.02)
+    with pytest.raises(Stopped):
+        evaluator.update(endless(1), **rows)
+    assert pickle.dumps(evaluator) == before
+
+
+def test_a_handler_may_use_the_evaluator_that_it_interrupts(alarm):
+    evaluator, seen = im.Evaluator(2), []
+
+    def look(*_):
+        evaluator.update(0, y_pred=0)
+        seen.append(evaluator.report().n)
+        raise Stopped
+
+    signal.signal(signal.SIGALRM, look)
+    alarm(0.02)
+    with pytest.raises(Stopped):
+        evaluator.update(endless(1), y_pred=endless(1))
+    assert seen == [evaluator.report().n] == [1]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda evaluator: evaluator.report(),
+        lambda evaluator: evaluator.to_bytes(),
+        lambda evaluator: evaluator - evaluator,
+        lambda evaluator: evaluator == evaluator.copy(),
+    ],
+)
+def test_other_threads_run_during_work_on_many_cells(call):
+    """With no switching by the clock, the other thread gets a turn only if the call gives up the GIL."""
+    evaluator, (truth, decisions) = im.Evaluator(CLASSES), scattered(300_000)
+    for part in (slice(None), slice(100_000)):
+        evaluator.update(truth[part], y_pred=decisions[part])
+    go, turns, interval = threading.Event(), [], sys.getswitchinterval()
+    other = threading.Thread(target=lambda: go.wait() and turns.append(1))
+    sys.setswitchinterval(1000)
+    try:
+        other.start()
+        go.set()
+        assert any(call(evaluator) is not None and turns for _ in range(500))
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_many_cells_add_up_the_same_in_any_batches(weighted):
+    truth, decisions = scattered(120_000) % [[CLASSES], [7]]
+    weights = np.where(np.arange(len(truth)) // 20_000 == 3, 0.1, 1) if weighted else None
+    whole, parts, start = im.Evaluator(CLASSES), im.Evaluator(CLASSES), 0
+    whole.update(truth, y_pred=decisions, sample_weight=weights)
+    for size in np.resize([1, 200, 256, 257, 3000, 90], 200):
+        rows = slice(start, start := start + size)
+        is_weighted = weighted and (weights[rows] != 1).any()
+        parts.update(
+            truth[rows], y_pred=decisions[rows], sample_weight=weights[rows] if is_weighted else None
+        )
+    assert start >= len(truth)
+    assert parts.to_bytes() == whole.to_bytes()
+    assert (parts + whole) - whole == im.Evaluator.from_bytes(whole.to_bytes())
+    per_class = parts.report().confusion.per_class()
+    supports = np.bincount(truth, weights, CLASSES)
+    assert [per_class[label]["support"] for label in range(CLASSES)] == pytest.approx(supports, rel=1e-14)
+    matrix = im.confusion_matrix(truth, decisions, labels=range(CLASSES), sample_weight=weights)
+    assert matrix == parts.report().confusion
+
+
+SHORT_OF_MEMORY = """
+import resource, sys
+import numpy as np
+import infometrics as im
+
+truth, decisions = np.random.default_rng(0).integers(50_000, size=(2, 4_000_000), dtype=np.uint16)
+weights = np.broadcast_to(0.5, truth.shape)
+evaluator = im.Evaluator(50_000, threads=1)
+evaluator.update(truth, y_pred=decisions)
+evaluator.update(decisions[:100_000], y_pred=truth[:100_000])
+stored, matrix = evaluator.to_bytes(), evaluator.report().confusion
+in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (in_use + 20 * 2**20, resource.RLIM_INFINITY))
+for call in sys.argv[1:]:
+    try:
+        eval(call)
+    except MemoryError:
+        print(call)
+resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
+assert evaluator.to_bytes() == stored
+"""
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/statm"), reason="needs Linux's limit on address space")
+def test_a_lack_of_memory_raises_and_changes_nothing():
+    calls = [
+        "im.confusion_matrix(truth, decisions, threads=1)",
+        "im.confusion_matrix(truth, decisions, sample_weight=weights, threads=2)",
+        "evaluator.update(decisions, y_pred=truth)",
+        "evaluator.update(decisions, y_pred=truth, sample_weight=weights)",
+        "evaluator.report()",
+        "evaluator.to_bytes()",
+        "evaluator - evaluator",
+        "im.Evaluator.from_bytes(stored)",
+        "matrix + matrix",
+        "matrix.__reduce__()",
+        "hash(matrix)",
+    ]
+    # Freed memory must go back to the system, or the calls would find it again.
+    environment = os.environ | {"MALLOC_MMAP_THRESHOLD_": "131072"}
+    run = subprocess.run(
+        [sys.executable, "-c", SHORT_OF_MEMORY, *calls], capture_output=True, text=True, env=environment
+    )
+    assert (run.returncode, run.stdout.splitlines()) == (0, calls), run.stderr
