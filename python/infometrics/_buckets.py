@@ -22,6 +22,7 @@ class Buckets:
     def __init__(self, per_window: int) -> None:
         self._per_window = per_window
         self._held: dict[int, Evaluator] = {}
+        # Written first and cut last, so that an interrupt can leave it only with an index too many.
         self._ascending: list[int] = []
         self.recent: list[int] = []
 
@@ -36,17 +37,20 @@ class Buckets:
         indices = [*(index for index in self._ascending if index not in self.recent), *self.recent]
         return {index: self._held[index] for index in indices if index in self._held}
 
+    def add_to_latest(self, parts: Mapping[int, Evaluator]) -> bool:
+        """The short way for rows that go where the last ones did, which changes nothing else."""
+        if is_latest := len(parts) == 1 and [*parts] == self.recent[-1:]:
+            self._held[self.recent[-1]].merge(parts[self.recent[-1]])
+        return is_latest
+
     def add(self, parts: Mapping[int, Evaluator]) -> None:
         """Takes the parts over. Whatever can fail or take long is done before a total changes."""
-        if len(parts) == 1 and (index := next(iter(parts))) in self._held:
-            self._held[index].merge(parts[index])
-        else:
-            sums = {index: self._held[index] + parts[index] for index in parts if index in self._held}
-            for index in parts:
-                place = bisect.bisect_left(self._ascending, index)
-                if self._ascending[place : place + 1] != [index]:
-                    self._ascending.insert(place, index)
-            self._held.update({**parts, **sums})
+        sums = {index: self._held[index] + parts[index] for index in parts if index in self._held}
+        for index in parts:
+            place = bisect.bisect_left(self._ascending, index)
+            if self._ascending[place : place + 1] != [index]:
+                self._ascending.insert(place, index)
+        self._held.update({**parts, **sums})
         self.recent = [*(index for index in self.recent if index not in parts), *parts][-RECENT:]
 
     def merge(self, other: Buckets, now: int) -> None:

@@ -119,17 +119,19 @@ class WindowedEvaluator:
 
         A naive `datetime` is local time, whereas NumPy's and pandas' naive times are UTC.
         """
-        clock, batch = time.time(), self._empty._read(y_true, y_score, y_pred, sample_weight)
-        latest, now, left_out, passed_over = clock + max(self._window, _CLOCK_SKEW), self._index(clock), 0, 0
+        clock, left_out, passed_over = time.time(), 0, 0
+        latest, now = clock + max(self._window, _CLOCK_SKEW), self._index(clock)
         if timestamp is None or isinstance(timestamp, (float, int, datetime, np.generic)):
+            whole = self._empty.copy()
+            whole.update(y_true, y_score, y_pred=y_pred, sample_weight=sample_weight)
             seconds = clock if timestamp is None else unix_seconds(timestamp, "timestamp")
-            whole = self._score(batch)
             if _EARLIEST <= seconds <= latest:
                 parts = {self._index(seconds): whole} if whole._rows() else {}
             else:
                 self._refuse_unless_counting("timestamp", seconds)
                 parts, left_out = {}, whole._rows()
         else:
+            batch = self._empty._read(y_true, y_score, y_pred, sample_weight)
             rows, times, left_out = self._timed_rows(batch, timestamp, latest)
             parts, passed_over = self._by_bucket(batch, rows, times, now)
         with LOCK:
@@ -179,17 +181,14 @@ class WindowedEvaluator:
         fix = "it is ahead of this machine's clock" if seconds > 0 else "it is not a time"
         raise ValueError(f"{where} is {seconds!r}: {fix}. Pass a datetime or Unix seconds, not milliseconds")
 
-    def _score(self, batch: Batch, rows: Array | None = None) -> Evaluator:
+    def _score(self, batch: Batch, rows: Array) -> Evaluator:
         part = self._empty.copy()
-        if rows is not None and not len(rows):
-            return part
         try:
-            part._add(batch if rows is None else batch.take(rows))
+            if len(rows):
+                part._add(batch.take(rows))
         except ValueError:
-            if rows is None:
-                raise
             # Only the whole batch knows which bad row comes first, and its number.
-            self._score(batch)
+            part._add(batch)
             raise
         return part
 
@@ -248,6 +247,8 @@ class WindowedEvaluator:
         return min(self._reached, now) - self._bucket_count
 
     def _add(self, parts: dict[int, Evaluator], passed_over: int, now: int) -> None:
+        if not self._n_aside and [*parts] == [self._reached] and self._buckets.add_to_latest(parts):
+            return
         last_too_old = self._last_too_old(now)
         if on_time := {index: part for index, part in parts.items() if index > last_too_old}:
             self._buckets.add(on_time)

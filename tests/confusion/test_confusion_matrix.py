@@ -144,3 +144,15 @@ def test_many_classes_need_no_square():
     assert doubled.ni == pytest.approx(1 - 2 * math.log(2) / 50_000 / math.log(50_000), rel=1e-12)
     assert text.splitlines()[2].split() == [str(7 * 10**12), "0", "2"]
     assert per_class[0]["precision"] == 0.5
+
+
+@pytest.mark.parametrize("dtypes", [("u1", "u1"), ("?", "u1"), ("u1", "i1"), ("u2", "i4"), ("i4", "u4")])
+@pytest.mark.parametrize("values", [range(21), [0, 1, 2, 255], [253, 254, 255], range(256), [0]])
+@pytest.mark.parametrize("step", [1, -3])
+def test_narrow_labels_count_as_wide_ones_do(dtypes, values, step):
+    drawn = np.random.default_rng(0).choice(values, (2, 60_001))
+    truth, decisions = (side.astype(dtype)[::step] for side, dtype in zip(drawn, dtypes, strict=True))
+    expected = np.zeros((384, 385), int)
+    np.add.at(expected, (truth.astype(int) + 128, decisions.astype(int) + 128), truth != 255)
+    matrix = im.confusion_matrix(truth, decisions, labels=range(-128, 256), ignore_index=255)
+    assert np.array_equal(matrix.counts, expected)

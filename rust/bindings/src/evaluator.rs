@@ -221,7 +221,10 @@ impl State {
         let work = backlog.work();
         let merged = run(py, Some(1), work, move |_| backlog.merge())?;
         self.lock().adopt(&merged);
-        run(py, Some(1), work, move |_| Ok(merged).map(drop))
+        run(py, Some(1), work, move |_| {
+            drop(merged);
+            Ok(())
+        })
     }
 
     fn add(&self, py: Python<'_>, update: &Update, threads: Option<usize>) -> PyResult<()> {

@@ -176,3 +176,20 @@ macro_rules! with_stored {
     };
 }
 pub(crate) use with_stored;
+
+/// An integer type that holds the keys of some dtypes. The narrower it is, the more fit a vector.
+pub trait Key: Stored + Default + Ord + Into<i64> + std::ops::BitOr<Output = Self> + Send {
+    fn wrapping(wide: i64) -> Self;
+}
+
+macro_rules! keys {
+    ($($name:ty),*) => {$(
+        impl Key for $name {
+            #[inline(always)]
+            fn wrapping(wide: i64) -> Self {
+                wide as Self
+            }
+        }
+    )*};
+}
+keys!(u8, i32, i64);

@@ -202,7 +202,7 @@ impl<'a> LabelColumn<'a> {
     #[inline(never)]
     fn decode_any(&self, backend: Backend, first: usize, out: &mut [u32]) -> bool {
         let (book, dtype) = (&*self.codebook, self.rows.dtype());
-        let mut buffer = [0; BLOCK];
+        let mut buffer = [0_i64; BLOCK];
         let keys = self.rows.keys(backend, first, &mut buffer[..out.len()]);
         dispatch!(backend, _ => {
             if let Some(named) = &book.named {

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::{Address, Axis};
-use crate::dtype::{Dtype, Format, Stored, with_stored};
+use crate::dtype::{Dtype, Format, Key, Stored, with_stored};
 use crate::simd::{Backend, Real, dispatch};
 
 /// Evenly spaced elements.
@@ -117,9 +117,9 @@ impl<'a> Run<'a> {
         });
     }
 
-    pub(super) fn read_keys<K>(&self, backend: Backend, out: &mut [K], narrow: impl Fn(i64) -> K) {
+    pub(super) fn read_keys<K: Key>(&self, backend: Backend, out: &mut [K]) {
         with_stored!(self.format.dtype, E => {
-            self.map(backend, out, #[inline(always)] |stored: E| (narrow(stored.key()), true))
+            self.map(backend, out, #[inline(always)] |stored: E| (K::wrapping(stored.key()), true))
         });
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Address, Axis, Run, View};
-use crate::dtype::{Dtype, Format, Stored, with_stored};
+use crate::dtype::{Dtype, Format, Key, Stored, with_stored};
 use crate::simd::{Backend, Real, prefetch};
 
 /// Rows over any number of leading axes, numbered in C order.
@@ -93,25 +93,17 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// `keys`, for a dtype whose keys all fit.
-    pub fn narrow_keys<'b>(&self, backend: Backend, first: usize, buffer: &'b mut [i32]) -> &'b [i32] {
-        for (place, grid) in self.grids(first..first + buffer.len()) {
-            grid.column(0).read_keys(backend, &mut buffer[place], |key| key as i32);
-        }
-        buffer
-    }
-
-    /// The label keys of `buffer.len()` rows from `first` on: in place if they lie that way.
-    pub fn keys<'b>(&self, backend: Backend, first: usize, buffer: &'b mut [i64]) -> &'b [i64]
+    /// The label keys of `buffer.len()` rows from `first` on: in place if they lie that way. `K` must hold them.
+    pub fn keys<'b, K: Key>(&self, backend: Backend, first: usize, buffer: &'b mut [K]) -> &'b [K]
     where
         'a: 'b,
     {
-        let direct = self.grid_from(first).column(0).as_slice::<i64>(Dtype::I64);
+        let direct = self.grid_from(first).column(0).as_slice::<K>(K::DTYPE);
         if let Some(keys) = direct.and_then(|keys| keys.get(..buffer.len())) {
             return keys;
         }
         for (place, grid) in self.grids(first..first + buffer.len()) {
-            grid.column(0).read_keys(backend, &mut buffer[place], |key| key);
+            grid.column(0).read_keys(backend, &mut buffer[place]);
         }
         buffer
     }

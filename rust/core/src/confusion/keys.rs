@@ -1,35 +1,10 @@
-//! The keys of labels, and small numbers for them that cells can hold.
+//! Small numbers, which a cell can hold, for the keys of labels.
 
-use std::ops::BitOr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 
 use crate::{Error, MAX_CLASSES, Result, memory};
-
-/// See `Label::from_key`. The keys of narrow dtypes are `i32`, which puts twice as many in a vector.
-pub(crate) trait Key: Copy + Default + Ord + Into<i64> + BitOr<Output = Self> + Send {
-    fn wrapping(wide: i64) -> Self;
-
-    #[inline(always)]
-    fn minus(self, first: i64) -> Self {
-        Self::wrapping(self.into().wrapping_sub(first))
-    }
-}
-
-impl Key for i32 {
-    #[inline(always)]
-    fn wrapping(wide: i64) -> Self {
-        wide as Self
-    }
-}
-
-impl Key for i64 {
-    #[inline(always)]
-    fn wrapping(wide: i64) -> Self {
-        wide
-    }
-}
 
 /// Keys from 0 up to `direct` are their own numbers. The others follow, as any thread meets them.
 pub(crate) struct KeyNumbers {

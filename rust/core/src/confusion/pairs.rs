@@ -2,18 +2,15 @@
 
 use std::{ops::Range, sync::Arc};
 
-use super::keys::{Key, KeyNumbers};
+use super::KeyNumbers;
 use super::{Cells, Table, Tally};
 use crate::array::{Rows, View};
-use crate::dtype::Dtype;
+use crate::dtype::{Dtype, Key};
 use crate::labels::{Codebook, IGNORED, Label, LabelColumn};
 use crate::parallel::{Machine, pieces};
 use crate::selection::{OnInvalid, Selection, checked_weight, is_weight, weight_rows};
 use crate::simd::{Backend, dispatch};
 use crate::{BLOCK, Error, MAX_CLASSES, Result, memory};
-
-/// Gives the keys of as many rows as the buffer holds, from the given row on.
-type ReadKeys<K> = for<'b> fn(&'b Rows, Backend, usize, &'b mut [K]) -> &'b [K];
 
 pub struct PairPlan<'a> {
     y_true: Rows<'a>,
@@ -49,14 +46,13 @@ impl<'a> PairPlan<'a> {
         let ignored = ignore_index.and_then(|label| label.key(dtypes[0]));
         // Each number costs a little below, so few rows get few.
         let numbers = KeyNumbers::new(self.y_true.len().saturating_mul(8).min(MAX_CLASSES) as u32);
-        let is_narrow = |dtype: &Dtype| !dtype.is_float() && (dtype.size() < 4 || *dtype == Dtype::I32);
-        let cells = match dtypes.iter().all(is_narrow) {
-            true => self.tally(machine, &numbers, ignored, |rows, backend, first, keys| {
-                rows.narrow_keys(backend, first, keys)
-            }),
-            false => self.tally(machine, &numbers, ignored, |rows, backend, first, keys| {
-                rows.keys(backend, first, keys)
-            }),
+        use Dtype::{Bool, I8, I16, I32, U8, U16};
+        let cells = match dtypes {
+            [Bool | U8, Bool | U8] => self.tally::<u8>(machine, &numbers, ignored),
+            _ if dtypes.iter().all(|dtype| matches!(dtype, Bool | U8 | I8 | U16 | I16 | I32)) => {
+                self.tally::<i32>(machine, &numbers, ignored)
+            }
+            _ => self.tally::<i64>(machine, &numbers, ignored),
         }?;
         let mut occurs = memory::filled([false; 2], numbers.end())?;
         cells.for_each_place(|(row, column)| {
@@ -83,21 +79,14 @@ impl<'a> PairPlan<'a> {
         machine: Machine,
         numbers: &KeyNumbers,
         ignored: Option<i64>,
-        read: ReadKeys<K>,
     ) -> Result<Arc<Cells>> {
         let rows = self.y_true.len();
         let start = || Tally::new(self.weights.is_some(), numbers, ignored, rows / machine.threads);
-        let visit = |tally: &mut Tally<K>, rows| self.add(machine.backend, rows, read, tally);
+        let visit = |tally: &mut Tally<K>, rows| self.add(machine.backend, rows, tally);
         machine.fold(rows, 2, start, visit, Tally::merge)?.finish()
     }
 
-    fn add<K: Key>(
-        &self,
-        backend: Backend,
-        rows: Range<usize>,
-        read: ReadKeys<K>,
-        tally: &mut Tally<K>,
-    ) -> Result<()> {
+    fn add<K: Key>(&self, backend: Backend, rows: Range<usize>, tally: &mut Tally<K>) -> Result<()> {
         let ([mut firsts, mut seconds], mut weights) = ([[K::default(); BLOCK]; 2], [0.0; BLOCK]);
         for rows in pieces(rows, BLOCK) {
             let weights = &mut weights[..rows.len()];
@@ -109,8 +98,8 @@ impl<'a> PairPlan<'a> {
                     }
                 }
             }
-            let firsts = read(&self.y_true, backend, rows.start, &mut firsts[..rows.len()]);
-            let seconds = read(&self.y_pred, backend, rows.start, &mut seconds[..rows.len()]);
+            let firsts = self.y_true.keys(backend, rows.start, &mut firsts[..rows.len()]);
+            let seconds = self.y_pred.keys(backend, rows.start, &mut seconds[..rows.len()]);
             tally.add(backend, [firsts, seconds], weights)?;
         }
         Ok(())

@@ -5,9 +5,10 @@
 
 use std::sync::Arc;
 
-use super::keys::{Key, KeyNumbers};
+use super::KeyNumbers;
 use super::window::{Span, Window};
 use super::{Cell, Cells, Runs};
+use crate::dtype::Key;
 use crate::simd::{Backend, dispatch};
 use crate::{BLOCK, Result};
 
@@ -46,21 +47,23 @@ impl<'n, K: Key> Tally<'n, K> {
 
     /// Adds up to `BLOCK` pairs. A weighted tally needs `weights`, valid wherever the row is not left out.
     pub fn add(&mut self, backend: Backend, keys: [&[K]; 2], weights: &[f64]) -> Result<()> {
-        let mut cells = [0; BLOCK];
-        let cells = &mut cells[..keys[0].len()];
-        let mut fits =
-            |tally: &Self| tally.window.as_ref().is_some_and(|window| window.locate(backend, keys, cells));
-        let fits = fits(self) || self.move_window(backend, keys)? && fits(self);
-        match self.window.as_mut().filter(|_| fits) {
-            None => self.list(keys, weights, 0..cells.len()),
-            Some(window) if self.weighted => {
-                let outliers = window.weigh(backend, cells, keys, weights);
-                self.list(keys, weights, outliers.into_iter())
-            }
-            Some(window) => {
-                window.count(cells, keys);
-                Ok(())
-            }
+        let mut outliers = self.add_to_window(backend, keys, weights);
+        if outliers.is_none() && self.move_window(backend, keys)? {
+            outliers = self.add_to_window(backend, keys, weights);
+        }
+        match outliers {
+            Some(rows) if rows.is_empty() => Ok(()),
+            Some(rows) => self.list(keys, weights, rows.into_iter()),
+            None => self.list(keys, weights, 0..keys[0].len()),
+        }
+    }
+
+    /// The rows that the window left out, or `None` if it took none.
+    #[inline]
+    fn add_to_window(&mut self, backend: Backend, keys: [&[K]; 2], weights: &[f64]) -> Option<Vec<usize>> {
+        match self.window.as_mut()? {
+            window if self.weighted => window.weigh(backend, keys, weights),
+            window => window.count(backend, keys).map(|()| Vec::new()),
         }
     }
 

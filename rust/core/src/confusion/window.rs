@@ -4,10 +4,12 @@
 //!   over the whole block shows that no pair lies outside.
 //! - A small table is kept several times over, and neighbouring rows go to different copies. Otherwise a
 //!   run of equal pairs, as in an image's mask, would make each addition wait for the one before.
+//! - Memory's ports bound the additions, so one load fetches the places of two.
 //! - Weights are added as 128-bit fixed-point integers, which is exact.
 
 use super::Cells;
-use super::keys::{Key, KeyNumbers};
+use super::KeyNumbers;
+use crate::dtype::Key;
 use crate::exact::Exact;
 use crate::simd::{Backend, dispatch, prefetch};
 use crate::{BLOCK, Result, interrupt, memory};
@@ -31,7 +33,15 @@ impl Span {
         let size = needed.checked_next_power_of_two()?;
         Some(Self { first: low.checked_sub(((size - needed) / 2).into())?, bits: size.ilog2() })
     }
+
+    #[inline(always)]
+    fn offset<K: Key>(self, key: K) -> K {
+        K::wrapping(key.into().wrapping_sub(self.first))
+    }
 }
+
+#[repr(align(64))]
+struct Places([u32; BLOCK]);
 
 pub(super) struct Window {
     spans: [Span; 2],
@@ -55,47 +65,53 @@ impl Window {
         Ok(Self { spans, copy_bits: copies.ilog2(), counts, weights, unit_field: 0, rows: 0 })
     }
 
-    /// Finds each pair's cell, and says whether the window can take them all.
-    pub fn locate<K: Key>(&self, backend: Backend, [firsts, seconds]: [&[K]; 2], cells: &mut [u32]) -> bool {
-        let ([down, across], copy_bits) = (self.spans, self.copy_bits & 31);
+    /// Each pair's place in the table, if the window can take them all.
+    #[inline(always)]
+    fn locate<K: Key>(
+        &mut self,
+        backend: Backend,
+        [firsts, seconds]: [&[K]; 2],
+        places: &mut [u32],
+    ) -> Option<()> {
+        let ([down, across], copy_bits) = (self.spans, self.copy_bits);
         let (rows, columns) = dispatch!(backend, _ => {
             let (mut rows, mut columns) = (K::default(), K::default());
-            for (index, ((cell, &first), &second)) in cells.iter_mut().zip(firsts).zip(seconds).enumerate() {
-                let (row, column) = (first.minus(down.first), second.minus(across.first));
+            for ((place, &first), &second) in places.iter_mut().zip(firsts).zip(seconds) {
+                let (row, column) = (down.offset(first), across.offset(second));
                 (rows, columns) = (rows | row, columns | column);
-                let place = (row.into() as u32) << (across.bits & 31) | column.into() as u32;
-                *cell = place << copy_bits | index as u32 & ((1 << copy_bits) - 1);
+                *place = ((row.into() as u32) << (across.bits & 31) | column.into() as u32) << (copy_bits & 31);
             }
             (rows.into() as u64, columns.into() as u64)
         });
-        rows >> down.bits == 0 && columns >> across.bits == 0 && self.rows <= u32::MAX - BLOCK as u32
+        let is_inside = rows >> down.bits == 0 && columns >> across.bits == 0;
+        self.rows = self.rows.checked_add(places.len() as u32).filter(|_| is_inside)?;
+        Some(())
     }
 
-    pub fn count<K: Key>(&mut self, cells: &[u32], keys: [&[K]; 2]) {
-        self.rows += cells.len() as u32;
-        // The window's length is a power of two, so masking stands in for a bounds check.
-        let counts = &mut self.counts[..];
-        let mask = counts.len().checked_sub(1).expect("a window has cells");
-        let (eights, rest) = cells.as_chunks::<8>();
-        for (index, eight) in eights.iter().enumerate() {
-            // Only wide keys are read where they lie, so only they have a next block to fetch.
-            if size_of::<K>() == 8 {
-                keys.iter().for_each(|keys| prefetch(keys.as_ptr().wrapping_add(BLOCK + 8 * index).cast()));
+    /// Counts up to `BLOCK` pairs, or none of them if it cannot take them all.
+    pub fn count<K: Key>(&mut self, backend: Backend, keys: [&[K]; 2]) -> Option<()> {
+        let mut places = Places([0; BLOCK]);
+        let places = &mut places.0[..keys[0].len().min(keys[1].len())];
+        self.locate(backend, keys, places)?;
+        // SAFETY: the places are aligned, and `locate` has shown that each lies in the table, with its copies.
+        unsafe {
+            match self.copy_bits {
+                0 => increment::<K, 1>(&mut self.counts, places, keys),
+                _ => increment::<K, COPIES>(&mut self.counts, places, keys),
             }
-            eight.iter().for_each(|&cell| counts[cell as usize & mask] += 1);
         }
-        rest.iter().for_each(|&cell| counts[cell as usize & mask] += 1);
+        Some(())
     }
 
-    /// Adds the weights, but for any that are too large or too small for the unit. Gives their rows.
+    /// The same for weights. It leaves out those too large or too small for its unit, and gives their rows.
     pub fn weigh<K: Key>(
         &mut self,
         backend: Backend,
-        cells: &[u32],
         keys: [&[K]; 2],
         weights: &[f64],
-    ) -> Vec<usize> {
-        self.rows += cells.len() as u32;
+    ) -> Option<Vec<usize>> {
+        let cells = &mut [0; BLOCK][..keys[0].len()];
+        self.locate(backend, keys, cells)?;
         let field = |weight: f64| weight.to_bits() >> 52 & 0x7ff;
         if self.unit_field == 0 {
             let usable = weights.iter().filter(|weight| weight.is_normal());
@@ -122,9 +138,8 @@ impl Window {
             prefetch(keys[index & 1].as_ptr().wrapping_add(BLOCK + index).cast());
             sums[cell as usize] += u128::from(high) << 64 | u128::from(low);
         }
-        (0..if any_outlier { cells.len() } else { 0 })
-            .filter(|&row| shift(weights[row]) > WEIGHT_RANGE)
-            .collect()
+        let rows = 0..if any_outlier { cells.len() } else { 0 };
+        Some(rows.filter(|&row| shift(weights[row]) > WEIGHT_RANGE).collect())
     }
 
     /// Adds another thread's counts, if its window is just like this one.
@@ -188,4 +203,29 @@ impl Window {
         }
         Ok(cells)
     }
+}
+
+/// Adds 1 at each place, or at one of the `N` - 1 after it, and fetches the next block's keys meanwhile.
+///
+/// Safety: `places` is aligned to 8 bytes, and `N` counts from each place on are within `counts`.
+#[inline(never)]
+unsafe fn increment<K, const N: usize>(counts: &mut [u32], places: &[u32], keys: [&[K]; 2]) {
+    let (sixteens, rest) = places.as_chunks::<16>();
+    for (index, sixteen) in sixteens.iter().enumerate() {
+        for keys in keys {
+            let ahead = keys.as_ptr().wrapping_add(16 * index + BLOCK.max(2048 / size_of::<K>()));
+            (0..size_of::<[K; 16]>())
+                .step_by(64)
+                .for_each(|byte| prefetch(ahead.cast::<u8>().wrapping_add(byte)));
+        }
+        for pair in 0..8 {
+            // SAFETY: by this function's contract. Volatile keeps the optimiser from making two loads of it.
+            unsafe {
+                let both = sixteen.as_ptr().cast::<u64>().add(pair).read_volatile();
+                *counts.get_unchecked_mut(both as u32 as usize + 2 * pair % N) += 1;
+                *counts.get_unchecked_mut((both >> 32) as usize + (2 * pair + 1) % N) += 1;
+            }
+        }
+    }
+    rest.iter().for_each(|&place| counts[place as usize] += 1);
 }
