@@ -179,17 +179,37 @@ pub(crate) use with_stored;
 
 /// An integer type that holds the keys of some dtypes. The narrower it is, the more fit a vector.
 pub trait Key: Stored + Default + Ord + Into<i64> + std::ops::BitOr<Output = Self> + Send {
+    /// Holds a place in a dense table that these keys index.
+    type Place: Copy + Default + Into<u32> + Send;
+
     fn wrapping(wide: i64) -> Self;
+
+    fn wrapping_sub(self, other: Self) -> Self;
+
+    /// Each of the two shifted left by its number of bits, and joined.
+    fn place(keys: [Self; 2], shifts: [u32; 2]) -> Self::Place;
 }
 
 macro_rules! keys {
-    ($($name:ty),*) => {$(
+    ($($name:ty => $place:ty),*) => {$(
         impl Key for $name {
+            type Place = $place;
+
             #[inline(always)]
             fn wrapping(wide: i64) -> Self {
                 wide as Self
             }
+
+            #[inline(always)]
+            fn wrapping_sub(self, other: Self) -> Self {
+                <$name>::wrapping_sub(self, other)
+            }
+
+            #[inline(always)]
+            fn place([first, second]: [Self; 2], [high, low]: [u32; 2]) -> $place {
+                (first as $place).wrapping_shl(high) | (second as $place).wrapping_shl(low)
+            }
         }
     )*};
 }
-keys!(u8, i32, i64);
+keys!(u8 => u16, i32 => u32, i64 => u32);

@@ -36,11 +36,6 @@ impl KeyNumbers {
         }
     }
 
-    /// Every number is below this.
-    pub fn end(&self) -> usize {
-        self.direct as usize + self.lock().keys.len()
-    }
-
     pub fn key(&self, number: u32) -> i64 {
         number.checked_sub(self.direct).map_or(number.into(), |other| self.lock().keys[other as usize])
     }

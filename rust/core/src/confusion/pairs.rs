@@ -54,7 +54,9 @@ impl<'a> PairPlan<'a> {
             }
             _ => self.tally::<i64>(machine, &numbers, ignored),
         }?;
-        let mut occurs = memory::filled([false; 2], numbers.end())?;
+        let mut highest = 0;
+        cells.for_each_place(|(row, column)| highest = highest.max(row).max(column))?;
+        let mut occurs = memory::filled([false; 2], highest as usize + 1)?;
         cells.for_each_place(|(row, column)| {
             (occurs[row as usize][0], occurs[column as usize][1]) = (true, true)
         })?;

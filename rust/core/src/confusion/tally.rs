@@ -19,14 +19,14 @@ const CELLS_PER_ROW: usize = 16;
 const MOST_MOVES: u32 = 16;
 const MOST_LISTED: usize = 1 << 19;
 
-pub(crate) struct Tally<'n, K> {
+pub(crate) struct Tally<'n, K: Key> {
     weighted: bool,
     numbers: &'n KeyNumbers,
     /// Rows whose first key is this are left out.
     ignored: Option<i64>,
     /// The most cells in a window.
     room: usize,
-    window: Option<Window>,
+    window: Option<Window<K>>,
     /// The lowest and the highest key on each side that a window has had to cover.
     seen: Option<[(K, K); 2]>,
     moves: u32,
@@ -109,7 +109,7 @@ impl<'n, K: Key> Tally<'n, K> {
 
     fn close_window(&mut self) -> Result<()> {
         let Some(window) = self.window.take() else { return Ok(()) };
-        self.add_run(window.finish::<K>(self.numbers, self.ignored)?.into())
+        self.add_run(window.finish(self.numbers, self.ignored)?.into())
     }
 
     fn close_list(&mut self) -> Result<()> {

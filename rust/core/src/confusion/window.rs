@@ -4,7 +4,7 @@
 //!   over the whole block shows that no pair lies outside.
 //! - A small table is kept several times over, and neighbouring rows go to different copies. Otherwise a
 //!   run of equal pairs, as in an image's mask, would make each addition wait for the one before.
-//! - Memory's ports bound the additions, so one load fetches the places of two.
+//! - Memory's ports bound the additions, so one load fetches the places of two or four.
 //! - Weights are added as 128-bit fixed-point integers, which is exact.
 
 use super::Cells;
@@ -33,17 +33,12 @@ impl Span {
         let size = needed.checked_next_power_of_two()?;
         Some(Self { first: low.checked_sub(((size - needed) / 2).into())?, bits: size.ilog2() })
     }
-
-    #[inline(always)]
-    fn offset<K: Key>(self, key: K) -> K {
-        K::wrapping(key.into().wrapping_sub(self.first))
-    }
 }
 
 #[repr(align(64))]
-struct Places([u32; BLOCK]);
+struct Places<K: Key>([K::Place; BLOCK]);
 
-pub(super) struct Window {
+pub(super) struct Window<K: Key> {
     spans: [Span; 2],
     copy_bits: u32,
     /// One of these two is in use.
@@ -52,9 +47,11 @@ pub(super) struct Window {
     /// The weights count last places of a float with this exponent field; 0 until one is seen.
     unit_field: u64,
     rows: u32,
+    /// Where the last block's pairs lie in the table.
+    places: Box<Places<K>>,
 }
 
-impl Window {
+impl<K: Key> Window<K> {
     /// `room` is the most cells, copies included, that the rows to come would repay.
     pub fn new(spans: [Span; 2], weighted: bool, room: usize) -> Result<Self> {
         let cells = 1 << (spans[0].bits + spans[1].bits);
@@ -62,37 +59,34 @@ impl Window {
         let copies = if is_copied && !weighted { COPIES } else { 1 };
         let counts = memory::filled(0, if weighted { 0 } else { cells * copies })?;
         let weights = memory::filled(0, if weighted { cells } else { 0 })?;
-        Ok(Self { spans, copy_bits: copies.ilog2(), counts, weights, unit_field: 0, rows: 0 })
+        let places = Box::new(Places([K::Place::default(); BLOCK]));
+        Ok(Self { spans, copy_bits: copies.ilog2(), counts, weights, unit_field: 0, rows: 0, places })
     }
 
-    /// Each pair's place in the table, if the window can take them all.
+    /// Finds each pair's place in the table and gives their number, if the window can take them all.
     #[inline(always)]
-    fn locate<K: Key>(
-        &mut self,
-        backend: Backend,
-        [firsts, seconds]: [&[K]; 2],
-        places: &mut [u32],
-    ) -> Option<()> {
-        let ([down, across], copy_bits) = (self.spans, self.copy_bits);
+    fn locate(&mut self, backend: Backend, [firsts, seconds]: [&[K]; 2]) -> Option<usize> {
+        let ([down, across], count) = (self.spans, firsts.len().min(seconds.len()));
+        let (top, left) = (K::wrapping(down.first), K::wrapping(across.first));
+        let (shifts, places) = ([across.bits + self.copy_bits, self.copy_bits], &mut self.places.0[..count]);
         let (rows, columns) = dispatch!(backend, _ => {
             let (mut rows, mut columns) = (K::default(), K::default());
             for ((place, &first), &second) in places.iter_mut().zip(firsts).zip(seconds) {
-                let (row, column) = (down.offset(first), across.offset(second));
+                let (row, column) = (first.wrapping_sub(top), second.wrapping_sub(left));
                 (rows, columns) = (rows | row, columns | column);
-                *place = ((row.into() as u32) << (across.bits & 31) | column.into() as u32) << (copy_bits & 31);
+                *place = K::place([row, column], shifts);
             }
-            (rows.into() as u64, columns.into() as u64)
+            (rows, columns)
         });
-        let is_inside = rows >> down.bits == 0 && columns >> across.bits == 0;
-        self.rows = self.rows.checked_add(places.len() as u32).filter(|_| is_inside)?;
-        Some(())
+        let is_inside = rows.into() as u64 >> down.bits == 0 && columns.into() as u64 >> across.bits == 0;
+        self.rows = self.rows.checked_add(count as u32).filter(|_| is_inside)?;
+        Some(count)
     }
 
     /// Counts up to `BLOCK` pairs, or none of them if it cannot take them all.
-    pub fn count<K: Key>(&mut self, backend: Backend, keys: [&[K]; 2]) -> Option<()> {
-        let mut places = Places([0; BLOCK]);
-        let places = &mut places.0[..keys[0].len().min(keys[1].len())];
-        self.locate(backend, keys, places)?;
+    pub fn count(&mut self, backend: Backend, keys: [&[K]; 2]) -> Option<()> {
+        let count = self.locate(backend, keys)?;
+        let places = &self.places.0[..count];
         // SAFETY: the places are aligned, and `locate` has shown that each lies in the table, with its copies.
         unsafe {
             match self.copy_bits {
@@ -104,14 +98,9 @@ impl Window {
     }
 
     /// The same for weights. It leaves out those too large or too small for its unit, and gives their rows.
-    pub fn weigh<K: Key>(
-        &mut self,
-        backend: Backend,
-        keys: [&[K]; 2],
-        weights: &[f64],
-    ) -> Option<Vec<usize>> {
-        let cells = &mut [0; BLOCK][..keys[0].len()];
-        self.locate(backend, keys, cells)?;
+    pub fn weigh(&mut self, backend: Backend, keys: [&[K]; 2], weights: &[f64]) -> Option<Vec<usize>> {
+        let count = self.locate(backend, keys)?;
+        let cells = &self.places.0[..count];
         let field = |weight: f64| weight.to_bits() >> 52 & 0x7ff;
         if self.unit_field == 0 {
             let usable = weights.iter().filter(|weight| weight.is_normal());
@@ -136,7 +125,7 @@ impl Window {
         let sums = &mut self.weights[..];
         for (index, ((&cell, &low), &high)) in cells.iter().zip(&lows).zip(&highs).enumerate() {
             prefetch(keys[index & 1].as_ptr().wrapping_add(BLOCK + index).cast());
-            sums[cell as usize] += u128::from(high) << 64 | u128::from(low);
+            sums[cell.into() as usize] += u128::from(high) << 64 | u128::from(low);
         }
         let rows = 0..if any_outlier { cells.len() } else { 0 };
         Some(rows.filter(|&row| shift(weights[row]) > WEIGHT_RANGE).collect())
@@ -153,21 +142,21 @@ impl Window {
     }
 
     /// The cells in use, but for the row of the `ignored` key.
-    pub fn finish<K: Key>(mut self, numbers: &KeyNumbers, ignored: Option<i64>) -> Result<Cells> {
+    pub fn finish(mut self, numbers: &KeyNumbers, ignored: Option<i64>) -> Result<Cells> {
         if self.copy_bits > 0 {
             self.counts =
                 self.counts.as_chunks::<COPIES>().0.iter().map(|copies| copies.iter().sum()).collect();
         }
         if self.weights.is_empty() {
-            return self.in_use::<K, _, _>(&self.counts, numbers, ignored, u64::from).map(Cells::Counts);
+            return self.in_use(&self.counts, numbers, ignored, u64::from).map(Cells::Counts);
         }
         let unit = Exact::from(f64::from_bits(self.unit_field << 52)).mul(&f64::EPSILON.into());
         let weight = |sum: u128| Exact::from_limbs(0, &[sum as u64, (sum >> 64) as u64]).mul(&unit);
-        self.in_use::<K, _, _>(&self.weights, numbers, ignored, weight).map(Cells::Weights)
+        self.in_use(&self.weights, numbers, ignored, weight).map(Cells::Weights)
     }
 
     /// Goes through the table in the order of the keys' numbers, so that the cells need no sorting.
-    fn in_use<K: Key, Sum: Copy + Default + PartialEq + std::ops::BitOrAssign, Amount>(
+    fn in_use<Sum: Copy + Default + PartialEq + std::ops::BitOrAssign, Amount>(
         &self,
         table: &[Sum],
         numbers: &KeyNumbers,
@@ -209,8 +198,9 @@ impl Window {
 ///
 /// Safety: `places` is aligned to 8 bytes, and `N` counts from each place on are within `counts`.
 #[inline(never)]
-unsafe fn increment<K, const N: usize>(counts: &mut [u32], places: &[u32], keys: [&[K]; 2]) {
+unsafe fn increment<K: Key, const N: usize>(counts: &mut [u32], places: &[K::Place], keys: [&[K]; 2]) {
     let (sixteens, rest) = places.as_chunks::<16>();
+    let bits = 8 * size_of::<K::Place>();
     for (index, sixteen) in sixteens.iter().enumerate() {
         for keys in keys {
             let ahead = keys.as_ptr().wrapping_add(16 * index + BLOCK.max(2048 / size_of::<K>()));
@@ -218,14 +208,15 @@ unsafe fn increment<K, const N: usize>(counts: &mut [u32], places: &[u32], keys:
                 .step_by(64)
                 .for_each(|byte| prefetch(ahead.cast::<u8>().wrapping_add(byte)));
         }
-        for pair in 0..8 {
-            // SAFETY: by this function's contract. Volatile keeps the optimiser from making two loads of it.
-            unsafe {
-                let both = sixteen.as_ptr().cast::<u64>().add(pair).read_volatile();
-                *counts.get_unchecked_mut(both as u32 as usize + 2 * pair % N) += 1;
-                *counts.get_unchecked_mut((both >> 32) as usize + (2 * pair + 1) % N) += 1;
+        for word in 0..16 * bits / 64 {
+            // SAFETY: by this function's contract. Volatile keeps the optimiser from splitting the load.
+            let several = unsafe { sixteen.as_ptr().cast::<u64>().add(word).read_volatile() };
+            for part in 0..64 / bits {
+                let place = (several >> (part * bits) & u64::MAX >> (64 - bits)) as usize;
+                // SAFETY: by this function's contract.
+                unsafe { *counts.get_unchecked_mut(place + (word * 64 / bits + part) % N) += 1 };
             }
         }
     }
-    rest.iter().for_each(|&place| counts[place as usize] += 1);
+    rest.iter().for_each(|&place| counts[place.into() as usize] += 1);
 }
