@@ -1,5 +1,6 @@
 """A long call lets other threads run, stops for a signal, and raises when memory runs out."""
 
+import gc
 import os
 import pickle
 import signal
@@ -26,13 +27,21 @@ def alarm():
     if not hasattr(signal, "setitimer"):
         pytest.skip("needs setitimer")
 
+    sent = []
+
     def stop(*_):
+        sent.append(1)
         raise Stopped
 
     previous = signal.signal(signal.SIGALRM, stop)
-    yield lambda seconds: signal.setitimer(signal.ITIMER_REAL, seconds)
+    # Python discards what a handler raises inside the collector's callbacks, and hypothesis has one.
+    gc.disable()
+    # The timer repeats, so that a lost signal fails the test instead of hanging it.
+    yield lambda seconds: signal.setitimer(signal.ITIMER_REAL, seconds, 30)
     signal.setitimer(signal.ITIMER_REAL, 0)
+    gc.enable()
     signal.signal(signal.SIGALRM, previous)
+    assert len(sent) <= 1
 
 
 def endless(value, *width, dtype=None):

@@ -49,6 +49,8 @@ mod _native {
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         // Otherwise the stub would have to list every name a second time.
         module.delattr("__all__")?;
+        // NumPy's C interface loads on first use, by Python code in which Ctrl-C would become a panic.
+        numpy::dtype::<f64>(module.py());
         super::machine::choose_backend()
     }
 }

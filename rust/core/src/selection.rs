@@ -26,7 +26,7 @@ pub enum OnInvalid {
 
 impl OnInvalid {
     pub(crate) fn settle<R>(self, row: Result<Option<R>>, invalid: &mut u64) -> Result<Option<R>> {
-        if row.is_err() && self == Self::Count {
+        if self == Self::Count && matches!(row, Err(Error::Value { .. } | Error::Label { .. })) {
             *invalid += 1;
             return Ok(None);
         }
