@@ -131,7 +131,7 @@ def _mapped_classes(labels: Mapping[object, object]) -> Classes:
             "labels maps 0 to K-1 to those numbers in another order, so either side could be the columns; "
             "pass a list of the classes in column order"
         )
-    if order := by_value or by_key:
+    if order := by_value or (all(isinstance(name, str) for name in labels.values()) and by_key):
         return compact(tuple(keys[at] for at in order))
     if values != sorted(values):
         warn(

@@ -102,7 +102,8 @@ def classes(labels: Any) -> Any:
     by_value, reverse = arranged(keys, values), arranged(values, keys)
     if by_value and reverse and list(map(int, by_value)) != list(map(int, reverse)):
         raise ValueError("either side of labels could be the column numbers")
-    return by_value or arranged(keys, keys) or keys
+    by_key = arranged(keys, keys) if all(isinstance(name, str) for name in values) else None
+    return by_value or by_key or keys
 
 
 def positions(labels: Sequence[Any]) -> dict[Any, int]:
