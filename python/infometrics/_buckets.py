@@ -37,11 +37,9 @@ class Buckets:
         indices = [*(index for index in self._ascending if index not in self.recent), *self.recent]
         return {index: self._held[index] for index in indices if index in self._held}
 
-    def add_to_latest(self, parts: Mapping[int, Evaluator]) -> bool:
-        """The short way for rows that go where the last ones did, which changes nothing else."""
-        if is_latest := len(parts) == 1 and [*parts] == self.recent[-1:]:
-            self._held[self.recent[-1]].merge(parts[self.recent[-1]])
-        return is_latest
+    def latest(self, index: int) -> Evaluator | None:
+        """This bucket, if it was the last written to. Adding to it then changes nothing else."""
+        return self._held[index] if self.recent and self.recent[-1] == index else None
 
     def add(self, parts: Mapping[int, Evaluator]) -> None:
         """Takes the parts over. Whatever can fail or take long is done before a total changes."""

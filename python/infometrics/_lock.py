@@ -1,7 +1,7 @@
 """The one lock for shared state that is kept in Python.
 
 With only one there is no order of taking locks to get wrong, and `fork()` can wait for it, so a child
-never inherits it held or the state half changed. No rows are scored under it.
+never inherits it held or the state half changed. At most one row is scored under it.
 """
 
 import os

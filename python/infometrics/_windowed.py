@@ -122,14 +122,20 @@ class WindowedEvaluator:
         clock, left_out, passed_over = time.time(), 0, 0
         latest, now = clock + max(self._window, _CLOCK_SKEW), self._index(clock)
         if timestamp is None or isinstance(timestamp, (float, int, datetime, np.generic)):
+            seconds = clock if timestamp is None else unix_seconds(timestamp, "timestamp")
+            index = self._index(seconds) if _EARLIEST <= seconds <= latest else None
+            if index is not None and (type(y_true) is str or type(y_true) is int):
+                with LOCK:
+                    bucket = self._open_bucket(index)
+                    if bucket is not None and bucket._add_row(y_true, y_score, y_pred, sample_weight):
+                        return
             whole = self._empty.copy()
             whole.update(y_true, y_score, y_pred=y_pred, sample_weight=sample_weight)
-            seconds = clock if timestamp is None else unix_seconds(timestamp, "timestamp")
-            if _EARLIEST <= seconds <= latest:
-                parts = {self._index(seconds): whole} if whole._rows() else {}
-            else:
+            if index is None:
                 self._refuse_unless_counting("timestamp", seconds)
                 parts, left_out = {}, whole._rows()
+            else:
+                parts = {index: whole} if whole._rows() else {}
         else:
             batch = self._empty._read(y_true, y_score, y_pred, sample_weight)
             rows, times, left_out = self._timed_rows(batch, timestamp, latest)
@@ -246,9 +252,11 @@ class WindowedEvaluator:
     def _last_too_old(self, now: int) -> float:
         return min(self._reached, now) - self._bucket_count
 
+    def _open_bucket(self, index: int) -> Evaluator | None:
+        """The short way for rows that go where the last ones did, while none are set aside."""
+        return self._buckets.latest(index) if index == self._reached and not self._n_aside else None
+
     def _add(self, parts: dict[int, Evaluator], passed_over: int, now: int) -> None:
-        if not self._n_aside and [*parts] == [self._reached] and self._buckets.add_to_latest(parts):
-            return
         last_too_old = self._last_too_old(now)
         if on_time := {index: part for index, part in parts.items() if index > last_too_old}:
             self._buckets.add(on_time)
