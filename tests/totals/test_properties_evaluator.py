@@ -4,6 +4,7 @@ import math
 
 import infometrics as im
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from infometrics.testing import strategies
