@@ -133,7 +133,7 @@ def _mapped_classes(labels: Mapping[object, object]) -> Classes:
         )
     if order := by_value or (all(isinstance(name, str) for name in labels.values()) and by_key):
         return compact(tuple(keys[at] for at in order))
-    if values != sorted(values):
+    if values != sorted(values) and not isinstance(keys, range):
         warn(
             f"the values of labels are not the column numbers 0 to {len(keys) - 1}, so its keys are taken as "
             f"they come, {describe_classes(keys)}; pass a list of the classes in column order"
