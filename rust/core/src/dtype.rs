@@ -186,8 +186,8 @@ pub trait Key: Stored + Default + Ord + Into<i64> + std::ops::BitOr<Output = Sel
 
     fn wrapping_sub(self, other: Self) -> Self;
 
-    /// Each of the two shifted left by its number of bits, and joined.
-    fn place(keys: [Self; 2], shifts: [u32; 2]) -> Self::Place;
+    /// The sum of each key times its step. Shifts would be widened to 32-bit lanes, and products are not.
+    fn place(keys: [Self; 2], steps: [u32; 2]) -> Self::Place;
 }
 
 macro_rules! keys {
@@ -207,7 +207,7 @@ macro_rules! keys {
 
             #[inline(always)]
             fn place([first, second]: [Self; 2], [high, low]: [u32; 2]) -> $place {
-                (first as $place).wrapping_shl(high) | (second as $place).wrapping_shl(low)
+                (first as $place).wrapping_mul(high as $place) | (second as $place).wrapping_mul(low as $place)
             }
         }
     )*};

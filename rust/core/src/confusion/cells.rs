@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::sort::{Cell, place, sort};
 use crate::exact::Exact;
-use crate::{Error, Result, interrupt, memory};
+use crate::{Error, MAX_CLASSES, Result, interrupt, memory};
 
 /// No cell occurs twice, and none is zero.
 #[derive(Clone, Debug, PartialEq)]
@@ -99,6 +99,19 @@ impl Cells {
             Self::Counts(cells) => interrupt::for_each(cells, |cell| visit(cell.0)),
             Self::Weights(cells) => interrupt::for_each(cells, |cell| visit(cell.0)),
         }
+    }
+
+    /// For each number, whether it is some cell's row and whether it is some cell's column.
+    /// It fails if either side has more than the classes allowed and a marker.
+    pub(super) fn occurring(&self) -> Result<Vec<[bool; 2]>> {
+        let mut highest = 0;
+        self.for_each_place(|(row, column)| highest = highest.max(row).max(column))?;
+        let mut occurs = memory::filled([false; 2], highest as usize + 1)?;
+        self.for_each_place(|(row, column)| {
+            (occurs[row as usize][0], occurs[column as usize][1]) = (true, true)
+        })?;
+        let is_crowded = |side: usize| occurs.iter().filter(|sides| sides[side]).count() > MAX_CLASSES + 1;
+        if is_crowded(0) || is_crowded(1) { Err(Error::TooManyClasses) } else { Ok(occurs) }
     }
 
     /// Visits each cell with what its array shows: a count, or the bits of a weight rounded to a float.

@@ -10,7 +10,7 @@ use crate::labels::{Codebook, IGNORED, Label, LabelColumn};
 use crate::parallel::{Machine, pieces};
 use crate::selection::{OnInvalid, Selection, checked_weight, is_weight, weight_rows};
 use crate::simd::{Backend, dispatch};
-use crate::{BLOCK, Error, MAX_CLASSES, Result, memory};
+use crate::{BLOCK, MAX_CLASSES, Result, memory};
 
 pub struct PairPlan<'a> {
     y_true: Rows<'a>,
@@ -54,19 +54,11 @@ impl<'a> PairPlan<'a> {
             }
             _ => self.tally::<i64>(machine, &numbers, ignored),
         }?;
-        let mut highest = 0;
-        cells.for_each_place(|(row, column)| highest = highest.max(row).max(column))?;
-        let mut occurs = memory::filled([false; 2], highest as usize + 1)?;
-        cells.for_each_place(|(row, column)| {
-            (occurs[row as usize][0], occurs[column as usize][1]) = (true, true)
-        })?;
+        let occurs = cells.occurring()?;
         let labels = |side: usize| {
             let mut keys = Vec::new();
             for (number, _) in (0..).zip(&occurs).filter(|(_, sides)| sides[side]) {
                 memory::push(&mut keys, (numbers.key(number), number))?;
-            }
-            if keys.len() > MAX_CLASSES + 1 {
-                return Err(Error::TooManyClasses);
             }
             keys.sort_unstable();
             memory::collect(

@@ -10,7 +10,7 @@ use super::window::{Span, Window};
 use super::{Cell, Cells, Runs};
 use crate::dtype::Key;
 use crate::simd::{Backend, dispatch};
-use crate::{BLOCK, Result};
+use crate::{BLOCK, MAX_CLASSES, Result};
 
 const MOST_WINDOW_BYTES: usize = 16 << 20;
 /// Clearing and reading a window costs about as much as listing a row does for this many cells.
@@ -124,6 +124,10 @@ impl<'n, K: Key> Tally<'n, K> {
     fn add_run(&mut self, cells: Arc<Cells>) -> Result<()> {
         if self.runs.is_untidy() {
             let sum = std::mem::take(&mut self.runs).sum()?;
+            // A column of ids is refused now, not after all of it has been read.
+            if sum.len() > MAX_CLASSES {
+                sum.occurring()?;
+            }
             self.runs.push(sum);
         }
         self.runs.push(cells);

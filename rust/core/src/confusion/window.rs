@@ -1,11 +1,13 @@
 //! A dense table over a range of keys on each side: `table[first, second] += 1`, or `+= weight`.
 //!
-//! - Both ranges are powers of two long. So a vector of cells costs a shift and an OR, and one more OR
+//! - Both ranges are powers of two long. So a vector of cells costs two products and an OR, and one more OR
 //!   over the whole block shows that no pair lies outside.
 //! - A small table is kept several times over, and neighbouring rows go to different copies. Otherwise a
 //!   run of equal pairs, as in an image's mask, would make each addition wait for the one before.
 //! - Memory's ports bound the additions, so one load fetches the places of two or four.
 //! - Weights are added as 128-bit fixed-point integers, which is exact.
+
+use std::hint::black_box;
 
 use super::Cells;
 use super::KeyNumbers;
@@ -68,13 +70,15 @@ impl<K: Key> Window<K> {
     fn locate(&mut self, backend: Backend, [firsts, seconds]: [&[K]; 2]) -> Option<usize> {
         let ([down, across], count) = (self.spans, firsts.len().min(seconds.len()));
         let (top, left) = (K::wrapping(down.first), K::wrapping(across.first));
-        let (shifts, places) = ([across.bits + self.copy_bits, self.copy_bits], &mut self.places.0[..count]);
+        // Knowing that these are powers of two, the optimiser would turn the products back into shifts.
+        let steps = black_box([1 << (across.bits + self.copy_bits), 1 << self.copy_bits]);
+        let places = &mut self.places.0[..count];
         let (rows, columns) = dispatch!(backend, _ => {
             let (mut rows, mut columns) = (K::default(), K::default());
             for ((place, &first), &second) in places.iter_mut().zip(firsts).zip(seconds) {
                 let (row, column) = (first.wrapping_sub(top), second.wrapping_sub(left));
                 (rows, columns) = (rows | row, columns | column);
-                *place = K::place([row, column], shifts);
+                *place = K::place([row, column], steps);
             }
             (rows, columns)
         });
