@@ -44,7 +44,7 @@ def longest_stall(call: Call) -> float:
 
 
 def time_to_stop(call: Call, after: float) -> float:
-    """From a signal that raises `KeyboardInterrupt`, sent `after` seconds into the call, until it is caught."""
+    """From a signal like Ctrl-C's, sent `after` seconds into the call, until it is caught."""
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     start = time.perf_counter()
     signal.setitimer(signal.ITIMER_REAL, after)

@@ -74,6 +74,8 @@ impl<K: Key> Window<K> {
         let steps = black_box([1 << (across.bits + self.copy_bits), 1 << self.copy_bits]);
         let places = &mut self.places.0[..count];
         let (rows, columns) = dispatch!(backend, _ => {
+            // Read in the loop, the 64 bits of `steps` would set the width of its lanes.
+            let (top, left, steps) = (top, left, steps);
             let (mut rows, mut columns) = (K::default(), K::default());
             for ((place, &first), &second) in places.iter_mut().zip(firsts).zip(seconds) {
                 let (row, column) = (first.wrapping_sub(top), second.wrapping_sub(left));
