@@ -55,7 +55,9 @@ fuzz-decoder:
 demo: build
 	$(BIN)/infometrics report examples/digits_predictions.csv
 
-bench: build peers
+# The C loops need gcc and glibc.
+bench: build
+	$(BIN)/python -m pip install --quiet --group bench
 	set -e; for script in benchmarks/bench_*.py; do $(BIN)/python $$script; done
 
 # Wheels and other CPUs; docs/platforms.md says what each target needs.

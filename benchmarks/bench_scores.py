@@ -1,6 +1,8 @@
 """Our time and error beside each peer's, on one thread, in one interleaved run.
 
 python benchmarks/bench_scores.py [WORDS...] [--chart OUT.png]
+
+Words pick workloads by name: `bench_scores.py KL binary` runs those alone.
 """
 
 import argparse
@@ -22,12 +24,11 @@ OURS, READ = "infometrics", "one read"
 class Result:
     name: str
     seconds: dict[str, float]
-    errors: dict[str, float]
-    goal: float
+    errors: dict[str, str]
 
     @property
     def peer(self) -> str:
-        return min(self.errors.keys() - {OURS}, key=self.seconds.__getitem__)
+        return min(self.seconds.keys() - {OURS, READ}, key=self.seconds.__getitem__)
 
     @property
     def ratio(self) -> float:
@@ -36,51 +37,44 @@ class Result:
 
 def measure(name: str, workload: "Workload") -> Result:
     calls = {OURS: workload.ours, **workload.peers}
-    errors = {who: abs(float(call()) / workload.exact - 1) for who, call in calls.items()}
+    errors = {who: workload.error(calls[who]()) for who in (calls if workload.same_answer else [OURS])}
     # An integer maximum is the quickest full read that NumPy offers.
     words = [array.ravel("K").view("u4") for array in workload.inputs]
     seconds = race({**calls, READ: lambda: [array.max() for array in words]}, rounds=15)
-    return Result(name, seconds, errors, workload.goal)
+    return Result(name, seconds, errors)
 
 
 def print_summary(results: list[Result]) -> None:
-    header = [
-        "workload",
-        "time",
-        "× a read",
-        "error",
-        "fastest peer",
-        "its time",
-        "its error",
-        "ratio",
-        "goal",
-    ]
+    from peers import CHECKING
+
+    header = ["workload", "time", "× a read", "error", "fastest peer", "its time", "its error", "ratio"]
     rows = [
         [
             result.name,
             duration(result.seconds[OURS]),
             f"{result.seconds[OURS] / result.seconds[READ]:.1f}",
-            f"{result.errors[OURS]:.0e}",
-            result.peer,
+            result.errors[OURS],
+            result.peer + ("" if result.peer in CHECKING else " †"),
             duration(result.seconds[result.peer]),
-            f"{result.errors[result.peer]:.0e}",
+            result.errors.get(result.peer, ""),
             f"{result.ratio:.2f}×",
-            f"{result.goal:g}×" + ("" if result.ratio >= result.goal else ", missed"),
         ]
         for result in results
     ]
     print_table(header, rows)
+    print("† This peer checks nothing, except that some notice a label that is out of range.")
 
 
 def draw(results: list[Result], path: str) -> None:
     from matplotlib.figure import Figure
 
     shown = [result for result in reversed(results) if not result.peer.startswith("ours")]
+    ratios = [result.ratio for result in shown]
     figure = Figure(figsize=(9, 0.34 * len(shown) + 1), layout="constrained")
     axes = figure.subplots()
-    bars = axes.barh([result.name for result in shown], [result.ratio - 1 for result in shown], left=1)
+    bars = axes.barh([result.name for result in shown], [ratio - 1 for ratio in ratios], left=1)
     axes.bar_label(bars, [f"{result.ratio:.1f}× {result.peer}" for result in shown], padding=3, fontsize=9)
-    axes.set(xscale="log", xlim=(0.8, 5 * max(result.ratio for result in shown)))
+    axes.set(xscale="log", xlim=(0.8 * min(1, *ratios), 5 * max(ratios)))
     axes.set_xlabel("times as fast as the fastest peer, on one thread")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.axvline(1, color="black", linewidth=0.8)
@@ -98,7 +92,8 @@ def main() -> None:
     import infometrics
     from workloads import workloads
 
-    peers = ", ".join(f"{name} {version(name)}" for name in ("torch", "jax", "numpy", "scikit-learn"))
+    packages = ("torch", "jax", "onnxruntime", "numba", "numpy", "scikit-learn")
+    peers = ", ".join(f"{name} {version(name)}" for name in packages)
     print(f"{infometrics.build_info()}; {peers}\nErrors are relative, of the mean.\n")
     results = []
     for name, build in workloads():
@@ -110,8 +105,7 @@ def main() -> None:
         result = measure(name, workload)
         pin_to_one_cpu()
         results.append(result)
-        errors = {who: f"{error:.0e}" for who, error in result.errors.items()}
-        rows = [[who, duration(seconds), errors.get(who, "")] for who, seconds in result.seconds.items()]
+        rows = [[who, duration(time), result.errors.get(who, "")] for who, time in result.seconds.items()]
         print_table([name, "time", "error"], rows)
     print_summary(results)
     if arguments.chart:
