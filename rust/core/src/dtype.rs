@@ -28,6 +28,7 @@ impl Dtype {
         with_stored!(self, E => size_of::<E>())
     }
 
+    #[inline(always)]
     pub fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
     }
@@ -49,6 +50,20 @@ pub trait Stored: Copy + 'static {
     fn key(self) -> i64;
     /// The value as a class index, and whether it is a whole number below `count` (at most 2^24).
     fn index(self, count: u32) -> (u32, bool);
+
+    /// The value if it is a whole number below 2^24, and otherwise some number from 2^24 up.
+    #[inline(always)]
+    fn index_or_large(self) -> u32 {
+        let key = self.key();
+        match Self::DTYPE {
+            dtype if dtype.is_float() => {
+                let (index, is_index) = self.index(1 << 24);
+                if is_index { index } else { u32::MAX }
+            }
+            Dtype::I64 | Dtype::U64 => key as u32 | 0_u32.wrapping_sub(u32::from((key >> 32) as u32 != 0)),
+            _ => key as u32,
+        }
+    }
 }
 
 /// A NumPy bool, which can hold any byte.

@@ -3,7 +3,7 @@
 //! Another thread may write to the array meanwhile, so nothing read here is trusted as an index
 //! until the copy of it has been checked.
 
-use std::ops::Range;
+use std::{marker::PhantomData, ops::Range};
 
 use super::{Address, Axis};
 use crate::dtype::{Dtype, Format, Key, Stored, with_stored};
@@ -18,6 +18,13 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
+    #[inline(always)]
+    pub(crate) fn of<E: Stored>(values: &'a [E]) -> Self {
+        let (start, format) =
+            (Address(values.as_ptr().cast(), PhantomData), Format { dtype: E::DTYPE, swapped: false });
+        Self { start, format, axis: Axis { len: values.len(), stride: size_of::<E>() as isize } }
+    }
+
     pub fn len(&self) -> usize {
         self.axis.len
     }
@@ -44,18 +51,18 @@ impl<'a> Run<'a> {
         self
     }
 
-    /// The elements in place, if they are an aligned array of `E`, the type that `dtype` names.
+    /// The elements in place, if they are an aligned array of `E`.
     #[inline]
-    pub(super) fn as_slice<E>(&self, dtype: Dtype) -> Option<&'a [E]> {
+    pub(crate) fn as_slice<E: Stored>(&self) -> Option<&'a [E]> {
         let start = self.start.0.cast::<E>();
-        let plain = self.format.dtype == dtype && self.is_packed::<E>() && start.is_aligned();
+        let plain = self.format.dtype == E::DTYPE && self.is_packed::<E>() && start.is_aligned();
         // SAFETY: the run is `len` adjacent, aligned, readable numbers of type `E`.
         plain.then(|| unsafe { std::slice::from_raw_parts(start, self.axis.len) })
     }
 
     #[inline]
     pub(crate) fn as_reals<T: Real>(&self) -> Option<&'a [T]> {
-        self.as_slice(T::DTYPE)
+        self.as_slice()
     }
 
     #[inline(always)]
@@ -79,23 +86,23 @@ impl<'a> Run<'a> {
         with_stored!(self.format.dtype, E => self.get::<E>(index).key())
     }
 
-    /// Fills `out` from the first elements, and says whether `convert` accepted them all.
+    /// Fills `out` from the first elements, and gives the highest `rank` among the results.
     #[inline(always)]
-    fn map<E: Stored, O>(&self, backend: Backend, out: &mut [O], convert: impl Fn(E) -> (O, bool)) -> bool {
+    fn map<E: Stored, O: Copy>(
+        &self,
+        backend: Backend,
+        out: &mut [O],
+        convert: impl Fn(E) -> O,
+        rank: impl Fn(O) -> u32,
+    ) -> u32 {
         assert!(out.len() <= self.axis.len && self.format.dtype == E::DTYPE);
-        if self.is_packed::<E>() {
-            let start = self.start.0.cast::<E>();
-            // SAFETY: `out` is no longer than the run, whose elements are adjacent.
-            return dispatch!(backend, _ => unsafe { map_packed(start, out, convert) });
-        }
-        let mut accepted = true;
         let run = *self;
-        for (index, slot) in out.iter_mut().enumerate() {
-            let (value, good) = convert(run.get(index));
-            *slot = value;
-            accepted &= good;
+        if self.is_packed::<E>() {
+            // SAFETY: `out` is no longer than the run, whose elements are adjacent.
+            let element = move |index| unsafe { run.start.0.cast::<E>().add(index).read_unaligned() };
+            return dispatch!(backend, _simd => fill(out, move |index| convert(element(index)), rank));
         }
-        accepted
+        fill(out, |index| convert(run.get(index)), rank)
     }
 
     pub(crate) fn read<T: Real>(&self, backend: Backend, out: &mut [T]) {
@@ -103,7 +110,7 @@ impl<'a> Run<'a> {
             return out.fill(T::of(self.value(0)));
         }
         #[cfg(target_arch = "x86_64")]
-        if let Backend::Avx2(_) = backend
+        if backend.avx2().is_some()
             && self.format.dtype == Dtype::F16
             && self.is_packed::<u16>()
             && (8..=self.axis.len).contains(&out.len())
@@ -113,35 +120,33 @@ impl<'a> Run<'a> {
             return unsafe { read_float16_f16c(self.start.0.cast(), out) };
         }
         with_stored!(self.format.dtype, E => {
-            self.map(backend, out, #[inline(always)] |stored: E| (T::of(stored.value()), true))
+            self.map(backend, out, #[inline(always)] |stored: E| T::of(stored.value()), |_| 0)
         });
     }
 
     pub(super) fn read_keys<K: Key>(&self, backend: Backend, out: &mut [K]) {
         with_stored!(self.format.dtype, E => {
-            self.map(backend, out, #[inline(always)] |stored: E| (K::wrapping(stored.key()), true))
+            self.map(backend, out, #[inline(always)] |stored: E| K::wrapping(stored.key()), |_| 0)
         });
     }
 
     /// Reads class indices. True means that every one is a whole number below `count`.
     pub(crate) fn read_indices(&self, backend: Backend, count: u32, out: &mut [u32]) -> bool {
         with_stored!(self.format.dtype, E => {
-            self.map(backend, out, #[inline(always)] move |stored: E| stored.index(count))
+            self.map(backend, out, E::index_or_large, |index| index) < count
         })
     }
 }
 
-/// Safety: `out.len()` elements at `start` are readable.
+/// A maximum vectorises much better than a test of each element.
 #[inline(always)]
-unsafe fn map_packed<E, O>(start: *const E, out: &mut [O], convert: impl Fn(E) -> (O, bool)) -> bool {
-    let mut accepted = true;
+fn fill<O: Copy>(out: &mut [O], value_at: impl Fn(usize) -> O, rank: impl Fn(O) -> u32) -> u32 {
+    let mut highest = 0;
     for (index, slot) in out.iter_mut().enumerate() {
-        // SAFETY: by this function's contract.
-        let (value, good) = convert(unsafe { start.add(index).read_unaligned() });
-        *slot = value;
-        accepted &= good;
+        *slot = value_at(index);
+        highest = highest.max(rank(*slot));
     }
-    accepted
+    highest
 }
 
 /// Safety: `out.len()` elements at `start`, at least 8, are readable.

@@ -98,7 +98,7 @@ impl<'a> Rows<'a> {
     where
         'a: 'b,
     {
-        let direct = self.grid_from(first).column(0).as_slice::<K>(K::DTYPE);
+        let direct = self.grid_from(first).column(0).as_slice::<K>();
         if let Some(keys) = direct.and_then(|keys| keys.get(..buffer.len())) {
             return keys;
         }

@@ -8,7 +8,9 @@
 //!
 //! The terms have both signs and nearly cancel, so accuracy needs as much care as speed:
 //!
-//! - For probabilities, one logarithm of p / q is both quicker and more exact than two logarithms.
+//! - For probabilities, one logarithm of p / q is both quicker and more exact than two logarithms. The
+//!   same pass makes the quick check of both rows, so they are read from memory once. Only a row that
+//!   fails it is read again.
 //! - For logits, no probability is formed. The two sums of exponentials and the weighted gaps between
 //!   the logits come from one pass, and the row takes a single logarithm.
 //! - The sums are `tight`: they are added in shorter runs, since their errors are not small beside their
@@ -21,7 +23,7 @@ use fearless_simd::prelude::*;
 
 use super::logits::{MASKED, maximum};
 use super::probabilities::{Check, as_read};
-use crate::simd::{Real, exp, keep, ln};
+use crate::simd::{Real, Vector, exp, half_ln_of_normal, keep, ln};
 use crate::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS};
 
 /// With a and b the shifted logits of p and q: KL = Σ exp(a) (a - b) / Zp + ln(Zq / Zp).
@@ -67,28 +69,58 @@ impl Kernel for LogitDivergence {
     }
 }
 
-/// Σ p ln(p / q). One logarithm of the ratio is both quicker and more exact than two.
+/// Σ p ln(p / q).
 #[derive(Clone, Copy)]
 pub struct ProbabilityDivergence(pub Check);
+
+/// Adds half of p ln(p / q) to `sum`, and keeps the largest ratio.
+#[inline(always)]
+fn add_term<S: Simd, T: Real>(
+    sum: &mut Vector<S, T>,
+    steepest: &mut Vector<S, T>,
+    [p, q]: [Vector<S, T>; 2],
+) {
+    // This floor also replaces 0 / 0. Only a p that is 0 or subnormal meets it, and that term is negligible.
+    let (ratio, floor) = (p / q, Vector::<S, T>::splat(p.token(), T::of(T::SMALLEST_NORMAL)));
+    // Only x86's maximum gives its second operand in place of a NaN.
+    let ratio = if cfg!(target_arch = "x86_64") {
+        ratio.max(floor)
+    } else {
+        ratio.simd_gt(floor).select(ratio, floor)
+    };
+    *steepest = steepest.max(ratio);
+    *sum = p.mul_add(half_ln_of_normal::<S, T>(ratio), *sum);
+}
 
 impl Kernel for ProbabilityDivergence {
     #[inline(always)]
     fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
-        let sound = self.0.passes(rows, TARGETS) & self.0.passes(rows, SCORES);
-        let (one, mut steepest) = (rows.splat(1.0), rows.splat(0.0));
-        let pass = Pass { tight: true, ..Pass::over([(TARGETS, 0.0), (SCORES, 0.0)], Fetch::Next) };
-        let [sum] = rows.sum(
+        let (mut top, mut steepest) = (rows.no_bits(), rows.splat(0.0));
+        let pass = Pass { tight: true, ..Pass::over([(TARGETS, 0.0), (SCORES, 0.0)], Fetch::Ahead) };
+        let [mut half, sum_p, sum_q] = rows.sum(
             pass,
             #[inline(always)]
-            |[sum], [p, q]| {
-                let (p, q) = (as_read::<S, T>(p), as_read::<S, T>(q));
-                let ratio = p.simd_gt(T::of(0.0)).select(p / q, one);
-                steepest = steepest.max(ratio);
-                *sum = p.mul_add(ln::<S, T>(ratio), *sum);
+            |[half, sum_p, sum_q], [p, q]| {
+                top = top.max(p.to_bits().max(q.to_bits()));
+                *sum_p += p;
+                *sum_q += q;
+                add_term::<S, T>(half, &mut steepest, [p, q]);
             },
         );
+        let mut sound = self.0.passes_as_stored(rows, top, sum_p) & self.0.is_near_one::<S, T>(sum_q);
+        if sound.any_false() {
+            sound |= self.0.passes(rows, TARGETS) & self.0.passes(rows, SCORES);
+            steepest = rows.splat(0.0);
+            [half] = rows.sum(
+                Pass { fetch: Fetch::Nothing, ..pass },
+                #[inline(always)]
+                |[half], [p, q]| {
+                    add_term::<S, T>(half, &mut steepest, [as_read::<S, T>(p), as_read::<S, T>(q)])
+                },
+            );
+        }
         let moderate = rows.everywhere(steepest.simd_lt(T::of(1e30)));
-        let mut figures = Figures::new(keep::<S, T>(sum.simd_gt(T::of(0.0)), sum), sound & moderate);
+        let mut figures = Figures::new(keep::<S, T>(half.simd_gt(T::of(0.0)), half + half), sound & moderate);
         if moderate.any_false() {
             let unexpected = rows.any(
                 pass.operands,

@@ -116,6 +116,26 @@ struct Others<S: Simd, T: Real> {
     top: Vector<S, T>,
 }
 
+impl<S: Simd, T: Real> Others<S, T> {
+    #[inline(always)]
+    fn sum(rows: &mut impl Sweep<S, T>, shift: Vector<S, T>, far: Mask<S, T>, fetch: Fetch) -> Self {
+        let (mut marks, mut top) = (rows.no_bits(), rows.splat(MASKED));
+        let [sum] = rows.sum(
+            Pass { without_true_class: true, ..Pass::over([(SCORES, MASKED)], fetch) },
+            #[inline(always)]
+            |[sum], [logit]| {
+                top = top.max(logit);
+                let term = exp::<S, T>(logit - shift);
+                marks |= term.marks;
+                *sum = term.add_to(*sum);
+            },
+        );
+        let in_domain = rows.everywhere(Exponential::<S, T>::in_domain(marks));
+        let sound = in_domain & sum.simd_lt(T::of(FAR_SUM)) & shift.is_finite();
+        Self { sum, shift, far, sound, top: rows.largest(top) }
+    }
+}
+
 impl<const DECIDES: bool> IndexLogits<DECIDES> {
     pub fn new(cap: f64) -> Self {
         Self { cap, met_far_row: false }
@@ -123,36 +143,25 @@ impl<const DECIDES: bool> IndexLogits<DECIDES> {
 
     #[inline(always)]
     fn others<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Others<S, T> {
-        let picked = rows.picked();
-        let (mut shift, mut far) = (picked, Mask::<S, T>::splat(rows.simd(), false));
+        let (picked, mut far) = (rows.picked(), Mask::<S, T>::splat(rows.simd(), false));
+        // The usual case has a pass of its own, which then has the registers to itself.
+        if !self.met_far_row {
+            let others = Others::sum(rows, picked, far, Fetch::Ahead);
+            if others.sound.all_true() {
+                return others;
+            }
+            (far, self.met_far_row) = (!others.sound, true);
+        }
+        let highest = maximum(rows, SCORES);
+        far |= (highest - picked).simd_gt(T::of(FAR_GAP));
         loop {
-            if self.met_far_row {
-                let highest = maximum(rows, SCORES);
-                far |= (highest - picked).simd_gt(T::of(FAR_GAP));
-                shift = far.select(highest, picked);
+            let others = Others::sum(rows, far.select(highest, picked), far, Fetch::Next);
+            // A far row is unsound only with its first shift. An invalid row is unsound with both.
+            if (others.sound | far).all_true() {
+                let overflows = (others.shift - picked).simd_eq(T::of(f64::INFINITY)) & picked.is_finite();
+                return Others { sound: others.sound & !overflows, ..others };
             }
-            let (mut marks, mut top) = (rows.no_bits(), rows.splat(MASKED));
-            let fetch = if self.met_far_row { Fetch::Next } else { Fetch::Ahead };
-            let [sum] = rows.sum(
-                Pass { without_true_class: true, ..Pass::over([(SCORES, MASKED)], fetch) },
-                #[inline(always)]
-                |[sum], [logit]| {
-                    top = top.max(logit);
-                    let term = exp::<S, T>(logit - shift);
-                    marks |= term.marks;
-                    *sum = term.add_to(*sum);
-                },
-            );
-            // A far row fails this test only with its first shift. An invalid row fails it with both.
-            let sound = rows.everywhere(Exponential::<S, T>::in_domain(marks))
-                & sum.simd_lt(T::of(FAR_SUM))
-                & shift.is_finite();
-            if (sound | far).all_true() {
-                let overflows = (shift - picked).simd_eq(T::of(f64::INFINITY)) & picked.is_finite();
-                return Others { sum, shift, far, sound: sound & !overflows, top: rows.largest(top) };
-            }
-            far |= !sound;
-            self.met_far_row = true;
+            far |= !others.sound;
         }
     }
 }
@@ -160,6 +169,8 @@ impl<const DECIDES: bool> IndexLogits<DECIDES> {
 impl<const DECIDES: bool> Kernel for IndexLogits<DECIDES> {
     const DECIDES: bool = DECIDES;
     const PICKS: bool = true;
+    const OMITS_TRUE_CLASS: bool = true;
+    const READS_IN_PLACE: bool = true;
 
     #[inline(always)]
     fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {

@@ -12,7 +12,7 @@
 use fearless_simd::{Avx2, f32x8, prelude::*, u32x8};
 
 use super::soft::SoftProbabilities;
-use crate::simd::{Backend, four_columns, half_ln_of_normal, prefetch};
+use crate::simd::{four_columns, half_ln_of_normal, prefetch};
 use crate::sweep::{Block, RUN, SCORES, TARGETS};
 
 const ROWS: usize = 8;
@@ -25,8 +25,8 @@ pub fn try_score(kernel: SoftProbabilities, block: &Block, losses: &mut [f32]) -
         let rest = block.operands[operand]?.grid_from(block.rows.start).flat()?.as_reals::<f32>()?;
         rest.get(..count * block.width())
     };
-    let (Backend::Avx2(avx2), Some(scores), Some(targets), ROWS..) =
-        (block.backend, cells(SCORES), cells(TARGETS), count)
+    let (Some(avx2), Some(scores), Some(targets), ROWS..) =
+        (block.backend.avx2(), cells(SCORES), cells(TARGETS), count)
     else {
         return false;
     };

@@ -102,6 +102,6 @@ fn the_avx2_shortcut_takes_plain_rows_and_no_others() {
         super::soft_avx2::try_score(kernel, &block, &mut [0.0; 9])
     };
     for width in 4..=16 {
-        assert_eq!([is_taken(width, 1e-3), is_taken(width, 0.0)], [backend.name() == "avx2", false]);
+        assert_eq!([is_taken(width, 1e-3), is_taken(width, 0.0)], [backend.avx2().is_some(), false]);
     }
 }

@@ -72,12 +72,19 @@ impl Plan<'_> {
     }
 
     fn run_kernel<T: Real>(&self, block: &Block, buffers: &mut Buffers<T>) {
-        let (width, Buffers { picks, outputs, .. }) = (block.width(), &mut *buffers);
+        let (width, Buffers { staging, outputs, .. }) = (block.width(), &mut *buffers);
         let check = Check::new(width, self.validate);
         match (self.quantity, self.from_logits) {
             (Quantity::CrossEntropy, _) => self.run_cross_entropy(block, check, buffers),
             (Quantity::Binary { .. }, from_logits) => {
-                elementwise::binary(block, block.classes, from_logits, self.cap, picks, &mut outputs.loss);
+                elementwise::binary(
+                    block,
+                    block.classes,
+                    from_logits,
+                    self.cap,
+                    &mut staging.0,
+                    &mut outputs.loss,
+                );
             }
             (Quantity::Entropy, true) => block.sweep(LogitEntropy { width }, buffers),
             (Quantity::Entropy, false) => block.sweep(ProbabilityEntropy(check), buffers),

@@ -157,7 +157,7 @@ impl Plan<'_> {
                 classes,
                 has_classes: true,
             };
-            elementwise::binary(&block, classes, self.from_logits, self.cap, &mut buffers.picks, out);
+            elementwise::binary(&block, classes, self.from_logits, self.cap, &mut buffers.staging.0, out);
         }
         let unweighted = self.selection.weights.is_none();
         let costs = if_positive.0.iter().zip(&if_negative.0);

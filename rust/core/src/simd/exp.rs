@@ -4,7 +4,7 @@ use std::f64::consts::{LN_2, LOG2_E};
 
 use fearless_simd::prelude::*;
 
-use super::real::{Bits, Mask, Real, Vector, polynomial, splat};
+use super::real::{Bits, Mask, Real, Vector, abreast, polynomial, splat};
 
 /// exp(x) = `fraction` × `power`, left unmultiplied so that adding it to a sum is one instruction.
 #[derive(Clone, Copy)]
@@ -51,6 +51,18 @@ fn rounder<S: Simd, T: Real>(simd: S) -> Vector<S, T> {
 /// error of a normal result is under 5e-7 (3e-14), and under 2.5e-7 (2e-15) for |x| < 20.
 #[inline(always)]
 pub fn exp<S: Simd, T: Real>(x: Vector<S, T>) -> Exponential<S, T> {
+    let (argument, rounded, r) = reduce::<S, T>(x);
+    Exponential {
+        fraction: polynomial::<S, T>(T::EXP, r).mul_add(r, T::of(1.0)),
+        power: Vector::<S, T>::from_bits(rounded.to_bits() << T::FRACTION_BITS),
+        argument,
+        marks: rounded.to_bits(),
+    }
+}
+
+/// Splits x into n ln 2 + r. Gives x raised to the bottom of the domain, n + `rounder`, and r.
+#[inline(always)]
+fn reduce<S: Simd, T: Real>(x: Vector<S, T>) -> (Vector<S, T>, Vector<S, T>, Vector<S, T>) {
     let simd = x.token();
     let level = simd.level();
     let bottom = splat::<S, T>(simd, -f64::from(T::EXPONENT_BIAS) * LN_2);
@@ -65,12 +77,7 @@ pub fn exp<S: Simd, T: Real>(x: Vector<S, T>) -> Exponential<S, T> {
         const LEADING: f64 = 355.0 / 512.0;
         n.mul_add(T::of(LEADING - LN_2), n.mul_add(T::of(-LEADING), argument))
     };
-    Exponential {
-        fraction: polynomial::<S, T>(T::EXP, r).mul_add(r, T::of(1.0)),
-        power: Vector::<S, T>::from_bits(rounded.to_bits() << T::FRACTION_BITS),
-        argument,
-        marks: rounded.to_bits(),
-    }
+    (argument, rounded, abreast::<S, T>(r))
 }
 
 #[inline(always)]

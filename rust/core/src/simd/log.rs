@@ -10,7 +10,7 @@ use fearless_simd::prelude::*;
 use super::real::{Mask, Real, Vector, keep, polynomial, splat};
 
 /// Below this, ln(1 + x) rounds to x, whose last bit halving could lose.
-const NEGLIGIBLE: f64 = 1e-20;
+pub const NEGLIGIBLE: f64 = 1e-20;
 
 /// The power of two P with x / P in [√½, √2), for a normal x > 0.
 #[inline(always)]
@@ -20,26 +20,55 @@ fn nearest_power<S: Simd, T: Real>(x: Vector<S, T>) -> Vector<S, T> {
     Vector::<S, T>::from_bits((x.to_bits() + carry) & splat::<S, T>(simd, f64::INFINITY).to_bits())
 }
 
-/// Half of ln(x / 2^`scaled_by`), where x is `above` its nearest `power`.
-#[inline(always)]
-fn assemble<S: Simd, T: Real>(
-    x: Vector<S, T>,
+/// A logarithm after its division. A loop may store this and finish it in another loop.
+#[derive(Clone, Copy)]
+pub struct Halfway<S: Simd, T: Real> {
+    s: Vector<S, T>,
     power: Vector<S, T>,
-    above: Vector<S, T>,
-    scaled_by: u32,
-) -> Vector<S, T> {
-    let s = above / (x + power);
-    let square = s * s;
-    let (exponent, unit) = T::exponent_of(power, scaled_by);
-    let leading = exponent.mul_add(T::of(LN_2 / 2.0 / unit), s);
-    polynomial::<S, T>(T::ATANH, square).mul_add(square * s, leading)
 }
 
-/// ln((`whole` + `part`) / 2^`scaled_by`) as if the sum were not rounded, which matters near 1.
+impl<S: Simd, T: Real> Halfway<S, T> {
+    /// For a normal x.
+    #[inline(always)]
+    fn of(x: Vector<S, T>) -> Self {
+        let power = nearest_power::<S, T>(x);
+        Self { s: (x - power) / (x + power), power }
+    }
+
+    /// For a normal x = `whole` + `part`, as if that sum were not rounded, which matters near 1.
+    #[inline(always)]
+    pub fn of_sum(whole: Vector<S, T>, part: Vector<S, T>) -> Self {
+        let power = nearest_power::<S, T>(whole + part);
+        Self { s: ((whole - power) + part) / ((whole + part) + power), power }
+    }
+
+    /// Fills two vectors' worth of `place`.
+    #[inline(always)]
+    pub fn store(self, place: &mut [T]) {
+        self.s.store_slice(&mut place[..T::LANES]);
+        self.power.store_slice(&mut place[T::LANES..]);
+    }
+
+    #[inline(always)]
+    pub fn load(simd: S, place: &[T]) -> Self {
+        let (s, power) = place.split_at(T::LANES);
+        Self { s: Vector::<S, T>::from_slice(simd, s), power: Vector::<S, T>::from_slice(simd, power) }
+    }
+
+    /// Half of ln(x / 2^`scaled_by`).
+    #[inline(always)]
+    pub fn half_ln(self, scaled_by: u32) -> Vector<S, T> {
+        let (s, square) = (self.s, self.s * self.s);
+        let (exponent, unit) = T::exponent_of(self.power, scaled_by);
+        let leading = exponent.mul_add(T::of(LN_2 / 2.0 / unit), s);
+        polynomial::<S, T>(T::ATANH, square).mul_add(square * s, leading)
+    }
+}
+
+/// ln((`whole` + `part`) / 2^`scaled_by`).
 #[inline(always)]
 fn ln_of_sum<S: Simd, T: Real>(whole: Vector<S, T>, part: Vector<S, T>, scaled_by: u32) -> Vector<S, T> {
-    let power = nearest_power::<S, T>(whole + part);
-    assemble::<S, T>(whole + part, power, (whole - power) + part, scaled_by) * T::of(2.0)
+    Halfway::<S, T>::of_sum(whole, part).half_ln(scaled_by) * T::of(2.0)
 }
 
 /// x × 2^`T::FRACTION_BITS` for x >= +0, which is normal even if x is subnormal.
@@ -60,15 +89,13 @@ fn infinite_at_zero<S: Simd, T: Real>(x: Vector<S, T>, log: Vector<S, T>) -> Vec
 #[inline(always)]
 pub fn half_ln<S: Simd, T: Real>(x: Vector<S, T>) -> Vector<S, T> {
     let x = lifted::<S, T>(x);
-    let power = nearest_power::<S, T>(x);
-    infinite_at_zero::<S, T>(x, assemble::<S, T>(x, power, x - power, T::FRACTION_BITS))
+    infinite_at_zero::<S, T>(x, Halfway::<S, T>::of(x).half_ln(T::FRACTION_BITS))
 }
 
 /// The same bits as `half_ln`, more quickly, where x is normal.
 #[inline(always)]
 pub fn half_ln_of_normal<S: Simd, T: Real>(x: Vector<S, T>) -> Vector<S, T> {
-    let power = nearest_power::<S, T>(x);
-    assemble::<S, T>(x, power, x - power, 0)
+    Halfway::<S, T>::of(x).half_ln(0)
 }
 
 /// ln x for x in [0, 2^100].

@@ -1,9 +1,10 @@
 //! Run-time choice of instruction set, and the vector arithmetic written once for all of them.
 //!
-//! Every back end computes on the same logical lanes, so those with fused multiply-add (AVX2 and
-//! NEON) give the same bits. A function that is generic over `Simd` must be `#[inline(always)]`
-//! up to the nearest `dispatch!`, or it silently loses the instruction set.
+//! Every back end computes on the same logical lanes, so those with fused multiply-add (AVX2,
+//! AVX-512 and NEON) give the same bits. A function that is generic over `Simd` must be
+//! `#[inline(always)]` up to the nearest `dispatch!`, or it silently loses the instruction set.
 
+mod bfloat16;
 mod coefficients;
 mod exp;
 mod log;
@@ -14,9 +15,10 @@ mod transpose;
 
 use fearless_simd::Level;
 
+pub(crate) use bfloat16::load_bfloat16;
 pub(crate) use exp::{Exponential, exp};
-pub(crate) use log::{half_ln, half_ln_of_normal, ln, ln_1p, ln_either};
-pub(crate) use real::{Bits, Mask, Real, Vector, keep, load, splat};
+pub(crate) use log::{Halfway, NEGLIGIBLE, half_ln, half_ln_of_normal, ln, ln_1p, ln_either};
+pub(crate) use real::{Bits, Mask, Real, Vector, at_most, keep, lane_numbers, load, splat};
 pub(crate) use transpose::Transposition;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use transpose::four_columns;
@@ -31,6 +33,8 @@ type Baseline = fearless_simd::Fallback;
 /// An instruction set that this CPU is known to have.
 #[derive(Clone, Copy, Debug)]
 pub enum Backend {
+    #[cfg(target_arch = "x86_64")]
+    Avx512(fearless_simd::Avx512),
     #[cfg(target_arch = "x86_64")]
     Avx2(fearless_simd::Avx2),
     #[cfg(target_arch = "aarch64")]
@@ -47,6 +51,7 @@ impl Backend {
         let mut found = Vec::new();
         #[cfg(target_arch = "x86_64")]
         {
+            found.extend(level.as_avx512().map(Self::Avx512));
             found.extend(level.as_avx2().map(Self::Avx2));
             found.extend(level.as_sse2().map(Self::Portable));
         }
@@ -71,8 +76,21 @@ impl Backend {
         })
     }
 
+    /// The proof of AVX2, which a CPU with AVX-512 has as well.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub(crate) fn avx2(self) -> Option<fearless_simd::Avx2> {
+        match self {
+            Self::Avx512(avx512) => Level::Avx512(avx512).as_avx2(),
+            Self::Avx2(avx2) => Some(avx2),
+            Self::Portable(_) => None,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(_) => "avx512",
             #[cfg(target_arch = "x86_64")]
             Self::Avx2(_) => "avx2",
             #[cfg(target_arch = "aarch64")]
@@ -84,9 +102,26 @@ impl Backend {
 }
 
 /// Compiles the expression for every back end and runs the chosen one.
+///
+/// With `_` for the token, the compiler is left to vectorise plain loops. Those gain little from
+/// AVX-512, which therefore shares the code of AVX2. That keeps the build short and the library small.
+/// A plain loop that does gain names its token `_simd`.
 macro_rules! dispatch {
+    ($backend:expr, _ => $body:expr) => {
+        match $backend {
+            #[cfg(target_arch = "x86_64")]
+            backend => match backend.avx2() {
+                Some(token) => $crate::simd::dispatch!(@on token, _ => $body),
+                None => $crate::simd::plainly(#[inline(always)] || $body),
+            },
+            #[cfg(not(target_arch = "x86_64"))]
+            backend => $crate::simd::dispatch!(backend, _simd => $body),
+        }
+    };
     ($backend:expr, $simd:pat => $body:expr) => {
         match $backend {
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Backend::Avx512(token) => $crate::simd::dispatch!(@on token, $simd => $body),
             #[cfg(target_arch = "x86_64")]
             $crate::simd::Backend::Avx2(token) => $crate::simd::dispatch!(@on token, $simd => $body),
             #[cfg(target_arch = "aarch64")]
@@ -101,6 +136,22 @@ macro_rules! dispatch {
     }};
 }
 pub(crate) use dispatch;
+
+/// Runs a body of `dispatch!` on the instructions that every x86-64 CPU has.
+#[cfg(target_arch = "x86_64")]
+#[inline]
+pub(crate) fn plainly<R>(body: impl FnOnce() -> R) -> R {
+    body()
+}
+
+/// Whether a whole `Vector` fits one register.
+#[inline(always)]
+pub(crate) fn is_one_register<S: fearless_simd::Simd>(_simd: S) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return _simd.level().as_avx512().is_some();
+    #[cfg(not(target_arch = "x86_64"))]
+    return false;
+}
 
 /// Hints that the cache line at `address`, which need not be valid, will be read soon.
 #[inline(always)]

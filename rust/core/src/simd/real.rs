@@ -99,10 +99,30 @@ pub fn splat<S: Simd, T: Real>(simd: S, value: f64) -> Vector<S, T> {
     Vector::<S, T>::splat(simd, T::of(value))
 }
 
+/// 0, 1, 2 and so on.
+#[inline(always)]
+pub fn lane_numbers<S: Simd, T: Real>(simd: S) -> Vector<S, T> {
+    Vector::<S, T>::from_fn(
+        simd,
+        #[inline(always)]
+        |lane| T::of(lane as f64),
+    )
+}
+
 /// `value` where `mask` is set and 0 elsewhere, even if `value` is NaN there.
 #[inline(always)]
 pub fn keep<S: Simd, T: Real>(mask: Mask<S, T>, value: Vector<S, T>) -> Vector<S, T> {
     mask.select(value, splat::<S, T>(value.token(), 0.0))
+}
+
+/// `value`, lowered to `ceiling`. Unlike `min`, it gives NaN for a NaN `value` on every back end.
+#[inline(always)]
+pub fn at_most<S: Simd, T: Real>(ceiling: Vector<S, T>, value: Vector<S, T>) -> Vector<S, T> {
+    if cfg!(target_arch = "x86_64") {
+        ceiling.min(value)
+    } else {
+        ceiling.simd_lt(value).select(ceiling, value)
+    }
 }
 
 /// The polynomial with these coefficients, highest power first.
@@ -112,7 +132,7 @@ pub fn polynomial<S: Simd, T: Real>(coefficients: &[T], x: Vector<S, T>) -> Vect
     if coefficients.len() <= 5 {
         let mut value = Vector::<S, T>::splat(simd, coefficients[0]);
         for &coefficient in &coefficients[1..] {
-            value = value.mul_add(x, coefficient);
+            value = abreast::<S, T>(value.mul_add(x, coefficient));
         }
         return value;
     }
@@ -138,4 +158,29 @@ pub unsafe fn load<S: Simd, T: Real>(simd: S, address: *const T) -> Vector<S, T>
     // SAFETY: by this function's contract.
     let lanes = unsafe { address.cast::<<Vector<S, T> as SimdBase<S>>::Array>().read() };
     Vector::<S, T>::load_array(simd, lanes)
+}
+
+/// Gives `value` back, but makes the compiler bring both of its AVX2 registers to this point together.
+///
+/// Left alone, it writes out one register's whole chain of steps and then the other's. The processor
+/// overlaps the two chains better when their steps alternate.
+#[inline(always)]
+pub fn abreast<S: Simd, T: Real>(value: Vector<S, T>) -> Vector<S, T> {
+    #[cfg(target_arch = "x86_64")]
+    if let fearless_simd::Level::Avx2(_) = value.token().level() {
+        use std::{arch::x86_64::__m256, mem::transmute_copy};
+
+        #[inline]
+        #[target_feature(enable = "avx")]
+        fn tie([mut low, mut high]: [__m256; 2]) -> [__m256; 2] {
+            // SAFETY: there is no instruction.
+            unsafe {
+                std::arch::asm!("/* {0} {1} */", inout(ymm_reg) low, inout(ymm_reg) high, options(pure, nomem, nostack, preserves_flags))
+            };
+            [low, high]
+        }
+        // SAFETY: the token proves AVX, and a vector is 64 bytes of plain numbers.
+        return unsafe { transmute_copy(&tie(transmute_copy(&value))) };
+    }
+    value
 }

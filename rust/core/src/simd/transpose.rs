@@ -6,6 +6,9 @@ use fearless_simd::{Avx2, f32x8};
 
 use super::real::{Real, Vector};
 
+/// From this many columns up, the inner loop runs along the rows.
+const LONG_ROW: usize = 24;
+
 /// Groups of `T::LANES` rows to transpose: column k of group g goes to `(g × columns + k) × pitch`.
 #[derive(Clone, Copy)]
 pub struct Transposition {
@@ -29,6 +32,10 @@ impl Transposition {
         let last = columns.saturating_sub(side);
         assert!(groups > 0 && target.len() >= ((groups - 1) * columns + last + side - 1) * pitch + T::LANES);
         let target = target.as_mut_ptr();
+        if columns >= LONG_ROW {
+            // SAFETY: as below.
+            return unsafe { self.along_rows(simd, target) };
+        }
         let mut next = 0;
         while next < columns {
             // SAFETY: `last + side` columns are readable by the contract and writable by the assertion.
@@ -46,6 +53,32 @@ impl Transposition {
         }
     }
 
+    /// The same work with the loops exchanged, so that the long one is inside. Safety: as for `band`.
+    #[inline(always)]
+    unsafe fn along_rows<S: Simd, T: Real>(self, simd: S, target: *mut T) {
+        let Self { source, stride, groups, columns, pitch } = self;
+        let side = 16 / size_of::<T>();
+        for group in 0..groups {
+            for first in [0, T::LANES / 2] {
+                let source = source.wrapping_offset((group * T::LANES + first) as isize * stride);
+                let target = target.wrapping_add(group * columns * pitch + first);
+                for band in 0..columns.div_ceil(side) {
+                    let column = (band * side).min(columns - side);
+                    // SAFETY: by this function's contract.
+                    unsafe {
+                        half_group::<S, T, 0, 4>(
+                            simd,
+                            source.add(column * size_of::<T>()),
+                            stride,
+                            target.add(column * pitch),
+                            pitch,
+                        )
+                    };
+                }
+            }
+        }
+    }
+
     /// Reads 16 bytes of every row from `column` on, and writes the columns `FIRST..END` of them.
     /// Safety: as for `write`, with `target` writable likewise.
     #[inline(always)]
@@ -58,17 +91,27 @@ impl Transposition {
         let (mut source, mut target) =
             (self.source.wrapping_add(column * size_of::<T>()), target.wrapping_add(column * self.pitch));
         for _ in 0..self.groups {
-            // SAFETY: by this function's contract.
-            unsafe { one_group::<S, T, FIRST, END>(simd, source, self.stride, target, self.pitch) };
+            for first in [0, T::LANES / 2] {
+                // SAFETY: by this function's contract.
+                unsafe {
+                    half_group::<S, T, FIRST, END>(
+                        simd,
+                        source.offset(first as isize * self.stride),
+                        self.stride,
+                        target.add(first),
+                        self.pitch,
+                    )
+                };
+            }
             source = source.wrapping_offset(T::LANES as isize * self.stride);
             target = target.wrapping_add(self.columns * self.pitch);
         }
     }
 }
 
-/// One group of a band. Safety: as for `Transposition::band`.
+/// Half of the rows of one group of a band. Safety: as for `Transposition::band`.
 #[inline(always)]
-unsafe fn one_group<S: Simd, T: Real, const FIRST: usize, const END: usize>(
+unsafe fn half_group<S: Simd, T: Real, const FIRST: usize, const END: usize>(
     simd: S,
     source: *const u8,
     stride: isize,
@@ -77,20 +120,18 @@ unsafe fn one_group<S: Simd, T: Real, const FIRST: usize, const END: usize>(
 ) {
     #[cfg(target_arch = "x86_64")]
     if let (4, Some(avx2)) = (size_of::<T>(), simd.level().as_avx2()) {
-        for first in [0, 8] {
-            // SAFETY: these are 8 of the group's 16 rows, and each column has room for all of them.
-            unsafe {
-                let columns = four_columns(avx2, source.offset(first as isize * stride), stride);
-                for (column, values) in columns.iter().enumerate().take(END).skip(FIRST) {
-                    target.add(column * pitch + first).cast::<[f32; 8]>().write_unaligned(**values);
-                }
+        // SAFETY: these are 8 rows, and each column has room for them.
+        unsafe {
+            let columns = four_columns(avx2, source, stride);
+            for (column, values) in columns.iter().enumerate().take(END).skip(FIRST) {
+                target.add(column * pitch).cast::<[f32; 8]>().write_unaligned(**values);
             }
         }
         return;
     }
     type Quarter<S, T> = <Vector<S, T> as SimdBase<S>>::Block;
     let side = 16 / size_of::<T>();
-    for first in (0..T::LANES).step_by(side) {
+    for first in (0..T::LANES / 2).step_by(side) {
         let mut square = [Quarter::<S, T>::splat(simd, T::default()); 4];
         for (row, values) in square.iter_mut().enumerate().take(side) {
             // SAFETY: 16 bytes of this row are readable, and a `Quarter` is 16 bytes of plain numbers.
@@ -106,7 +147,7 @@ unsafe fn one_group<S: Simd, T: Real, const FIRST: usize, const END: usize>(
             (square[0], square[1]) = ac_low.interleave(bd_low);
             (square[2], square[3]) = ac_high.interleave(bd_high);
         }
-        for (column, values) in square.iter().enumerate().take(END).skip(FIRST) {
+        for (column, values) in square.iter().enumerate().take(END.min(side)).skip(FIRST) {
             // SAFETY: each of the band's columns has `T::LANES` writable values.
             unsafe { target.add(column * pitch + first).cast::<Quarter<S, T>>().write_unaligned(*values) };
         }

@@ -149,6 +149,10 @@ pub trait Kernel: Copy {
     const DECIDES: bool = false;
     /// Whether it uses `Sweep::picked`, if there are index targets.
     const PICKS: bool = false;
+    /// Whether its main pass is `without_true_class`. `narrow` then masks that class in the tile beforehand.
+    const OMITS_TRUE_CLASS: bool = false;
+    /// Whether `wide` is also compiled to read its scores in place. It must use no other operand.
+    const READS_IN_PLACE: bool = false;
 
     /// The most columns at which rows go across the lanes.
     const NARROW_UP_TO: usize = MAX_WIDTH;

@@ -8,7 +8,9 @@ mod block;
 mod gather;
 mod kernel;
 mod narrow;
+mod readers;
 mod tiles;
+mod upcoming;
 mod wide;
 mod workspace;
 

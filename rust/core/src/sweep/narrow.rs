@@ -14,55 +14,37 @@
 //! - Rows are transposed into a tile that fits the first-level cache. Every dtype and layout becomes the
 //!   same tile, so each kernel is compiled once and gives the same bits for all of them.
 //! - Filling a tile has no arithmetic to hide a wait for memory, so the kernel's pass prefetches the
-//!   next tile.
+//!   next tile, in the order that `upcoming` gives.
 //! - The columns are added in runs of `RUN`, and then the runs are added, which keeps the rounding error
 //!   small.
-//! - The true class is left out of a sum by counting each lane's class down to 0, which takes no branch.
+//! - A kernel that leaves the true class out of its main pass finds -inf in the tile in place of that
+//!   score. Any other pass that must drop or restore it counts each lane's class down to 0, which takes no
+//!   branch.
 
 use fearless_simd::prelude::*;
 
 use super::kernel::{Fetch, Kernel, MAX_WIDTH, OPERANDS, Pass, SCORES, Sweep, add_compensated};
+use super::upcoming::{SQUARE, Upcoming};
 use super::workspace::{Buffers, Outputs, TILE_BYTES};
 use super::{block::Block, tiles::fill};
+use crate::parallel::pieces;
 use crate::simd::{self, Bits, Mask, Real, Vector, dispatch, prefetch};
-use crate::{array::Rows, parallel::pieces};
 
-/// Column-major scores come from memory quickly only if this many rows are read at a time.
-const COLUMN_RUN: usize = 256;
 /// Up to here, a tight sum has too few runs for their rounding errors to matter.
 const UNCOMPENSATED_WIDTH: usize = 64;
-
-/// Where an operand's next tile will come from.
-#[derive(Clone, Copy)]
-struct Upcoming {
-    address: *const u8,
-    per_group: isize,
-    per_column: isize,
-}
-
-impl Upcoming {
-    const NONE: Self = Self { address: std::ptr::null(), per_group: 0, per_column: 0 };
-
-    fn of<T: Real>(rows: &Rows, first: usize) -> Self {
-        if first >= rows.len() {
-            return Self::NONE;
-        }
-        let grid = rows.grid_from(first);
-        let per_group = grid.rows().stride.wrapping_mul(T::LANES as isize);
-        let per_column =
-            if grid.is_column_major() { grid.columns().stride } else { per_group / rows.width() as isize };
-        Self { address: grid.address(), per_group, per_column }
-    }
-}
 
 struct Group<'t, S: Simd, T: Real> {
     simd: S,
     width: usize,
     /// Each holds at least `width` vectors.
     tiles: [&'t [T]; OPERANDS],
-    upcoming: [Upcoming; OPERANDS],
+    upcoming: &'t [Upcoming; OPERANDS],
+    /// Its place among the groups of the tile.
+    number: usize,
     classes: Bits<S, T>,
     picked: Vector<S, T>,
+    /// Whether the tile holds -inf in place of the true class's score.
+    omits_true_class: bool,
 }
 
 impl<S: Simd, T: Real> Sweep<S, T> for Group<'_, S, T> {
@@ -78,10 +60,16 @@ impl<S: Simd, T: Real> Sweep<S, T> for Group<'_, S, T> {
 
     #[inline(always)]
     fn column_of(&mut self, score: Vector<S, T>) -> Vector<S, T> {
-        let (mut found, mut number) = (self.splat(0.0), self.splat(self.width as f64));
+        let (mut found, mut number) = (self.splat(self.width as f64), self.splat(self.width as f64));
         for values in self.tiles[SCORES][..self.width * T::LANES].chunks_exact(T::LANES).rev() {
             number -= T::of(1.0);
             found = Vector::<S, T>::from_slice(self.simd, values).simd_eq(score).select(number, found);
+        }
+        if self.omits_true_class {
+            // A small whole number in the lowest bits of this float is added to its value.
+            let carrier = self.splat((1_u64 << T::FRACTION_BITS) as f64);
+            let class = Vector::<S, T>::from_bits(carrier.to_bits() | self.classes) - carrier;
+            found = (self.picked.simd_eq(score) & class.simd_lt(found)).select(class, found);
         }
         found
     }
@@ -96,21 +84,28 @@ impl<S: Simd, T: Real> Sweep<S, T> for Group<'_, S, T> {
         let (mut totals, mut lost, mut until_class) = ([zero; M], [zero; M], self.classes);
         for run in pieces(0..width, if M == 0 { MAX_WIDTH } else { pass.run() }) {
             let mut sums = [zero; M];
+            let mut upcoming = [(std::ptr::null(), 0); N];
+            for (next, (operand, _)) in upcoming.iter_mut().zip(pass.operands) {
+                *next = self.upcoming[operand].run_from(self.number, run.start, width);
+            }
             for column in run {
                 let mut values = [zero; N];
-                for (value, (operand, _)) in values.iter_mut().zip(pass.operands) {
+                for (index, (operand, _)) in pass.operands.into_iter().enumerate() {
                     // SAFETY: every tile holds `width` vectors.
-                    *value = unsafe {
+                    values[index] = unsafe {
                         simd::load::<S, T>(simd, self.tiles[operand].as_ptr().add(column * T::LANES))
                     };
                     if pass.fetch != Fetch::Nothing {
-                        let next = self.upcoming[operand];
-                        prefetch(next.address.wrapping_offset(next.per_column.wrapping_mul(column as isize)));
+                        let (next, step) = &mut upcoming[index];
+                        prefetch(*next);
+                        *next = next.wrapping_offset(*step);
                     }
                 }
-                if pass.without_true_class {
+                if pass.without_true_class != self.omits_true_class {
+                    let score =
+                        if self.omits_true_class { self.picked } else { self.splat(f64::NEG_INFINITY) };
                     let is_true_class = until_class.simd_eq(self.no_bits());
-                    values[0] = is_true_class.select(self.splat(f64::NEG_INFINITY), values[0]);
+                    values[0] = is_true_class.select(score, values[0]);
                     until_class -= T::integer(simd, 1);
                 }
                 step(&mut sums, values);
@@ -140,19 +135,21 @@ impl<S: Simd, T: Real> Sweep<S, T> for Group<'_, S, T> {
 /// Runs the kernel on a block.
 #[inline(never)]
 pub fn score<T: Real, K: Kernel>(mut kernel: K, block: &Block, buffers: &mut Buffers<T>) {
-    let Buffers { tiles, staging, picks, outputs } = buffers;
+    let Buffers { tiles, staging, tall_tiles, picks, outputs } = buffers;
     let (backend, width) = (block.backend, block.width());
     let operands = block.operands.iter().flatten().count();
     let group_size = width * T::LANES;
     let mut groups = (TILE_BYTES / size_of::<T>() / operands / group_size).max(1);
     let mut tiles = tiles.each_mut().map(|tile| &mut tile.0[..]);
-    let mut tall_tiles: [Vec<T>; OPERANDS];
-    let tall = block.rows.len().min(COLUMN_RUN).div_ceil(T::LANES);
-    let is_column_major = |rows: &&Rows| rows.grid_from(block.rows.start).is_column_major();
-    if groups < tall && block.operands.iter().flatten().any(is_column_major) {
-        groups = tall;
-        tall_tiles = block.operands.map(|rows| vec![T::default(); rows.map_or(0, |_| groups * group_size)]);
-        tiles = tall_tiles.each_mut().map(|tile| &mut tile[..]);
+    if block.operands.iter().flatten().any(|rows| rows.grid_from(block.rows.start).is_column_major()) {
+        let tall = block.rows.len().div_ceil(T::LANES).min(SQUARE);
+        if groups < tall {
+            let size = tall * group_size;
+            for ((tile, tall_tile), rows) in tiles.iter_mut().zip(tall_tiles).zip(block.operands) {
+                *tile = aligned(tall_tile, rows.map_or(0, |_| size));
+            }
+        }
+        groups = if width < SQUARE { groups.max(tall) } else { tall };
     }
     for rows in pieces(block.rows.clone(), groups * T::LANES) {
         let mut upcoming = [Upcoming::NONE; OPERANDS];
@@ -166,13 +163,30 @@ pub fn score<T: Real, K: Kernel>(mut kernel: K, block: &Block, buffers: &mut Buf
         let offset = rows.start - block.rows.start;
         let classes = &block.classes[offset..offset + rows.len().next_multiple_of(T::LANES)];
         if K::PICKS && block.has_classes {
-            pick(tiles[SCORES], width, classes, &mut picks.0);
+            pick::<T, K>(tiles[SCORES], width, classes, &mut picks.0);
         }
         let filled =
             |operand: usize| &*tiles[if block.operands[operand].is_some() { operand } else { SCORES }];
-        let loaded = Loaded { width, tiles: std::array::from_fn(filled), upcoming, classes, picks: &picks.0 };
+        let loaded = Loaded {
+            width,
+            tiles: std::array::from_fn(filled),
+            upcoming: &upcoming,
+            classes,
+            picks: &picks.0,
+        };
         kernel = dispatch!(backend, simd => loaded.sweep(simd, kernel, offset, outputs));
     }
+}
+
+/// At least `size` values that begin a cache line: a vector across two lines takes twice as long to move.
+fn aligned<T: Real>(buffer: &mut Vec<T>, size: usize) -> &mut [T] {
+    if size == 0 {
+        return &mut [];
+    } else if buffer.len() < size + T::LANES {
+        *buffer = vec![T::default(); size + T::LANES];
+    }
+    let start = buffer.as_ptr().align_offset(64).min(T::LANES);
+    &mut buffer[start..]
 }
 
 /// A tile's worth of rows, ready for a kernel.
@@ -180,7 +194,7 @@ pub fn score<T: Real, K: Kernel>(mut kernel: K, block: &Block, buffers: &mut Buf
 struct Loaded<'t, T: Real> {
     width: usize,
     tiles: [&'t [T]; OPERANDS],
-    upcoming: [Upcoming; OPERANDS],
+    upcoming: &'t [Upcoming; OPERANDS],
     classes: &'t [u32],
     picks: &'t [T],
 }
@@ -195,11 +209,23 @@ impl<T: Real> Loaded<'_, T> {
         mut offset: usize,
         outputs: &mut Outputs<T>,
     ) -> K {
-        let Self { width, mut tiles, mut upcoming, classes, picks } = self;
+        let Self { width, mut tiles, upcoming, classes, picks } = self;
         assert!(width > 0 && tiles.iter().all(|tile| tile.len() >= classes.len() * width));
-        for (classes, picks) in classes.chunks_exact(T::LANES).zip(picks.chunks_exact(T::LANES)) {
+        for (number, (classes, picks)) in
+            classes.chunks_exact(T::LANES).zip(picks.chunks_exact(T::LANES)).enumerate()
+        {
             let (classes, picked) = (T::integers(simd, classes), Vector::<S, T>::from_slice(simd, picks));
-            let figures = kernel.run(&mut Group::<S, T> { simd, width, tiles, upcoming, classes, picked });
+            let omits_true_class = K::OMITS_TRUE_CLASS;
+            let figures = kernel.run(&mut Group::<S, T> {
+                simd,
+                width,
+                tiles,
+                upcoming,
+                number,
+                classes,
+                picked,
+                omits_true_class,
+            });
             let place = offset..offset + T::LANES;
             figures.loss.store_slice(&mut outputs.loss.0[place.clone()]);
             if K::WEIGHS_EVERY_CLASS {
@@ -209,23 +235,27 @@ impl<T: Real> Loaded<'_, T> {
                 figures.highest.store_slice(&mut outputs.highest.0[place]);
             }
             offset += T::LANES;
-            for (tile, next) in tiles.iter_mut().zip(&mut upcoming) {
+            for tile in &mut tiles {
                 // SAFETY: by the assertion, each tile holds a group for every vector of classes.
                 *tile = unsafe { tile.get_unchecked(width * T::LANES..) };
-                next.address = next.address.wrapping_offset(next.per_group);
             }
         }
         kernel
     }
 }
 
-fn pick<T: Real>(tile: &[T], width: usize, classes: &[u32], picks: &mut [T]) {
-    let groups = tile.chunks_exact(width * T::LANES).zip(classes.chunks_exact(T::LANES));
+/// Copies out each row's score for its class, and masks it in the tile if the kernel asks for that.
+fn pick<T: Real, K: Kernel>(tile: &mut [T], width: usize, classes: &[u32], picks: &mut [T]) {
+    let groups = tile.chunks_exact_mut(width * T::LANES).zip(classes.chunks_exact(T::LANES));
     for ((group, classes), picks) in groups.zip(picks.chunks_exact_mut(T::LANES)) {
         for lane in 0..T::LANES {
             let column = (classes[lane] as usize).min(width - 1);
             // SAFETY: the group has `width` vectors, and the column is below that.
-            picks[lane] = unsafe { *group.get_unchecked(column * T::LANES + lane) };
+            let score = unsafe { group.get_unchecked_mut(column * T::LANES + lane) };
+            picks[lane] = *score;
+            if K::OMITS_TRUE_CLASS {
+                *score = T::of(f64::NEG_INFINITY);
+            }
         }
     }
 }

@@ -87,8 +87,8 @@ fn transpose_groups<T: Real>(backend: Backend, grid: &Grid, count: usize, tile: 
 
 /// Fills a tile from a grid whose columns are easier to read than its rows.
 fn load_columns<T: Real>(backend: Backend, grid: Grid, tile: &mut [T], staging: &mut [T]) {
-    let (count, group_size) = (grid.rows().len, grid.columns().len * T::LANES);
-    dispatch!(backend, simd => for column in 0..grid.columns().len {
+    let (count, width) = (grid.rows().len, grid.columns().len);
+    dispatch!(backend, simd => for column in 0..width {
         let run = grid.column(column);
         let values = match run.as_reals::<T>() {
             Some(values) if count.is_multiple_of(T::LANES) => values,
@@ -97,9 +97,11 @@ fn load_columns<T: Real>(backend: Backend, grid: Grid, tile: &mut [T], staging: 
                 &staging[..count.next_multiple_of(T::LANES)]
             }
         };
-        for (group, lanes) in values.chunks_exact(T::LANES).enumerate() {
-            let start = group * group_size + column * T::LANES;
-            Vector::<_, T>::from_slice(simd, lanes).store_slice(&mut tile[start..start + T::LANES]);
+        let mut place = tile[column * T::LANES..values.len() * width].as_mut_ptr();
+        for lanes in values.chunks_exact(T::LANES) {
+            // SAFETY: the tile has a group for each vector of values, and each group has this column.
+            Vector::<_, T>::from_slice(simd, lanes).store_slice(unsafe { std::slice::from_raw_parts_mut(place, T::LANES) });
+            place = place.wrapping_add(width * T::LANES);
         }
     });
 }

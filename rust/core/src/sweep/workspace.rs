@@ -23,8 +23,16 @@ pub struct Outputs<T: Real> {
     pub highest: Column<T>,
 }
 
+impl<T: Real> Outputs<T> {
+    pub fn as_f32(&mut self) -> Option<&mut Outputs<f32>> {
+        (self as &mut dyn std::any::Any).downcast_mut()
+    }
+}
+
 pub struct Buffers<T: Real> {
     pub tiles: [Tile<T>; OPERANDS],
+    /// For column-major rows that need more than a tile. They are empty until then.
+    pub tall_tiles: [Vec<T>; OPERANDS],
     pub staging: Tile<T>,
     pub picks: Column<T>,
     pub outputs: Outputs<T>,
@@ -61,9 +69,10 @@ pooled!(f32, f64);
 #[cold]
 fn allocate<T: Real>() -> Box<Workspace<T>> {
     let mut workspace = Box::<Workspace<T>>::new_uninit();
-    // SAFETY: a workspace is arrays of numbers only, for which all zero bytes are a value.
+    // SAFETY: a workspace is the vectors written here and arrays of numbers, for which all zero bytes are a value.
     unsafe {
         workspace.as_mut_ptr().write_bytes(0, 1);
+        (&raw mut (*workspace.as_mut_ptr()).buffers.tall_tiles).write(Default::default());
         workspace.assume_init()
     }
 }

@@ -35,8 +35,8 @@ fn check<E: Float>(case: &Case<E>) {
         let place = format!("{variant:?}, {:?}, width {}, {}", E::DTYPE, case.width, backend.name());
         let terms = case.terms(backend, Layout::Rows).expect(&place);
         for (row, (&found, &exact)) in terms.iter().zip(&expected).enumerate() {
-            let close =
-                found == exact || exact.is_finite() && (found - exact).abs() <= relative * exact + absolute;
+            let allowed = relative * exact + absolute;
+            let close = found == exact || exact.is_finite() && (found - exact).abs() <= allowed;
             assert!(close && found.is_sign_positive(), "{place}: row {row} is {found:e}, not {exact:e}");
         }
         for layout in [Layout::Columns, Layout::Awkward, Layout::Mixed] {
@@ -265,6 +265,7 @@ fn the_first_highest_score_decides() {
     check_decisions::<f32>();
     check_decisions::<f64>();
     check_decisions::<half::f16>();
+    check_decisions::<half::bf16>();
 }
 
 /// A checksum of the result bits at every width, and the bits of one row, for each variant.
@@ -291,7 +292,7 @@ fn result_bits<E: Float>(backend: Backend, out: &mut String) {
 
 /// After a deliberate change to the arithmetic, run this with `INFOMETRICS_WRITE_GOLDEN=1`.
 #[test]
-fn avx2_and_neon_give_the_golden_bits() {
+fn every_fused_back_end_gives_the_golden_bits() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/kernels/golden_bits.txt");
     for backend in Backend::available().into_iter().filter(|backend| backend.name() != "portable") {
         let mut found = String::new();

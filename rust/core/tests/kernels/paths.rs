@@ -87,6 +87,31 @@ fn one_bad_soft_row_among_ordinary_ones_is_refused() {
     }
 }
 
+fn check_one_awkward_binary_score<E: Float>() {
+    for variant in without_weights(Quantity::Binary, false) {
+        let clean = Case::<E>::with_ordinary_start(variant, 20, 3, 20);
+        for (row, value) in [0.0, -0.0, 1e-42, 9e-21, 1e-20, 1.0, 1.00005, -5e-5].into_iter().enumerate() {
+            let mut case = clean.clone();
+            case.scores[7 * row] = E::round(value);
+            let mut as_read = case.clone();
+            as_read.scores[7 * row] = E::round(value.clamp(0.0, 1.0));
+            check(&as_read);
+            for backend in Backend::available() {
+                let [mut before, expected, found] =
+                    [&clean, &as_read, &case].map(|case| bits(&case.terms(backend, Layout::Rows).unwrap()));
+                before[7 * row] = expected[7 * row];
+                assert!(found == before, "{variant:?}, {value}");
+            }
+        }
+    }
+}
+
+#[test]
+fn one_awkward_binary_score_changes_no_other_row() {
+    check_one_awkward_binary_score::<f32>();
+    check_one_awkward_binary_score::<f64>();
+}
+
 fn check_true_class_far_behind<E: Float>(lowest: f64) {
     let gaps = [60.0, 64.0, 66.0, 68.0, 69.0, 69.5, 70.5, 88.0, 89.0, 720.0, 1e9, -lowest, f64::INFINITY];
     for variant in without_weights(Quantity::Index, true) {
@@ -113,6 +138,7 @@ fn check_true_class_far_behind<E: Float>(lowest: f64) {
 fn a_true_class_far_behind_has_one_loss_whatever_came_before() {
     check_true_class_far_behind::<f32>(f32::MIN.into());
     check_true_class_far_behind::<f64>(-1e300);
+    check_true_class_far_behind::<half::bf16>(-1e38);
 }
 
 /// These logits are further apart than float32 can hold, which must not read as a mask.
@@ -147,7 +173,17 @@ fn column_major_rows_are_gathered_at_any_size() {
     let wanted = |variant: &Variant| variant.from_logits && variant.clip.is_none() && !variant.class_weighted;
     let index = variants().into_iter().find(wanted).unwrap();
     let soft = soft_targets().next().unwrap();
-    for (rows, width) in [(530, 40), (530, 192), (530, 193), (259, 200), (35, 20_000), (10, 200_000)] {
+    for (rows, width) in [
+        (530, 15),
+        (530, 16),
+        (530, 21),
+        (530, 40),
+        (530, 192),
+        (530, 193),
+        (259, 200),
+        (35, 20_000),
+        (10, 200_000),
+    ] {
         check(&Case::<f32>::new(index, rows, width));
         check(&Case::<f64>::new(soft, rows, width));
     }
