@@ -120,6 +120,30 @@ def test_kl_divergence(data, shape, from_logits, reduction, options):
     )
 
 
+def assert_three_digits(p, q):
+    got = im.kl_divergence(p, q, from_logits=True, reduction="none")
+    want = oracle.kl_divergence(p, q, from_logits=True, reduction="none")
+    np.testing.assert_allclose(got, want, rtol=1e-3, atol=1e-14)
+
+
+@given(st.data(), SHAPES, st.sampled_from(["float16", "float32"]), st.integers(0, 99))
+def test_a_small_kl_of_logits_has_three_digits(data, shape, dtype, seed):
+    p = data.draw(scores(shape, True, dtype=dtype))
+    assert_three_digits(p, nearby(p, True, seed))
+
+
+@pytest.mark.parametrize("export", ["last_bit", "log_softmax", "float16"])
+def test_the_kl_of_a_model_and_its_export_is_not_noise(export):
+    rng = np.random.default_rng(0)
+    p = 4 * rng.standard_normal((2, 1000), np.float32)
+    q = {
+        "last_bit": np.nextafter(p, rng.permuted(p, axis=1)),
+        "log_softmax": p - np.log(np.exp(p).sum(axis=1, keepdims=True)),
+        "float16": p.astype(np.float16),
+    }[export]
+    assert_three_digits(p, q)
+
+
 @given(st.data(), batches(rounded=False), st.sampled_from([math.nan, math.inf, -0.5, 1.5]))
 def test_one_bad_score_anywhere_is_found_and_its_row_named(data, batch, value):
     y_score = batch["y_score"].copy()

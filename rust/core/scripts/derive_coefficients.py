@@ -45,6 +45,15 @@ def exp_polynomial(terms: int) -> list[mp.mpf]:
     return minimax(lambda r: mp.expm1(r) / r, lambda r: abs(r) / mp.exp(r), -reach, reach, terms)
 
 
+def remainder_polynomial(terms: int) -> list[mp.mpf]:
+    reach = mp.log(2) / 2 * mp.mpf("1.0001")
+
+    def target(r: mp.mpf) -> mp.mpf:
+        return (mp.expm1(r) - r) / r**2
+
+    return minimax(target, lambda r: 1 / target(r), -reach, reach, terms)
+
+
 def atanh_polynomial(terms: int) -> list[mp.mpf]:
     reach = (mp.sqrt(2) - 1) / (mp.sqrt(2) + 1) * mp.mpf("1.0001")
 
@@ -66,6 +75,8 @@ if __name__ == "__main__":
     print("\n/// exp(r) = 1 + r p(r) for |r| <= ln(2) / 2.")
     print(constant("EXP", 32, exp_polynomial(5)))
     print(constant("EXP", 64, exp_polynomial(10)))
+    print("\n/// exp(r) - 1 - r = r^2 p(r) for |r| <= ln(2) / 2.")
+    print(constant("REMAINDER", 32, remainder_polynomial(4)))
     print("\n/// atanh s = s + s^3 p(s^2) for |s| <= (sqrt(2) - 1) / (sqrt(2) + 1).")
     print(constant("ATANH", 32, atanh_polynomial(2)))
     print(constant("ATANH", 64, atanh_polynomial(7)))

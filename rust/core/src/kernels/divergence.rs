@@ -11,10 +11,14 @@
 //! - For probabilities, one logarithm of p / q is both quicker and more exact than two logarithms. The
 //!   same pass makes the quick check of both rows, so they are read from memory once. Only a row that
 //!   fails it is read again.
-//! - For logits, no probability is formed. The two sums of exponentials and the weighted gaps between
-//!   the logits come from one pass, and the row takes a single logarithm.
-//! - The sums are `tight`: they are added in shorter runs, since their errors are not small beside their
-//!   difference.
+//! - For logits, no probability is formed. In `ordinary`, the two sums of exponentials and the weighted
+//!   gaps between the logits come from one pass, and the row takes a single logarithm.
+//! - Those sums are `tight`: they are added in shorter runs, since their errors are not small beside
+//!   their difference.
+//! - In float32 that still leaves an error near 1e-7, which drowns the divergence between a model and
+//!   its own export. So a row below `SMALL` is computed by `small`, whose terms are never negative.
+//! - Small rows come in crowds, so after one of them `small` is tried first. It stands alone only where
+//!   `ordinary` is sure to have handed over to it, so a row's bits do not depend on its neighbours.
 //! - A row whose terms cancel too far, or whose ratio overflows, is left to the scalar path. The
 //!   exception is a class that p allows and q rules out. That is common under masks, so one more pass
 //!   finds it and gives infinity.
@@ -23,49 +27,130 @@ use fearless_simd::prelude::*;
 
 use super::logits::{MASKED, maximum};
 use super::probabilities::{Check, as_read};
-use crate::simd::{Real, Vector, exp, half_ln_of_normal, keep, ln};
-use crate::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS};
+use crate::simd::{
+    Mask, Real, Vector, at_least, at_most, exp, exp_remainder, half_ln_of_normal, keep, ln, ln_1p,
+};
+use crate::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS, vouch};
 
-/// With a and b the shifted logits of p and q: KL = Σ exp(a) (a - b) / Zp + ln(Zq / Zp).
-#[derive(Clone, Copy)]
-pub struct LogitDivergence;
+/// From here up, the 2e-6 by which `ordinary` may be off is less than a thousandth of the divergence.
+const SMALL: f64 = 2.5e-3;
+/// If `small` gives less than this, then by their error bounds `ordinary` gives less than `SMALL`.
+const SURELY_SMALL: f64 = 2.4e-3;
+/// Once q gives a class exp(this) times what p does, p's share of that class no longer matters.
+const WIDEST_GAP: f64 = 20.0;
+
+const LOGITS: [(usize, f64); 2] = [(TARGETS, MASKED), (SCORES, MASKED)];
+
+#[derive(Clone, Copy, Default)]
+pub struct LogitDivergence {
+    /// The rows before were small, so `small` is tried first.
+    expects_small: bool,
+}
 
 impl Kernel for LogitDivergence {
     #[inline(always)]
     fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
-        let (top_p, top_q) = (maximum(rows, TARGETS), maximum(rows, SCORES));
-        let mut widest = rows.splat(0.0);
-        let pass = Pass { tight: true, ..Pass::over([(TARGETS, MASKED), (SCORES, MASKED)], Fetch::Next) };
-        let [sum_p, sum_q, moment] = rows.sum(
-            pass,
+        let tops = [maximum(rows, TARGETS), maximum(rows, SCORES)];
+        let vouched = Mask::<S, T>::splat(rows.simd(), true);
+        let (mut large, had_expected_small) = (rows.splat(0.0), self.expects_small);
+        if !had_expected_small {
+            large = ordinary(rows, tops);
+            if size_of::<T>() == 8 || large.simd_ge(T::of(SMALL)).all_true() {
+                return Figures::new(large, vouched);
+            }
+        }
+        let small = small(rows, tops);
+        self.expects_small = small.simd_lt(T::of(SURELY_SMALL)).all_true();
+        if had_expected_small && !self.expects_small {
+            large = ordinary(rows, tops);
+        }
+        Figures::new(large.simd_ge(T::of(SMALL)).select(large, small), vouched)
+    }
+}
+
+/// With a and b the shifted logits of p and q: KL = Σ exp(a) (a - b) / Zp + ln(Zq / Zp), or else NaN.
+#[inline(always)]
+fn ordinary<S: Simd, T: Real>(
+    rows: &mut impl Sweep<S, T>,
+    [top_p, top_q]: [Vector<S, T>; 2],
+) -> Vector<S, T> {
+    let mut widest = rows.splat(0.0);
+    let [sum_p, sum_q, moment] = rows.sum(
+        Pass { tight: true, ..Pass::over(LOGITS, Fetch::Next) },
+        #[inline(always)]
+        |[sum_p, sum_q, moment], [p, q]| {
+            let (a, b) = (p - top_p, q - top_q);
+            let gap = keep::<S, T>(p.simd_gt(T::of(MASKED)), a - b);
+            widest = widest.max(gap);
+            let weight = exp::<S, T>(a).value();
+            *sum_p += weight;
+            *moment = weight.mul_add(gap, *moment);
+            *sum_q = exp::<S, T>(b).add_to(*sum_q);
+        },
+    );
+    let (mean_gap, ratio) = (moment / sum_p, sum_q / sum_p);
+    let divergence = mean_gap + ln::<S, T>(ratio);
+    // The error is relative to the two terms, so they must not cancel much. And a weight that
+    // was flushed to 0 must not have had a gap large enough to make up for it.
+    let sound = mean_gap.abs().simd_le(divergence.mul_add(T::of(8.0), T::of(1.0)))
+        & (ratio + mean_gap).is_finite()
+        & rows.everywhere(widest.simd_lt(T::of(1e20)));
+    let divergence = vouch::<S, T>(keep::<S, T>(divergence.simd_gt(T::of(0.0)), divergence), sound);
+    if sound.all_true() {
+        return divergence;
+    }
+    let unexpected = rows.any(
+        LOGITS,
+        #[inline(always)]
+        |[p, q]| p.simd_gt(T::of(MASKED)) & q.simd_eq(T::of(MASKED)),
+    );
+    (unexpected & ratio.is_finite()).select(rows.splat(f64::INFINITY), divergence)
+}
+
+/// A divergence of up to twice `SMALL`, to a thousandth of itself or 1e-14, or else NaN.
+///
+/// Let the gaps be e = q - p - centre, let m be their mean under softmax(p), and let φ(x) = exp(x) - 1 - x.
+/// Then exp(KL) - 1 = (E\[φ(e)\] - φ(m)) exp(-m), whatever the centre is.
+#[inline(always)]
+fn small<S: Simd, T: Real>(rows: &mut impl Sweep<S, T>, [top_p, top_q]: [Vector<S, T>; 2]) -> Vector<S, T> {
+    let (mut centre, mut recentred) = (top_q - top_p, false);
+    loop {
+        let (mut lowest, reach, ceiling) =
+            (rows.splat(0.0), centre + T::of(WIDEST_GAP), rows.splat(WIDEST_GAP + 1.0));
+        let [weights, gaps, remainders] = rows.sum(
+            Pass::over(LOGITS, Fetch::Next),
             #[inline(always)]
-            |[sum_p, sum_q, moment], [p, q]| {
-                let (a, b) = (p - top_p, q - top_q);
-                let gap = keep::<S, T>(p.simd_gt(T::of(MASKED)), a - b);
-                widest = widest.max(gap);
-                let weight = exp::<S, T>(a).value();
-                *sum_p += weight;
-                *moment = weight.mul_add(gap, *moment);
-                *sum_q = exp::<S, T>(b).add_to(*sum_q);
+            |[weights, gaps, remainders], [p, q]| {
+                // Raising p changes no digit that matters, and keeps a class that only p masks in the sums.
+                let p = at_least::<S, T>(q - reach, p);
+                // Knuth's two-sum recovers what the subtraction rounded away.
+                let difference = q - p;
+                let taken = q - difference;
+                let rounded_away = (q - (difference + taken)) + (taken - p);
+                // Two masks have no gap of their own. Only a class of weight 0 can reach the ceiling.
+                let gap = q.simd_eq(p).select(-centre, (difference - centre) + rounded_away);
+                let gap = at_most::<S, T>(ceiling, gap);
+                lowest = lowest.min(gap);
+                let weight = exp::<S, T>(p - top_p).value();
+                *weights += weight;
+                *gaps = weight.mul_add(gap, *gaps);
+                *remainders = weight.mul_add(exp_remainder::<S, T>(gap), *remainders);
             },
         );
-        let (mean_gap, ratio) = (moment / sum_p, sum_q / sum_p);
-        let divergence = mean_gap + ln::<S, T>(ratio);
-        // The error is relative to the two terms, so they must not cancel much. And a weight that
-        // was flushed to 0 must not have had a gap large enough to make up for it.
-        let sound = mean_gap.abs().simd_le(divergence.mul_add(T::of(8.0), T::of(1.0)))
-            & (ratio + mean_gap).is_finite()
-            & rows.everywhere(widest.simd_lt(T::of(1e20)));
-        let mut figures = Figures::new(keep::<S, T>(divergence.simd_gt(T::of(0.0)), divergence), sound);
-        if sound.any_false() {
-            let unexpected = rows.any(
-                pass.operands,
-                #[inline(always)]
-                |[p, q]| p.simd_gt(T::of(MASKED)) & q.simd_eq(T::of(MASKED)),
-            );
-            figures.loss = (unexpected & ratio.is_finite()).select(rows.splat(f64::INFINITY), figures.loss);
+        let (mean, remainder) = (gaps / weights, remainders / weights);
+        let excess = remainder - exp_remainder::<S, T>(mean);
+        // Huge logits are too coarse for raising p, and a huge gap could make up for a weight flushed to 0.
+        let usable = mean.abs().simd_lt(T::of(WIDEST_GAP))
+            & (top_p.abs() + top_q.abs()).simd_lt(T::of(1e6))
+            & rows.everywhere(lowest.simd_gt(T::of(-1e15)));
+        // The error is relative to the remainder, most of which cancels if the centre is far from the mean gap.
+        let cancels = usable & remainder.simd_gt(excess.mul_add(T::of(16.0), T::of(2e-10)));
+        if recentred || cancels.all_false() {
+            let growth = keep::<S, T>(excess.simd_gt(T::of(0.0)), excess) * exp::<S, T>(-mean).value();
+            let sound = usable & !cancels & remainder.is_finite() & growth.simd_lt(T::of(2.0 * SMALL));
+            return vouch::<S, T>(ln_1p::<S, T>(growth), sound);
         }
-        figures
+        (centre, recentred) = (cancels.select(centre + mean, centre), true);
     }
 }
 

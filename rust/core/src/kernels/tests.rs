@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::divergence::{LogitDivergence, ProbabilityDivergence};
 use super::logits::{IndexLogits, LogitEntropy, SmoothedLogits};
 use super::probabilities::{Check, IndexProbabilities};
 use super::soft::SoftProbabilities;
@@ -81,6 +82,16 @@ fn probabilities_take_no_needless_pass() {
     let (sparse, rounded) = ([1.0, 0.0, 1e-42, 0.0], [1.00001, 0.0, -1e-5, 0.0]);
     assert_eq!(passes(IndexProbabilities::<false> { check, cap }, [ORDINARY, sparse, rounded]), [1, 1, 2]);
     assert_eq!(passes(SoftProbabilities::new(check, cap), [ORDINARY, sparse, rounded]), [2, 3, 1]);
+}
+
+#[test]
+fn divergences_take_no_needless_pass() {
+    let (near, other) = ([0.125, 0.5, 0.25, 0.126], [0.0, 3.0, 0.0, 0.0]);
+    let shifted = near.map(|logit| logit + 50.0);
+    let rows = [other, near, shifted, ORDINARY, other, other];
+    assert_eq!(passes(LogitDivergence::default(), rows), [3, 4, 3, 3, 4, 3]);
+    let (check, rounded) = (Check::new(4, true), [1.00001, 1e-9, 1e-9, 1e-9]);
+    assert_eq!(passes(ProbabilityDivergence(check), [near, rounded]), [1, 4]);
 }
 
 #[cfg(target_arch = "x86_64")]

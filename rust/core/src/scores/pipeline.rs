@@ -88,7 +88,7 @@ impl Plan<'_> {
             }
             (Quantity::Entropy, true) => block.sweep(LogitEntropy { width }, buffers),
             (Quantity::Entropy, false) => block.sweep(ProbabilityEntropy(check), buffers),
-            (Quantity::Divergence, true) => block.sweep(LogitDivergence, buffers),
+            (Quantity::Divergence, true) => block.sweep(LogitDivergence::default(), buffers),
             (Quantity::Divergence, false) => block.sweep(ProbabilityDivergence(check), buffers),
         }
     }

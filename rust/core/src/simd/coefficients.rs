@@ -15,6 +15,9 @@ pub const EXP_F64: [f64; 10] = [
     1.0000000000000056e+0,
 ];
 
+/// exp(r) - 1 - r = r^2 p(r) for |r| <= ln(2) / 2.
+pub const REMAINDER_F32: [f32; 4] = [8.341268e-3, 4.1833628e-2, 1.6666774e-1, 4.999975e-1];
+
 /// atanh s = s + s^3 p(s^2) for |s| <= (sqrt(2) - 1) / (sqrt(2) + 1).
 pub const ATANH_F32: [f32; 2] = [2.0601581e-1, 3.3327797e-1];
 pub const ATANH_F64: [f64; 7] = [

@@ -4,6 +4,7 @@ use std::f64::consts::{LN_2, LOG2_E};
 
 use fearless_simd::prelude::*;
 
+use super::coefficients::REMAINDER_F32;
 use super::real::{Bits, Mask, Real, Vector, abreast, polynomial, splat};
 
 /// exp(x) = `fraction` × `power`, left unmultiplied so that adding it to a sum is one instruction.
@@ -58,6 +59,16 @@ pub fn exp<S: Simd, T: Real>(x: Vector<S, T>) -> Exponential<S, T> {
         argument,
         marks: rounded.to_bits(),
     }
+}
+
+/// exp(x) - 1 - x for finite x up to 88, with a relative error under 1e-5 until x² underflows.
+#[inline(always)]
+pub fn exp_remainder<S: Simd, T: Real>(x: Vector<S, T>) -> Vector<S, T> {
+    let (_, rounded, r) = reduce::<S, T>(x);
+    let power = Vector::<S, T>::from_bits(rounded.to_bits() << T::FRACTION_BITS);
+    let curve = polynomial::<S, T>(&REMAINDER_F32.map(|coefficient| T::of(coefficient.into())), r) * (r * r);
+    // Near 0, the power is 1 and r is x, so the second term is exactly 0 and nothing cancels.
+    power.mul_add(curve, power.mul_add(r, (power - T::of(1.0)) - x))
 }
 
 /// Splits x into n ln 2 + r. Gives x raised to the bottom of the domain, n + `rounder`, and r.

@@ -16,9 +16,9 @@ mod transpose;
 use fearless_simd::Level;
 
 pub(crate) use bfloat16::load_bfloat16;
-pub(crate) use exp::{Exponential, exp};
+pub(crate) use exp::{Exponential, exp, exp_remainder};
 pub(crate) use log::{Halfway, NEGLIGIBLE, half_ln, half_ln_of_normal, ln, ln_1p, ln_either};
-pub(crate) use real::{Bits, Mask, Real, Vector, at_most, keep, lane_numbers, load, splat};
+pub(crate) use real::{Bits, Mask, Real, Vector, at_least, at_most, keep, lane_numbers, load, splat};
 pub(crate) use transpose::Transposition;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use transpose::four_columns;

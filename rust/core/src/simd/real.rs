@@ -115,7 +115,14 @@ pub fn keep<S: Simd, T: Real>(mask: Mask<S, T>, value: Vector<S, T>) -> Vector<S
     mask.select(value, splat::<S, T>(value.token(), 0.0))
 }
 
-/// `value`, lowered to `ceiling`. Unlike `min`, it gives NaN for a NaN `value` on every back end.
+/// `value`, raised to `floor`. Unlike `max`, it gives NaN for a NaN `value` on every back end.
+#[inline(always)]
+pub fn at_least<S: Simd, T: Real>(floor: Vector<S, T>, value: Vector<S, T>) -> Vector<S, T> {
+    // In this order the x86 instruction gives `value` if either is NaN, and it is quicker than a selection.
+    if cfg!(target_arch = "x86_64") { floor.max(value) } else { floor.simd_gt(value).select(floor, value) }
+}
+
+/// The mirror image of `at_least`.
 #[inline(always)]
 pub fn at_most<S: Simd, T: Real>(ceiling: Vector<S, T>, value: Vector<S, T>) -> Vector<S, T> {
     if cfg!(target_arch = "x86_64") {

@@ -9,6 +9,7 @@ enum Function {
     Exp,
     /// 1 where `in_domain` holds.
     ExpDomain,
+    ExpRemainder,
     Ln,
     LnOfNormal,
     Ln1p,
@@ -24,6 +25,7 @@ fn apply<T: Real>(backend: Backend, function: Function, arguments: &[f64]) -> Ve
         match function {
             Function::Exp => exp::<_, T>(x).value(),
             Function::ExpDomain => keep::<_, T>(Exponential::<_, T>::in_domain(exp::<_, T>(x).marks), splat::<_, T>(simd, 1.0)),
+            Function::ExpRemainder => exp_remainder::<_, T>(x),
             Function::Ln => ln::<_, T>(x),
             Function::LnOfNormal => half_ln_of_normal::<_, T>(x) * T::of(2.0),
             Function::Ln1p => ln_1p::<_, T>(x),
@@ -68,6 +70,14 @@ fn exp_is_within_its_stated_error() {
     assert_error::<f32>(Function::Exp, f64::exp, &either_sign(-20.0, 20.0), 2.5e-7);
     assert_error::<f64>(Function::Exp, f64::exp, &either_sign(-708.0, 709.0), 3e-14);
     assert_error::<f64>(Function::Exp, f64::exp, &either_sign(-20.0, 20.0), 2e-15);
+}
+
+#[test]
+fn the_remainder_of_exp_is_within_its_stated_error() {
+    let exact = |x: f64| if x.abs() < 1e-5 { x * x * (0.5 + x / 6.0) } else { x.exp_m1() - x };
+    let mut arguments = [either_sign(-1e15, 88.0), either_sign(-2.0, 2.0)].concat();
+    arguments.retain(|x| x.abs() > 1e-18);
+    assert_error::<f32>(Function::ExpRemainder, exact, &arguments, 1e-5);
 }
 
 fn check_logarithms<T: Real>(smallest: f64, bound: f64) {

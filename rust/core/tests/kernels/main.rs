@@ -3,6 +3,7 @@
 mod cases;
 mod naive;
 mod paths;
+mod small_divergence;
 mod totals;
 
 use std::fmt::Write;
@@ -31,11 +32,14 @@ fn bits(terms: &[f64]) -> Vec<u64> {
 fn check<E: Float>(case: &Case<E>) {
     let (variant, expected) = (case.variant, naive::terms(case));
     let (relative, absolute) = bounds(E::DTYPE, variant.quantity);
+    let has_small_bound =
+        variant.quantity == Quantity::Divergence && variant.from_logits && size_of::<E>() < 8;
     for backend in Backend::available() {
         let place = format!("{variant:?}, {:?}, width {}, {}", E::DTYPE, case.width, backend.name());
         let terms = case.terms(backend, Layout::Rows).expect(&place);
         for (row, (&found, &exact)) in terms.iter().zip(&expected).enumerate() {
-            let allowed = relative * exact + absolute;
+            let allowed = if has_small_bound { 1e-3 * exact + 1e-14 } else { f64::INFINITY };
+            let allowed = allowed.min(relative * exact + absolute);
             let close = found == exact || exact.is_finite() && (found - exact).abs() <= allowed;
             assert!(close && found.is_sign_positive(), "{place}: row {row} is {found:e}, not {exact:e}");
         }
