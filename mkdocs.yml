@@ -40,6 +40,7 @@ plugins:
             docstring_section_style: list
             extensions: [dataclasses, docs/public_signatures.py]
             filters: ["!^_"]
+            inherited_members: true
             line_length: 90
             members_order: [__all__, source]
             merge_init_into_class: true

@@ -12,6 +12,7 @@ from infometrics import _native, _text
 from infometrics._inputs.arrays import as_numbers
 from infometrics._inputs.labels import Classes, Label, as_classes, describe_classes
 from infometrics._inputs.named_columns import class_table
+from infometrics._quantiles import normal_quantile, tail_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -180,14 +181,7 @@ class ConfusionMatrix:
         low end also allows for `chance_ni` and for what empty cells may hide. The interval lies in [0, 1] and
         always holds `ni`.
         """
-        from numbers import Real
-        from statistics import NormalDist
-
-        if isinstance(level, bool) or not isinstance(level, Real):
-            raise TypeError(f"level is {level!r:.60}; it must be a number, such as 0.95")
-        if not 0 < level < 1:
-            raise ValueError(f"level is {level!r:.60}; it must lie between 0 and 1, such as 0.95")
-        return self._table.ni_interval(self._information, -NormalDist().inv_cdf((1 - float(level)) / 2))
+        return self._table.ni_interval(self._information, normal_quantile(tail_of(level)))
 
     def per_class(self) -> dict[Label, dict[str, float]]:
         """Each label's `support`, `precision`, `recall` and `reject_rate`; NaN for 0/0.

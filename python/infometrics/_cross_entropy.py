@@ -46,8 +46,6 @@ if TYPE_CHECKING:
 
     class _Entropy(_Common, total=False):
         axis: int
-
-    class _Divergence(_Entropy, total=False):
         sample_weight: ArrayLike | None
 
     class _Binary(_Common, total=False):
@@ -295,6 +293,7 @@ def entropy(
     p: Any,
     *,
     from_logits: bool = False,
+    sample_weight: ArrayLike | None = None,
     base: float = math.e,
     reduction: Reduction = "mean",
     axis: int = -1,
@@ -314,7 +313,8 @@ def entropy(
         - [`infometrics.cross_entropy`][]: The loss of scores against the truth.
     """
     scores = as_numbers(p, "p")
-    found = _native.entropy(scores, from_logits, base, reduction, axis, threads)
+    sample_weight = optional_numbers(sample_weight, "sample_weight")
+    found = _native.entropy(scores, from_logits, sample_weight, base, reduction, axis, threads)
     if from_logits:
         _check_logit_columns(scores, "p", axis)
     return found
@@ -322,10 +322,10 @@ def entropy(
 
 @overload
 def kl_divergence(
-    p: Any, q: Any, *, reduction: Literal["mean", "sum"] = ..., **options: Unpack[_Divergence]
+    p: Any, q: Any, *, reduction: Literal["mean", "sum"] = ..., **options: Unpack[_Entropy]
 ) -> float: ...
 @overload
-def kl_divergence(p: Any, q: Any, *, reduction: Literal["none"], **options: Unpack[_Divergence]) -> Terms: ...
+def kl_divergence(p: Any, q: Any, *, reduction: Literal["none"], **options: Unpack[_Entropy]) -> Terms: ...
 def kl_divergence(
     p: Any,
     q: Any,

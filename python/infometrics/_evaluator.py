@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,14 +12,15 @@ from infometrics._confusion_matrix import wrap_table
 from infometrics._inputs.batch import Batch, read_batch
 from infometrics._inputs.caution import warn_if_one_hot, warn_of_one_logit
 from infometrics._inputs.label_columns import Coder, as_label_column
-from infometrics._inputs.labels import MISSING, Classes, as_classes, plain_marker
-from infometrics._report import Report
+from infometrics._inputs.labels import MISSING, as_classes, plain_marker
+from infometrics._report import Report, report_of
+from infometrics._running import RunningTotals
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
-class Evaluator:
+class Evaluator(RunningTotals[_native.State]):
     """Cross-entropy and a confusion matrix over a stream of rows, in memory that does not grow with it.
 
     The totals are exact, so any split into batches, threads and processes, merged in any order,
@@ -39,6 +39,8 @@ class Evaluator:
         ignore_index: Rows whose `y_true` equals this add nothing.
         on_invalid: "raise" refuses a whole update for one bad row; "count" leaves bad rows out.
         threads: The most threads that one update may use. It is no part of the stored bytes.
+        intervals: Also keep the sums of squares that give the cross-entropy an interval, and NI one under
+            sampling weights. Combined with an evaluator that lacks them, the result lacks them too.
 
     Examples:
         >>> import infometrics as im
@@ -55,7 +57,8 @@ class Evaluator:
         - [`infometrics.WindowedEvaluator`][]: The same over a sliding window of time.
     """
 
-    __slots__ = ("__weakref__", "_decisions", "_state", "_threads", "_truths")
+    __slots__ = ()
+    _state_type, _noun = _native.State, "an Evaluator"
 
     def __init__(
         self,
@@ -67,6 +70,7 @@ class Evaluator:
         ignore_index: object = None,
         on_invalid: Literal["raise", "count"] = "raise",
         threads: int | None = None,
+        intervals: bool = False,
     ) -> None:
         if not isinstance(on_invalid, str) or on_invalid not in ("raise", "count"):
             raise ValueError(f"on_invalid is {on_invalid!r:.60}; it must be 'raise' or 'count'")
@@ -75,7 +79,7 @@ class Evaluator:
         classes = as_classes(range(labels) if is_count else labels, marker)  # type: ignore[arg-type]
         listed = None if isinstance(classes, range) else classes
         self._state = _native.State(
-            len(classes), listed, marker, ignored, from_logits, clip, on_invalid == "count"
+            len(classes), listed, marker, ignored, from_logits, clip, on_invalid == "count", intervals
         )
         self._truths, self._decisions = Coder(classes, ignore_index=ignored), Coder(classes, reject=marker)
         self._threads = _native.check_threads(threads)
@@ -83,7 +87,13 @@ class Evaluator:
             warn_of_one_logit("y_score")
 
     def update(
-        self, y_true: Any, y_score: Any = None, *, y_pred: Any = None, sample_weight: ArrayLike | None = None
+        self,
+        y_true: Any,
+        y_score: Any = None,
+        *,
+        y_pred: Any = None,
+        sample_weight: ArrayLike | None = None,
+        axis: int = -1,
     ) -> None:
         """Add a batch with any leading axes, or one row of plain values. It is all or nothing.
 
@@ -95,15 +105,16 @@ class Evaluator:
             y_pred: The decisions. Without it, the highest score decides, and the first on a tie.
                 None means "not given", so under `reject=math.nan` pass `math.nan` for a single reject.
             sample_weight: A weight for each row.
+            axis: The axis of `y_score` that holds the classes.
         """
-        if (type(y_true) is str or type(y_true) is int) and self._add_row(
-            y_true, y_score, y_pred, sample_weight
-        ):
-            return
-        self._add(self._read(y_true, y_score, y_pred, sample_weight))
+        is_one_row = (type(y_true) is str or type(y_true) is int) and axis == -1
+        if not (is_one_row and self._add_row(y_true, y_score, y_pred, sample_weight)):
+            self._add(self._read(y_true, y_score, y_pred, sample_weight, axis))
 
-    def _read(self, y_true: object, y_score: object, y_pred: object, sample_weight: object) -> Batch:
-        batch = read_batch(MISSING if y_true is None else y_true, y_score, y_pred, sample_weight)
+    def _read(
+        self, y_true: object, y_score: object, y_pred: object, sample_weight: object, axis: int = -1
+    ) -> Batch:
+        batch = read_batch(MISSING if y_true is None else y_true, y_score, y_pred, sample_weight, axis)
         return batch.for_classes(self._classes)
 
     def _add(self, batch: Batch) -> None:
@@ -146,13 +157,6 @@ class Evaluator:
         """The totals and the cells in use, of an evaluator that no other thread updates."""
         return self._state.totals(), self._state.cells()
 
-    def _settings(self) -> _native.StateSettings:
-        return self._state.settings()
-
-    @property
-    def _classes(self) -> Classes:
-        return self._truths.classes
-
     def _add_row(self, y_true: int | str, y_score: object, y_pred: object, weight: object) -> bool:
         """The short way for a service's single rows. False leaves the row to the general one."""
         code, decision = self._truths.codes.get(y_true, _native.IGNORED), None
@@ -168,70 +172,8 @@ class Evaluator:
     def report(self) -> Report:
         """The figures over all rows so far."""
         state = self._state.copy()
-        found, confusion = state.totals(), wrap_table(state.table(), self._classes)
-        # With one NaN object, reports that lack the same figure compare equal.
-        mean, finite_mean = (math.nan if mean is None else mean for mean in (found.mean, found.finite_mean))
-        return Report(found.rows, found.invalid_rows, found.infinite_rows, mean, finite_mean, confusion)
-
-    def merge(self, other: Evaluator) -> Evaluator:
-        """Add another evaluator's totals to this one, and return this one."""
-        if not isinstance(other, Evaluator):
-            raise TypeError(f"cannot merge a {type(other).__name__} into an Evaluator")
-        self._state.merge(other._state)
-        return self
-
-    def copy(self) -> Evaluator:
-        """An independent evaluator with the same settings and totals."""
-        return self._with_state(self._state.copy())
-
-    def drain(self) -> Evaluator:
-        """Return the totals so far and reset, in one step that loses no concurrent update."""
-        return self._with_state(self._state.drain())
-
-    def to_bytes(self) -> bytes:
-        """The settings and totals in a versioned format. Equal totals give equal bytes."""
-        return self._state.to_bytes()
-
-    @classmethod
-    def from_bytes(cls, data: bytes | bytearray | memoryview) -> Evaluator:
-        """The evaluator that `to_bytes` stored. Truncated, altered or newer bytes raise `ValueError`."""
-        if not isinstance(data, (bytes, bytearray, memoryview)):
-            raise TypeError(f"data is a {type(data).__name__}; it must be the bytes from to_bytes()")
-        evaluator = object.__new__(cls)
-        evaluator.__setstate__((bytes(data), None))
-        return evaluator
-
-    def _with_state(self, state: _native.State) -> Evaluator:
-        twin = object.__new__(type(self))
-        twin._state, twin._threads = state, self._threads
-        twin._truths, twin._decisions = self._truths, self._decisions
-        return twin
-
-    def __getstate__(self) -> tuple[bytes, int | None]:
-        return self.to_bytes(), self._threads
-
-    def __setstate__(self, stored: tuple[bytes, int | None]) -> None:
-        self._state, self._threads = _native.State.from_bytes(stored[0]), stored[1]
-        settings = self._settings()
-        classes: Classes = range(settings.classes) if settings.labels is None else tuple(settings.labels)
-        self._truths = Coder(classes, ignore_index=plain_marker(settings.ignore_index, "ignore_index"))
-        self._decisions = Coder(classes, reject=plain_marker(settings.reject, "reject"))
-
-    def __add__(self, other: Evaluator) -> Evaluator:
-        return self.copy().merge(other) if isinstance(other, Evaluator) else NotImplemented
-
-    def __radd__(self, other: int) -> Evaluator:
-        """Lets `sum` start from 0."""
-        return self.copy() if type(other) is int and other == 0 else NotImplemented
-
-    def __sub__(self, other: Evaluator) -> Evaluator:
-        """Take back rows that were added, exactly."""
-        if not isinstance(other, Evaluator):
-            return NotImplemented
-        return self._with_state(self._state.minus(other._state))
-
-    def __eq__(self, other: object) -> bool:
-        return self._state.equals(other._state) if isinstance(other, Evaluator) else NotImplemented
+        table = state.table()
+        return report_of(state.totals(), wrap_table(table, self._classes), state.uncertainty(table))
 
     def __repr__(self) -> str:
         return f"<Evaluator of {len(self._classes)} classes: {self.report()!r}>"

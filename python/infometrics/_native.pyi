@@ -59,7 +59,13 @@ def binary_cross_entropy(
     threads: int | None,
 ) -> _Reduced: ...
 def entropy(
-    p: _Array, from_logits: bool, base: float, reduction: str, axis: int, threads: int | None
+    p: _Array,
+    from_logits: bool,
+    sample_weight: _Array | None,
+    base: float,
+    reduction: str,
+    axis: int,
+    threads: int | None,
 ) -> _Reduced: ...
 def kl_divergence(
     p: _Array,
@@ -148,12 +154,21 @@ class StateSettings:
 @final
 class StateTotals:
     rows: int
+    scored_rows: int
     invalid_rows: int
     infinite_rows: int
     mean: float | None
     finite_mean: float | None
     finite_loss: float
     finite_weight: float
+
+@final
+class Uncertainty:
+    standard_error: float
+    units: int
+    ni: list[float] | None
+
+def weighted_ni_interval(spread: Sequence[float], z: float) -> tuple[float, float]: ...
 
 _Coded: TypeAlias = tuple[_Array, Codebook]
 _CodedBatch: TypeAlias = tuple[_Coded, _Array | None, _Coded | None, _Array | None]
@@ -169,6 +184,7 @@ class State:
         from_logits: bool,
         clip: float | None,
         count_invalid: bool,
+        intervals: bool,
     ) -> State: ...
     def settings(self) -> StateSettings: ...
     def update(self, batch: _CodedBatch, threads: int | None) -> None: ...
@@ -183,6 +199,7 @@ class State:
     def drain(self) -> State: ...
     def totals(self) -> StateTotals: ...
     def table(self) -> Table: ...
+    def uncertainty(self, table: Table) -> Uncertainty | None: ...
     def cells(self) -> list[tuple[tuple[int, int], float]]: ...
     def to_bytes(self) -> bytes: ...
     @staticmethod

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
+from infometrics import _native
 from infometrics._confusion_matrix import ConfusionMatrix
 from infometrics._cross_entropy import perplexity_of
+from infometrics._estimate import estimate_of
+from infometrics._quantiles import normal_quantile, tail_of
 
 # Past this many classes `to_dict` lists the cells in use instead of all m × (m+1).
 _MOST_DENSE_CLASSES = 2048
@@ -44,6 +48,8 @@ class Report:
     cross_entropy: float
     finite_cross_entropy: float
     confusion: ConfusionMatrix
+    # What else the totals told: see `report_of`. A report that was pickled without it keeps this empty one.
+    _basis: ClassVar[Mapping[str, Any]] = {}
 
     @property
     def perplexity(self) -> float:
@@ -54,6 +60,43 @@ class Report:
     def ni(self) -> float:
         """I(T;Y) / H(T) of the matrix."""
         return self.confusion.ni
+
+    @property
+    def baseline_cross_entropy(self) -> float:
+        """H(T), the loss of always answering the class shares. NaN if a counted row came without scores."""
+        return self.confusion.target_entropy() if self._basis.get("is_all_scored") else math.nan
+
+    @property
+    def normalized_cross_entropy(self) -> float:
+        """`cross_entropy` over `baseline_cross_entropy`. Above 1, the model is worse than that baseline.
+
+        It is NaN if the baseline is, or if only one true class occurs.
+        """
+        baseline = self.baseline_cross_entropy
+        return self.cross_entropy / baseline if baseline > 0 else math.nan
+
+    def cross_entropy_interval(self, level: float = 0.95) -> tuple[float, float]:
+        """A `(low, high)` confidence interval for the cross-entropy of the population behind the rows.
+
+        It is Student's t interval, with weights read as sampling weights. Both ends are NaN without
+        `Evaluator(intervals=True)`, for fewer than two rows, and if the cross-entropy is infinite.
+        """
+        error, units = self._basis.get("loss_spread", (math.nan, 0))
+        return estimate_of(self.cross_entropy, error, units, (0.0, math.inf)).interval(level)
+
+    def ni_interval(self, level: float = 0.95) -> tuple[float, float]:
+        """A `(low, high)` confidence interval for NI. For plain counts it is the matrix's own.
+
+        Under sampling weights it needs `Evaluator(intervals=True)`. Both ends are NaN without that, for rows
+        that a `Comparison` was given in groups, and when NI is undefined.
+        """
+        z = normal_quantile(tail_of(level))
+        if self._basis.get("is_grouped"):
+            return math.nan, math.nan
+        spread = self._basis.get("ni_spread")
+        return (
+            self.confusion.ni_interval(level) if spread is None else _native.weighted_ni_interval(spread, z)
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as strict JSON values: one that is not finite is None.
@@ -73,16 +116,18 @@ class Report:
             "error_rate": matrix.error_rate,
             "reject_rate": matrix.reject_rate,
         }
-        result: dict[str, Any] = {name: _finite(figure) for name, figure in figures.items()}
+        result: dict[str, Any] = {name: finite_or_none(figure) for name, figure in figures.items()}
         result["labels"] = list(matrix.labels)
         if len(result["labels"]) <= _MOST_DENSE_CLASSES:
             counts = matrix.counts
             rows = counts.tolist()
-            result["counts"] = rows if np.isfinite(counts).all() else [[*map(_finite, row)] for row in rows]
+            result["counts"] = (
+                rows if np.isfinite(counts).all() else [[*map(finite_or_none, row)] for row in rows]
+            )
         else:
             cells = zip(*(part.tolist() for part in matrix._table.cells()), strict=True)
             result["counts"] = None
-            result["cells"] = [[row, column, _finite(count)] for row, column, count in cells]
+            result["cells"] = [[row, column, finite_or_none(count)] for row, column, count in cells]
         return result
 
     def __repr__(self) -> str:
@@ -93,5 +138,22 @@ class Report:
         )
 
 
-def _finite(figure: float) -> float | None:
+def report_of(
+    totals: _native.StateTotals,
+    confusion: ConfusionMatrix,
+    uncertainty: _native.Uncertainty | None,
+    is_grouped: bool = False,
+) -> Report:
+    # With one NaN object, reports that lack the same figure compare equal.
+    mean, finite_mean = (math.nan if mean is None else mean for mean in (totals.mean, totals.finite_mean))
+    report = Report(totals.rows, totals.invalid_rows, totals.infinite_rows, mean, finite_mean, confusion)
+    # Pickles hold these keys, as docs/formats.md says.
+    basis: dict[str, Any] = {"is_all_scored": 0 < totals.rows == totals.scored_rows, "is_grouped": is_grouped}
+    if uncertainty is not None:
+        basis |= {"loss_spread": (uncertainty.standard_error, uncertainty.units), "ni_spread": uncertainty.ni}
+    vars(report)["_basis"] = basis
+    return report
+
+
+def finite_or_none(figure: float) -> float | None:
     return figure if math.isfinite(figure) else None

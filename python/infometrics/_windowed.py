@@ -111,6 +111,7 @@ class WindowedEvaluator:
         y_pred: Any = None,
         sample_weight: ArrayLike | None = None,
         timestamp: Any = None,
+        axis: int = -1,
     ) -> None:
         """Add rows as `Evaluator.update` does. It is all or nothing.
 
@@ -124,20 +125,20 @@ class WindowedEvaluator:
         if timestamp is None or isinstance(timestamp, (float, int, datetime, np.generic)):
             seconds = clock if timestamp is None else unix_seconds(timestamp, "timestamp")
             index = self._index(seconds) if _EARLIEST <= seconds <= latest else None
-            if index is not None and (type(y_true) is str or type(y_true) is int):
+            if index is not None and (type(y_true) is str or type(y_true) is int) and axis == -1:
                 with LOCK:
                     bucket = self._open_bucket(index)
                     if bucket is not None and bucket._add_row(y_true, y_score, y_pred, sample_weight):
                         return
             whole = self._empty.copy()
-            whole.update(y_true, y_score, y_pred=y_pred, sample_weight=sample_weight)
+            whole.update(y_true, y_score, y_pred=y_pred, sample_weight=sample_weight, axis=axis)
             if index is None:
                 self._refuse_unless_counting("timestamp", seconds)
                 parts, left_out = {}, whole._rows()
             else:
                 parts = {index: whole} if whole._rows() else {}
         else:
-            batch = self._empty._read(y_true, y_score, y_pred, sample_weight)
+            batch = self._empty._read(y_true, y_score, y_pred, sample_weight, axis)
             rows, times, left_out = self._timed_rows(batch, timestamp, latest)
             parts, passed_over = self._by_bucket(batch, rows, times, now)
         with LOCK:

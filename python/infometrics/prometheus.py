@@ -108,13 +108,14 @@ class Metrics:
         y_pred: Any = None,
         sample_weight: ArrayLike | None = None,
         tags: Mapping[str, str | int] | None = None,
+        axis: int = -1,
     ) -> None:
         """Count rows when their truth arrives, as `Evaluator.update` does. It is all or nothing.
 
         `tags` gives a string or an integer for each of `labelnames`. A refused call changes no counter.
         """
         tag_values, batch = self._tag_values(tags), self._empty.copy()
-        batch.update(y_true, y_score, y_pred=y_pred, sample_weight=sample_weight)
+        batch.update(y_true, y_score, y_pred=y_pred, sample_weight=sample_weight, axis=axis)
         sums, cells = batch._sums()
         if not math.isfinite(sums.finite_loss + sum(amount for _, amount in cells)):
             raise ValueError("the weights or losses add up to more than a counter can hold")

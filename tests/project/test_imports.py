@@ -16,14 +16,17 @@ MAY_IMPORT = {
     "_extras": "",
     "_lock": "",
     "_text": "",
+    "_quantiles": "",
+    "_estimate": "_quantiles",
     "_command_start": "",
     "_build_info": "_native",
     "_inputs": "_native",
     "_cross_entropy": "_inputs _native",
-    "_confusion_matrix": "_inputs _native _text",
+    "_confusion_matrix": "_inputs _native _quantiles _text",
     "_confusion": "_confusion_matrix _inputs _native",
-    "_report": "_confusion_matrix _cross_entropy",
-    "_evaluator": "_report _confusion_matrix _inputs _native",
+    "_report": "_confusion_matrix _cross_entropy _estimate _native _quantiles",
+    "_running": "_inputs _native",
+    "_evaluator": "_running _report _confusion_matrix _inputs _native",
     "_buckets": "_evaluator",
     "_windowed": "_buckets _evaluator _report _inputs",
     "_rules": "_confusion _confusion_matrix _inputs _native _text",
@@ -98,9 +101,9 @@ def test_no_imports_run_in_a_circle():
     assert set(order.static_order()) >= set(FILES)
 
 
-def test_only_the_evaluator_touches_its_state():
+def test_only_running_totals_touch_their_state():
     def attributes(path):
         return {getattr(node, "attr", None) for node in ast.walk(ast.parse(path.read_text("utf-8")))}
 
     users = [module for module, path in FILES.items() if attributes(path) & {"_state", "State"}]
-    assert users == ["_evaluator"]
+    assert sorted(users) == ["_evaluator", "_running"]

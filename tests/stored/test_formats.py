@@ -2,29 +2,28 @@
 
 import math
 import pickle
-import random
 import struct
-import zlib
 from fractions import Fraction
 from pathlib import Path
 
 import infometrics as im
 import pytest
+from stored_bytes import alterations, exact, sealed, spread, text
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 
 
 # A huge logit's loss is exact, so these rows give the same bytes on every back end.
-def plain():
-    evaluator = im.Evaluator(3, reject=-1, from_logits=True)
+def plain(**options):
+    evaluator = im.Evaluator(3, reject=-1, from_logits=True, **options)
     evaluator.update([0, 1, 1], [[2048.0, 0.0, 0.0], [4096.0, 0.0, 0.0], [0.0, 2048.0, 0.0]])
     evaluator.update([2, 2], y_pred=[-1, -1])
     return evaluator
 
 
-def weighted():
+def weighted(**options):
     evaluator = im.Evaluator(
-        ["ok", "früh"], reject=math.nan, ignore_index="pad", from_logits=True, on_invalid="count"
+        ["ok", "früh"], reject=math.nan, ignore_index="pad", from_logits=True, on_invalid="count", **options
     )
     evaluator.update("ok", [0.0, 2048.0], sample_weight=0.1)
     evaluator.update("ok", [-math.inf, 0.0], sample_weight=1e30)
@@ -34,6 +33,17 @@ def weighted():
 
 def unusual():
     return im.Evaluator([True, -(2**100)], reject=0.5, ignore_index=False, clip=1e-7)
+
+
+def plain_squares():
+    return plain(intervals=True)
+
+
+def weighted_squares():
+    return weighted(intervals=True)
+
+
+EVALUATORS = {plain: 1, weighted: 1, unusual: 1, plain_squares: 2, weighted_squares: 2}
 
 
 def window():
@@ -49,23 +59,9 @@ MATRICES = {
 }
 
 
-def sealed(body):
-    return body + struct.pack("<I", zlib.crc32(body))
-
-
-def alterations(stored):
-    """Seeded changes to the body, each with its checksum repaired so that the decoder reads on."""
-    chance = random.Random(0)
-    for _ in range(3000):
-        body, place = bytearray(stored[:-4]), chance.randrange(6, len(stored) - 4)
-        patch = chance.choice([bytes([chance.randrange(6)]), chance.randbytes(1), b"\xff" * 8, b""])
-        body[place : place + chance.choice([len(patch), 0, 1])] = patch
-        yield sealed(bytes(body))
-
-
-@pytest.mark.parametrize("make", [plain, weighted, unusual])
+@pytest.mark.parametrize("make", EVALUATORS)
 def test_golden_bytes_are_written_and_read(make):
-    stored = (GOLDEN / f"evaluator_{make.__name__}_v1.bin").read_bytes()
+    stored = (GOLDEN / f"evaluator_{make.__name__}_v{EVALUATORS[make]}.bin").read_bytes()
     assert make().to_bytes() == stored
     for data in (stored, bytearray(stored), memoryview(stored)):
         assert im.Evaluator.from_bytes(data) == make()
@@ -75,22 +71,23 @@ def test_golden_bytes_are_written_and_read(make):
 def test_the_bytes_are_as_documented():
     """Builds them from docs/formats.md alone."""
 
-    def exact(value):
-        units, low = int(Fraction(value) * 2**64), -1
-        if units % 2**64 == 0:
-            units, low = units >> 64, 0
-        count = -(-units.bit_length() // 64)
-        return struct.pack("<bB", low, count) + units.to_bytes(8 * count, "little")
-
-    def text(label):
-        return struct.pack("<BQ", 3, len(label.encode())) + label.encode()
-
     both = Fraction(0.1) + Fraction(1e30)
     assert weighted().to_bytes() == sealed(
         b"IMEV" + struct.pack("<HBBd", 1, 1, 1, 0) + b"\5" + text("pad")
         + struct.pack("<IB", 2, 1) + text("ok") + text("früh")
         + struct.pack("<5Q", 3, 2, 1, 2, 1) + exact(0.1 * 2048) + exact(both) + exact(1e30)
         + struct.pack("<QII", 2, 0, 1) + exact(both) + struct.pack("<II", 1, 2) + exact(1)
+    )  # fmt: skip
+
+
+def test_version_2_adds_the_documented_squares():
+    assert plain_squares().to_bytes() == sealed(
+        b"IMEV\2\0" + plain().to_bytes()[6:-4] + spread(3, 3, 4096**2, 4096, 0)
+    )
+    loss, squares = 0.1 * 2048, Fraction(0.1 * 0.1) + Fraction(1e30 * 1e30)
+    assert weighted_squares().to_bytes() == sealed(
+        b"IMEV\2\0" + weighted().to_bytes()[6:-4] + spread(2, squares, loss * loss, loss * 0.1, 0)
+        + struct.pack("<QII", 2, 0, 1) + exact(squares) + struct.pack("<II", 1, 2) + exact(1)
     )  # fmt: skip
 
 
@@ -118,8 +115,9 @@ def test_golden_matrix_pickles_load(name):
     assert table_bytes == (GOLDEN / name).with_suffix(".bin").read_bytes()
 
 
-def test_every_truncation_and_every_flipped_bit_is_refused():
-    data = weighted().to_bytes()
+@pytest.mark.parametrize("make", [weighted, weighted_squares])
+def test_every_truncation_and_every_flipped_bit_is_refused(make):
+    data = make().to_bytes()
     number = int.from_bytes(data)
     damaged = [data[:end] for end in range(len(data))] + [data + b"\0", sealed(data[:-4] + b"\0")]
     damaged += [sealed(data[:end]) for end in range(len(data) - 4)]
@@ -130,13 +128,13 @@ def test_every_truncation_and_every_flipped_bit_is_refused():
 
 
 def test_newer_versions_are_refused():
-    with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
-        im.Evaluator.from_bytes(sealed(b"IMEV\2\0" + plain().to_bytes()[6:-4]))
+    with pytest.raises(ValueError, match=r"format version 3.*Upgrade"):
+        im.Evaluator.from_bytes(sealed(b"IMEV\3\0" + plain().to_bytes()[6:-4]))
     with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
         window().__setstate__(window().__getstate__() | {"version": 2})
 
 
-@pytest.mark.parametrize("make", [plain, weighted, unusual])
+@pytest.mark.parametrize("make", EVALUATORS)
 def test_altered_bytes_with_a_right_checksum_are_refused_or_usable(make):
     accepted = 0
     for data in alterations(make().to_bytes()):
@@ -147,7 +145,8 @@ def test_altered_bytes_with_a_right_checksum_are_refused_or_usable(make):
         accepted += 1
         assert evaluator.to_bytes() == data
         report = evaluator.report()
-        assert not report.ni > 1
+        assert not any(end < 0 or end > 1 for end in (report.ni, *report.ni_interval()))
+        assert not report.cross_entropy_interval()[0] > report.cross_entropy
         evaluator.update(report.confusion.labels[0], y_pred=report.confusion.labels[0])
         assert (evaluator - im.Evaluator.from_bytes(data)).report().n <= 1
     assert 100 < accepted < 2900

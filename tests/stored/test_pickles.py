@@ -34,6 +34,12 @@ def report():
     return evaluator.report()
 
 
+def report_with_intervals():
+    evaluator = im.Evaluator(["ok", "spam"], intervals=True)
+    evaluator.update(TRUTH * 9, SCORES * 9, sample_weight=[1, 0.5, 2] * 36)
+    return evaluator.report()
+
+
 def curve():
     return im.reject_curve([0, 1, 1, 0], [0.25, 0.5, 0.75, 1.0], y_pred=[1, 1, 1, 0])
 
@@ -71,6 +77,16 @@ def test_a_report_loads_with_every_figure():
     assert loaded == report()
     assert loaded.to_dict() == report().to_dict()
     assert (loaded.n, loaded.n_invalid, loaded.n_infinite, loaded.finite_cross_entropy) == (2, 1, 1, 2048)
+    assert loaded.ni_interval() == report().ni_interval() == loaded.confusion.ni_interval()
+    # It does not say whether every row came with scores.
+    assert np.isnan([loaded.baseline_cross_entropy, *loaded.cross_entropy_interval()]).all()
+
+
+def test_a_report_with_intervals_loads():
+    loaded = pickle.loads((GOLDEN / "report_v2.pickle").read_bytes())
+    assert loaded.cross_entropy_interval() == pytest.approx(report_with_intervals().cross_entropy_interval())
+    assert loaded.ni_interval() == pytest.approx(report_with_intervals().ni_interval())
+    assert loaded.baseline_cross_entropy == loaded.confusion.target_entropy()
 
 
 def test_a_curve_loads_with_every_point():

@@ -53,16 +53,21 @@ def close_to(value):
 
 
 class Evaluators(RuleBasedStateMachine):
-    @initialize(on_invalid=st.sampled_from(["raise", "count"]))
-    def start(self, on_invalid):
-        self.on_invalid = on_invalid
+    @initialize(on_invalid=st.sampled_from(["raise", "count"]), intervals=st.booleans())
+    def start(self, on_invalid, intervals):
+        self.on_invalid, self.intervals = on_invalid, intervals
         self.evaluators = [self.of([]) for _ in range(3)]
         self.rows = [[], [], []]
         self.changed = {0, 1, 2}
 
     def of(self, rows):
         evaluator = im.Evaluator(
-            LABELS, reject="?", ignore_index="pad", from_logits=True, on_invalid=self.on_invalid
+            LABELS,
+            reject="?",
+            ignore_index="pad",
+            from_logits=True,
+            on_invalid=self.on_invalid,
+            intervals=self.intervals,
         )
         for row in rows:
             evaluator.update(**row)

@@ -21,7 +21,7 @@ def streams(draw):
     options = {"labels": classes, "reject": -1, "from_logits": arrays.pop("from_logits")}
     decisions = strategies.decisions(rows, classes).map(lambda pair: pair[1])
     arrays |= draw(some_of(y_pred=decisions, sample_weight=strategies.weights(rows)))
-    return options | draw(some_of(clip=CLIPS)), arrays
+    return options | draw(some_of(clip=CLIPS, intervals=st.just(True))), arrays
 
 
 def totals(options, arrays, rows=slice(None)):

@@ -24,11 +24,13 @@ class Batch(NamedTuple):
     score_names: Names | None = None
     """The names of the scores' columns, until they are put in the classes' order."""
 
-    def for_classes(self, classes: Classes) -> Batch:
+    def for_classes(self, classes: Classes, name: str = "y_score") -> Batch:
         """With the scores' columns in the order of these classes."""
         if self.scores is None or self.score_names is None:
             return self
-        return self._replace(scores=in_class_order(self.scores, self.score_names, classes), score_names=None)
+        return self._replace(
+            scores=in_class_order(self.scores, self.score_names, classes, name), score_names=None
+        )
 
     def take(self, rows: Array) -> Batch:
         """These rows, numbered in C order over the leading axes. The shapes must have passed the core."""
@@ -49,17 +51,34 @@ class Batch(NamedTuple):
         )
 
 
-def read_batch(y_true: object, y_score: object, y_pred: object, sample_weight: object) -> Batch:
+def read_batch(
+    y_true: object, y_score: object, y_pred: object, sample_weight: object, axis: int = -1
+) -> Batch:
     """None stands for an argument that is absent. Frames get their columns in the order of `y_true`'s."""
-    truth = as_label_column(y_true, "y_true")
-    decisions = None if y_pred is None else as_label_column(y_pred, "y_pred")
-    scores, score_names = (None, None) if y_score is None else read_scores(y_score, not truth.numbers.ndim)
+    return read_beside(as_label_column(y_true, "y_true"), y_true, y_score, y_pred, sample_weight, axis)
+
+
+def read_beside(
+    truth: LabelColumn,
+    y_true: object,
+    y_score: object,
+    y_pred: object,
+    sample_weight: object,
+    axis: int,
+    score_name: str = "y_score",
+    pred_name: str = "y_pred",
+) -> Batch:
+    """`read_batch`, where `truth` has been read from `y_true` already. The classes' axis becomes the last."""
+    decisions = None if y_pred is None else as_label_column(y_pred, pred_name)
+    scores, score_names = None, None
+    if y_score is not None:
+        scores, score_names = read_scores(y_score, not truth.numbers.ndim, axis, score_name)
     weights = optional_numbers(sample_weight, "sample_weight")
     if truth.numbers.ndim == 2 and (names := names_of(y_true, truth.numbers.shape)):
         if decisions is not None:
-            decisions.numbers = in_model_order(decisions.numbers, y_pred, "y_pred", names)
+            decisions.numbers = in_model_order(decisions.numbers, y_pred, pred_name, names)
         if scores is not None and scores.shape == truth.numbers.shape and decisions is not None:
-            scores = in_model_order(scores, y_score, "y_score", names)
+            scores = in_model_order(scores, y_score, score_name, names)
         if weights is not None:
             weights = in_model_order(weights, sample_weight, "sample_weight", names)
     if decisions is not None and truth.numbers.ndim > 1 and truth.values is None is decisions.values:

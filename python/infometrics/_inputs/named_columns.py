@@ -61,28 +61,39 @@ def in_order(array: Array, order: list[int] | None, axis: int = -1) -> Array:
     return array if order is None else array[(slice(None),) * (axis % array.ndim) + (order,)]
 
 
-def read_scores(y_score: object, is_one_row: bool) -> tuple[Array, Names | None]:
-    """The scores and their columns' names. A series's index names classes only if it `is_one_row`."""
-    scores = as_numbers(y_score, "y_score")
-    if scores is y_score or (scores.ndim < 2 and not (is_one_row and scores.size > 1)):
-        return scores, None
-    return scores, names_of(y_score, scores.shape)
+def read_scores(
+    y_score: object, is_one_row: bool, axis: int = -1, name: str = "y_score"
+) -> tuple[Array, Names | None]:
+    """The scores, with the classes moved from `axis` to the last, and the names along that axis.
+
+    A series's index names classes only if it `is_one_row`.
+    """
+    scores = as_numbers(y_score, name)
+    is_unnamed = scores is y_score or (scores.ndim < 2 and not (is_one_row and scores.size > 1))
+    names = None if is_unnamed else names_of(y_score, scores.shape, axis)
+    if type(axis) is int and axis == -1:
+        return scores, names
+    if not isinstance(axis, (int, np.integer)):
+        raise TypeError(f"axis is {axis!r:.60}; it must be an integer")
+    if not -scores.ndim <= axis < scores.ndim:
+        raise ValueError(f"{name} has shape {scores.shape}, with no axis {axis} to hold the classes")
+    return np.moveaxis(scores, axis, -1), names
 
 
-def in_class_order(scores: Array, names: Names | None, classes: Classes) -> Array:
+def in_class_order(scores: Array, names: Names | None, classes: Classes, name: str = "y_score") -> Array:
     if names is None:
         return scores
     if scores.shape[-1] == 1 and len(classes) == 2:
-        check_positive_column(names, classes)
+        check_positive_column(names, classes, name)
         return scores
-    return in_order(scores, column_order(names, classes, "y_score"))
+    return in_order(scores, column_order(names, classes, name))
 
 
-def check_positive_column(names: Names | None, classes: Classes) -> None:
+def check_positive_column(names: Names | None, classes: Classes, name: str = "y_score") -> None:
     """A frame's only column is the second class's, so it may not be named after the first."""
     if isinstance(names, list) and len(names) == 1 and _names_only(names[0], *classes):
         raise ValueError(
-            f"y_score's one column is named {names[0]!r:.60}, but it must hold the scores of the second "
+            f"{name}'s one column is named {names[0]!r:.60}, but it must hold the scores of the second "
             f"class, {classes[1]!r:.60}"
         )
 

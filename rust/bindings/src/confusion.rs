@@ -1,6 +1,6 @@
 //! Counting label pairs, and the table that a `ConfusionMatrix` wraps.
 
-use infometrics_core::confusion::{self, PairCounts, PairPlan};
+use infometrics_core::confusion::{self, NiSpread, PairCounts, PairPlan};
 use infometrics_core::exact::Exact;
 use infometrics_core::scores::unit_of;
 use numpy::{PyArray1, PyArrayMethods, PyReadwriteArray2};
@@ -46,6 +46,12 @@ pub fn check_pairs(
 ) -> PyResult<()> {
     let plan = pair_plan(y_true, y_pred, sample_weight)?;
     run(y_true.py(), Some(1), plan.work(), |machine| plan.check(machine.backend, &classes.0, &decisions.0))
+}
+
+#[pyfunction]
+pub fn weighted_ni_interval(spread: [f64; 5], z: f64) -> (f64, f64) {
+    let [ni, corrected, hidden, chance, variance] = spread;
+    NiSpread { ni, corrected, hidden, chance, variance }.interval(z)
 }
 
 #[pyclass(frozen, module = "infometrics._native")]

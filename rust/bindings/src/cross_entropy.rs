@@ -115,13 +115,14 @@ pub fn binary_cross_entropy<'py>(
 pub fn entropy<'py>(
     p: &Array<'py>,
     from_logits: &Object<'py>,
+    sample_weight: Option<&Array<'py>>,
     base: &Object<'py>,
     reduction: &Object<'py>,
     axis: &Object<'py>,
     threads: &Object<'py>,
 ) -> PyResult<Object<'py>> {
     reduce(
-        &mut Plan::entropy(&view("p", p)?, &row_options(from_logits, axis, None)?),
+        &mut Plan::entropy(&view("p", p)?, &row_options(from_logits, axis, sample_weight)?),
         base,
         reduction,
         threads,

@@ -1,11 +1,8 @@
 //! The state that an `Evaluator` wraps.
-//!
-//! The lock is held only while attached to the interpreter and never across a call into Python or
-//! together with another. So threads cannot deadlock, and `os.fork()` never copies a held lock.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use infometrics_core::evaluator::{self, Counts, Name, Settings, Update};
+use infometrics_core::evaluator::{self, Counts, Name, Running, Settings, Update};
 use infometrics_core::labels::{self, Label, LabelColumn};
 use infometrics_core::selection::{OnInvalid, count_codes};
 use infometrics_core::{array::View, confusion::Cell};
@@ -14,26 +11,27 @@ use pyo3::{IntoPyObjectExt, prelude::*};
 use smallvec::SmallVec;
 
 use crate::arguments::{self, Object, argument, flag};
-use crate::arrays::{Array, bytes_object, optional_view, view};
+use crate::arrays::{Array, optional_view, view};
 use crate::confusion::Table;
 use crate::errors::OrRaise;
 use crate::labels::{Codebook, label_object};
 use crate::machine::run;
-use crate::records::{StateSettings, StateTotals};
+use crate::records::{StateSettings, StateTotals, Uncertainty};
+use crate::shared::{self, Shared};
 
 #[pyclass(frozen, module = "infometrics._native")]
 pub struct State {
-    settings: Arc<Settings>,
-    state: Mutex<evaluator::State>,
+    pub settings: Arc<Settings>,
+    state: Shared<evaluator::State>,
 }
 
 impl From<evaluator::State> for State {
     fn from(state: evaluator::State) -> Self {
-        Self { settings: state.settings().clone(), state: Mutex::new(state) }
+        Self { settings: state.settings().clone(), state: Shared::new(state) }
     }
 }
 
-type Coded<'py> = (Array<'py>, PyRef<'py, Codebook>);
+pub type Coded<'py> = (Array<'py>, PyRef<'py, Codebook>);
 
 /// True classes, scores, decisions and weights.
 #[derive(FromPyObject)]
@@ -57,6 +55,7 @@ impl CodedBatch<'_> {
 #[pymethods]
 impl State {
     #[new]
+    #[expect(clippy::too_many_arguments, reason = "they are the options of an evaluator")]
     fn new(
         classes: usize,
         labels: Option<Vec<Object>>,
@@ -65,6 +64,7 @@ impl State {
         from_logits: &Object,
         clip: &Object,
         count_invalid: bool,
+        intervals: &Object,
     ) -> PyResult<Self> {
         let mut settings = Settings::new(classes).or_raise()?;
         settings.labels = labels.map(|labels| labels.iter().map(name_of).collect()).transpose()?;
@@ -73,7 +73,8 @@ impl State {
         settings.from_logits = flag("from_logits", from_logits)?;
         settings.clip = arguments::clip(clip)?;
         settings.on_invalid = if count_invalid { OnInvalid::Count } else { OnInvalid::Raise };
-        Ok(evaluator::State::new(Arc::new(settings.checked().or_raise()?)).into())
+        Ok(evaluator::State::new(Arc::new(settings.checked().or_raise()?), flag("intervals", intervals)?)
+            .into())
     }
 
     fn settings(&self, py: Python<'_>) -> PyResult<StateSettings> {
@@ -99,7 +100,7 @@ impl State {
     }
 
     fn add_invalid(&self, rows: u64) -> PyResult<()> {
-        self.lock().add_invalid(rows).or_raise()
+        self.state.lock().add_invalid(rows).or_raise()
     }
 
     /// The decisions in each column of the matrix, and the bad ones.
@@ -147,39 +148,44 @@ impl State {
     }
 
     fn merge(&self, py: Python<'_>, other: &Self) -> PyResult<()> {
-        self.clear_backlog(py)?;
-        let other = other.snapshot();
-        self.lock().merge(&other).or_raise()
+        self.state.merge(py, &other.state)
     }
 
     fn minus(&self, py: Python<'_>, other: &Self) -> PyResult<Self> {
-        let (own, other) = (self.snapshot(), other.snapshot());
-        run(py, Some(1), own.work() + other.work(), move |_| own.minus(&other)).map(Self::from)
+        self.state.minus(py, &other.state).map(Self::from)
     }
 
     fn equals(&self, py: Python<'_>, other: &Self) -> PyResult<bool> {
-        let (is_itself, other) = (std::ptr::eq(self, other), other.snapshot());
-        Ok(is_itself || self.on_snapshot(py, move |own| own.equals(&other))?)
+        self.state.equals(py, &other.state)
     }
 
     fn copy(&self) -> Self {
-        self.snapshot().into()
+        self.state.snapshot().into()
     }
 
     fn drain(&self) -> Self {
-        self.lock().drain().into()
+        self.state.lock().drain().into()
     }
 
     fn totals(&self) -> StateTotals {
-        let state = self.lock();
+        let state = self.state.lock();
         let Counts { rows, invalid_rows, ref scored, .. } = *state.counts();
         let (infinite_rows, mean, finite_mean) = (scored.infinite_rows, scored.mean(), scored.finite_mean());
         let [finite_loss, finite_weight] = scored.finite_sums();
-        StateTotals { rows, invalid_rows, infinite_rows, mean, finite_mean, finite_loss, finite_weight }
+        StateTotals {
+            rows,
+            scored_rows: scored.rows,
+            invalid_rows,
+            infinite_rows,
+            mean,
+            finite_mean,
+            finite_loss,
+            finite_weight,
+        }
     }
 
     fn table(&self, py: Python<'_>) -> PyResult<Table> {
-        self.on_snapshot(py, evaluator::State::table).map(Table)
+        self.state.on_snapshot(py, evaluator::State::table).map(Table)
     }
 
     /// The cells in use as Python objects, which for a few is quicker than the table's arrays.
@@ -187,50 +193,30 @@ impl State {
         Ok(self.table(py)?.0.cells().iter().map(|(cell, weight)| (cell, weight.to_f64())).collect())
     }
 
+    /// `table` is this state's, which no other thread updates.
+    fn uncertainty(&self, py: Python<'_>, table: &Table) -> PyResult<Option<Uncertainty>> {
+        if !self.state.lock().keeps_squares() {
+            return Ok(None);
+        }
+        Ok(self.state.on_snapshot(py, |state| state.uncertainty(&table.0))?.map(Uncertainty::from))
+    }
+
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        bytes_object(py, self.on_snapshot(py, evaluator::State::to_bytes)?)
+        self.state.to_bytes(py)
     }
 
     #[staticmethod]
     fn from_bytes(py: Python<'_>, data: &[u8]) -> PyResult<Self> {
-        run(py, Some(1), data.len(), |_| evaluator::State::from_bytes(data)).map(Self::from)
+        shared::from_bytes::<evaluator::State>(py, data).map(Self::from)
     }
 }
 
 impl State {
-    fn lock(&self) -> MutexGuard<'_, evaluator::State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn snapshot(&self) -> evaluator::State {
-        self.lock().clone()
-    }
-
-    fn on_snapshot<R: Send>(
-        &self,
-        py: Python<'_>,
-        job: impl FnOnce(&evaluator::State) -> infometrics_core::Result<R> + Send,
-    ) -> PyResult<R> {
-        let state = self.snapshot();
-        run(py, Some(1), state.work(), move |_| job(&state))
-    }
-
-    /// Comes before an addition, so that nothing which could fail or take long follows one.
-    fn clear_backlog(&self, py: Python<'_>) -> PyResult<()> {
-        let Some(backlog) = self.lock().backlog() else { return Ok(()) };
-        let work = backlog.work();
-        let merged = run(py, Some(1), work, move |_| backlog.merge())?;
-        self.lock().adopt(&merged);
-        run(py, Some(1), work, move |_| {
-            drop(merged);
-            Ok(())
-        })
-    }
-
     fn add(&self, py: Python<'_>, update: &Update, threads: Option<usize>) -> PyResult<()> {
-        self.clear_backlog(py)?;
-        let totals = run(py, threads, update.work(), |machine| update.score(machine))?;
-        self.lock().add(&totals).or_raise()
+        self.state.clear_backlog(py)?;
+        let with_squares = self.state.lock().keeps_squares();
+        let totals = run(py, threads, update.work(), |machine| update.score(machine, with_squares))?;
+        self.state.lock().add(&totals).or_raise()
     }
 }
 

@@ -11,6 +11,7 @@ mod labels;
 mod machine;
 mod records;
 mod rules;
+mod shared;
 mod texts;
 
 use pyo3::prelude::*;
@@ -22,13 +23,13 @@ mod _native {
     #[pymodule_export]
     use super::{
         compat::clipped_costs,
-        confusion::{Information, Pairs, Table, check_pairs, count_pairs},
+        confusion::{Information, Pairs, Table, check_pairs, count_pairs, weighted_ni_interval},
         cross_entropy::{binary_cross_entropy, check_scores, cross_entropy, entropy, kl_divergence},
         errors::LabelError,
         evaluator::State,
         labels::{Codebook, encode_labels, number_strings},
         machine::{check_threads, simd_backends},
-        records::{Entropies, Rates, ScoreFault, StateSettings, StateTotals},
+        records::{Entropies, Rates, ScoreFault, StateSettings, StateTotals, Uncertainty},
         rules::{
             cell_parts, deal_folds, decide_logits, decide_one_row, fit_bands, fit_confidence,
             fit_limited_bands, fit_limited_confidence, fit_per_class, reject_curve, table_of_counts,

@@ -1,5 +1,6 @@
 //! Results with named fields.
 
+use infometrics_core::evaluator;
 use pyo3::prelude::*;
 
 macro_rules! records {
@@ -19,7 +20,16 @@ records! {
     StateSettings { classes: u32, labels: Py<PyAny>, reject: Py<PyAny>, ignore_index: Py<PyAny>, count_invalid: bool }
     /// The finite loss and its weight are what adds up in plain floats.
     StateTotals {
-        rows: u64, invalid_rows: u64, infinite_rows: u64, mean: Option<f64>, finite_mean: Option<f64>,
+        rows: u64, scored_rows: u64, invalid_rows: u64, infinite_rows: u64, mean: Option<f64>, finite_mean: Option<f64>,
         finite_loss: f64, finite_weight: f64
+    }
+    /// The standard error of the loss and its units, and what `weighted_ni_interval` takes.
+    Uncertainty { standard_error: f64, units: u64, ni: Option<[f64; 5]> }
+}
+
+impl From<evaluator::Uncertainty> for Uncertainty {
+    fn from(evaluator::Uncertainty { loss, ni }: evaluator::Uncertainty) -> Self {
+        let ni = ni.map(|ni| [ni.ni, ni.corrected, ni.hidden, ni.chance, ni.variance]);
+        Self { standard_error: loss.standard_error, units: loss.units, ni }
     }
 }

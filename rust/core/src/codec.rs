@@ -5,6 +5,8 @@ use crate::{Error, Result};
 
 /// No sum of 2^63 products of two floats has a limb further than this from the units' place.
 const FURTHEST_LIMB: i32 = 40;
+/// The same for the squares of such sums.
+const FURTHEST_WIDE_LIMB: i32 = 72;
 
 /// What surrounds a stored value: a magic number and a version before it, and a CRC-32 after.
 pub struct Envelope {
@@ -122,14 +124,20 @@ impl<'b> Reader<'b> {
     }
 
     pub fn exact(&mut self) -> Result<Exact> {
+        self.exact_within(FURTHEST_LIMB)
+    }
+
+    /// A sum of squares.
+    pub fn wide_exact(&mut self) -> Result<Exact> {
+        self.exact_within(FURTHEST_WIDE_LIMB)
+    }
+
+    fn exact_within(&mut self, furthest: i32) -> Result<Exact> {
         let (low, count) = (i32::from(self.u8()? as i8), self.u8()?);
         let limbs = (0..count).map(|_| self.u64()).collect::<Result<smallvec::SmallVec<[_; 4]>>>()?;
         let value = Exact::from_limbs(low, &limbs);
         self.require(value.limbs() == (low, &limbs[..]), "a sum is not in its shortest form")?;
-        self.require(
-            low >= -FURTHEST_LIMB && low + i32::from(count) <= FURTHEST_LIMB,
-            "a sum is out of range",
-        )?;
+        self.require(low >= -furthest && low + i32::from(count) <= furthest, "a sum is out of range")?;
         Ok(value)
     }
 

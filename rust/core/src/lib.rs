@@ -16,6 +16,7 @@ pub mod rules;
 pub mod scores;
 pub mod selection;
 pub mod simd;
+pub mod spread;
 mod sweep;
 
 pub use error::{Error, Fault, Lookalike, Result};

@@ -176,6 +176,16 @@ pub fn count_codes(backend: Backend, column: LabelColumn, on_invalid: OnInvalid)
 }
 
 impl SelectedBlock {
+    /// The first `count` rows' weights, which are 0 for a row that adds nothing.
+    pub fn counted_weights(&self, count: usize, weighted: bool) -> [f64; BLOCK] {
+        let mut weights = [0.0; BLOCK];
+        for ((kept, &class), &weight) in weights.iter_mut().zip(&self.classes[..count]).zip(&self.weights) {
+            let weight = if weighted { weight } else { 1.0 };
+            *kept = if class == IGNORED { 0.0 } else { weight };
+        }
+        weights
+    }
+
     pub fn set(&mut self, index: usize, row: Option<Selected>) {
         let row = row.unwrap_or(Selected { class: IGNORED, decision: 0, weight: 0.0 });
         self.classes[index] = row.class;

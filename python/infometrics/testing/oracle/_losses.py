@@ -273,6 +273,7 @@ def entropy(
     p: Any,
     *,
     from_logits: bool = False,
+    sample_weight: Any = None,
     base: float = math.e,
     reduction: str = "mean",
     axis: int = -1,
@@ -286,8 +287,12 @@ def entropy(
         1.5
     """
     rows, shape = _inputs.rows_along("p", p, axis)
-    terms = [-dot(with_logs("p", row, values, from_logits)) for row, values in enumerate(rows)]
-    return reduce(terms, Decimal(len(rows)), shape, base, reduction)
+    weights = [Decimal(weight) for weight in _inputs.weights("sample_weight", sample_weight, shape)]
+    terms = [
+        -weight * dot(with_logs("p", row, values, from_logits)) if weight else ZERO
+        for row, (values, weight) in enumerate(zip(rows, weights, strict=True))
+    ]
+    return reduce(terms, sum(weights, ZERO), shape, base, reduction)
 
 
 @precise

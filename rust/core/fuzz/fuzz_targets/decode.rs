@@ -3,7 +3,7 @@
 #![no_main]
 
 use infometrics_core::confusion::{Norm, Table};
-use infometrics_core::evaluator::State;
+use infometrics_core::evaluator::{Running, State};
 
 /// The figures cost time for each class, which would starve the fuzzer.
 const MOST_CLASSES_TO_SCORE: u32 = 256;

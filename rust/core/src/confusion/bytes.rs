@@ -27,7 +27,7 @@ impl Table {
 }
 
 impl Writer {
-    /// The cells come last in every format, so this reserves the rest of the memory.
+    /// Reserves the memory for the cells, which are nearly all of any format.
     pub fn cells(&mut self, cells: &Cells) -> Result<()> {
         let mut limbs = cells.len();
         if let Cells::Weights(weights) = cells {

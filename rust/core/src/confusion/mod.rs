@@ -2,9 +2,11 @@
 //!
 //! A `Tally` counts pairs of labels into `Cells`, and a `Table` gives their figures.
 
+mod amounts;
 mod bytes;
 mod cells;
 mod chance;
+mod influence;
 mod information;
 mod interval;
 mod keys;
@@ -16,8 +18,10 @@ mod table;
 mod tally;
 mod window;
 
+pub(crate) use amounts::Amounts;
 pub use cells::Cells;
 pub use information::{Information, Norm};
+pub use interval::NiSpread;
 pub(crate) use keys::KeyNumbers;
 pub use pairs::{PairCounts, PairPlan};
 pub(crate) use runs::Runs;

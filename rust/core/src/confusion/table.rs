@@ -149,10 +149,15 @@ impl Table {
         }))
     }
 
-    pub fn rates(&self) -> Result<Rates> {
+    /// The weights of the correct, the wrong and the rejected rows.
+    pub(crate) fn outcomes(&self) -> Result<[Exact; 3]> {
         let outcome =
             |(row, column): Cell| Some(u32::from(column != row) + u32::from(column == self.classes));
-        let [correct, wrong, rejected] = self.cells.sums(3, outcome)?.try_into().expect("three sums");
+        Ok(self.cells.sums(3, outcome)?.try_into().expect("three sums"))
+    }
+
+    pub fn rates(&self) -> Result<Rates> {
+        let [correct, wrong, rejected] = self.outcomes()?;
         let accepted: Exact = [&correct, &wrong].into_iter().sum();
         let total: Exact = [&accepted, &rejected].into_iter().sum();
         Ok(Rates {

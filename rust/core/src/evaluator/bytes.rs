@@ -5,52 +5,76 @@ use std::sync::Arc;
 use super::{Counts, Name, Settings, State};
 use crate::Result;
 use crate::codec::{Envelope, Reader, Writer};
+use crate::confusion::Cells;
 use crate::labels::Label;
 use crate::scores::Totals;
 use crate::selection::OnInvalid;
 
-const EVALUATOR: Envelope = Envelope { magic: *b"IMEV", versions: 1..=1, holds: "an evaluator" };
+const EVALUATOR: Envelope = Envelope { magic: *b"IMEV", versions: 1..=2, holds: "an evaluator" };
 
-impl State {
-    /// Equal states give equal bytes.
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let mut writer = Writer::new(&EVALUATOR, 1);
-        write_settings(&mut writer, &self.settings);
-        let Counts { rows, weighted_rows, invalid_rows, ref scored } = self.counts;
-        for count in [rows, weighted_rows, invalid_rows, scored.rows, scored.infinite_rows] {
-            writer.u64(count);
-        }
-        for sum in [&scored.loss, &scored.weight, &scored.infinite_weight] {
-            writer.exact(sum);
-        }
-        writer.cells(self.table()?.cells())?;
-        Ok(writer.finish())
-    }
+pub(super) fn write(state: &State) -> Result<Vec<u8>> {
+    let mut writer = Writer::new(&EVALUATOR, if state.keeps_squares() { 2 } else { 1 });
+    write_settings(&mut writer, &state.settings);
+    write_totals(&mut writer, state)?;
+    Ok(writer.finish())
+}
 
-    /// Accepts only what `to_bytes` could have written.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let mut reader = Reader::new(&EVALUATOR, bytes)?;
-        let settings = read_settings(&mut reader)?;
-        let counts = Counts {
-            rows: reader.u64()?,
-            weighted_rows: reader.u64()?,
-            invalid_rows: reader.u64()?,
-            scored: Totals {
-                rows: reader.u64()?,
-                infinite_rows: reader.u64()?,
-                loss: reader.exact()?,
-                weight: reader.exact()?,
-                infinite_weight: reader.exact()?,
-            },
-        };
-        let cells = reader.cells(settings.classes, counts.weighted_rows > 0)?;
-        reader.finish()?;
-        let state = Self::from_parts(Arc::new(settings), counts, cells)?;
-        state.ok_or_else(|| reader.error("its totals contradict each other"))
+pub(super) fn read(bytes: &[u8]) -> Result<State> {
+    let mut reader = Reader::new(&EVALUATOR, bytes)?;
+    let (settings, has_squares) = (Arc::new(read_settings(&mut reader)?), reader.version == 2);
+    let state = read_totals(&mut reader, settings, has_squares)?;
+    reader.finish().map(|()| state)
+}
+
+pub(crate) fn write_totals(writer: &mut Writer, state: &State) -> Result<()> {
+    let Counts { rows, weighted_rows, invalid_rows, ref scored } = state.counts;
+    [rows, weighted_rows, invalid_rows].into_iter().for_each(|count| writer.u64(count));
+    writer.totals(scored);
+    writer.cells(state.table()?.cells())?;
+    let Some(squares) = &state.squares else { return Ok(()) };
+    writer.spread(&squares.loss);
+    if state.is_weighted() { writer.cells(&*squares.cells.sum(true)?) } else { Ok(()) }
+}
+
+pub(crate) fn read_totals(reader: &mut Reader, settings: Arc<Settings>, has_squares: bool) -> Result<State> {
+    let counts = Counts {
+        rows: reader.u64()?,
+        weighted_rows: reader.u64()?,
+        invalid_rows: reader.u64()?,
+        scored: reader.totals()?,
+    };
+    let weighted = counts.weighted_rows > 0;
+    let cells = reader.cells(settings.classes, weighted)?;
+    let squares = match has_squares {
+        true if weighted => Some((reader.spread()?, reader.cells(settings.classes, true)?)),
+        true => Some((reader.spread()?, cells.plus(&Cells::Counts(Vec::new()))?)),
+        false => None,
+    };
+    let state = State::from_parts(settings, counts, cells, squares)?;
+    state.ok_or_else(|| reader.error("its totals contradict each other"))
+}
+
+impl Writer {
+    pub fn totals(&mut self, totals: &Totals) {
+        self.u64(totals.rows);
+        self.u64(totals.infinite_rows);
+        [&totals.loss, &totals.weight, &totals.infinite_weight].into_iter().for_each(|sum| self.exact(sum));
     }
 }
 
-fn write_settings(writer: &mut Writer, settings: &Settings) {
+impl Reader<'_> {
+    pub fn totals(&mut self) -> Result<Totals> {
+        Ok(Totals {
+            rows: self.u64()?,
+            infinite_rows: self.u64()?,
+            loss: self.exact()?,
+            weight: self.exact()?,
+            infinite_weight: self.exact()?,
+        })
+    }
+}
+
+pub(crate) fn write_settings(writer: &mut Writer, settings: &Settings) {
     writer.u8(settings.from_logits.into());
     writer.u8((settings.on_invalid == OnInvalid::Count).into());
     writer.u64(settings.clip.map_or(0, f64::to_bits));
@@ -61,7 +85,7 @@ fn write_settings(writer: &mut Writer, settings: &Settings) {
     settings.labels.iter().flatten().for_each(|label| write_name(writer, Some(label)));
 }
 
-fn read_settings(reader: &mut Reader) -> Result<Settings> {
+pub(crate) fn read_settings(reader: &mut Reader) -> Result<Settings> {
     let (from_logits, counts_invalid, clip) = (reader.flag()?, reader.flag()?, reader.u64()?);
     let (reject, ignore_index) = (read_name(reader)?, read_name(reader)?);
     let mut settings = Settings {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::running::{Backlog, Merged};
 use crate::Result;
 use crate::confusion::{Cell, Cells, Runs};
 use crate::exact::Exact;
@@ -16,12 +17,27 @@ const MOST_RECENT: usize = 4096;
 
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
-    pub(super) runs: Runs,
+    runs: Runs,
     /// What came in small amounts. None is zero.
     recent: HashMap<Cell, Exact>,
 }
 
 impl Ledger {
+    pub fn of(cells: impl Into<Arc<Cells>>) -> Self {
+        let mut ledger = Self::default();
+        ledger.add_cells(&cells.into());
+        ledger
+    }
+
+    pub fn backlog(&self) -> Option<Backlog> {
+        self.runs.is_untidy().then(|| Backlog(self.runs.clone()))
+    }
+
+    /// Does nothing unless this ledger begins with the runs that were merged.
+    pub fn adopt(&mut self, merged: &Merged) {
+        self.runs.replace(&merged.0, merged.1.clone());
+    }
+
     pub fn len(&self) -> usize {
         self.runs.len() + self.recent.len()
     }
@@ -57,6 +73,15 @@ impl Ledger {
     pub fn add(&mut self, other: &Self) {
         other.runs.iter().for_each(|cells| self.add_cells(cells));
         other.recent.iter().for_each(|(&cell, sum)| self.recent.entry(cell).or_default().add(sum));
+    }
+
+    pub fn holds_same(&self, other: &Self) -> Result<bool> {
+        Ok(self.sum(true)?.iter().eq(other.sum(true)?.iter()))
+    }
+
+    /// The difference, unless a cell would go below 0.
+    pub fn minus(&self, other: &Self) -> Result<Option<Cells>> {
+        self.sum(true)?.minus(&*other.sum(true)?)
     }
 
     pub fn sum(&self, weighted: bool) -> Result<Arc<Cells>> {

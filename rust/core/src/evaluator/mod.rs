@@ -2,24 +2,25 @@
 
 mod bytes;
 mod ledger;
+mod running;
 mod settings;
+mod squares;
 mod update;
 
 use std::sync::Arc;
 
+pub use running::{Backlog, Merged, Running};
 pub use settings::{Name, Settings};
 pub use update::{Increment, Update};
 
 use self::ledger::Ledger;
-use crate::confusion::{Cells, Runs, Table};
+use self::running::{MAX_ROWS, WORK_PER_CELL, never_added};
+use self::squares::Squares;
+use crate::confusion::{Cells, NiSpread, Table};
 use crate::exact::Exact;
 use crate::scores::Totals;
+use crate::spread::{Estimate, Spread};
 use crate::{Error, Result};
-
-/// Row counts stay below this, so that adding two of them cannot overflow.
-const MAX_ROWS: u64 = 1 << 63;
-/// Merging or writing a cell takes about as long as reading this many scores.
-const WORK_PER_CELL: usize = 16;
 
 /// Everything but the matrix.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -50,42 +51,49 @@ impl Counts {
     }
 }
 
-/// Adding to a state and cloning it are quick at any size. `work` is what the other methods take.
 #[derive(Clone, Debug)]
 pub struct State {
     settings: Arc<Settings>,
     counts: Counts,
     ledger: Ledger,
+    squares: Option<Box<Squares>>,
 }
 
-/// The merging that a state has put off.
-pub struct Backlog(Runs);
-
-/// A backlog that has been worked out. It keeps the old runs, so that freeing them can wait too.
-pub struct Merged(Runs, Arc<Cells>);
-
-impl Backlog {
-    pub fn work(&self) -> usize {
-        WORK_PER_CELL * self.0.len()
-    }
-
-    pub fn merge(self) -> Result<Merged> {
-        self.0.sum().map(|sum| Merged(self.0, sum))
-    }
+/// What a report's intervals are made from, besides its matrix.
+#[derive(Clone, Copy, Debug)]
+pub struct Uncertainty {
+    pub loss: Estimate,
+    /// Only for a weighted matrix, since plain counts need nothing more.
+    pub ni: Option<NiSpread>,
 }
 
 impl State {
-    pub fn new(settings: Arc<Settings>) -> Self {
-        Self { settings, counts: Counts::default(), ledger: Ledger::default() }
+    /// With `intervals`, it also keeps sums of squares.
+    pub fn new(settings: Arc<Settings>, intervals: bool) -> Self {
+        Self {
+            settings,
+            counts: Counts::default(),
+            ledger: Ledger::default(),
+            squares: intervals.then(Box::default),
+        }
     }
 
     /// `None` if the totals contradict each other.
-    fn from_parts(settings: Arc<Settings>, counts: Counts, cells: Cells) -> Result<Option<Self>> {
+    fn from_parts(
+        settings: Arc<Settings>,
+        counts: Counts,
+        cells: Cells,
+        squares: Option<(Spread, Cells)>,
+    ) -> Result<Option<Self>> {
         let weighted = counts.weighted_rows > 0;
         let Some(cells) = Arc::new(cells).of_kind(weighted)? else { return Ok(None) };
         let total = Table::new(settings.classes(), weighted, &cells)?.total()?;
-        let mut state = Self { settings, counts, ledger: Ledger::default() };
-        state.ledger.add_cells(&cells);
+        let squares = match squares.map(|(loss, squares)| Squares::from_parts(loss, squares, &counts, &cells))
+        {
+            Some(None) => return Ok(None),
+            squares => squares.flatten().map(Box::new),
+        };
+        let state = Self { settings, counts, ledger: Ledger::of(cells), squares };
         Ok(state.is_possible(&total).then_some(state))
     }
 
@@ -97,11 +105,12 @@ impl State {
         &self.counts
     }
 
-    pub fn work(&self) -> usize {
-        WORK_PER_CELL * self.ledger.len()
+    /// Once false, it stays false.
+    pub fn keeps_squares(&self) -> bool {
+        self.squares.is_some()
     }
 
-    fn is_weighted(&self) -> bool {
+    pub(crate) fn is_weighted(&self) -> bool {
         self.counts.weighted_rows > 0
     }
 
@@ -109,83 +118,122 @@ impl State {
         Table::new(self.settings.classes(), self.is_weighted(), &self.ledger.sum(self.is_weighted())?)
     }
 
-    /// What should be merged before more is added, so that memory follows the cells in use.
-    pub fn backlog(&self) -> Option<Backlog> {
-        self.ledger.runs.is_untidy().then(|| Backlog(self.ledger.runs.clone()))
+    /// `table` is this state's. `None` unless it keeps squares.
+    pub fn uncertainty(&self, table: &Table) -> Result<Option<Uncertainty>> {
+        let Some(squares) = &self.squares else { return Ok(None) };
+        let ni =
+            if self.is_weighted() { table.weighted_ni_spread(&*squares.cells.sum(true)?)? } else { None };
+        Ok(Some(Uncertainty { loss: self.counts.scored.estimate(&Totals::default(), &squares.loss), ni }))
     }
 
-    /// Changes no total, whatever has happened to the state since its backlog was taken.
-    pub fn adopt(&mut self, merged: &Merged) {
-        self.ledger.runs.replace(&merged.0, merged.1.clone());
-    }
-
-    /// The increment must have been scored under these settings.
+    /// The increment must have been scored under these settings, and with squares if they are kept.
     pub fn add(&mut self, increment: &Increment) -> Result<()> {
-        self.add_counts(&increment.counts)?;
-        increment.cells.iter().for_each(|cells| self.ledger.add_cells(cells));
-        increment.rows.iter().for_each(|&(cell, weight)| self.ledger.add_row(cell, weight));
-        Ok(())
+        self.make_room(&increment.counts).map(|()| self.add_with_room(increment))
+    }
+
+    pub(crate) fn add_with_room(&mut self, increment: &Increment) {
+        self.counts.add(&increment.counts);
+        increment.add_cells_to(&mut self.ledger);
+        if let (Some(squares), Some(added)) = (&mut self.squares, &increment.squares) {
+            squares.loss.add(&added.loss);
+            match &added.cells {
+                Some(cells) => squares.cells.add_cells(cells),
+                None => increment.add_cells_to(&mut squares.cells),
+            }
+        }
     }
 
     /// Counts bad rows that the caller has left out already.
     pub fn add_invalid(&mut self, rows: u64) -> Result<()> {
-        self.add_counts(&Counts { invalid_rows: rows.min(MAX_ROWS), ..Counts::default() })
+        let counts = Counts { invalid_rows: rows.min(MAX_ROWS), ..Counts::default() };
+        self.make_room(&counts).map(|()| self.counts.add(&counts))
     }
 
-    pub fn merge(&mut self, other: &Self) -> Result<()> {
-        self.settings.require_same(&other.settings)?;
-        self.add_counts(&other.counts).map(|()| self.ledger.add(&other.ledger))
-    }
-
-    /// The part of an addition that can fail, before it has changed a total.
-    fn add_counts(&mut self, counts: &Counts) -> Result<()> {
+    /// The part of an addition that can fail. It changes no total.
+    pub(crate) fn make_room(&mut self, counts: &Counts) -> Result<()> {
         if (self.counts.rows + counts.rows).max(self.counts.invalid_rows + counts.invalid_rows) >= MAX_ROWS {
             return Err(Error::Argument("an evaluator holds fewer than 2**63 rows".into()));
         }
-        self.ledger.make_room(self.is_weighted())?;
-        self.counts.add(counts);
-        Ok(())
+        let weighted = self.is_weighted();
+        self.ledger.make_room(weighted)?;
+        self.squares.as_mut().map_or(Ok(()), |squares| squares.cells.make_room(weighted))
     }
 
-    pub fn minus(&self, other: &Self) -> Result<Self> {
-        self.settings.require_same(&other.settings)?;
-        let cells = self.table()?.cells().minus(other.table()?.cells())?;
-        let parts = self.counts.checked_sub(&other.counts).zip(cells);
-        let left = parts.map(|(counts, cells)| Self::from_parts(self.settings.clone(), counts, cells));
-        left.transpose()?.flatten().ok_or_else(|| {
-            Error::Argument("cannot subtract rows that were never added: a total would go below 0, or be left without its rows".into())
-        })
-    }
-
-    pub fn equals(&self, other: &Self) -> Result<bool> {
-        Ok(self.settings == other.settings
-            && self.counts == other.counts
-            && self.table()? == other.table()?)
+    pub(crate) fn merge_with_room(&mut self, other: &Self) {
+        self.counts.add(&other.counts);
+        self.ledger.add(&other.ledger);
+        match (&mut self.squares, &other.squares) {
+            (Some(own), Some(others)) => {
+                own.loss.add(&others.loss);
+                own.cells.add(&others.cells);
+            }
+            (own, _) => *own = None,
+        }
     }
 
     /// Whether the counts agree with each other, and with the `total` of the cells, as those of real rows do.
     fn is_possible(&self, total: &Exact) -> bool {
         let Counts { rows, weighted_rows, invalid_rows, ref scored } = self.counts;
-        let nested = scored.infinite_rows <= scored.rows && scored.rows <= rows && weighted_rows <= rows;
-        // Each part has more weight than the part inside it exactly if it has more rows.
-        let parts = [
-            (0, &Exact::default()),
-            (scored.infinite_rows, &scored.infinite_weight),
-            (scored.rows, &scored.weight),
-            (rows, total),
-        ];
-        nested
+        let parts =
+            [(scored.infinite_rows, &scored.infinite_weight), (scored.rows, &scored.weight), (rows, total)];
+        scored.is_possible(rows, total)
+            && weighted_rows <= rows
             && rows.max(invalid_rows) < MAX_ROWS
             && self.ledger.len() as u64 <= rows
-            && parts
-                .windows(2)
-                .all(|pair| pair[0].0.partial_cmp(&pair[1].0) == pair[0].1.partial_cmp(pair[1].1))
-            && (scored.rows > scored.infinite_rows || scored.loss.is_zero())
             && (weighted_rows > 0 || parts.iter().all(|&(count, weight)| *weight == Exact::from(count)))
     }
+}
 
-    /// Gives the totals so far and starts again.
-    pub fn drain(&mut self) -> Self {
-        std::mem::replace(self, Self::new(self.settings.clone()))
+impl Running for State {
+    fn work(&self) -> usize {
+        WORK_PER_CELL * (self.ledger.len() + self.squares.as_ref().map_or(0, |squares| squares.cells.len()))
+    }
+
+    fn backlog(&self) -> Option<Backlog> {
+        self.ledger.backlog().or_else(|| self.squares.as_ref()?.cells.backlog())
+    }
+
+    fn adopt(&mut self, merged: &Merged) {
+        self.ledger.adopt(merged);
+        self.squares.iter_mut().for_each(|squares| squares.cells.adopt(merged));
+    }
+
+    fn merge(&mut self, other: &Self) -> Result<()> {
+        self.settings.require_same(&other.settings)?;
+        self.make_room(&other.counts).map(|()| self.merge_with_room(other))
+    }
+
+    fn minus(&self, other: &Self) -> Result<Self> {
+        self.settings.require_same(&other.settings)?;
+        let counts = self.counts.checked_sub(&other.counts).ok_or_else(never_added)?;
+        let cells = self.table()?.cells().minus(other.table()?.cells())?.ok_or_else(never_added)?;
+        let squares = self.squares.as_ref().zip(other.squares.as_ref()).map(|(own, others)| {
+            own.loss.checked_sub(&others.loss).zip(own.cells.minus(&others.cells)?).ok_or_else(never_added)
+        });
+        Self::from_parts(self.settings.clone(), counts, cells, squares.transpose()?)?.ok_or_else(never_added)
+    }
+
+    fn equals(&self, other: &Self) -> Result<bool> {
+        Ok(self.settings == other.settings
+            && self.counts == other.counts
+            && self.table()? == other.table()?
+            && match (&self.squares, &other.squares) {
+                (Some(own), Some(others)) => {
+                    own.loss == others.loss && own.cells.holds_same(&others.cells)?
+                }
+                (own, others) => own.is_none() && others.is_none(),
+            })
+    }
+
+    fn drain(&mut self) -> Self {
+        std::mem::replace(self, Self::new(self.settings.clone(), self.keeps_squares()))
+    }
+
+    fn to_bytes(&self) -> Result<Vec<u8>> {
+        bytes::write(self)
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        bytes::read(bytes)
     }
 }

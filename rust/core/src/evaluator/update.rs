@@ -4,15 +4,17 @@ use std::{ops::Range, sync::Arc};
 
 use smallvec::SmallVec;
 
-use super::ledger::FEW_CELLS;
+use super::ledger::{FEW_CELLS, Ledger};
+use super::squares::{SquaresIncrement, SquaresPart};
 use super::{Counts, Settings};
 use crate::array::View;
-use crate::confusion::{Cell, Cells, KeyNumbers, Tally};
+use crate::confusion::{Amounts, Cell, Cells, KeyNumbers, Tally};
 use crate::labels::{Codebook, IGNORED, LabelColumn};
 use crate::parallel::Machine;
 use crate::scores::{Options, Plan};
 use crate::selection::{OnInvalid, SelectedBlock, Selection, weight_rows};
 use crate::simd::{Backend, dispatch};
+use crate::spread::Spread;
 use crate::{BLOCK, Error, Result};
 
 /// Whether rows will meet in a cell often enough to repay a tally, or are too many to list.
@@ -23,11 +25,19 @@ fn is_worth_a_tally(rows: usize, classes: u32) -> bool {
 /// The totals of one update.
 #[derive(Default)]
 pub struct Increment {
-    pub(super) counts: Counts,
+    pub(crate) counts: Counts,
     /// What a tally added up.
-    pub(super) cells: Option<Arc<Cells>>,
+    cells: Option<Arc<Cells>>,
     /// Or each row's cell and weight.
-    pub(super) rows: SmallVec<[(Cell, f64); 4]>,
+    rows: SmallVec<[(Cell, f64); 4]>,
+    pub(super) squares: Option<Box<SquaresIncrement>>,
+}
+
+impl Increment {
+    pub(super) fn add_cells_to(&self, ledger: &mut Ledger) {
+        self.cells.iter().for_each(|cells| ledger.add_cells(cells));
+        self.rows.iter().for_each(|&(cell, weight)| ledger.add_row(cell, weight));
+    }
 }
 
 #[expect(clippy::large_enum_variant, reason = "a box would cost every one-row update an allocation")]
@@ -40,14 +50,15 @@ enum Source<'a> {
 pub struct Update<'a> {
     source: Source<'a>,
     rows: usize,
-    tallied: bool,
+    classes: u32,
     on_invalid: OnInvalid,
 }
 
 /// One thread's share of an update.
-struct Part<'n> {
-    increment: Increment,
+pub(crate) struct Part<'n> {
+    pub increment: Increment,
     tally: Option<Box<Tally<'n, i32>>>,
+    squares: Option<Box<SquaresPart<'n>>>,
 }
 
 impl<'a> Update<'a> {
@@ -81,12 +92,7 @@ impl<'a> Update<'a> {
             selection.weights = Some(weight_rows(weights, y_true.shape(), "y_true")?);
         }
         let rows = y_true.shape().0.iter().product();
-        Ok(Self {
-            source,
-            rows,
-            tallied: is_worth_a_tally(rows, settings.classes),
-            on_invalid: settings.on_invalid,
-        })
+        Ok(Self { source, rows, classes: settings.classes, on_invalid: settings.on_invalid })
     }
 
     pub fn work(&self) -> usize {
@@ -107,20 +113,19 @@ impl<'a> Update<'a> {
         }
     }
 
-    pub fn score(&self, machine: Machine) -> Result<Increment> {
+    pub fn score(&self, machine: Machine, with_squares: bool) -> Result<Increment> {
         // Every code is its own number, and `IGNORED` is the key -1.
-        let numbers = KeyNumbers::new(i32::MAX as u32);
+        let (numbers, weighted) = (KeyNumbers::new(i32::MAX as u32), self.is_weighted());
+        let squares = || {
+            let cells = weighted.then(|| Amounts::of_squares(true, &numbers, self.rows / machine.threads));
+            Box::new(SquaresPart { loss: Spread::default(), cells })
+        };
         let start = || Part {
-            increment: Increment::default(),
-            tally: self.tallied.then(|| {
-                Box::new(Tally::new(self.is_weighted(), &numbers, Some(-1), self.rows / machine.threads))
-            }),
+            squares: with_squares.then(squares),
+            ..Part::new(self.classes, weighted, &numbers, self.rows, machine.threads)
         };
         let visit = |part: &mut Part, rows| self.visit(machine.backend, rows, part);
-        let Part { mut increment, tally } =
-            machine.fold(self.rows, self.work_per_row(), start, visit, Part::merge)?;
-        increment.cells = tally.map(|tally| tally.finish()).transpose()?;
-        Ok(increment)
+        machine.fold(self.rows, self.work_per_row(), start, visit, Part::merge)?.finish()
     }
 
     fn visit(&self, backend: Backend, rows: Range<usize>, part: &mut Part) -> Result<()> {
@@ -135,6 +140,7 @@ impl<'a> Update<'a> {
             Source::Scores(plan) => plan.score(backend, rows, self.on_invalid, |_, scored| {
                 part.increment.counts.invalid_rows += scored.invalid;
                 add(part, scored.selected, scored.count);
+                part.squares.iter_mut().for_each(|squares| squares.add_losses(backend, &scored));
                 scored.add_to(&mut part.increment.counts.scored, true);
             })?,
             Source::Decisions(selection) => {
@@ -169,8 +175,29 @@ fn plan<'a>(
     Plan::cross_entropy(y_true, y_score, Some(classes), &options)
 }
 
-impl Part<'_> {
-    fn add(&mut self, backend: Backend, block: &SelectedBlock, count: usize, weighted: bool) -> Result<()> {
+impl<'n> Part<'n> {
+    /// For one of `threads` that share so many `rows`.
+    #[inline]
+    pub fn new(classes: u32, weighted: bool, numbers: &'n KeyNumbers, rows: usize, threads: usize) -> Self {
+        let tally = || Box::new(Tally::new(weighted, numbers, Some(-1), rows / threads));
+        Self {
+            increment: Increment::default(),
+            tally: is_worth_a_tally(rows, classes).then(tally),
+            squares: None,
+        }
+    }
+
+    /// Adds rows to the matrix and counts them.
+    pub fn add(
+        &mut self,
+        backend: Backend,
+        block: &SelectedBlock,
+        count: usize,
+        weighted: bool,
+    ) -> Result<()> {
+        if let Some(squares) = &mut self.squares {
+            squares.add_cells(backend, block, count)?;
+        }
         let (classes, counts) = (&block.classes[..count], &mut self.increment.counts);
         if weighted {
             let unusual = |&(&class, &weight): &(&u32, &f64)| (class != IGNORED) & (weight != 1.0);
@@ -199,11 +226,22 @@ impl Part<'_> {
         tally.add(backend, [&firsts[..count], &seconds[..count]], &block.weights[..count])
     }
 
-    fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         self.increment.counts.add(&other.increment.counts);
         self.increment.rows.extend(other.increment.rows);
         if let (Some(tally), Some(other)) = (&mut self.tally, other.tally) {
             tally.merge(*other);
         }
+        if let (Some(squares), Some(other)) = (&mut self.squares, other.squares) {
+            squares.merge(*other);
+        }
+    }
+
+    #[inline]
+    pub fn finish(self) -> Result<Increment> {
+        let Self { mut increment, tally, squares } = self;
+        increment.cells = tally.map(|tally| tally.finish()).transpose()?;
+        increment.squares = squares.map(|squares| squares.finish().map(Box::new)).transpose()?;
+        Ok(increment)
     }
 }

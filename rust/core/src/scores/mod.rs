@@ -14,6 +14,7 @@ mod totals;
 pub use check::check_scores;
 pub(crate) use plan::cap_of;
 pub use plan::{Options, Plan};
+pub(crate) use totals::Scored;
 pub use totals::Totals;
 
 use crate::{Error, Result};

@@ -4,6 +4,7 @@ use std::hint::select_unpredictable;
 
 use crate::exact::{Exact, Scaled};
 use crate::simd::{Backend, dispatch};
+use crate::spread::{Estimate, Spread};
 use crate::{BLOCK, labels::IGNORED, selection::SelectedBlock};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -47,6 +48,34 @@ impl Totals {
             .then(|| if self.infinite_rows > 0 { f64::INFINITY } else { self.loss.over(&self.weight) })
     }
 
+    /// The mean less that of `baseline`, which has the same rows. `spread` is of the rows' differences.
+    pub fn estimate(&self, baseline: &Self, spread: &Spread) -> Estimate {
+        let estimate = spread.estimate(&self.weight, [&self.loss, &baseline.loss]);
+        let value = match (self.infinite_rows > 0, baseline.infinite_rows > 0) {
+            (false, false) => return estimate,
+            (true, false) => f64::INFINITY,
+            (false, true) => f64::NEG_INFINITY,
+            (true, true) => f64::NAN,
+        };
+        Estimate { value, standard_error: f64::NAN, ..estimate }
+    }
+
+    /// Whether real rows could have given these totals, if they are among so many `rows` of this `weight`.
+    pub(crate) fn is_possible(&self, rows: u64, weight: &Exact) -> bool {
+        // Each part has more weight than the part inside it exactly if it has more rows.
+        let parts = [
+            (0, &Exact::default()),
+            (self.infinite_rows, &self.infinite_weight),
+            (self.rows, &self.weight),
+            (rows, weight),
+        ];
+        parts.is_sorted_by_key(|part| part.0)
+            && parts
+                .windows(2)
+                .all(|pair| pair[0].0.partial_cmp(&pair[1].0) == pair[0].1.partial_cmp(pair[1].1))
+            && (self.rows > self.infinite_rows || self.loss.is_zero())
+    }
+
     /// The loss and the weight of the rows of finite loss, each rounded once.
     pub fn finite_sums(&self) -> [f64; 2] {
         [self.loss.to_f64(), self.weight.checked_sub(&self.infinite_weight).unwrap_or_default().to_f64()]
@@ -81,13 +110,21 @@ pub(crate) struct Scored<'b> {
 }
 
 impl Scored<'_> {
+    /// Each row's loss, without its weight.
+    #[inline(always)]
+    pub fn write_losses(&self, out: &mut [f64]) {
+        match &self.losses {
+            Losses::Summed { losses, .. } => {
+                out.iter_mut().zip(*losses).for_each(|(term, &loss)| *term = loss.into())
+            }
+            Losses::Wide(losses) => out.copy_from_slice(&losses[..self.count]),
+        }
+    }
+
     pub(super) fn write_terms(mut self, unit: f64, out: &mut [f64]) {
         let weighted = self.settle_weights();
         dispatch!(self.backend, _ => {
-            match &self.losses {
-                Losses::Summed { losses, .. } => out.iter_mut().zip(*losses).for_each(|(term, &loss)| *term = loss.into()),
-                Losses::Wide(losses) => out.copy_from_slice(&losses[..self.count]),
-            }
+            self.write_losses(out);
             if weighted {
                 out.iter_mut().zip(&self.selected.weights).for_each(|(term, weight)| *term *= weight);
             }

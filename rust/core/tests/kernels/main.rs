@@ -257,8 +257,8 @@ fn check_decisions<E: Float>() {
             let labels = View::from_slice("y_true", &case.labels, &[rows]);
             let scores = View::from_slice("y_score", &case.scores, &[rows, width]);
             let update = Update::new(&settings, (&labels, &codebook), Some(&scores), None, None).unwrap();
-            let mut state = State::new(Arc::new(settings));
-            state.add(&update.score(Machine { backend, threads: 1 }).unwrap()).unwrap();
+            let mut state = State::new(Arc::new(settings), false);
+            state.add(&update.score(Machine { backend, threads: 1 }, false).unwrap()).unwrap();
             assert_eq!(state.table(), Table::from_cells(classes, false, cells.collect()), "width {width}");
         }
     }

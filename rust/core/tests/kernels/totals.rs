@@ -88,8 +88,8 @@ fn totals(probabilities: &[f64], weights: Option<&[f64]>) -> Totals {
         (View::from_slice("y_true", &labels, &rows), View::from_slice("y_score", probabilities, &rows));
     let weights = weights.map(|weights| View::from_slice("sample_weight", weights, &rows));
     let update = Update::new(&settings, (&labels, &codebook), Some(&scores), None, weights.as_ref()).unwrap();
-    let mut state = State::new(Arc::new(settings));
-    state.add(&update.score(machine()).unwrap()).unwrap();
+    let mut state = State::new(Arc::new(settings), false);
+    state.add(&update.score(machine(), false).unwrap()).unwrap();
     state.counts().scored.clone()
 }
 

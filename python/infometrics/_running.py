@@ -1,0 +1,97 @@
+"""The verbs that an evaluator and a comparison share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+from infometrics._inputs.label_columns import Coder
+from infometrics._inputs.labels import Classes, plain_marker
+
+if TYPE_CHECKING:
+    from typing import Self
+
+    from infometrics import _native
+
+StateT = TypeVar("StateT", bound="_native.State")
+
+
+class RunningTotals(Generic[StateT]):
+    """Exact totals in the core, with the coders of their labels."""
+
+    __slots__ = ("__weakref__", "_decisions", "_state", "_threads", "_truths")
+
+    # The core's class of the totals, and what a message calls this class.
+    _state_type: ClassVar[Any]
+    _noun: ClassVar[str]
+    _state: StateT
+    _truths: Coder
+    _decisions: Coder
+    _threads: int | None
+
+    def merge(self, other: Self) -> Self:
+        """Add the totals of another with the same settings to this one, and return this one."""
+        if not self._is_like(other):
+            raise TypeError(f"cannot merge a {type(other).__name__} into {self._noun}")
+        self._state.merge(other._state)
+        return self
+
+    def copy(self) -> Self:
+        """An independent copy, with the same settings and totals."""
+        return self._with_state(self._state.copy())
+
+    def drain(self) -> Self:
+        """Return the totals so far and reset, in one step that loses no concurrent update."""
+        return self._with_state(self._state.drain())
+
+    def to_bytes(self) -> bytes:
+        """The settings and totals in a versioned format. Equal totals give equal bytes."""
+        return self._state.to_bytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes | bytearray | memoryview) -> Self:
+        """What `to_bytes` stored. Truncated, altered or newer bytes raise `ValueError`."""
+        if not isinstance(data, (bytes, bytearray, memoryview)):
+            raise TypeError(f"data is a {type(data).__name__}; it must be the bytes from to_bytes()")
+        totals = object.__new__(cls)
+        totals.__setstate__((bytes(data), None))
+        return totals
+
+    def _settings(self) -> _native.StateSettings:
+        return self._state.settings()
+
+    @property
+    def _classes(self) -> Classes:
+        return self._truths.classes
+
+    def _is_like(self, other: object) -> bool:
+        return isinstance(other, RunningTotals) and other._state_type is self._state_type
+
+    def _with_state(self, state: Any) -> Self:
+        twin = object.__new__(type(self))
+        twin._state, twin._threads = state, self._threads
+        twin._truths, twin._decisions = self._truths, self._decisions
+        return twin
+
+    def __getstate__(self) -> tuple[bytes, int | None]:
+        return self.to_bytes(), self._threads
+
+    def __setstate__(self, stored: tuple[bytes, int | None]) -> None:
+        self._state, self._threads = self._state_type.from_bytes(stored[0]), stored[1]
+        settings = self._settings()
+        classes: Classes = range(settings.classes) if settings.labels is None else tuple(settings.labels)
+        self._truths = Coder(classes, ignore_index=plain_marker(settings.ignore_index, "ignore_index"))
+        self._decisions = Coder(classes, reject=plain_marker(settings.reject, "reject"))
+
+    def __add__(self, other: Self) -> Self:
+        return self.copy().merge(other) if self._is_like(other) else NotImplemented
+
+    def __radd__(self, other: int) -> Self:
+        """Lets `sum` start from 0."""
+        return self.copy() if type(other) is int and other == 0 else NotImplemented
+
+    def __sub__(self, other: Self) -> Self:
+        """Take back rows that were added, exactly."""
+        return self._with_state(self._state.minus(other._state)) if self._is_like(other) else NotImplemented
+
+    def __eq__(self, other: Any) -> bool:
+        return self._state.equals(other._state) if self._is_like(other) else NotImplemented

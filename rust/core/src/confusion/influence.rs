@@ -1,0 +1,109 @@
+//! The uncertainty of NI where rows have sampling weights.
+//!
+//! By the delta method, NI varies as the weighted mean of each row's *influence* does. A row's influence
+//! depends only on its cell, so the variance needs only the sum of the squared weights in each cell.
+
+use super::interval::{NiSpread, angular_variance, entropy_shortfall};
+use super::{Cell, Cells, Information, Norm, Table};
+use crate::exact::{Exact, Scaled};
+use crate::{Result, interrupt, memory};
+
+/// The influence of a row in each cell in use, times H(T).
+pub struct Influences {
+    cells: Vec<(Cell, f64)>,
+    /// The total weight times H(T).
+    divisor: Scaled,
+}
+
+impl Influences {
+    pub fn of(&self, cell: Cell) -> f64 {
+        self.cells.binary_search_by_key(&cell, |entry| entry.0).map_or(f64::NAN, |index| self.cells[index].1)
+    }
+
+    /// What rows of this influence, with this sum of squared weights, add to the variance.
+    pub fn variance(&self, influence: f64, squares: &Exact) -> f64 {
+        (influence * (squares.scaled().sqrt() / self.divisor).to_f64()).powi(2)
+    }
+}
+
+/// The totals of the rows, of the columns, and of all the cells.
+fn margins(classes: u32, cells: &Cells) -> Result<[Vec<Exact>; 3]> {
+    let classes = classes as usize;
+    Ok([
+        cells.sums(classes, |(row, _)| Some(row))?,
+        cells.sums(classes + 1, |(_, column)| Some(column))?,
+        cells.sums(1, |_| Some(0))?,
+    ])
+}
+
+impl Table {
+    /// `None` where NI is undefined.
+    pub fn influences(&self, information: &Information) -> Result<Option<Influences>> {
+        if information.target.is_zero() {
+            return Ok(None);
+        }
+        let [rows, columns, total] = margins(self.classes(), self.cells())?;
+        let rest = information.conditional.over(&information.target);
+        let surprise = |part: &Exact, whole: &Exact| {
+            (whole.checked_sub(part).unwrap_or_default().scaled() / part.scaled()).ln_1p().to_f64()
+        };
+        let mut cells = memory::with_capacity(self.cells().len())?;
+        interrupt::for_each(self.cells().iter(), |(cell, weight)| {
+            let (row, column) = (&rows[cell.0 as usize], &columns[cell.1 as usize]);
+            cells.push((cell, rest * surprise(row, &total[0]) - surprise(&weight, column)));
+        })?;
+        Ok(Some(Influences { cells, divisor: total[0].scaled() * information.target.scaled() }))
+    }
+
+    /// As for plain counts, which it matches if the weights are equal. `squares` has the table's cells.
+    ///
+    /// A sum of weights varies as a count of (Σw)² / Σw² rows does, if each of them weighs Σw² / Σw.
+    /// These *effective* rows stand in for the counts in the corrections for bias.
+    pub fn weighted_ni_spread(&self, squares: &Cells) -> Result<Option<NiSpread>> {
+        let information = self.information()?;
+        let Some(influences) = self.influences(&information)? else { return Ok(None) };
+        let (sums, square_sums) = (margins(self.classes(), self.cells())?, margins(self.classes(), squares)?);
+        let total = sums[2][0].scaled();
+        let rows_in = |weight: &Exact, square: &Exact| weight.mul(weight).over(square);
+        let share_of_one =
+            |weight: &Exact, square: &Exact| (square.scaled() / weight.scaled() / total).to_f64();
+        let shortfall = |weight: &Exact, square: &Exact| match weight.is_zero() {
+            true => 0.0,
+            false => share_of_one(weight, square) * entropy_shortfall(rows_in(weight, square).max(1.0)),
+        };
+        let [of_rows, of_columns, of_total] = [0, 1, 2].map(|side| {
+            sums[side]
+                .iter()
+                .zip(&square_sums[side])
+                .map(|(weight, square)| shortfall(weight, square))
+                .sum::<f64>()
+        });
+        let (mut variance, mut of_cells, mut shares) = (0.0, 0.0, 0.0);
+        let mut counts = memory::with_capacity(squares.len())?;
+        interrupt::for_each(self.cells().iter().zip(squares.iter()), |((cell, weight), (_, square))| {
+            variance += influences.variance(influences.of(cell), &square);
+            of_cells += shortfall(&weight, &square);
+            shares += share_of_one(&weight, &square);
+            counts.push((cell, (rows_in(&weight, &square).round() as u64).max(1)));
+        })?;
+        let (entropy, target) = (information.target.to_f64(), of_rows - of_total);
+        let corrected = (information.mutual.to_f64() + target - (of_cells - of_columns)) / (entropy + target);
+
+        // What chance and empty cells account for is found in the table of effective rows, and rescaled.
+        let mean_share = shares / counts.len() as f64;
+        let effective = Self::new(self.classes(), false, &Cells::Counts(counts).into())?;
+        let (Some(counted), its_information) = (effective.margins()?, effective.information()?) else {
+            return Ok(None);
+        };
+        let scale = mean_share * counted.total as f64 * its_information.target.to_f64() / entropy;
+        let spread = NiSpread {
+            ni: information.normalized(Norm::Target),
+            corrected,
+            hidden: scale * counted.hidden_by_empty_cells(corrected, &its_information)?,
+            chance: scale * counted.chance_ni(&its_information)?,
+            variance: angular_variance(&information, rows_in(&sums[2][0], &square_sums[2][0]), variance),
+        };
+        let figures = [spread.corrected, spread.hidden, spread.chance, spread.variance];
+        Ok(figures.iter().all(|figure| figure.is_finite()).then_some(spread))
+    }
+}

@@ -1,0 +1,62 @@
+//! What an evaluator and a comparison have in common, so that one piece of code can share either among threads.
+
+use std::sync::Arc;
+
+use crate::confusion::{Cells, Runs};
+use crate::{Error, Result};
+
+/// Row counts stay below this, so that adding two of them cannot overflow.
+pub(crate) const MAX_ROWS: u64 = 1 << 63;
+/// Merging or writing a cell takes about as long as reading this many scores.
+pub(crate) const WORK_PER_CELL: usize = 16;
+
+/// Totals that merge and subtract exactly. Adding to them and cloning them are quick at any size.
+pub trait Running: Clone + Send + Sync {
+    /// What the methods that are not quick take.
+    fn work(&self) -> usize;
+
+    /// What should be merged before more is added, so that memory follows the cells in use.
+    fn backlog(&self) -> Option<Backlog>;
+
+    /// Changes no total, whatever has happened since the backlog was taken.
+    fn adopt(&mut self, merged: &Merged);
+
+    /// It is all or nothing.
+    fn merge(&mut self, other: &Self) -> Result<()>;
+
+    fn minus(&self, other: &Self) -> Result<Self>;
+
+    fn equals(&self, other: &Self) -> Result<bool>;
+
+    /// Gives the totals so far and starts again.
+    fn drain(&mut self) -> Self;
+
+    /// Equal totals give equal bytes.
+    fn to_bytes(&self) -> Result<Vec<u8>>;
+
+    /// Accepts only what `to_bytes` could have written.
+    fn from_bytes(bytes: &[u8]) -> Result<Self>;
+}
+
+/// The merging that one ledger has put off.
+pub struct Backlog(pub(super) Runs);
+
+/// A backlog that has been worked out. It keeps the old runs, so that freeing them can wait too.
+pub struct Merged(pub(super) Runs, pub(super) Arc<Cells>);
+
+impl Backlog {
+    pub fn work(&self) -> usize {
+        WORK_PER_CELL * self.0.len()
+    }
+
+    pub fn merge(self) -> Result<Merged> {
+        self.0.sum().map(|sum| Merged(self.0, sum))
+    }
+}
+
+pub(crate) fn never_added() -> Error {
+    Error::Argument(
+        "cannot subtract rows that were never added: a total would go below 0, or be left without its rows"
+            .into(),
+    )
+}
