@@ -139,7 +139,11 @@ pub fn polynomial<S: Simd, T: Real>(coefficients: &[T], x: Vector<S, T>) -> Vect
     if coefficients.len() <= 5 {
         let mut value = Vector::<S, T>::splat(simd, coefficients[0]);
         for &coefficient in &coefficients[1..] {
-            value = abreast::<S, T>(value.mul_add(x, coefficient));
+            value = value.mul_add(x, coefficient);
+            // A single step is no chain, and the compiler does better if it is free to move it.
+            if coefficients.len() > 2 {
+                value = abreast::<S, T>(value);
+            }
         }
         return value;
     }
