@@ -6,7 +6,7 @@
 use std::{marker::PhantomData, ops::Range};
 
 use super::{Address, Axis};
-use crate::dtype::{Dtype, Format, Key, Stored, with_stored};
+use crate::dtype::{Format, Key, Stored, with_stored};
 use crate::simd::{Backend, Real, dispatch};
 
 /// Evenly spaced elements.
@@ -111,7 +111,7 @@ impl<'a> Run<'a> {
         }
         #[cfg(target_arch = "x86_64")]
         if backend.avx2().is_some()
-            && self.format.dtype == Dtype::F16
+            && self.format.dtype == crate::dtype::Dtype::F16
             && self.is_packed::<u16>()
             && (8..=self.axis.len).contains(&out.len())
             && let Some(out) = T::as_f32s(out)
