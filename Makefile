@@ -104,8 +104,9 @@ test-no-avx2:
 test-neon:
 	.ci/test-neon $(CARGO_TEST_ARGS)
 
+# Left free, the solver pairs the newest compiler with an old library that it cannot read.
 $(CROSS_RUST):
-	micromamba create --quiet --yes --prefix $(abspath $@) -c conda-forge rust rust-std-aarch64-unknown-linux-gnu
+	micromamba create --quiet --yes --prefix $(abspath $@) -c conda-forge rust=1.94.0 rust-std-aarch64-unknown-linux-gnu=1.94.0
 
 test-aarch64: $(WHEEL_TOOLS)/.ready $(CROSS_RUST)
 	rm -f build/aarch64/*.whl
