@@ -2,6 +2,7 @@
 
 mod arguments;
 mod arrays;
+mod calibration;
 mod compat;
 mod confusion;
 mod cross_entropy;
@@ -22,6 +23,10 @@ mod _native {
 
     #[pymodule_export]
     use super::{
+        calibration::{
+            CalibratorFit, calibrate, calibrated_loss, expected_confusion, fit_calibrator, reliability,
+            survey_rows,
+        },
         compat::clipped_costs,
         confusion::{Information, Pairs, Table, check_pairs, count_pairs, weighted_ni_interval},
         cross_entropy::{binary_cross_entropy, check_scores, cross_entropy, entropy, kl_divergence},
@@ -41,6 +46,10 @@ mod _native {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
     const MAX_CLASSES: usize = infometrics_core::MAX_CLASSES;
+    #[pymodule_export]
+    const MAX_TEMPERATURE: f64 = infometrics_core::calibration::MAX_TEMPERATURE;
+    #[pymodule_export]
+    const MAX_BIAS: f64 = infometrics_core::calibration::MAX_BIAS;
     #[pymodule_export]
     const UNSURE: u32 = infometrics_core::kernels::highest::UNSURE;
     #[pymodule_export]

@@ -1,6 +1,7 @@
 //! The arithmetic of infometrics. Nothing here knows Python.
 
 pub mod array;
+pub mod calibration;
 mod codec;
 pub mod confusion;
 pub mod dtype;

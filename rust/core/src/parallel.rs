@@ -90,6 +90,24 @@ impl Machine {
     }
 }
 
+/// An output of which each thread writes its own rows.
+pub(crate) struct SharedOutput<T>(*mut T);
+
+// SAFETY: threads write to it only through `part`, whose ranges do not overlap.
+unsafe impl<T: Send> Sync for SharedOutput<T> {}
+
+impl<T> SharedOutput<T> {
+    pub fn new(out: &mut [T]) -> Self {
+        Self(out.as_mut_ptr())
+    }
+
+    /// Safety: `rows` is within the output, which is still borrowed, and nobody else holds any of it.
+    pub unsafe fn part<'o>(&self, rows: Range<usize>) -> &'o mut [T] {
+        // SAFETY: by this function's contract.
+        unsafe { std::slice::from_raw_parts_mut(self.0.add(rows.start), rows.len()) }
+    }
+}
+
 fn default_threads() -> usize {
     let allowed = thread::available_parallelism().map_or(1, usize::from);
     let cap = ["INFOMETRICS_NUM_THREADS", "OMP_NUM_THREADS"].iter().find_map(|name| {

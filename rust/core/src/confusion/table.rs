@@ -103,7 +103,7 @@ impl Table {
     }
 
     /// Refuses a table with a weight that its array could not show.
-    pub(super) fn within_range(self) -> Result<Self> {
+    pub(crate) fn within_range(self) -> Result<Self> {
         let mut fits = true;
         if self.is_weighted() {
             self.cells.for_each_shown(|_, bits| fits &= f64::from_bits(bits).is_finite())?;

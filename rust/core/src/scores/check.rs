@@ -3,7 +3,7 @@
 //! One sum for each row clears nearly all rows, and `scalar` judges the others as it does for a loss.
 
 use super::scalar::{Distribution, single_score};
-use crate::array::{Grid, View};
+use crate::array::{Grid, Rows, View};
 use crate::kernels::probabilities::{Check, ROUNDING};
 use crate::parallel::pieces;
 use crate::simd::{Backend, dispatch};
@@ -27,16 +27,24 @@ pub fn check_scores(
         rows.grids(block.clone()).for_each(|(place, grid)| add(backend, grid, from_logits, &mut sums[place]));
         for (row, sum) in block.zip(sums) {
             let is_clear = if from_logits { sum > 0.0 } else { (sum - 1.0).abs() <= slack };
-            let fault = match is_single {
-                _ if is_clear || !marks[row] => None,
-                true => single_score(&rows, row, from_logits).err(),
-                false => Distribution::of_scores(&rows, row, from_logits, true).err(),
+            let fault = if is_clear || !marks[row] {
+                None
+            } else {
+                check_row(&rows, row, from_logits, is_single).err()
             };
             marks[row] = fault.is_some();
             first_fault = first_fault.or(fault);
         }
     }
     Ok(first_fault)
+}
+
+/// One row, slowly. A single score is the second of two classes'.
+pub(crate) fn check_row(rows: &Rows, row: usize, from_logits: bool, is_single: bool) -> Result<()> {
+    match is_single {
+        true => single_score(rows, row, from_logits).map(drop),
+        false => Distribution::of_scores(rows, row, from_logits, true).map(drop),
+    }
 }
 
 /// Sums each row's probabilities, or counts its finite logits. A bad value makes the sum NaN.

@@ -11,6 +11,7 @@ mod scalar;
 mod settle;
 mod totals;
 
+pub(crate) use check::check_row;
 pub use check::check_scores;
 pub(crate) use plan::cap_of;
 pub use plan::{Options, Plan};
@@ -18,7 +19,7 @@ pub(crate) use totals::Scored;
 pub use totals::Totals;
 
 use crate::{Error, Result};
-use crate::{parallel::Machine, selection::OnInvalid};
+use crate::{parallel::Machine, parallel::SharedOutput, selection::OnInvalid};
 
 impl Plan<'_> {
     /// The weighted mean of the rows' losses, in nats.
@@ -41,7 +42,7 @@ impl Plan<'_> {
     /// Writes each row's weighted loss, in units of `unit` nats.
     pub fn terms(&self, machine: Machine, unit: f64, out: &mut [f64]) -> Result<()> {
         assert_eq!(out.len(), self.len());
-        let out = SharedOutput(out.as_mut_ptr());
+        let out = SharedOutput::new(out);
         let visit = |_: &mut (), rows| {
             self.score(machine.backend, rows, OnInvalid::Raise, |rows, scored| {
                 // SAFETY: the rows lie within `out`, and no two calls are given the same row.
@@ -56,19 +57,6 @@ impl Plan<'_> {
             self.score(machine.backend, rows, OnInvalid::Raise, |_, scored| scored.add_to(totals, unbounded))
         };
         machine.fold(self.len(), self.work_per_row(), Totals::default, visit, |all, part| all.add(&part))
-    }
-}
-
-struct SharedOutput(*mut f64);
-
-// SAFETY: threads write to it only through `part`, whose ranges do not overlap.
-unsafe impl Sync for SharedOutput {}
-
-impl SharedOutput {
-    /// Safety: `rows` is within the output, and nobody else holds any of it.
-    unsafe fn part<'o>(&self, rows: std::ops::Range<usize>) -> &'o mut [f64] {
-        // SAFETY: by this function's contract.
-        unsafe { std::slice::from_raw_parts_mut(self.0.add(rows.start), rows.len()) }
     }
 }
 

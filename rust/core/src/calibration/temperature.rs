@@ -1,0 +1,64 @@
+//! The best scale, which is 1 / temperature, with no bias.
+//!
+//! The loss is convex in the scale, and least where the mean gap equals the true classes' gap. Newton's
+//! method finds that place, on the logarithm of the mean gap, which is nearly straight where the gap itself
+//! decays exponentially. A bracket catches any step that goes astray.
+
+use super::loss::{Objective, Totals};
+use super::{Ending, MAX_TEMPERATURE};
+use crate::Result;
+
+pub const LEAST_SCALE: f64 = 1.0 / MAX_TEMPERATURE;
+pub const MOST_SCALE: f64 = MAX_TEMPERATURE;
+/// After this many passes, every second one halves the bracket.
+const TRUSTED_STEPS: usize = 8;
+
+pub fn search(objective: &Objective, least_loss: f64) -> Result<(f64, Ending)> {
+    let mut totals = objective.at_scale(1.0)?;
+    if totals.true_gap == 0.0 {
+        return sharpen(objective, totals, least_loss);
+    }
+    // The error that remains after a Newton step is about its square.
+    let last_step = if objective.input.fits_float32() { 1e-4 } else { 1e-7 };
+    let (mut scale, mut low, mut high, mut stride) = (1.0_f64, None, None, 2.0_f64);
+    for pass in 0.. {
+        let should_rise = totals.mean_gap > totals.true_gap;
+        *(if should_rise { &mut low } else { &mut high }) = Some(scale);
+        if scale == if should_rise { MOST_SCALE } else { LEAST_SCALE } {
+            return Ok((scale, Ending::Limit));
+        }
+        let step = libm::log(totals.mean_gap / totals.true_gap) * totals.mean_gap / totals.variance;
+        if step.abs() <= last_step * scale {
+            return Ok(((scale + step).clamp(LEAST_SCALE, MOST_SCALE), Ending::Minimum));
+        }
+        let is_inside =
+            low.unwrap_or(LEAST_SCALE) < scale + step && scale + step < high.unwrap_or(MOST_SCALE);
+        scale = match (low, high) {
+            (Some(low), Some(high)) if high <= low * (1.0 + 1e-12) => break,
+            _ if is_inside && (pass < TRUSTED_STEPS || pass % 2 == 1) => scale + step,
+            (Some(low), Some(high)) => (low * high).sqrt(),
+            _ => {
+                stride *= stride;
+                (if should_rise { scale * stride } else { scale / stride }).clamp(LEAST_SCALE, MOST_SCALE)
+            }
+        };
+        totals = objective.at_scale(scale)?;
+    }
+    Ok((scale, Ending::Minimum))
+}
+
+/// Where every true class has its row's highest score: the least scale from 1 up at which the loss is within
+/// `least_loss` of what ties alone cost.
+fn sharpen(objective: &Objective, unchanged: Totals, least_loss: f64) -> Result<(f64, Ending)> {
+    if unchanged.mean_gap == 0.0 && unchanged.loss > least_loss {
+        // Only tied classes have any probability, so the scale makes no difference.
+        return Ok((1.0, Ending::Minimum));
+    }
+    let enough = objective.at_scale(MOST_SCALE)?.loss + least_loss;
+    let (mut low, mut high) = (1.0, if unchanged.loss <= enough { 1.0 } else { MOST_SCALE });
+    while high > low * (1.0 + 1e-6) {
+        let middle = f64::sqrt(low * high);
+        *(if objective.at_scale(middle)?.loss <= enough { &mut high } else { &mut low }) = middle;
+    }
+    Ok((high, Ending::Separable))
+}
