@@ -55,6 +55,7 @@ nav:
   - Guides:
       - scoring.md
       - uncertainty.md
+      - calibration.md
       - rules.md
       - choosing-a-rule.md
       - services.md

@@ -19,6 +19,13 @@ from infometrics._report import Report
 from infometrics._windowed import WindowedEvaluator
 
 if _typing.TYPE_CHECKING:
+    from infometrics._calibration import (
+        Calibrator,
+        Decomposition,
+        decompose,
+        expected_confusion,
+        fit_calibrator,
+    )
     from infometrics._rules import (
         DecisionRule,
         RejectCurve,
@@ -28,13 +35,18 @@ if _typing.TYPE_CHECKING:
         threshold_rule,
     )
 else:
-    # The rules would double the time of `import infometrics`, so they load on first use.
+    # The rules and calibration would double the time of `import infometrics`, so they load on first use.
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'infometrics' has no attribute {name!r}")
         from infometrics import _rules
 
-        globals()[name] = getattr(_rules, name)
+        if name in _rules.__all__:
+            globals()[name] = getattr(_rules, name)
+        else:
+            from infometrics import _calibration
+
+            globals()[name] = getattr(_calibration, name)
         return globals()[name]
 
     def __dir__() -> list[str]:
@@ -44,8 +56,10 @@ else:
 __version__ = _VERSION
 
 __all__ = [
+    "Calibrator",
     "ConfusionMatrix",
     "DecisionRule",
+    "Decomposition",
     "Evaluator",
     "RejectCurve",
     "Report",
@@ -55,7 +69,10 @@ __all__ = [
     "build_info",
     "confusion_matrix",
     "cross_entropy",
+    "decompose",
     "entropy",
+    "expected_confusion",
+    "fit_calibrator",
     "fit_rule",
     "kl_divergence",
     "normalized_information",

@@ -48,12 +48,14 @@ class ConfusionMatrix:
         - [`infometrics.confusion_matrix`][]: Makes one from rows.
     """
 
-    __slots__ = ("_classes", "_found", "_table")
+    __slots__ = ("_classes", "_found", "_is_expected", "_table")
     # Makes NumPy leave `==` and `+` to this class.
     __array_ufunc__ = None
 
     _classes: Classes
     _found: _native.Information | None
+    # Made from scores alone, with no true classes, which whatever shows it must say.
+    _is_expected: bool
     _table: _native.Table
 
     def __new__(cls, counts: ArrayLike, labels: Iterable[Any] | None = None) -> ConfusionMatrix:
@@ -68,7 +70,8 @@ class ConfusionMatrix:
             classes = as_classes(labels)
         if len(classes) != table.classes:
             raise ValueError(f"labels lists {len(classes)} classes, but counts has {table.classes} rows")
-        return wrap_table(table, classes, cls)
+        is_expected = isinstance(counts, ConfusionMatrix) and counts._is_expected
+        return wrap_table(table, classes, cls, is_expected=is_expected)
 
     @property
     def counts(self) -> NDArray[Any]:
@@ -223,7 +226,8 @@ class ConfusionMatrix:
                 f"cannot add matrices with the labels {describe_classes(self._classes)} and "
                 f"{describe_classes(other._classes)}; pass the same labels= for every batch"
             )
-        return wrap_table(self._table.plus(other._table), self._classes)
+        is_expected = self._is_expected or other._is_expected
+        return wrap_table(self._table.plus(other._table), self._classes, is_expected=is_expected)
 
     def __radd__(self, other: int) -> ConfusionMatrix:
         """Lets `sum` start from 0."""
@@ -235,14 +239,20 @@ class ConfusionMatrix:
         return counts if dtype is None else counts.astype(dtype)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self._table.to_bytes(), self._classes)
+        stored = self._table.to_bytes(), self._classes
+        return _unpickle, (*stored, True) if self._is_expected else stored
 
     def __repr__(self) -> str:
-        return f"{_text.text_table(*_text.matrix_rows(self._classes, self._table.cells()))}\n{self._summary}"
+        table = _text.text_table(*_text.matrix_rows(self._classes, self._table.cells()))
+        return "\n".join([table, self._summary, *self._caveats])
 
     def _repr_html_(self) -> str:
         table = _text.html_table(*_text.matrix_rows(self._classes, self._table.cells()))
-        return f"{table}<p>{self._summary}</p>"
+        return table + "".join(f"<p>{line}</p>" for line in [self._summary, *self._caveats])
+
+    @property
+    def _caveats(self) -> list[str]:
+        return ["Expected from the scores, and only as good as their calibration."] * self._is_expected
 
     @property
     def _summary(self) -> str:
@@ -254,21 +264,26 @@ class ConfusionMatrix:
 
 
 def wrap_table(
-    table: _native.Table, classes: Classes, cls: type[ConfusionMatrix] = ConfusionMatrix
+    table: _native.Table,
+    classes: Classes,
+    cls: type[ConfusionMatrix] = ConfusionMatrix,
+    *,
+    is_expected: bool = False,
 ) -> ConfusionMatrix:
     matrix = object.__new__(cls)
     object.__setattr__(matrix, "_table", table)
     object.__setattr__(matrix, "_classes", classes)
     object.__setattr__(matrix, "_found", None)
+    object.__setattr__(matrix, "_is_expected", is_expected)
     return matrix
 
 
-def _unpickle(data: bytes, classes: Classes) -> ConfusionMatrix:
+def _unpickle(data: bytes, classes: Classes, is_expected: bool = False) -> ConfusionMatrix:
     """Stored pickles name this function: it must keep its name and module."""
     table = _native.Table.from_bytes(data)
     if table.classes != len(classes):
         raise ValueError(f"this pickle holds a matrix of {table.classes} classes, but {len(classes)} labels")
-    return wrap_table(table, classes)
+    return wrap_table(table, classes, is_expected=is_expected)
 
 
 def _exact_integers(counts: object) -> object:

@@ -1,4 +1,4 @@
-"""Pictures of confusion matrices, reject curves, rules and designs.
+"""Pictures of confusion matrices, reject curves, rules, designs and decompositions.
 
 Each function draws on `ax`, or on a new figure, and returns the axes.
 
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from infometrics._calibration import Decomposition
 from infometrics._confusion_matrix import ConfusionMatrix
 from infometrics._extras import needs_extra
 from infometrics._rules import DecisionRule, RejectCurve
@@ -22,6 +23,7 @@ with needs_extra("plot"):
     from matplotlib.ticker import PercentFormatter
 
     from infometrics._plot import style
+    from infometrics._plot.calibration import draw_account, draw_reliability
     from infometrics._plot.matrix import draw_matrix
     from infometrics._plot.regions import draw_regions
     from infometrics._plot.scores import draw_scores
@@ -29,7 +31,7 @@ with needs_extra("plot"):
 if TYPE_CHECKING:
     from infometrics.densities import Design
 
-__all__ = ["confusion", "design", "reject_curve", "rule"]
+__all__ = ["confusion", "decomposition", "design", "reject_curve", "reliability", "rule"]
 
 _MOST_CURVE_POINTS = 2000
 
@@ -129,6 +131,44 @@ def design(design: Design, *, ax: Axes | None = None) -> Axes:
     _expect("design", design, Design)
     ax = style.axes_or_new(ax)
     draw_regions(design, ax)
+    return ax
+
+
+def reliability(decomposition: Decomposition, *, ax: Axes | None = None) -> Axes:
+    """Accuracy against confidence in 15 equal bins, over the share of the rows in each.
+
+    A point below the diagonal marks overconfidence. The scores are drawn as they are, before calibration.
+
+    Examples:
+        >>> import infometrics as im
+        >>> from infometrics import plot
+        >>> ax = plot.reliability(im.decompose([0, 1, 1, 0] * 10, [0.1, 0.7, 0.9, 0.9] * 10))
+        >>> ax.figure.savefig("reliability.png")
+
+    See Also:
+        - [`infometrics.Decomposition.reliability`][]: The table that is drawn.
+    """
+    _expect("decomposition", decomposition, Decomposition)
+    ax = style.axes_or_new(ax, (5.2, 4.8))
+    draw_reliability(decomposition, ax)
+    return ax
+
+
+def decomposition(decomposition: Decomposition, *, ax: Axes | None = None) -> Axes:
+    """A bar for each line of the printed account, in nats and as a share of what there is to know.
+
+    Examples:
+        >>> import infometrics as im
+        >>> from infometrics import plot
+        >>> ax = plot.decomposition(im.decompose([0, 1, 1, 0] * 10, [0.1, 0.7, 0.9, 0.9] * 10))
+        >>> ax.figure.savefig("decomposition.png")
+
+    See Also:
+        - [`infometrics.decompose`][]: Computes the figures.
+    """
+    _expect("decomposition", decomposition, Decomposition)
+    ax = style.axes_or_new(ax, (7.5, 3.2))
+    draw_account(decomposition, ax)
     return ax
 
 

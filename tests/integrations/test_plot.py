@@ -111,3 +111,29 @@ def test_without_axes_a_figure_is_made():
 def test_the_wrong_kind_of_argument_is_named():
     with pytest.raises(TypeError, match="cm must be a ConfusionMatrix, not list"):
         plot.confusion([[1, 0], [0, 1]])
+
+
+def test_the_reliability_picture_shows_the_table(ax):
+    found = im.decompose([0, 1, 1, 1] * 5, [1.0, 1.0, 0.75, 0.75] * 5, clip=0.01)
+    assert plot.reliability(found, ax=ax) is ax
+    assert ax.lines[1].get_xydata().tolist() == [[0.75, 1], [1, 0.5]]
+    assert [bar.get_height() for bar in ax.patches if bar.get_height()] == [0.5, 0.5]
+    assert "ECE 37.50%" in ax.get_title()
+
+
+@pytest.mark.parametrize("y_true", [[0, 1, 0, 1, 1, 0] * 2, [1] * 12])
+def test_the_account_has_a_bar_for_each_figure_even_if_negative(ax, y_true):
+    found = im.decompose(y_true, np.linspace(0.4, 0.6, 12))
+    assert plot.decomposition(found, ax=ax) is ax
+    figures = [
+        found.target_entropy,
+        found.score_information,
+        found.calibration_loss,
+        found.decision_information,
+    ]
+    assert [bar.get_width() for bar in ax.patches] == figures
+    assert ax.get_xlim()[0] <= min(figures) < 0 <= max(figures) < ax.get_xlim()[1]
+
+
+def test_an_expected_matrix_is_drawn_with_its_caveat(ax):
+    assert "calibration" in plot.confusion(im.expected_confusion([0.25, 0.75]), ax=ax).get_title()

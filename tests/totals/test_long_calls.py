@@ -63,6 +63,8 @@ def scattered(rows, seed=0):
         lambda **options: im.binary_cross_entropy(endless(1), endless(0.5), **options),
         lambda **options: im.kl_divergence(endless(0.5, 2), endless(0.5, 2), **options),
         lambda **options: im.confusion_matrix(endless(0), endless(1), **options),
+        lambda **options: im.fit_calibrator(endless(0), endless(0.5), **options),
+        lambda **options: im.expected_confusion(endless(0.5), **options),
     ],
 )
 def test_a_signal_stops_an_endless_call(alarm, call, threads):

@@ -67,7 +67,8 @@ def summary(ni: float, error_rate: float, reject_rate: float, total: float | Non
 
 def set_summary(ax: Axes, matrix: ConfusionMatrix, *, with_total: bool = True) -> None:
     total = matrix.total if with_total else None
-    ax.set_title(summary(matrix.ni, matrix.error_rate, matrix.reject_rate, total), fontsize="medium")
+    figures = summary(matrix.ni, matrix.error_rate, matrix.reject_rate, total)
+    ax.set_title("\n".join([figures, *matrix._caveats]), fontsize="medium")
 
 
 def amount(value: float) -> str:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple, NoReturn, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from infometrics import _native
+from infometrics import _native, _strict_json
 from infometrics._confusion_matrix import ConfusionMatrix, wrap_table
 from infometrics._inputs.labels import Classes
 from infometrics._rules.inputs import checked_classes, count, reject_marker
@@ -15,6 +15,7 @@ from infometrics._rules.limits import CEILINGS, FLOORS, NO_LIMITS, Limits
 from infometrics._rules.options import checked_costs
 from infometrics._rules.policies import Bands, Confidence, LeastCost, PerClass, Policy
 from infometrics._rules.scores import Form, Reader
+from infometrics._strict_json import fields_of, require, without_repeats
 
 _FORMAT = "infometrics.rule"
 _KEYS = ("format", "version", "labels", "reject", "scores", "from_logits", "rule", "confusion", "held_out")
@@ -33,8 +34,6 @@ class Parts(NamedTuple):
 
 
 def dumps(parts: Parts) -> str:
-    import json  # only now, to keep `import infometrics` cheap
-
     reader, policy, confusion, held_out, limits = parts
     marker, version = None if reader.reject != reader.reject else reader.reject, 2 if limits.each else 1
     values = (_FORMAT, version, list(reader.labels), marker, reader.form, reader.from_logits)
@@ -46,19 +45,11 @@ def dumps(parts: Parts) -> str:
         _dump_limits(limits),
     )
     stored = dict(zip(_KEYS_OF_VERSION[2], fields, strict=True))
-    lines = [f'  "{key}": {json.dumps(stored[key], allow_nan=False)}' for key in _KEYS_OF_VERSION[version]]
-    return "{\n" + ",\n".join(lines) + "\n}"
+    return _strict_json.write({key: stored[key] for key in _KEYS_OF_VERSION[version]})
 
 
 def loads(text: str | bytes) -> Parts:
-    import json
-
-    if not isinstance(text, str | bytes | bytearray):
-        raise TypeError(f"text must be the JSON of a rule, not {type(text).__name__}")
-    try:
-        return _load(json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=_without_repeats))
-    except (ValueError, TypeError, OverflowError, RecursionError) as error:
-        raise ValueError(f"text is not a valid decision rule: {error}") from None
+    return _strict_json.read(text, _load, "decision rule")
 
 
 def _dump_number(value: float) -> float | str:
@@ -92,53 +83,30 @@ def _dump_limits(limits: Limits) -> dict[str, Any]:
     }
 
 
-def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not strict JSON")
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(unique := dict(pairs)) < len(pairs):
-        raise ValueError("a key is given twice")
-    return unique
-
-
-def _require(holds: object, complaint: str) -> None:
-    if not holds:
-        raise ValueError(complaint)
-
-
-def _fields(value: Any, name: str, keys: tuple[str, ...]) -> list[Any]:
-    _require(
-        isinstance(value, dict) and set(value) == set(keys),
-        f"{name} must have just the keys {', '.join(keys)}",
-    )
-    return [value[key] for key in keys]
-
-
 def _numbers(values: Any, name: str, length: int | None = None) -> tuple[float, ...]:
-    _require(isinstance(values, list), f"{name} must be a list")
-    _require(length in (None, len(values)), f"{name} must hold {length} numbers, not {len(values)}")
+    require(isinstance(values, list), f"{name} must be a list")
+    require(length in (None, len(values)), f"{name} must hold {length} numbers, not {len(values)}")
     numbers = [_INFINITIES.get(value) if isinstance(value, str) else value for value in values]
-    _require(
+    require(
         all(type(number) in (int, float) for number in numbers), f'{name} must hold numbers, "inf" or "-inf"'
     )
     return tuple(float(number) for number in numbers if number is not None)
 
 
 def _load(stored: Any) -> Parts:
-    _require(isinstance(stored, dict) and stored.get("format") == _FORMAT, f'"format" is not "{_FORMAT}"')
+    require(isinstance(stored, dict) and stored.get("format") == _FORMAT, f'"format" is not "{_FORMAT}"')
     version = stored.get("version")
-    _require(
+    require(
         type(version) is int and version in _KEYS_OF_VERSION,
         f"it has version {version!r}, and this release of infometrics reads versions 1 and 2",
     )
-    fields = _fields(stored, f"a rule of version {version}", _KEYS_OF_VERSION[version])
+    fields = fields_of(stored, f"a rule of version {version}", _KEYS_OF_VERSION[version])
     _, _, labels, reject, form, from_logits, rule, confusion, held_out = fields[: len(_KEYS)]
-    _require(isinstance(labels, list), "labels must be a list")
-    _require(form in get_args(Form), f"scores must be one of {', '.join(get_args(Form))}")
-    _require(isinstance(from_logits, bool), "from_logits must be true or false")
+    require(isinstance(labels, list), "labels must be a list")
+    require(form in get_args(Form), f"scores must be one of {', '.join(get_args(Form))}")
+    require(isinstance(from_logits, bool), "from_logits must be true or false")
     labels = checked_classes(labels)
-    _require(
+    require(
         len(labels) == 2 or form in ("columns", "confidence"), f"scores of the form {form} need two labels"
     )
     reader = Reader(labels, reject_marker(math.nan if reject is None else reject, labels), form, from_logits)
@@ -153,19 +121,19 @@ def _load(stored: Any) -> Parts:
 
 def _load_limits(stored: Any, labels: Classes) -> Limits:
     names = (*CEILINGS, *FLOORS, "guarantee")
-    _require(
+    require(
         isinstance(stored, dict) and set(stored) <= set(names) and None not in stored.values(),
         f"limits must hold values for some of {', '.join(names)}",
     )
     for name in set(stored) & set(FLOORS):
         pairs = stored[name]
-        _require(
+        require(
             isinstance(pairs, list) and all(isinstance(pair, list) and len(pair) == 2 for pair in pairs),
             f"{name} must be a list of pairs of a label and a floor",
         )
-        stored[name] = _without_repeats(pairs)
+        stored[name] = without_repeats(pairs)
     limits = Limits.checked(stored, labels)
-    _require(not limits.are_just_a_budget, "limits must hold more than max_reject_rate")
+    require(not limits.are_just_a_budget, "limits must hold more than max_reject_rate")
     return limits
 
 
@@ -175,37 +143,35 @@ def _load_policy(stored: Any, reader: Reader) -> Policy:
         suitable = ["confidence"]
     else:
         suitable = ["bands", "least_cost"] if classes == 2 else ["confidence", "per_class", "least_cost"]
-    _require(kind in suitable, f"for these labels and scores the rule's kind must be {' or '.join(suitable)}")
+    require(kind in suitable, f"for these labels and scores the rule's kind must be {' or '.join(suitable)}")
     if kind == "least_cost":
-        _, costs = _fields(stored, "rule", ("kind", "costs"))
-        _require(reader.form != "score", "costs need probabilities or logits")
-        _require(isinstance(costs, list) and len(costs) == classes, "costs must have a row for each label")
+        _, costs = fields_of(stored, "rule", ("kind", "costs"))
+        require(reader.form != "score", "costs need probabilities or logits")
+        require(isinstance(costs, list) and len(costs) == classes, "costs must have a row for each label")
         table = tuple(
             _numbers(row, "a row of costs", len(_numbers(costs[0], "a row of costs"))) for row in costs
         )
         checked_costs(table)
         return LeastCost(table)
     if kind == "per_class":
-        _, thresholds, weights = _fields(stored, "rule", ("kind", "thresholds", "weights"))
+        _, thresholds, weights = fields_of(stored, "rule", ("kind", "thresholds", "weights"))
         policy = PerClass(_numbers(weights, "weights", classes), _numbers(thresholds, "thresholds", classes))
-        _require(
-            all(0 < weight < math.inf for weight in policy.weights), "weights must be finite and above 0"
-        )
+        require(all(0 < weight < math.inf for weight in policy.weights), "weights must be finite and above 0")
         return policy
-    _, thresholds = _fields(stored, "rule", ("kind", "thresholds"))
+    _, thresholds = fields_of(stored, "rule", ("kind", "thresholds"))
     if kind == "confidence":
         return Confidence(*_numbers(thresholds, "thresholds", 1))
     low, high = _numbers(thresholds, "thresholds", 2)
-    _require(low <= high, f"the low threshold, {low}, is above the high one, {high}")
+    require(low <= high, f"the low threshold, {low}, is above the high one, {high}")
     return Bands(low, high)
 
 
 def _load_matrix(stored: Any, name: str, labels: Classes) -> ConfusionMatrix | None:
     if stored is None:
         return None
-    weighted, cells = _fields(stored, name, ("weighted", "cells"))
-    _require(isinstance(weighted, bool), f"{name}: weighted must be true or false")
-    _require(isinstance(cells, list) and cells, f"{name}: cells must be a list that is not empty")
+    weighted, cells = fields_of(stored, name, ("weighted", "cells"))
+    require(isinstance(weighted, bool), f"{name}: weighted must be true or false")
+    require(isinstance(cells, list) and cells, f"{name}: cells must be a list that is not empty")
     types, limit = ((int, float), math.inf) if weighted else ((int,), 2**63)
     for index, cell in enumerate(cells):
         is_valid = (
@@ -216,8 +182,8 @@ def _load_matrix(stored: Any, name: str, labels: Classes) -> ConfusionMatrix | N
             and 0 <= cell[1] <= len(labels)
             and all(type(part) in types and 0 < part < limit for part in cell[2:])
         )
-        _require(is_valid, f"{name}: cell {index} is not a true class, a decision and an amount above 0")
-    _require(len({tuple(cell[:2]) for cell in cells}) == len(cells), f"{name}: a cell is given twice")
+        require(is_valid, f"{name}: cell {index} is not a true class, a decision and an amount above 0")
+    require(len({tuple(cell[:2]) for cell in cells}) == len(cells), f"{name}: a cell is given twice")
     if not weighted:
         return wrap_table(_native.table_of_counts(len(labels), list(map(tuple, cells))), labels)
     places = np.array([cell[:2] for cell in cells for _ in cell[2:]], np.uint32)
