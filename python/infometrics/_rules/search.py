@@ -45,7 +45,7 @@ class Found(NamedTuple):
 
 def draw_pilot(rows: int, generator: Generator) -> Codes:
     """The rows that lay out a guarantee's candidates. Its proof needs them drawn blindly, not by class."""
-    size = max(1, min(rows // 10, 5 * math.isqrt(rows)))
+    size = max(1, min(rows // 10, 4 * math.isqrt(rows)))
     return generator.choice(rows, size, replace=False).astype(np.uint32)
 
 

@@ -49,14 +49,6 @@ def no_rule(limits: Limits, rows: int, is_possible: Callable[[Limits], bool]) ->
             "no rule accepts a row at a finite cost: check the infinite costs, and that costs has a column "
             "for rejecting if y_pred rejects any row"
         )
-    heading = "no rule meets these limits"
-    if limits.guarantee is not None and is_possible(limits._replace(guarantee=None)):
-        heading = (
-            f"no rule can be guaranteed to meet these limits at {limits.guarantee!r} on {rows:,} rows, "
-            "though one meets them on the rows themselves. More rows would help"
-        )
-    elif limits.guarantee is not None:
-        heading += ", even without the guarantee"
 
     def allows(*each: Limit) -> bool:
         return is_possible(limits._replace(each=each))
@@ -75,10 +67,23 @@ def no_rule(limits: Limits, rows: int, is_possible: Callable[[Limits], bool]) ->
         offers = [_offer(each[:first], each[first], (), allows)]
         condition = f"more than one may have to give. Beside the first {first} of them, "
         condition = condition if first else "more than one may have to give. Even alone, "
-    shortfall = Shortfall(heading, offers, condition)
+    shortfall = Shortfall(_heading(limits, rows, offers, is_possible), offers, condition)
     error = NoRuleError(shortfall.worded())
     error.shortfall = shortfall
     return error
+
+
+def _heading(limits: Limits, rows: int, offers: list[Offer], is_possible: Callable[[Limits], bool]) -> str:
+    if limits.guarantee is None:
+        return "no rule meets these limits"
+    if not is_possible(limits._replace(guarantee=None)):
+        return "no rule meets these limits, even without the guarantee"
+    asks_perfection = all(asked.bound == (1 if asked.is_floor else 0) for asked, _ in offers)
+    return (
+        f"no rule can be guaranteed to meet these limits at {limits.guarantee!r} on {rows:,} rows, "
+        "though one meets them on the rows themselves. "
+        + ("No number of rows shows that a thing never happens" if asks_perfection else "More rows may help")
+    )
 
 
 def _offer(

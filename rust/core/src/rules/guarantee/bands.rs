@@ -12,6 +12,8 @@ use crate::rules::scale::key;
 use crate::rules::{Aim, Bands, Figure, Limit, Terms, hull, pace};
 use crate::{Result, interrupt};
 
+/// More rows pay for a finer grid, between these sizes. The work grows as its square.
+const COARSEST_GRID: usize = 64;
 const FINEST_GRID: usize = 512;
 /// The centres on either side of the pilot's: how far off, as a share of the grid, and their part of the
 /// level. The parts add up to one half.
@@ -35,7 +37,7 @@ pub fn fit_guaranteed_bands(
     let knots = pilot_truth.iter().zip(&pilot_scores);
     let mut knots = pace::collect(knots.map(|(&class, &score)| (key(score), weights[class as usize])))?;
     pace::sort(&mut knots, &|a, b| a.0.cmp(&b.0))?;
-    let thresholds = grid::thresholds(&knots, truth.len(), FINEST_GRID)?;
+    let thresholds = grid::thresholds(&knots, (4 * truth.len().isqrt()).clamp(COARSEST_GRID, FINEST_GRID))?;
 
     let roc = Roc::new(truth, scores, None)?;
     let cuts = |roc: &Roc| thresholds.iter().map(|&threshold| roc.cut_at(threshold)).collect::<Vec<_>>();

@@ -7,7 +7,7 @@ use crate::rules::scale::key;
 use crate::rules::{Decided, Figure, Limit, Terms};
 use crate::{Result, memory};
 
-const FINEST_GRID: usize = 1024;
+const GRID_STEPS: usize = 1024;
 
 /// The best certified threshold, if there is one. The rows have no weights.
 ///
@@ -29,7 +29,7 @@ pub fn fit_guaranteed_confidence(
     let mut grid = vec![f64::NEG_INFINITY];
     if !never_rejects {
         let knots = memory::collect(pilot.keys().map(|key| (key, 1.0)))?;
-        grid = grid::thresholds(&knots, rows.truth.len(), FINEST_GRID)?;
+        grid = grid::thresholds(&knots, GRID_STEPS.min(rows.truth.len()))?;
     }
 
     let is_certain =

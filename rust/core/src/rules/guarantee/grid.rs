@@ -5,9 +5,8 @@ use crate::{Result, memory};
 
 /// Rising thresholds from -inf to +inf, with about the same weight of the pilot between neighbours.
 ///
-/// `pilot` has each row's key and weight, by rising key. More `rows` pay for a finer grid, up to `finest`.
-pub fn thresholds(pilot: &[(u64, f64)], rows: usize, finest: usize) -> Result<Vec<f64>> {
-    let steps = (4 * rows.isqrt()).clamp(64, finest);
+/// `pilot` has each row's key and weight, by rising key.
+pub fn thresholds(pilot: &[(u64, f64)], steps: usize) -> Result<Vec<f64>> {
     let mut total = 0.0;
     // Each distinct score stands at the middle of its weight.
     let knots = memory::collect(pilot.chunk_by(|a, b| a.0 == b.0).map(|tied| {

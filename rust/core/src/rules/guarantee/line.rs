@@ -61,8 +61,8 @@ impl Line<'_> {
     /// A share of a fixed set of rows is safest at the first rule. But a share of the accepted rows is of too
     /// few there to pass, so its starts are spread over the rules by how many rows the pilot expects.
     ///
-    /// Each start comes with a weight. Level is wasted on one that fails, so the weight follows the chance
-    /// of passing that the pilot suggests, and it favours the starts that accept more rows.
+    /// Each start comes with a weight. Level is wasted on one that fails, so the weight falls quickly with
+    /// the pilot's chance of passing, and it rises with the rows accepted. Any weights would keep the proof.
     fn starts(&self, pilot: impl Fn(usize, usize) -> Share) -> Vec<(usize, f64)> {
         let ripeness = |rule: usize| {
             let of_accepted =
@@ -81,7 +81,7 @@ impl Line<'_> {
             if ripeness > GROWTH * reached || (is_last && (starts.is_empty() || ripeness > reached)) {
                 let limits = self.limits.iter().enumerate();
                 let chances = limits.map(|(place, limit)| self.chance(pilot(rule, place), limit.tolerance()));
-                starts.push((rule, chances.fold(1.0, f64::min) * ripeness.clamp(1.0, 1e12).sqrt()));
+                starts.push((rule, chances.fold(1.0, f64::min).powi(2) * ripeness.clamp(1.0, 1e12)));
                 reached = ripeness;
             }
         }
