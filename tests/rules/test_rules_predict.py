@@ -81,3 +81,12 @@ def test_leading_axes_no_rows_and_labels():
     assert rule.predict(np.empty((0, 3))).shape == (0,)
     rule.predict(logits[0, :1])[0] = "c"
     assert rule.predict(logits[0, :1]).tolist() == ["b"]
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32"])
+def test_a_tensor_is_decided_as_its_values_are(dtype):
+    torch = pytest.importorskip("torch", reason="needs PyTorch")
+    values = np.random.default_rng(0).normal(size=(20, 40)) * 3
+    logits, rule = torch.tensor(values, dtype=getattr(torch, dtype), requires_grad=True), rule_at(0.5, 40)
+    expected = rule.predict(logits.detach().double().numpy()).tolist()
+    assert rule.predict(logits).tolist() == [rule.predict(row) for row in logits] == expected

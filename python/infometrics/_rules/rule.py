@@ -5,12 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from infometrics import _native
 from infometrics._confusion_matrix import ConfusionMatrix
+from infometrics._inputs.adapters import unwrapped
 from infometrics._inputs.entries import READABLE, Array, Codes, Floats
 from infometrics._inputs.label_columns import as_label_column
 from infometrics._inputs.labels import Label, Value, label_array
+from infometrics._native import decide_one_row
 from infometrics._rules import stored
 from infometrics._rules.describe import describe
 from infometrics._rules.inputs import Columns
@@ -37,7 +40,7 @@ class DecisionRule:
         True
     """
 
-    __slots__ = ("_confusion", "_held_out", "_limits", "_logit_threshold", "_outcomes", "_policy", "_reader")
+    __slots__ = ("_confusion", "_held_out", "_limits", "_outcomes", "_policy", "_reader", "_short_cut")
 
     def __init__(
         self,
@@ -48,10 +51,11 @@ class DecisionRule:
     ) -> None:
         self._reader, self._policy, self._confusion, self._held_out = reader, policy, confusion, held_out
         self._limits, self._outcomes = NO_LIMITS, label_array([*self.labels, self.reject])
-        # Set where the core can decide: one threshold on the softmax of logits.
-        self._logit_threshold = None
+        # Where the core can decide, which is one threshold on the softmax of logits: that threshold, the
+        # number of classes, and each outcome as a batch of one.
+        self._short_cut = None
         if isinstance(policy, Confidence) and reader.form == "columns" and reader.from_logits:
-            self._logit_threshold = policy.threshold
+            self._short_cut = policy.threshold, len(reader.labels), self._outcomes[:, None]
 
     @property
     def labels(self) -> tuple[Label, ...]:
@@ -115,17 +119,17 @@ class DecisionRule:
                 numbers is one row.
             y_pred: The decisions that `y_score` is the confidence in, if the rule was fitted with them.
         """
-        reader, threshold = self._reader, self._logit_threshold
         # A service passes one row at a time, for which the reading below would be most of the time.
-        if threshold is not None and type(y_score) is np.ndarray and y_pred is None:
-            classes, shape = len(reader.labels), y_score.shape
-            if shape in ((classes,), (1, classes)) and y_score.dtype.char in READABLE:
-                column = _native.decide_one_row(y_score, threshold)
-                if column <= classes:
-                    if len(shape) == 2:
-                        return self._outcomes[column : column + 1].copy()
-                    return reader.labels[column] if column < classes else reader.reject
+        if (short_cut := self._short_cut) is not None and y_pred is None:
+            threshold, classes, batches = short_cut
+            row = y_score if type(y_score) is ndarray else unwrapped(y_score)
+            if type(row) is ndarray and row.size == classes and row.dtype.char in READABLE:
+                if row.ndim == 2 and len(row) == 1 and (column := decide_one_row(row, threshold)) <= classes:
+                    return batches[column].copy()
+                if row.ndim == 1 and (column := decide_one_row(row, threshold)) <= classes:
+                    return self._reader.labels[column] if column < classes else self._reader.reject
 
+        reader = self._reader
         scores, shape = reader.arrange(*reader.read_scores(y_score), y_pred is not None)
         decisions = None if y_pred is None else reader.encode(as_label_column(y_pred, "y_pred"), shape)
         columns = self._decide(scores, decisions)
@@ -134,10 +138,10 @@ class DecisionRule:
         return reader.labels[columns[0]] if columns[0] < len(reader.labels) else reader.reject
 
     def _decide(self, scores: Array, decisions: Codes | None) -> Columns:
-        if self._logit_threshold is None:
+        if self._short_cut is None:
             evidence = self._reader.read(scores, decisions, with_probabilities=self._needs_probabilities)
             return self._policy.decide(evidence)
-        columns = _native.decide_logits(scores, self._logit_threshold)
+        columns = _native.decide_logits(scores, self._short_cut[0])
         # Rows near the threshold or a tie, and bad rows, get the float64 arithmetic that fitting uses.
         if (unsure := columns == _native.UNSURE).any():
             columns[unsure] = self._policy.decide(self._reader.read(scores, counted=unsure))
