@@ -58,6 +58,7 @@ nav:
       - calibration.md
       - rules.md
       - choosing-a-rule.md
+      - guarantee.md
       - services.md
       - prometheus.md
       - command-line.md

@@ -18,16 +18,19 @@ DRAWS = 20
 
 Sample = dict[str, np.ndarray]
 
-ONE_THRESHOLD: dict[str, dict[str, Any]] = {
-    "default": {},
-    "max_reject_rate=0.05": {"max_reject_rate": 0.05},
-    'objective="ni_accepted"': {"objective": "ni_accepted"},
-}
-TWO_CLASSES = {"max_reject_rate=0": {"max_reject_rate": 0}} | ONE_THRESHOLD
-MANY_CLASSES = ONE_THRESHOLD | {
-    "per_class=True, max_reject_rate=0": {"per_class": True, "max_reject_rate": 0},
-    "per_class=True": {"per_class": True},
-}
+Rules = list[dict[str, Any]]
+
+RARE_CLASS: Rules = [
+    {"costs": [[0, 1], [1, 0]]},
+    {"max_reject_rate": 0},
+    {},
+    {"max_reject_rate": 0.05},
+    {"max_reject_rate": 0.05, "objective": "ni_accepted"},
+    {"max_reject_rate": 0.05, "max_error_rate": 0.01},
+    {"max_reject_rate": 0.05, "min_precision": {1: 0.6}},
+    {"max_reject_rate": 0.05, "min_recall": {1: 0.85}},
+]
+PER_CLASS: Rules = [{}, {"per_class": True}]
 
 
 def load(folder: Path, name: str) -> Sample:
@@ -58,32 +61,57 @@ def argmax(sample: Sample) -> im.ConfusionMatrix:
     return im.confusion_matrix(sample["y_true"], decisions)
 
 
-def print_row(
-    name: str, fitted: list[im.ConfusionMatrix], held_out: list[im.ConfusionMatrix], plain: list[float]
-) -> None:
-    def mean(figure: str, matrices: list[im.ConfusionMatrix] = held_out) -> float:
-        return float(np.mean([getattr(matrix, figure) for matrix in matrices]))
-
-    gains = np.array([matrix.ni for matrix in held_out]) - plain
-    recall = np.mean([np.mean(m.counts.diagonal() / m.counts.sum(axis=1)) for m in held_out])
-    tuned = [f"{gains.mean():+z.4f} ± {gains.std():.4f}", f"{mean('ni', fitted):.4f}"] if fitted else ["", ""]
-    rates = [f"{share:.2%}" for share in (mean("error_rate"), mean("reject_rate"), recall)]
-    print("| " + " | ".join([name, f"{mean('ni'):.4f}", *tuned, *rates]) + " |")
+def cross_fitted(samples: list[Sample], options: dict[str, Any]) -> list[im.DecisionRule]:
+    return [
+        im.fit_rule(**sample, **options, cv=FOLDS, random_state=seed) for seed, sample in enumerate(samples)
+    ]
 
 
-def print_table(title: str, samples: list[Sample], rules: dict[str, dict[str, Any]]) -> None:
-    print(f"\n### {title}: {len(samples[0]['y_true']):,} rows\n")
-    print("| rule | NI | gain | fitted NI | errors | rejects | mean recall |\n|---|---|---|---|---|---|---|")
+def mean(matrices: list[im.ConfusionMatrix], figure: str) -> float:
+    return float(np.mean([getattr(matrix, figure) for matrix in matrices]))
+
+
+def rates(matrices: list[im.ConfusionMatrix]) -> list[str]:
+    return [f"{mean(matrices, figure):.2%}" for figure in ("error_rate", "reject_rate")]
+
+
+def spelt(options: dict[str, Any]) -> str:
+    arguments = ", ".join(f"{name}={value!r}" for name, value in options.items()).replace("'", '"')
+    return f"`{arguments}`" if options else "no limits"
+
+
+def print_row(*cells: str) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def print_rare_class(samples: list[Sample]) -> None:
+    print(f"{len(samples[0]['y_true']):,} rows\n")
+    print("| rule | NI | errors | rejects | precision | recall |\n|---|---|---|---|---|---|")
+    for options in RARE_CLASS:
+        matrices = [rule.held_out for rule in cross_fitted(samples, options)]
+        rare = [np.mean([m.per_class()[1][figure] for m in matrices]) for figure in ("precision", "recall")]
+        print_row(
+            spelt(options), f"{mean(matrices, 'ni'):.3f}", *rates(matrices), *(f"{x:.0%}" for x in rare)
+        )
+
+
+def print_many_classes(title: str, samples: list[Sample], rules: Rules) -> None:
+    def figures(matrices: list[im.ConfusionMatrix]) -> list[str]:
+        recall = np.mean([np.mean(m.counts.diagonal() / m.counts.sum(axis=1)) for m in matrices])
+        return [*rates(matrices), f"{recall:.1%}"]
+
     plain = [argmax(sample) for sample in samples]
-    plain_ni = [matrix.ni for matrix in plain]
-    print_row("argmax", [], plain, plain_ni)
-    for name, options in rules.items():
-        fits = [
-            im.fit_rule(**sample, **options, cv=FOLDS, random_state=seed)
-            for seed, sample in enumerate(samples)
-        ]
-        shown = name if name == "default" else f"`{name}`"
-        print_row(shown, [fit.confusion for fit in fits], [fit.held_out for fit in fits], plain_ni)
+    print_row(title, "argmax", f"{mean(plain, 'ni'):.4f}", "", "", *figures(plain))
+    for options in rules:
+        fits = cross_fitted(samples, options)
+        held_out, fitted = [rule.held_out for rule in fits], [rule.confusion for rule in fits]
+        gains = np.array([after.ni - before.ni for after, before in zip(held_out, plain, strict=True)])
+        ni = (
+            f"{mean(held_out, 'ni'):.4f}",
+            f"{gains.mean():+z.4f} ± {gains.std():.4f}",
+            f"{mean(fitted, 'ni'):.4f}",
+        )
+        print_row("", spelt(options), *ni, *figures(held_out))
 
 
 def main() -> None:
@@ -94,14 +122,17 @@ def main() -> None:
     imdb, cifar = load(folder, "imdb"), load(folder, "cifar10")
     positives = round(np.sum(imdb["y_true"] == 0) * 0.02 / 0.98)
     rare = [thinned(imdb, {1: positives}, seed) for seed in range(DRAWS)]
-    print_table("IMDB thinned to 2% positives", rare, TWO_CLASSES)
-    print_table("CIFAR-10", [cifar] * DRAWS, MANY_CLASSES)
+    print_rare_class(rare)
+    print("\n| rows | rule | NI | gain | fitted NI | errors | rejects | mean recall |\n" + "|---" * 8 + "|")
+    print_many_classes("CIFAR-10", [cifar] * DRAWS, PER_CLASS)
     lopsided = [thinned(cifar, dict.fromkeys(range(5, 10), 50), seed) for seed in range(DRAWS)]
-    print_table("CIFAR-10, thinned", lopsided, MANY_CLASSES)
+    print_many_classes("CIFAR-10, thinned", lopsided, PER_CLASS)
     log = np.loadtxt(folder / "imagenet_resnet34_top1.csv", delimiter=",", skiprows=1)
     imagenet = {"y_true": log[:, 0].astype(int), "y_pred": log[:, 1].astype(int), "y_score": log[:, 2]}
-    print_table("ImageNet, ResNet-34", [imagenet] * DRAWS, ONE_THRESHOLD)
-    print_table("Four simulated classes", [simulated(seed) for seed in range(DRAWS)], MANY_CLASSES)
+    print_many_classes(
+        "ImageNet", [imagenet] * DRAWS, [{}, {"max_selective_risk": 0.05, "objective": "coverage"}]
+    )
+    print_many_classes("simulated", [simulated(seed) for seed in range(DRAWS)], PER_CLASS)
 
 
 if __name__ == "__main__":
