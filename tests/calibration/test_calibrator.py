@@ -111,14 +111,25 @@ def test_scores_that_point_the_wrong_way_become_a_guess(method):
     assert calibrator.predict_proba(0.9) == pytest.approx(0.25 if method == "affine" else 0.5)
 
 
-def test_a_class_with_no_rows_keeps_the_bias_0():
+@pytest.mark.parametrize("shift", [0, 200])
+def test_a_class_with_no_rows_costs_the_others_half_a_row(shift):
     y_true, logits = miscalibrated(300, 4, bias=np.arange(4))
-    y_true, logits = y_true[y_true != 2], logits[y_true != 2]
-    with pytest.warns(UserWarning, match=r"1 of the 4 classes had no rows, \[2\]"):
-        affine = im.fit_calibrator(y_true, logits, from_logits=True, method="affine")
-    assert (affine.bias[2], affine.bias.sum()) == (0, pytest.approx(0, abs=1e-12))
-    plain = im.fit_calibrator(y_true, logits, from_logits=True)
-    assert total_loss(affine, y_true, logits) < total_loss(plain, y_true, logits)
+    y_true, logits = y_true[y_true != 3], logits[y_true != 3] + [0, 0, 0, shift]
+    with pytest.warns(UserWarning, match=r"1 of the 4 classes had no rows, \[3\]"):
+        found = im.fit_calibrator(y_true, logits, from_logits=True, method="affine")
+    assert found.bias.sum() == pytest.approx(0, abs=1e-12)
+    assert found.predict_proba(logits)[:, 3].sum() == pytest.approx(0.5, rel=1e-3)
+    without = im.fit_calibrator(y_true, logits[:, :3], from_logits=True, method="affine")
+    assert 0 < total_loss(found, y_true, logits) - total_loss(without, y_true, logits[:, :3]) < 0.6
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_weights_of_very_different_sizes_still_let_the_fit_end(seed):
+    y_true, logits = miscalibrated(600, 12, spread=12, seed=seed)
+    weights = 10 ** np.random.default_rng(seed).uniform(-8, 8, 600)
+    weights[logits.argmax(axis=1) != y_true] = 1e-3
+    found = im.fit_calibrator(y_true, logits, from_logits=True, method="affine", sample_weight=weights)
+    assert im.cross_entropy(y_true, found.predict_proba(logits), sample_weight=weights, clip=1e-300) < 1e-4
 
 
 @pytest.mark.parametrize(

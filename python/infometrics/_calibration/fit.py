@@ -82,8 +82,8 @@ def fit_calibrator(
         warn(_WARNINGS[fit.ending])
     if unseen := [classes[code] for code in fit.unseen]:
         warn(
-            f"{len(unseen)} of the {len(classes)} classes had no rows, {describe_classes(unseen)}, so their "
-            "bias stays 0. With few rows for each class, method='temperature' is the safer choice"
+            f"{len(unseen)} of the {len(classes)} classes had no rows, {describe_classes(unseen)}, so the "
+            "calibrator makes them rare. If they do occur, fit on more rows or use method='temperature'"
         )
     kept_clip = float(clip) if clip else None
     return calibrator_of(Parts(classes, bool(from_logits), kept_clip, fit.temperature, tuple(fit.bias)))

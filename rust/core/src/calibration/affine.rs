@@ -4,11 +4,12 @@
 //! search is L-BFGS, which starts each step from the Hessian's diagonal: a pass gives that at little cost, and
 //! it puts rare and common classes on one footing. A place is the biases followed by the scale.
 //!
-//! The bias of a class with no rows would fall for ever. It stays 0, and the others keep the sum 0.
+//! The bias of a class with no rows would fall for ever. So the class is masked during the search. Then its
+//! bias starts from the others' mean, and is lowered until it is expected on at most half a row in all.
 
 use std::collections::VecDeque;
 
-use super::loss::Objective;
+use super::loss::{Census, Objective};
 use super::temperature::{LEAST_SCALE, MOST_SCALE};
 use super::{Ending, MAX_BIAS};
 use crate::{Result, memory};
@@ -16,14 +17,21 @@ use crate::{Result, memory};
 const MOST_STEPS: usize = 1000;
 const REMEMBERED_STEPS: usize = 30;
 const MOST_TRIALS: usize = 50;
-/// The search ends when a whole step would win less than this share of the loss.
+/// The search ends when a whole step would win less than this share of a point's `size`.
 const TOLERANCE: f64 = 1e-15;
 /// Far from its best value a bias has next to no curvature, and Newton's step would be far too long.
 const LONGEST_BIAS_STEP: f64 = 4.0;
+/// A class with no rows may have this much more than its half a row.
+const UNSEEN_SLACK: f64 = 1.001;
+const MASKING_BIAS: f64 = -MAX_BIAS / 4.0;
 
 struct Point {
     place: Vec<f64>,
     loss: f64,
+    /// The loss plus the rows' weight, to which the rounding of the sums is proportional.
+    size: f64,
+    /// The weight that each class with no rows is expected to have.
+    unseen_masses: Vec<(usize, f64)>,
     slopes: Vec<f64>,
     curvatures: Vec<f64>,
 }
@@ -38,6 +46,7 @@ struct Lesson {
 struct Search<'s> {
     objective: &'s Objective<'s>,
     seen: &'s [bool],
+    weight: f64,
     lessons: VecDeque<Lesson>,
     holds_scale: bool,
 }
@@ -45,13 +54,16 @@ struct Search<'s> {
 /// Starts from the best scale with no bias. If the rows are separable by that alone, it is kept.
 pub fn search(
     objective: &Objective,
-    seen: &[bool],
-    least_loss: f64,
+    census: &Census,
     scale: f64,
     is_separable: bool,
 ) -> Result<(f64, Vec<f64>, Ending)> {
-    let mut search = Search { objective, seen, lessons: VecDeque::new(), holds_scale: is_separable };
-    let mut point = search.point(memory::collect(seen.iter().map(|_| 0.0).chain([scale]))?)?;
+    let (seen, least_loss) = (&census.seen[..], census.least_loss(objective.unit));
+    let weight = census.weight.over(&objective.unit.into());
+    let mut search = Search { objective, seen, weight, lessons: VecDeque::new(), holds_scale: is_separable };
+    let start =
+        |unseen| memory::collect(seen.iter().map(|&seen| if seen { 0.0 } else { unseen }).chain([scale]));
+    let mut point = search.point(start(MASKING_BIAS)?)?;
     let mut ending = Ending::Unfinished;
     for _ in 0..MOST_STEPS {
         let (scale, slope) = (point.place[seen.len()], point.slopes[seen.len()]);
@@ -61,7 +73,7 @@ pub fn search(
             search.lessons.clear();
         }
         let direction = search.direction(&point)?;
-        let is_done = -dot(&direction, &point.slopes) <= TOLERANCE * point.loss || point.loss <= least_loss;
+        let is_done = -dot(&direction, &point.slopes) <= TOLERANCE * point.size || point.loss <= least_loss;
         match if is_done { None } else { search.along(&point, &direction)? } {
             Some(next) if next.loss < least_loss => {
                 (point, ending) = (search.back_to(least_loss, point, next)?, Ending::Separable);
@@ -79,10 +91,24 @@ pub fn search(
             }
         }
     }
+    if seen.contains(&false) {
+        let (unmasked, unbiased) = (search.unmask(point.place, least_loss)?, search.point(start(0.0)?)?);
+        // Those half rows can cost more than the biases won.
+        point = if unmasked.loss <= unbiased.loss { unmasked } else { unbiased };
+    }
     let mut bias = point.place;
     let scale = bias.pop().expect("a place ends with the scale");
-    search.centre(&mut bias);
+    let mean = bias.iter().sum::<f64>() / bias.len() as f64;
+    bias.iter_mut().for_each(|entry| *entry -= mean);
     Ok((scale, bias, if is_separable { Ending::Separable } else { ending }))
+}
+
+impl Point {
+    /// The classes with no rows that are expected to have more weight than `mass`, and by what factor.
+    fn excesses(&self, mass: f64) -> impl Iterator<Item = (usize, f64)> {
+        let factors = self.unseen_masses.iter().map(move |&(class, own)| (class, own / mass));
+        factors.filter(|&(_, factor)| factor > UNSEEN_SLACK)
+    }
 }
 
 impl Search<'_> {
@@ -90,13 +116,31 @@ impl Search<'_> {
         let (&scale, bias) = place.split_last().expect("a place ends with the scale");
         let (totals, derivatives) = self.objective.at(scale, bias)?;
         let (mut slopes, mut curvatures) = (derivatives.slopes, derivatives.curvatures);
+        let unseen_masses =
+            memory::collect(slopes.iter().copied().enumerate().filter(|&(class, _)| !self.seen[class]))?;
+        let size = totals.loss + self.weight;
         self.centre(&mut slopes);
         for (curvature, slope) in curvatures.iter_mut().zip(&slopes) {
-            *curvature = curvature.max(slope.abs() / LONGEST_BIAS_STEP).max(1e-12 * totals.loss);
+            *curvature = curvature.max(slope.abs() / LONGEST_BIAS_STEP).max(1e-12 * size);
         }
         memory::push(&mut slopes, totals.true_gap - totals.mean_gap)?;
-        memory::push(&mut curvatures, totals.variance.max(1e-12 * totals.mean_gap.powi(2) / totals.loss))?;
-        Ok(Point { place, loss: totals.loss, slopes, curvatures })
+        memory::push(&mut curvatures, totals.variance.max(1e-12 * totals.mean_gap.powi(2) / size))?;
+        Ok(Point { place, loss: totals.loss, size, unseen_masses, slopes, curvatures })
+    }
+
+    /// A mass falls no faster than exp(bias), so these steps never take it below `mass`.
+    fn unmask(&self, mut place: Vec<f64>, mass: f64) -> Result<Point> {
+        self.centre(&mut place);
+        let mut point = self.point(place)?;
+        for _ in 0..MOST_STEPS {
+            if point.excesses(mass).next().is_none() {
+                break;
+            }
+            let mut place = memory::collect(point.place.iter().copied())?;
+            point.excesses(mass).for_each(|(class, factor)| place[class] -= libm::log(factor.min(f64::MAX)));
+            point = self.point(place)?;
+        }
+        Ok(point)
     }
 
     /// Makes the classes' entries sum to 0, with 0 for those that have no rows.
@@ -173,7 +217,7 @@ impl Search<'_> {
             let trial = self.point(place)?;
             let slope = dot(direction, &trial.slopes);
             let is_lower =
-                slope <= 0.0 || trial.loss <= from.loss * (1.0 + 1e-13) + 1e-4 * length * first_slope;
+                slope <= 0.0 || trial.loss <= from.loss + 1e-14 * from.size + 1e-4 * length * first_slope;
             if is_lower && slope.abs() <= -0.9 * first_slope {
                 return Ok(Some(trial));
             }

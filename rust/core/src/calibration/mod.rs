@@ -49,7 +49,7 @@ pub struct Fit {
     pub temperature: f64,
     pub bias: Vec<f64>,
     pub ending: Ending,
-    /// The classes whose bias stays 0 because no row is theirs.
+    /// The classes that have a bias but no rows.
     pub unseen: Vec<u32>,
 }
 
@@ -59,12 +59,11 @@ pub fn fit(machine: Machine, input: &Input, method: Method) -> Result<Fit> {
 }
 
 fn fit_to(objective: Objective, census: &Census, method: Method) -> Result<Fit> {
-    let least_loss = census.least_loss(objective.unit);
-    let (mut scale, mut ending) = temperature::search(&objective, least_loss)?;
+    let (mut scale, mut ending) = temperature::search(&objective, census.least_loss(objective.unit))?;
     let (mut bias, mut unseen) = (memory::filled(0.0, census.seen.len())?, Vec::new());
     if method == Method::Affine {
         let is_separable = ending == Ending::Separable;
-        (scale, bias, ending) = affine::search(&objective, &census.seen, least_loss, scale, is_separable)?;
+        (scale, bias, ending) = affine::search(&objective, census, scale, is_separable)?;
         unseen = memory::collect((0..bias.len() as u32).filter(|&class| !census.seen[class as usize]))?;
     }
     let temperature = (1.0 / scale).clamp(1.0 / MAX_TEMPERATURE, MAX_TEMPERATURE);

@@ -2,7 +2,8 @@
 //!
 //! The loss is convex in the scale, and least where the mean gap equals the true classes' gap. Newton's
 //! method finds that place, on the logarithm of the mean gap, which is nearly straight where the gap itself
-//! decays exponentially. A bracket catches any step that goes astray.
+//! decays exponentially. Once two passes are near it, a cubic through both does better still. A bracket
+//! catches any step that goes astray.
 
 use super::loss::{Objective, Totals};
 use super::{Ending, MAX_TEMPERATURE};
@@ -13,6 +14,43 @@ pub const MOST_SCALE: f64 = MAX_TEMPERATURE;
 /// After this many passes, every second one halves the bracket.
 const TRUSTED_STEPS: usize = 8;
 
+/// What one pass says of the place sought, which is where `excess` is 0.
+#[derive(Clone, Copy)]
+struct Sighting {
+    scale: f64,
+    /// ln(mean gap / true gap), and the change of the scale for each unit of it.
+    excess: f64,
+    rate: f64,
+}
+
+impl Sighting {
+    fn new(scale: f64, totals: Totals) -> Self {
+        let excess = libm::log(totals.mean_gap / totals.true_gap);
+        Self { scale, excess, rate: -totals.mean_gap / totals.variance }
+    }
+
+    fn newton_step(self) -> f64 {
+        -self.excess * self.rate
+    }
+
+    fn next_scale(self, earlier: Option<Self>) -> f64 {
+        let step = self.newton_step();
+        match earlier.filter(|earlier| self.excess.abs() < earlier.excess.abs() / 2.0) {
+            // Hermite's cubic for the scale as a function of the excess, by divided differences.
+            Some(earlier) => {
+                let span = earlier.excess - self.excess;
+                let secant = (earlier.scale - self.scale) / span;
+                let second = (secant - self.rate) / span;
+                let third = ((earlier.rate - secant) / span - second) / span;
+                self.scale + step + self.excess * self.excess * (second - earlier.excess * third)
+            }
+            // A step down is taken in the logarithm, so that it cannot pass 0.
+            None if step < 0.0 => self.scale * libm::exp(step / self.scale),
+            None => self.scale + step,
+        }
+    }
+}
+
 pub fn search(objective: &Objective, least_loss: f64) -> Result<(f64, Ending)> {
     let mut totals = objective.at_scale(1.0)?;
     if totals.true_gap == 0.0 {
@@ -21,21 +59,23 @@ pub fn search(objective: &Objective, least_loss: f64) -> Result<(f64, Ending)> {
     // The error that remains after a Newton step is about its square.
     let last_step = if objective.input.fits_float32() { 1e-4 } else { 1e-7 };
     let (mut scale, mut low, mut high, mut stride) = (1.0_f64, None, None, 2.0_f64);
+    let mut earlier = None;
     for pass in 0.. {
         let should_rise = totals.mean_gap > totals.true_gap;
         *(if should_rise { &mut low } else { &mut high }) = Some(scale);
         if scale == if should_rise { MOST_SCALE } else { LEAST_SCALE } {
             return Ok((scale, Ending::Limit));
         }
-        let step = libm::log(totals.mean_gap / totals.true_gap) * totals.mean_gap / totals.variance;
+        let sighting = Sighting::new(scale, totals);
+        let step = sighting.newton_step();
         if step.abs() <= last_step * scale {
             return Ok(((scale + step).clamp(LEAST_SCALE, MOST_SCALE), Ending::Minimum));
         }
-        let is_inside =
-            low.unwrap_or(LEAST_SCALE) < scale + step && scale + step < high.unwrap_or(MOST_SCALE);
+        let next = sighting.next_scale(earlier.replace(sighting));
+        let is_inside = low.unwrap_or(LEAST_SCALE) < next && next < high.unwrap_or(MOST_SCALE);
         scale = match (low, high) {
             (Some(low), Some(high)) if high <= low * (1.0 + 1e-12) => break,
-            _ if is_inside && (pass < TRUSTED_STEPS || pass % 2 == 1) => scale + step,
+            _ if is_inside && (pass < TRUSTED_STEPS || pass % 2 == 1) => next,
             (Some(low), Some(high)) => (low * high).sqrt(),
             _ => {
                 stride *= stride;
