@@ -1,14 +1,12 @@
 """A large fit stops for a signal, and raises when memory runs out."""
 
 import linecache
-import os
 import signal
-import subprocess
-import sys
 
 import infometrics as im
 import numpy as np
 import pytest
+from memory_limit import printed_when_short_of_memory
 
 CALLS = [
     "im.reject_curve(y, scores)",
@@ -20,7 +18,6 @@ CALLS = [
 ]
 
 SHORT_OF_MEMORY = """
-import resource, sys
 import numpy as np
 import infometrics as im
 
@@ -30,8 +27,7 @@ im.fit_rule([0, 1], [0, 1])
 for call in sys.argv[1:]:
     failures = 0
     for spare in range(4, 200, 8):
-        in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (in_use + spare * 2**20, resource.RLIM_INFINITY))
+        leave(spare)
         try:
             eval(call)
             break
@@ -41,15 +37,9 @@ for call in sys.argv[1:]:
 """
 
 
-@pytest.mark.skipif(not os.path.exists("/proc/self/statm"), reason="needs Linux's limit on address space")
 def test_a_lack_of_memory_at_any_stage_raises():
     """The limit rises until the call succeeds, so each large allocation gets its turn to fail."""
-    # Freed memory must go back to the system, or the calls would find it again.
-    environment = os.environ | {"MALLOC_MMAP_THRESHOLD_": "131072", "INFOMETRICS_NUM_THREADS": "1"}
-    run = subprocess.run(
-        [sys.executable, "-c", SHORT_OF_MEMORY, *CALLS], capture_output=True, text=True, env=environment
-    )
-    assert (run.returncode, run.stdout.splitlines()) == (0, [f"{call} True" for call in CALLS]), run.stderr
+    assert printed_when_short_of_memory(SHORT_OF_MEMORY, CALLS) == [f"{call} True" for call in CALLS]
 
 
 class Stopped(Exception):

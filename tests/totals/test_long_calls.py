@@ -1,16 +1,15 @@
 """A long call lets other threads run, stops for a signal, and raises when memory runs out."""
 
 import gc
-import os
 import pickle
 import signal
-import subprocess
 import sys
 import threading
 
 import infometrics as im
 import numpy as np
 import pytest
+from memory_limit import printed_when_short_of_memory
 
 CLASSES = 50_257
 # Far more than any machine gets through, in no memory.
@@ -152,7 +151,6 @@ def test_many_cells_add_up_the_same_in_any_batches(weighted):
 
 
 SHORT_OF_MEMORY = """
-import resource, sys
 import numpy as np
 import infometrics as im
 
@@ -162,8 +160,7 @@ evaluator = im.Evaluator(50_000, threads=1)
 evaluator.update(truth, y_pred=decisions)
 evaluator.update(decisions[:100_000], y_pred=truth[:100_000])
 stored, matrix = evaluator.to_bytes(), evaluator.report().confusion
-in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (in_use + 20 * 2**20, resource.RLIM_INFINITY))
+leave(20)
 for call in sys.argv[1:]:
     try:
         eval(call)
@@ -174,7 +171,6 @@ assert evaluator.to_bytes() == stored
 """
 
 
-@pytest.mark.skipif(not os.path.exists("/proc/self/statm"), reason="needs Linux's limit on address space")
 def test_a_lack_of_memory_raises_and_changes_nothing():
     calls = [
         "im.confusion_matrix(truth, decisions, threads=1)",
@@ -189,9 +185,4 @@ def test_a_lack_of_memory_raises_and_changes_nothing():
         "matrix.__reduce__()",
         "hash(matrix)",
     ]
-    # Freed memory must go back to the system, or the calls would find it again.
-    environment = os.environ | {"MALLOC_MMAP_THRESHOLD_": "131072"}
-    run = subprocess.run(
-        [sys.executable, "-c", SHORT_OF_MEMORY, *calls], capture_output=True, text=True, env=environment
-    )
-    assert (run.returncode, run.stdout.splitlines()) == (0, calls), run.stderr
+    assert printed_when_short_of_memory(SHORT_OF_MEMORY, calls) == calls

@@ -4,13 +4,10 @@ import math
 
 import infometrics as im
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from infometrics.testing import strategies
 from property_inputs import CLIPS, batches, bits, relaid, some_of, some_rows, wide
-
-pytestmark = pytest.mark.filterwarnings("ignore:y_score has one column of logits")
 
 
 @st.composite
