@@ -56,6 +56,7 @@ nav:
       - scoring.md
       - uncertainty.md
       - calibration.md
+      - comparing.md
       - rules.md
       - choosing-a-rule.md
       - guarantee.md

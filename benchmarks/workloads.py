@@ -218,6 +218,17 @@ def small_divergence() -> Workload:
     return Workload(inputs, partial(call, *inputs), exact, peers, same_answer=False)
 
 
+def comparison(noise: float) -> Workload:
+    """We find both models' losses and decisions too, with standard errors. The peer finds the KL alone."""
+    inputs, labels = two_models(noise), random_logits(1024, 50_257)[0]
+
+    def ours() -> float:
+        return im.compare(labels, inputs[0], inputs[1], from_logits=True).kl.value
+
+    peers = {"C loop": c_loop("kl_of_logits", inputs)}
+    return Workload(inputs, ours, exact_mean(logit_divergences, *inputs), peers)
+
+
 def divergence_of_probabilities() -> Workload:
     inputs = [np.exp(log_softmax(logits)) for logits in two_models()]
 
@@ -295,6 +306,8 @@ def workloads() -> Iterator[tuple[str, Callable[[], Workload]]]:
     yield "KL of probabilities 1,024 × 50,257", divergence_of_probabilities
     yield "KL of logits 1,024 × 50,257", divergence_of_logits
     yield "KL of logits 1,024 × 50,257, each about 1e-4", small_divergence
+    yield "compare logits 1,024 × 50,257", partial(comparison, 0.25)
+    yield "compare logits 1,024 × 50,257, each KL about 1e-4", partial(comparison, 0.007)
     yield "counts of 20,000,000 uint8 labels, 21 classes", partial(counts, 21, np.uint8)
     yield "counts of 20,000,000 int64 labels, 1,000 classes", partial(counts, 1000, np.int64)
     yield "NI of 10,000,000 labels, labels given", partial(information, True)

@@ -1,4 +1,4 @@
-"""The perplexity of distilgpt2 on a padded batch, and how far a bfloat16 copy drifts from it.
+"""What does distilgpt2 lose in bfloat16? Compares the two in batches, and checks that in float64 PyTorch.
 
 Needs `pip install torch transformers`, and downloads the model (about 350 MB) from Hugging Face.
 """
@@ -12,40 +12,72 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 MODEL = "distilbert/distilgpt2"
 PADDING = -100
+BATCH = 4
 TEXTS = [
     "The train to the coast leaves at seven, so we packed our bags the night before.",
     "Water boils at a lower temperature high in the mountains, where the air is thin.",
     "She opened the window.",
     "A model that is sure and wrong pays far more than one that admits it does not know the answer.",
+    "The library closes early on Fridays, and all books must be returned by the end of the month.",
+    "After three days of rain, the river rose over its banks and covered the lower fields.",
+    "Mix the flour with the butter, add two eggs, and leave the dough to rest for an hour.",
+    "Nobody on the team had expected to win the last game of the season.",
+    "The bridge was built of stone, and it still carries traffic into the old part of the city.",
+    "If the printer does not start, check that the cable is plugged in and try again.",
+    "He had never seen the sea, and he stood on the beach for a long time without saying a word.",
+    "Prices rose more slowly this year than last, although rents went on climbing.",
+    "Bees find their way home by the position of the sun.",
+    "The committee will meet again next week to decide whether the school should stay open.",
+    "It was already dark when we reached the village, and the only light came from the bakery.",
+    "Please keep your ticket until the end of the journey.",
 ]
 
 
+def in_float64(targets: torch.Tensor, original: torch.Tensor, reduced: torch.Tensor) -> torch.Tensor:
+    """For each token: both losses, the KL, and whether the top tokens are equal."""
+    is_token = targets != PADDING
+    p, q = (logits[is_token].double().log_softmax(-1) for logits in (original, reduced))
+    losses = [torch.nn.functional.nll_loss(logs, targets[is_token], reduction="none") for logs in (p, q)]
+    return torch.stack([*losses, (p.exp() * (p - q)).sum(-1), p.argmax(-1) == q.argmax(-1)], dim=1)
+
+
+def show(report: im.ComparisonReport, tokens: torch.Tensor) -> None:
+    """Prints each figure beside PyTorch's, and fails if they differ by more than is documented."""
+    old, new, kl, agreement = tokens.mean(0).tolist()
+    lines = [
+        ("perplexity in float32", report.baseline.perplexity, math.exp(old), 1e-4),
+        ("perplexity in bfloat16", report.candidate.perplexity, math.exp(new), 1e-4),
+        ("mean KL, in nats a token", report.kl.value, kl, 1e-3),
+        ("share of equal top tokens", report.agreement.value, agreement, 1e-12),
+    ]
+    for q in (0.5, 0.9, 0.99):
+        exact = tokens[:, 2].kthvalue(math.ceil(q * len(tokens))).values.item()
+        lines.append((f"KL at quantile {q}", report.kl_quantile(q), exact, 0.01))
+    print(f"{report}\n\n{'':26}{'infometrics':>14}{'float64':>14}")
+    for name, ours, exact, tolerance in lines:
+        print(f"{name:26}{ours:14.8g}{exact:14.8g}")
+        if not math.isclose(ours, exact, rel_tol=tolerance):
+            raise SystemExit("the two figures disagree")
+
+
+@torch.no_grad()
 def main() -> None:
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
     tokenizer.pad_token = tokenizer.eos_token
-    batch = tokenizer(TEXTS, padding=True, return_tensors="pt")
-    tokens = batch["input_ids"].masked_fill(batch["attention_mask"] == 0, PADDING)
+    original = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32).eval()
+    reduced = copy.deepcopy(original).to(torch.bfloat16)
 
-    model = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32).eval()
-    with torch.no_grad():
-        output = model(**batch, labels=tokens)
-        reduced_logits = copy.deepcopy(model).to(torch.bfloat16)(**batch).logits
-
-    # Position t predicts token t + 1. These slices are views, and are read where they lie.
-    targets, logits, reduced = tokens[:, 1:], output.logits[:, :-1], reduced_logits[:, :-1]
-    is_token = targets != PADDING
-    perplexity = im.perplexity(targets, logits, from_logits=True, ignore_index=PADDING)
-    reduced_perplexity = im.perplexity(targets, reduced, from_logits=True, ignore_index=PADDING)
-    drift = im.kl_divergence(logits, reduced, from_logits=True, sample_weight=is_token)
-    own = math.exp(output.loss.item())
-
-    print(f"tokens scored                         {int(is_token.sum())} of {targets.numel()} positions")
-    print(f"perplexity                            {perplexity:.4f}")
-    print(f"perplexity from the model's own loss  {own:.4f}")
-    print(f"perplexity of the bfloat16 copy       {reduced_perplexity:.4f}")
-    print(f"KL(float32 ‖ bfloat16)                {drift:.5f} nats a token")
-    if not math.isclose(perplexity, own, rel_tol=1e-4):
-        raise SystemExit("the two perplexities disagree")
+    comparison = im.Comparison(original.config.vocab_size, from_logits=True, ignore_index=PADDING)
+    checks = []
+    for start in range(0, len(TEXTS), BATCH):
+        batch = tokenizer(TEXTS[start : start + BATCH], padding=True, return_tensors="pt")
+        tokens = batch["input_ids"].masked_fill(batch["attention_mask"] == 0, PADDING)
+        # Position t predicts token t + 1. These slices are views, and are read where they lie.
+        rows = tokens[:, 1:], original(**batch).logits[:, :-1], reduced(**batch).logits[:, :-1]
+        # The tokens of a text depend on each other, so each text is a group.
+        comparison.update(*rows, groups=torch.arange(len(tokens))[:, None])
+        checks.append(in_float64(*rows))
+    show(comparison.report(), torch.cat(checks))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import typing as _typing
 
 from infometrics import _command_start as _command_start
 from infometrics._build_info import build_info
+from infometrics._comparison import Comparison, ComparisonReport, compare
 from infometrics._confusion import confusion_matrix, normalized_information
 from infometrics._confusion_matrix import ConfusionMatrix
 from infometrics._cross_entropy import (
@@ -13,6 +14,7 @@ from infometrics._cross_entropy import (
     kl_divergence,
     perplexity,
 )
+from infometrics._estimate import Estimate
 from infometrics._evaluator import Evaluator
 from infometrics._native import VERSION as _VERSION
 from infometrics._report import Report
@@ -57,9 +59,12 @@ __version__ = _VERSION
 
 __all__ = [
     "Calibrator",
+    "Comparison",
+    "ComparisonReport",
     "ConfusionMatrix",
     "DecisionRule",
     "Decomposition",
+    "Estimate",
     "Evaluator",
     "RejectCurve",
     "Report",
@@ -67,6 +72,7 @@ __all__ = [
     "bayes_rule",
     "binary_cross_entropy",
     "build_info",
+    "compare",
     "confusion_matrix",
     "cross_entropy",
     "decompose",

@@ -114,7 +114,7 @@ def count_batch(
     arrays = truth.numbers, decisions.numbers, weights
     pairs = _native.count_pairs(*arrays, truth.number_of(ignored), threads)
     if classes is None:
-        classes = _classes_seen(pairs, truth, decisions, marker)
+        classes = classes_seen(pairs, truth, decisions, marker)
     coders = Coder(classes, ignore_index=ignored), Coder(classes, reject=marker)
     codebooks = coders[0].codebook(truth), coders[1].codebook(decisions)
     if (table := pairs.table(*codebooks)) is not None:
@@ -133,7 +133,7 @@ def count_batch(
     raise ValueError("y_true or y_pred was changed by another thread during the call")
 
 
-def _classes_seen(
+def classes_seen(
     pairs: _native.Pairs, truth: LabelColumn, decisions: LabelColumn, reject: Value | None
 ) -> Classes:
     """The sorted labels that occur. Whatever cannot be a class is left for its row's error."""

@@ -43,6 +43,8 @@ class Estimate:
     # The independent rows or groups behind it, and the range of the figure. See `estimate_of`.
     _units: ClassVar[int | None] = None
     _bounds: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
+    # Too little has been seen for an anytime interval to trust the standard error.
+    _is_early: ClassVar[bool] = False
 
     def interval(self, level: float = 0.95, *, anytime: bool = False) -> tuple[float, float]:
         """A `(low, high)` confidence interval, cut to the figure's range. It is NaN if the standard error is.
@@ -53,7 +55,8 @@ class Estimate:
             level: The probability that the interval holds the population's figure.
             anytime: Make that the probability that the intervals hold it at every look, however often you
                 look as rows arrive. This asymptotic confidence sequence is at least half as wide again, and
-                it is the figure's whole range until there are ten rows or groups.
+                it is the figure's whole range until there are ten rows or groups. For NI, it also waits for
+                30 rows that are not of the commonest class.
         """
         tail, units = tail_of(level), self._units
         if anytime not in (True, False):
@@ -61,7 +64,7 @@ class Estimate:
         if math.isnan(self.standard_error) or (anytime and units is None):
             return math.nan, math.nan
         if anytime and units is not None:
-            if units < _FEWEST_FOR_ANYTIME:
+            if self._is_early:
                 return self._bounds
             errors = _anytime_quantile(2 * tail, units)
         else:
@@ -72,7 +75,12 @@ class Estimate:
     def _key(self) -> tuple[object, ...]:
         """NaN is equal to NaN here, so that a report equals its copy."""
         figures = self.value, self.standard_error
-        return *(None if math.isnan(figure) else figure for figure in figures), self._units, self._bounds
+        return (
+            *(None if math.isnan(figure) else figure for figure in figures),
+            self._units,
+            self._bounds,
+            self._is_early,
+        )
 
     def __eq__(self, other: object) -> bool:
         return self._key() == other._key() if isinstance(other, Estimate) else NotImplemented
@@ -84,9 +92,11 @@ class Estimate:
         return f"Estimate(value={self.value:.6g}, standard_error={self.standard_error:.3g})"
 
 
-def estimate_of(value: float, standard_error: float, units: int, bounds: tuple[float, float]) -> Estimate:
+def estimate_of(
+    value: float, standard_error: float, units: int, bounds: tuple[float, float], is_early: bool = False
+) -> Estimate:
     estimate = Estimate(value, standard_error)
-    vars(estimate).update(_units=units, _bounds=bounds)
+    vars(estimate).update(_units=units, _bounds=bounds, _is_early=is_early or units < _FEWEST_FOR_ANYTIME)
     return estimate
 
 

@@ -207,6 +207,40 @@ class State:
     @staticmethod
     def from_bytes(data: bytes) -> State: ...
 
+_Estimate: TypeAlias = tuple[float, float, int]
+
+@final
+class PairedFigures:
+    rows: int
+    is_grouped: bool
+    cross_entropy: _Estimate
+    ni: _Estimate
+    error_rate: _Estimate
+    reject_rate: _Estimate
+    kl: _Estimate
+    agreement: _Estimate
+    divergences: list[tuple[float, float]]
+
+_CodedModel: TypeAlias = tuple[_Array | None, _Coded | None]
+_CodedPair: TypeAlias = tuple[
+    _Coded, bool, _CodedModel, _CodedModel, _Array | None, tuple[_Array, object] | None
+]
+
+@final
+class PairedState:
+    def __new__(cls, like: State) -> PairedState: ...
+    def settings(self) -> StateSettings: ...
+    def update(self, batch: _CodedPair, threads: int | None) -> None: ...
+    def figures(self) -> tuple[PairedFigures, list[tuple[StateTotals, Table, Uncertainty]]]: ...
+    def merge(self, other: PairedState) -> None: ...
+    def minus(self, other: PairedState) -> PairedState: ...
+    def equals(self, other: PairedState) -> bool: ...
+    def copy(self) -> PairedState: ...
+    def drain(self) -> PairedState: ...
+    def to_bytes(self) -> bytes: ...
+    @staticmethod
+    def from_bytes(data: bytes) -> PairedState: ...
+
 _Floats: TypeAlias = NDArray[np.float64]
 _Codes: TypeAlias = NDArray[np.uint32]
 _Decided: TypeAlias = tuple[_Codes, _Codes, _Floats, _Floats | None]

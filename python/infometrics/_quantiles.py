@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 
 # From this many degrees of freedom, the series is right to 1e-8 for any level up to 0.99999.
@@ -25,6 +26,7 @@ def normal_quantile(tail: float) -> float:
     return -NormalDist().inv_cdf(tail)
 
 
+@functools.lru_cache(maxsize=256)
 def student_quantile(tail: float, degrees: float) -> float:
     """The value that Student's t exceeds with probability `tail`."""
     if degrees >= _MANY_DEGREES:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from infometrics import _native
 
-StateT = TypeVar("StateT", bound="_native.State")
+StateT = TypeVar("StateT", "_native.State", "_native.PairedState")
 
 
 class RunningTotals(Generic[StateT]):
@@ -66,7 +66,7 @@ class RunningTotals(Generic[StateT]):
     def _is_like(self, other: object) -> bool:
         return isinstance(other, RunningTotals) and other._state_type is self._state_type
 
-    def _with_state(self, state: Any) -> Self:
+    def _with_state(self, state: StateT) -> Self:
         twin = object.__new__(type(self))
         twin._state, twin._threads = state, self._threads
         twin._truths, twin._decisions = self._truths, self._decisions

@@ -28,6 +28,7 @@ MAY_IMPORT = {
     "_report": "_confusion_matrix _cross_entropy _estimate _native _quantiles",
     "_running": "_inputs _native",
     "_evaluator": "_running _report _confusion_matrix _inputs _native",
+    "_comparison": "_confusion _confusion_matrix _estimate _evaluator _inputs _native _report _running",
     "_buckets": "_evaluator",
     "_windowed": "_buckets _evaluator _report _inputs",
     "_rules": "_confusion _confusion_matrix _inputs _native _strict_json _text",
@@ -44,8 +45,8 @@ MAY_IMPORT = {
     "dask": "_dask_order _evaluator",
     "sklearn": "_rules _confusion _inputs",
     "testing": "",
-    "": "_build_info _calibration _command_start _confusion _confusion_matrix _cross_entropy "
-    "_evaluator _native _report _rules _windowed",
+    "": "_build_info _calibration _command_start _comparison _confusion _confusion_matrix _cross_entropy "
+    "_estimate _evaluator _native _report _rules _windowed",
     "__main__": "_cli.main",
     "_cli": "",
     "_cli.errors": "",
@@ -108,4 +109,4 @@ def test_only_running_totals_touch_their_state():
         return {getattr(node, "attr", None) for node in ast.walk(ast.parse(path.read_text("utf-8")))}
 
     users = [module for module, path in FILES.items() if attributes(path) & {"_state", "State"}]
-    assert sorted(users) == ["_evaluator", "_running"]
+    assert sorted(users) == ["_comparison.totals", "_evaluator", "_running"]

@@ -118,7 +118,7 @@ class Coder:
         """The error for a row whose label has no code."""
         value = column.value_at(row)
         start = f"{column.name}: {where or f'row {row}'}"
-        is_decision = column.name == "y_pred"
+        is_decision = column.name.endswith("_pred")
         if value is MISSING:
             fix = "pass reject=math.nan if that means" if is_decision else "drop the rows whose class is"
             return ValueError(f"{start} is missing; {fix} {'an abstention' if is_decision else 'not known'}")

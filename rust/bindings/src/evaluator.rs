@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use infometrics_core::evaluator::{self, Counts, Name, Running, Settings, Update};
+use infometrics_core::evaluator::{self, Name, Running, Settings, Update};
 use infometrics_core::labels::{self, Label, LabelColumn};
 use infometrics_core::selection::{OnInvalid, count_codes};
 use infometrics_core::{array::View, confusion::Cell};
@@ -78,17 +78,7 @@ impl State {
     }
 
     fn settings(&self, py: Python<'_>) -> PyResult<StateSettings> {
-        let Settings { labels, reject, ignore_index, on_invalid, .. } = &*self.settings;
-        let object = |name: Option<&Name>| name_object(py, name).map(Bound::unbind);
-        let labels =
-            labels.as_ref().map(|names| names.iter().map(Some).map(object).collect::<PyResult<Vec<_>>>());
-        Ok(StateSettings {
-            classes: self.settings.classes(),
-            labels: labels.transpose()?.into_py_any(py)?,
-            reject: object(reject.as_ref())?,
-            ignore_index: object(ignore_index.as_ref())?,
-            count_invalid: *on_invalid == OnInvalid::Count,
-        })
+        settings_record(py, &self.settings)
     }
 
     fn update(&self, py: Python<'_>, batch: CodedBatch, threads: Option<usize>) -> PyResult<()> {
@@ -168,20 +158,7 @@ impl State {
     }
 
     fn totals(&self) -> StateTotals {
-        let state = self.state.lock();
-        let Counts { rows, invalid_rows, ref scored, .. } = *state.counts();
-        let (infinite_rows, mean, finite_mean) = (scored.infinite_rows, scored.mean(), scored.finite_mean());
-        let [finite_loss, finite_weight] = scored.finite_sums();
-        StateTotals {
-            rows,
-            scored_rows: scored.rows,
-            invalid_rows,
-            infinite_rows,
-            mean,
-            finite_mean,
-            finite_loss,
-            finite_weight,
-        }
+        self.state.lock().counts().into()
     }
 
     fn table(&self, py: Python<'_>) -> PyResult<Table> {
@@ -218,6 +195,20 @@ impl State {
         let totals = run(py, threads, update.work(), |machine| update.score(machine, with_squares))?;
         self.state.lock().add(&totals).or_raise()
     }
+}
+
+pub fn settings_record(py: Python<'_>, settings: &Settings) -> PyResult<StateSettings> {
+    let Settings { labels, reject, ignore_index, on_invalid, .. } = settings;
+    let object = |name: Option<&Name>| name_object(py, name).map(Bound::unbind);
+    let labels =
+        labels.as_ref().map(|names| names.iter().map(Some).map(object).collect::<PyResult<Vec<_>>>());
+    Ok(StateSettings {
+        classes: settings.classes(),
+        labels: labels.transpose()?.into_py_any(py)?,
+        reject: object(reject.as_ref())?,
+        ignore_index: object(ignore_index.as_ref())?,
+        count_invalid: *on_invalid == OnInvalid::Count,
+    })
 }
 
 fn name_of(value: &Object) -> PyResult<Name> {

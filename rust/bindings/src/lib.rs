@@ -3,6 +3,7 @@
 mod arguments;
 mod arrays;
 mod calibration;
+mod comparison;
 mod compat;
 mod confusion;
 mod cross_entropy;
@@ -27,6 +28,7 @@ mod _native {
             CalibratorFit, calibrate, calibrated_loss, expected_confusion, fit_calibrator, reliability,
             survey_rows,
         },
+        comparison::PairedState,
         compat::clipped_costs,
         confusion::{Information, Pairs, Table, check_pairs, count_pairs, weighted_ni_interval},
         cross_entropy::{binary_cross_entropy, check_scores, cross_entropy, entropy, kl_divergence},
@@ -34,7 +36,7 @@ mod _native {
         evaluator::State,
         labels::{Codebook, encode_labels, number_strings},
         machine::{check_threads, simd_backends},
-        records::{Entropies, Rates, ScoreFault, StateSettings, StateTotals, Uncertainty},
+        records::{Entropies, PairedFigures, Rates, ScoreFault, StateSettings, StateTotals, Uncertainty},
         rules::{
             cell_parts, deal_folds, decide_logits, decide_one_row, fit_bands, fit_confidence,
             fit_limited_bands, fit_limited_confidence, fit_per_class, reject_curve, table_of_counts,

@@ -11,6 +11,9 @@ macro_rules! records {
     )*};
 }
 
+/// A value, its standard error and its units.
+type Estimate = (f64, f64, u64);
+
 records! {
     Rates { accuracy: f64, error_rate: f64, reject_rate: f64, coverage: f64, selective_risk: f64 }
     /// I(T;Y), H(T), H(Y) and H(T|Y).
@@ -25,11 +28,34 @@ records! {
     }
     /// The standard error of the loss and its units, and what `weighted_ni_interval` takes.
     Uncertainty { standard_error: f64, units: u64, ni: Option<[f64; 5]> }
+    /// `divergences` has rising values of KL, each with the share of the weight up to it.
+    PairedFigures {
+        rows: u64, is_grouped: bool, cross_entropy: Estimate, ni: Estimate, error_rate: Estimate,
+        reject_rate: Estimate, kl: Estimate, agreement: Estimate, divergences: Vec<(f64, f64)>
+    }
 }
 
 impl From<evaluator::Uncertainty> for Uncertainty {
     fn from(evaluator::Uncertainty { loss, ni }: evaluator::Uncertainty) -> Self {
         let ni = ni.map(|ni| [ni.ni, ni.corrected, ni.hidden, ni.chance, ni.variance]);
         Self { standard_error: loss.standard_error, units: loss.units, ni }
+    }
+}
+
+impl From<&evaluator::Counts> for StateTotals {
+    fn from(counts: &evaluator::Counts) -> Self {
+        let evaluator::Counts { rows, invalid_rows, ref scored, .. } = *counts;
+        let (infinite_rows, mean, finite_mean) = (scored.infinite_rows, scored.mean(), scored.finite_mean());
+        let [finite_loss, finite_weight] = scored.finite_sums();
+        Self {
+            rows,
+            scored_rows: scored.rows,
+            invalid_rows,
+            infinite_rows,
+            mean,
+            finite_mean,
+            finite_loss,
+            finite_weight,
+        }
     }
 }

@@ -3,6 +3,7 @@
 pub mod array;
 pub mod calibration;
 mod codec;
+pub mod comparison;
 pub mod confusion;
 pub mod dtype;
 mod error;

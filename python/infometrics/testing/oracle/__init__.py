@@ -8,12 +8,14 @@ Losses are worked in 40-digit decimals. Information is worked from exact fractio
 cancellation needs.
 """
 
+from ._comparison import compare
 from ._information import ConfusionMatrix, confusion_matrix, normalized_information
 from ._losses import binary_cross_entropy, cross_entropy, entropy, kl_divergence, perplexity
 
 __all__ = [
     "ConfusionMatrix",
     "binary_cross_entropy",
+    "compare",
     "confusion_matrix",
     "cross_entropy",
     "entropy",

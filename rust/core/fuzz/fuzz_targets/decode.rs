@@ -2,8 +2,9 @@
 
 #![no_main]
 
+use infometrics_core::comparison;
 use infometrics_core::confusion::{Norm, Table};
-use infometrics_core::evaluator::{Running, State};
+use infometrics_core::evaluator::{Running, State, Uncertainty};
 
 /// The figures cost time for each class, which would starve the fuzzer.
 const MOST_CLASSES_TO_SCORE: u32 = 256;
@@ -16,15 +17,40 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     }
 });
 
+fn decoded<S: Running>(bytes: &[u8]) -> Option<S> {
+    let state = S::from_bytes(bytes).ok()?;
+    assert_eq!(state.to_bytes().unwrap(), bytes);
+    let mut doubled = state.clone();
+    if doubled.merge(&state).is_ok() {
+        assert_eq!(doubled.minus(&state).unwrap().equals(&state), Ok(true));
+    }
+    Some(state)
+}
+
+fn check_uncertainty(uncertainty: Uncertainty) {
+    assert!(uncertainty.loss.standard_error >= 0.0 || uncertainty.loss.standard_error.is_nan());
+    if let Some(spread) = uncertainty.ni {
+        let (low, high) = spread.interval(1.96);
+        assert!(0.0 <= low && low <= spread.ni && spread.ni <= high && high <= 1.0);
+    }
+}
+
 fn decode(bytes: &[u8]) {
-    if let Ok(state) = State::from_bytes(bytes) {
-        assert_eq!(state.to_bytes().unwrap(), bytes);
-        let mut doubled = state.clone();
-        if doubled.merge(&state).is_ok() {
-            assert_eq!(doubled.minus(&state).unwrap().equals(&state), Ok(true));
-        }
+    if let Some(state) = decoded::<State>(bytes) {
         assert!(state.counts().scored.finite_mean().is_none_or(|mean| mean >= 0.0));
-        score(&state.table().unwrap());
+        let table = state.table().unwrap();
+        score(&table);
+        if table.classes() <= MOST_CLASSES_TO_SCORE {
+            state.uncertainty(&table).unwrap().map(check_uncertainty);
+        }
+    }
+    if let Some(state) = decoded::<comparison::State>(bytes)
+        && state.settings().classes() <= MOST_CLASSES_TO_SCORE
+    {
+        let figures = state.figures().unwrap();
+        assert!(figures.rows == 0 || (0.0..=1.0).contains(&figures.agreement.value));
+        assert!(figures.divergences.is_sorted() && figures.divergences.last().is_none_or(|last| last.1 == 1.0));
+        figures.models.into_iter().for_each(|model| check_uncertainty(model.uncertainty));
     }
     if let Ok(table) = Table::from_bytes(bytes) {
         assert_eq!(table.to_bytes().unwrap(), bytes);

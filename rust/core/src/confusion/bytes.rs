@@ -27,17 +27,24 @@ impl Table {
 }
 
 impl Writer {
-    /// Reserves the memory for the cells, which are nearly all of any format.
     pub fn cells(&mut self, cells: &Cells) -> Result<()> {
+        self.keyed_cells(cells, Into::<[u32; 2]>::into)
+    }
+
+    /// Writes each cell under a key of `N` numbers. It reserves the memory, which is nearly all of any format.
+    pub fn keyed_cells<const N: usize>(
+        &mut self,
+        cells: &Cells,
+        key: impl Fn(Cell) -> [u32; N],
+    ) -> Result<()> {
         let mut limbs = cells.len();
         if let Cells::Weights(weights) = cells {
             limbs = weights.iter().map(|(_, weight)| weight.limbs().1.len()).sum();
         }
-        self.reserve(8 + 10 * cells.len() + 8 * limbs)?;
+        self.reserve(8 + (4 * N + 2) * cells.len() + 8 * limbs)?;
         self.u64(cells.len() as u64);
-        interrupt::for_each(cells.iter(), |((row, column), amount)| {
-            self.u32(row);
-            self.u32(column);
+        interrupt::for_each(cells.iter(), |(cell, amount)| {
+            key(cell).into_iter().for_each(|number| self.u32(number));
             self.exact(&amount);
         })
     }
@@ -45,10 +52,25 @@ impl Writer {
 
 impl Reader<'_> {
     pub fn cells(&mut self, classes: u32, weighted: bool) -> Result<Cells> {
+        self.keyed_cells(weighted, |[row, column]| {
+            (row < classes && column <= classes).then_some((row, column))
+        })
+    }
+
+    /// `cell_of` gives `None` for a key that is out of range.
+    pub fn keyed_cells<const N: usize>(
+        &mut self,
+        weighted: bool,
+        cell_of: impl Fn([u32; N]) -> Option<Cell>,
+    ) -> Result<Cells> {
         let (mut counts, mut weights, mut last) = (Vec::new(), Vec::new(), None::<Cell>);
         for index in 0..self.u64()? {
-            let (cell, amount) = ((self.u32()?, self.u32()?), self.exact()?);
-            self.require(cell.0 < classes && cell.1 <= classes, "a cell is outside the matrix")?;
+            let mut key = [0; N];
+            for number in &mut key {
+                *number = self.u32()?;
+            }
+            let amount = self.exact()?;
+            let cell = cell_of(key).ok_or_else(|| self.error("a cell is outside the matrix"))?;
             self.require(
                 !amount.is_zero() && last.replace(cell) < Some(cell),
                 "a cell is empty or out of order",

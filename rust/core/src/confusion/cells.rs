@@ -168,7 +168,7 @@ impl Cells {
     }
 
     /// Each cell moved to another, or left out.
-    pub(super) fn moved(&self, to: impl Fn(Cell) -> Option<Cell>) -> Result<Self> {
+    pub(crate) fn moved(&self, to: impl Fn(Cell) -> Option<Cell>) -> Result<Self> {
         let mut tokens = memory::with_capacity(self.len())?;
         let mut keep = |cell, token| tokens.extend(to(cell).map(|cell| (cell, token)));
         match self {

@@ -26,14 +26,18 @@ impl Influences {
     }
 }
 
-/// The totals of the rows, of the columns, and of all the cells.
-fn margins(classes: u32, cells: &Cells) -> Result<[Vec<Exact>; 3]> {
-    let classes = classes as usize;
-    Ok([
-        cells.sums(classes, |(row, _)| Some(row))?,
-        cells.sums(classes + 1, |(_, column)| Some(column))?,
-        cells.sums(1, |_| Some(0))?,
-    ])
+/// The totals of the rows in use, of the columns in use, and of all the cells. Each is a list by its number.
+/// A comparison of language models has far more classes than cells, so nothing here has a place for each class.
+fn margins(cells: &Cells) -> Result<[Vec<(u32, Exact)>; 3]> {
+    let totals = |number: fn(Cell) -> u32| {
+        let cells = cells.moved(|cell| Some((0, number(cell))))?;
+        memory::collect(cells.iter().map(|((_, number), total)| (number, total)))
+    };
+    Ok([totals(|cell| cell.0)?, totals(|cell| cell.1)?, vec![(0, cells.sums(1, |_| Some(0))?.remove(0))]])
+}
+
+fn total_of(totals: &[(u32, Exact)], number: u32) -> &Exact {
+    &totals[totals.partition_point(|entry| entry.0 < number)].1
 }
 
 impl Table {
@@ -42,17 +46,17 @@ impl Table {
         if information.target.is_zero() {
             return Ok(None);
         }
-        let [rows, columns, total] = margins(self.classes(), self.cells())?;
+        let [rows, columns, total] = margins(self.cells())?;
         let rest = information.conditional.over(&information.target);
         let surprise = |part: &Exact, whole: &Exact| {
             (whole.checked_sub(part).unwrap_or_default().scaled() / part.scaled()).ln_1p().to_f64()
         };
         let mut cells = memory::with_capacity(self.cells().len())?;
         interrupt::for_each(self.cells().iter(), |(cell, weight)| {
-            let (row, column) = (&rows[cell.0 as usize], &columns[cell.1 as usize]);
-            cells.push((cell, rest * surprise(row, &total[0]) - surprise(&weight, column)));
+            let (row, column) = (total_of(&rows, cell.0), total_of(&columns, cell.1));
+            cells.push((cell, rest * surprise(row, &total[0].1) - surprise(&weight, column)));
         })?;
-        Ok(Some(Influences { cells, divisor: total[0].scaled() * information.target.scaled() }))
+        Ok(Some(Influences { cells, divisor: total[0].1.scaled() * information.target.scaled() }))
     }
 
     /// As for plain counts, which it matches if the weights are equal. `squares` has the table's cells.
@@ -62,20 +66,19 @@ impl Table {
     pub fn weighted_ni_spread(&self, squares: &Cells) -> Result<Option<NiSpread>> {
         let information = self.information()?;
         let Some(influences) = self.influences(&information)? else { return Ok(None) };
-        let (sums, square_sums) = (margins(self.classes(), self.cells())?, margins(self.classes(), squares)?);
-        let total = sums[2][0].scaled();
+        let (sums, square_sums) = (margins(self.cells())?, margins(squares)?);
+        let total = sums[2][0].1.scaled();
         let rows_in = |weight: &Exact, square: &Exact| weight.mul(weight).over(square);
         let share_of_one =
             |weight: &Exact, square: &Exact| (square.scaled() / weight.scaled() / total).to_f64();
-        let shortfall = |weight: &Exact, square: &Exact| match weight.is_zero() {
-            true => 0.0,
-            false => share_of_one(weight, square) * entropy_shortfall(rows_in(weight, square).max(1.0)),
+        let shortfall = |weight: &Exact, square: &Exact| {
+            share_of_one(weight, square) * entropy_shortfall(rows_in(weight, square).max(1.0))
         };
         let [of_rows, of_columns, of_total] = [0, 1, 2].map(|side| {
             sums[side]
                 .iter()
                 .zip(&square_sums[side])
-                .map(|(weight, square)| shortfall(weight, square))
+                .map(|((_, weight), (_, square))| shortfall(weight, square))
                 .sum::<f64>()
         });
         let (mut variance, mut of_cells, mut shares) = (0.0, 0.0, 0.0);
@@ -101,7 +104,7 @@ impl Table {
             corrected,
             hidden: scale * counted.hidden_by_empty_cells(corrected, &its_information)?,
             chance: scale * counted.chance_ni(&its_information)?,
-            variance: angular_variance(&information, rows_in(&sums[2][0], &square_sums[2][0]), variance),
+            variance: angular_variance(&information, rows_in(&sums[2][0].1, &square_sums[2][0].1), variance),
         };
         let figures = [spread.corrected, spread.hidden, spread.chance, spread.variance];
         Ok(figures.iter().all(|figure| figure.is_finite()).then_some(spread))

@@ -134,10 +134,14 @@ impl Table {
         Ok(self.cells.sums(1, |_| Some(0))?.remove(0))
     }
 
+    pub(crate) fn class_totals(&self) -> Result<Vec<Exact>> {
+        self.cells.sums(self.classes as usize, |(row, _)| Some(row))
+    }
+
     /// Each class's support, and its precision, recall and reject rate.
     pub fn per_class(&self) -> Result<Vec<(Exact, [f64; 3])>> {
         let by_class = |class: &dyn Fn(Cell) -> Option<u32>| self.cells.sums(self.classes as usize, class);
-        let support = by_class(&|(row, _)| Some(row))?;
+        let support = self.class_totals()?;
         let decided = by_class(&|(_, column)| (column < self.classes).then_some(column))?;
         let correct = by_class(&|(row, column)| (column == row).then_some(row))?;
         let rejected = by_class(&|(row, column)| (column == self.classes).then_some(row))?;

@@ -13,9 +13,11 @@ pub use running::{Backlog, Merged, Running};
 pub use settings::{Name, Settings};
 pub use update::{Increment, Update};
 
-use self::ledger::Ledger;
-use self::running::{MAX_ROWS, WORK_PER_CELL, never_added};
+pub(crate) use self::bytes::{read_settings, read_totals, write_settings, write_totals};
+pub(crate) use self::ledger::Ledger;
+pub(crate) use self::running::{MAX_ROWS, WORK_PER_CELL, never_added};
 use self::squares::Squares;
+pub(crate) use self::update::{Part, plan_for};
 use crate::confusion::{Cells, NiSpread, Table};
 use crate::exact::Exact;
 use crate::scores::Totals;
@@ -199,12 +201,12 @@ impl Running for State {
     }
 
     fn merge(&mut self, other: &Self) -> Result<()> {
-        self.settings.require_same(&other.settings)?;
+        self.settings.require_same(&other.settings, "evaluators")?;
         self.make_room(&other.counts).map(|()| self.merge_with_room(other))
     }
 
     fn minus(&self, other: &Self) -> Result<Self> {
-        self.settings.require_same(&other.settings)?;
+        self.settings.require_same(&other.settings, "evaluators")?;
         let counts = self.counts.checked_sub(&other.counts).ok_or_else(never_added)?;
         let cells = self.table()?.cells().minus(other.table()?.cells())?.ok_or_else(never_added)?;
         let squares = self.squares.as_ref().zip(other.squares.as_ref()).map(|(own, others)| {

@@ -88,7 +88,8 @@ impl Settings {
         Err(Error::Argument(complaint.into()))
     }
 
-    pub(super) fn require_same(&self, other: &Self) -> Result<()> {
+    /// `owners` is what the error calls the things that have them.
+    pub(crate) fn require_same(&self, other: &Self, owners: &str) -> Result<()> {
         // Copies share their settings, whose labels may be many.
         if std::ptr::eq(self, other) {
             return Ok(());
@@ -107,7 +108,7 @@ impl Settings {
             return Ok(());
         }
         Err(Error::Argument(format!(
-            "evaluators with different settings cannot be combined: they differ in {}",
+            "{owners} with different settings cannot be combined: they differ in {}",
             names.join(", ")
         )))
     }

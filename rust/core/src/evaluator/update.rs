@@ -70,7 +70,7 @@ impl<'a> Update<'a> {
         sample_weight: Option<&View<'a>>,
     ) -> Result<Self> {
         let mut source = match y_score {
-            Some(y_score) => Source::Scores(plan(settings, y_true, classes, y_score)?),
+            Some(y_score) => Source::Scores(plan_for(settings, y_true, classes, y_score)?),
             None if y_pred.is_some() => Source::Decisions(Selection {
                 classes: Some(LabelColumn::new(y_true.elements(), classes)),
                 ..Selection::default()
@@ -153,7 +153,7 @@ impl<'a> Update<'a> {
     }
 }
 
-fn plan<'a>(
+pub(crate) fn plan_for<'a>(
     settings: &Settings,
     y_true: &View<'a>,
     classes: &'a Codebook,
@@ -166,9 +166,10 @@ fn plan<'a>(
         return Plan::binary(y_true, y_score, classes, false, &options);
     }
     if true_shape == score_shape || score_shape.0.len() <= true_shape.0.len().min(1) {
+        let name = y_score.name;
         return Err(Error::Argument(format!(
-            "y_true has shape {true_shape} and y_score {score_shape}. Here y_true holds classes, not distributions, \
-             and y_score needs one more axis, for the {} classes",
+            "y_true has shape {true_shape} and {name} {score_shape}. Here y_true holds classes, not distributions, \
+             and {name} needs one more axis, for the {} classes",
             settings.classes
         )));
     }

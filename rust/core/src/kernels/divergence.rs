@@ -33,13 +33,13 @@ use crate::simd::{
 use crate::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS, vouch};
 
 /// From here up, the 2e-6 by which `ordinary` may be off is less than a thousandth of the divergence.
-const SMALL: f64 = 2.5e-3;
+pub(super) const SMALL: f64 = 2.5e-3;
 /// If `small` gives less than this, then by their error bounds `ordinary` gives less than `SMALL`.
 const SURELY_SMALL: f64 = 2.4e-3;
 /// Once q gives a class exp(this) times what p does, p's share of that class no longer matters.
 const WIDEST_GAP: f64 = 20.0;
 
-const LOGITS: [(usize, f64); 2] = [(TARGETS, MASKED), (SCORES, MASKED)];
+pub(super) const LOGITS: [(usize, f64); 2] = [(TARGETS, MASKED), (SCORES, MASKED)];
 
 #[derive(Clone, Copy, Default)]
 pub struct LogitDivergence {

@@ -93,9 +93,9 @@ impl<S: Simd, T: Real> Partition<S, T> {
 
 /// A row is far if Σ exp(logit - true logit) reaches this. Its true class is then masked, or has a
 /// probability too small to show in the sum, and the highest logit makes the better shift.
-const FAR_SUM: f64 = 1e30;
+pub(super) const FAR_SUM: f64 = 1e30;
 /// A true class this far below the highest logit is sure to make its row far.
-const FAR_GAP: f64 = 70.0;
+pub(super) const FAR_GAP: f64 = 70.0;
 
 /// Cross-entropy against an index: ln(1 + Σ exp(logit - true logit)) over the other classes, in one pass.
 #[derive(Clone, Copy)]

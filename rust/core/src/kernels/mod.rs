@@ -9,6 +9,7 @@ pub(crate) mod elementwise;
 pub(crate) mod every_class;
 pub mod highest;
 pub(crate) mod logits;
+pub(crate) mod paired;
 pub(crate) mod probabilities;
 pub(crate) mod soft;
 #[cfg(target_arch = "x86_64")]

@@ -59,7 +59,7 @@ pub struct Plan<'a> {
     pub(super) from_logits: bool,
     pub(super) smoothing: f64,
     /// The most that one class can cost: -ln(clip).
-    pub(super) cap: f64,
+    pub(crate) cap: f64,
     pub(super) validate: bool,
     /// Also find each row's highest score.
     pub(crate) decide: bool,
@@ -97,13 +97,13 @@ impl<'a> Plan<'a> {
             ));
         }
         let (mut plan, axis) = Self::over_rows(Quantity::CrossEntropy, y_score, options)?;
-        let width = plan.scores.width() as u32;
+        let (name, width) = (y_score.name, plan.scores.width() as u32);
         let codebook = match codebook {
             None => Cow::Owned(Codebook::indices(width).ignoring(options.ignore_index)),
             Some(codebook) if codebook.classes() == width => Cow::Borrowed(codebook),
             Some(codebook) => {
                 return refuse(format!(
-                    "labels lists {} classes, but y_score of shape {score_shape} has {width}",
+                    "labels lists {} classes, but {name} of shape {score_shape} has {width}",
                     codebook.classes()
                 ));
             }
@@ -119,7 +119,7 @@ impl<'a> Plan<'a> {
             plan.selection.classes = Some(LabelColumn { rows, codebook });
         } else {
             return refuse(format!(
-                "y_true has shape {true_shape}, but y_score of shape {score_shape} calls for classes of shape {} \
+                "y_true has shape {true_shape}, but {name} of shape {score_shape} calls for classes of shape {} \
                  or distributions of shape {score_shape}",
                 plan.shape
             ));
@@ -219,6 +219,14 @@ impl<'a> Plan<'a> {
         Ok((plan, axis))
     }
 
+    pub(crate) fn scores(&self) -> &Rows<'a> {
+        &self.scores
+    }
+
+    pub(crate) fn reads_logits(&self) -> bool {
+        self.from_logits
+    }
+
     /// The shape of the rows.
     pub fn shape(&self) -> &Shape {
         &self.shape
@@ -252,7 +260,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Whether float32 holds every number that the kernel will read.
-    pub(super) fn fits_float32(&self) -> bool {
+    pub(crate) fn fits_float32(&self) -> bool {
         let short = |rows: &Rows| rows.dtype().is_float() && rows.dtype() != Dtype::F64;
         // Valid integer targets of a cross-entropy are 0 and 1.
         let one_hot = |rows: &Rows| self.quantity == Quantity::CrossEntropy && !rows.dtype().is_float();

@@ -28,6 +28,28 @@ impl Totals {
         self.infinite_weight.add(&other.infinite_weight);
     }
 
+    /// Adds up to `BLOCK` settled rows, with the bits that `Scored::add_to` gives. Weight 0 leaves a row out.
+    pub(crate) fn add_rows(&mut self, backend: Backend, weights: &[f64], losses: &[f64]) {
+        let (mut kept, mut finite, padded) = ([0.0; BLOCK], [0.0; BLOCK], weights.len().next_multiple_of(8));
+        kept[..weights.len()].copy_from_slice(weights);
+        let (rows, infinite) = dispatch!(backend, _ => {
+            let (mut rows, mut infinite) = (0_u64, 0_u64);
+            for ((finite, &loss), &weight) in finite.iter_mut().zip(losses).zip(weights) {
+                *finite = select_unpredictable((weight > 0.0) & (loss < f64::INFINITY), loss, 0.0);
+                rows += u64::from(weight > 0.0);
+                infinite += u64::from((weight > 0.0) & (loss == f64::INFINITY));
+            }
+            (rows, infinite)
+        });
+        self.rows += rows;
+        if infinite > 0 {
+            self.infinite_rows += infinite;
+            add_weights_of_infinite(backend, &mut self.infinite_weight, &losses[..padded], &kept);
+        }
+        add_products(backend, &mut self.loss, &mut finite[..padded], Some(&kept));
+        self.weight.add_f64s(backend, &mut kept[..padded]);
+    }
+
     pub fn checked_sub(&self, other: &Self) -> Option<Self> {
         Some(Self {
             rows: self.rows.checked_sub(other.rows)?,

@@ -66,9 +66,18 @@ pub fn exp<S: Simd, T: Real>(x: Vector<S, T>) -> Exponential<S, T> {
 pub fn exp_remainder<S: Simd, T: Real>(x: Vector<S, T>) -> Vector<S, T> {
     let (_, rounded, r) = reduce::<S, T>(x);
     let power = Vector::<S, T>::from_bits(rounded.to_bits() << T::FRACTION_BITS);
-    let curve = polynomial::<S, T>(&REMAINDER_F32.map(|coefficient| T::of(coefficient.into())), r) * (r * r);
+    let curve = exp_remainder_near_zero::<S, T>(r) * (r * r);
     // Near 0, the power is 1 and r is x, so the second term is exactly 0 and nothing cancels.
     power.mul_add(curve, power.mul_add(r, (power - T::of(1.0)) - x))
+}
+
+/// The largest remainder of a division by ln 2.
+pub const NEAR_ZERO: f64 = LN_2 / 2.0;
+
+/// (exp(x) - 1 - x) / x², for x within `NEAR_ZERO` of 0.
+#[inline(always)]
+pub fn exp_remainder_near_zero<S: Simd, T: Real>(x: Vector<S, T>) -> Vector<S, T> {
+    polynomial::<S, T>(&REMAINDER_F32.map(|coefficient| T::of(coefficient.into())), x)
 }
 
 /// Splits x into n ln 2 + r. Gives x raised to the bottom of the domain, n + `rounder`, and r.

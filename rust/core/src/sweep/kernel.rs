@@ -35,7 +35,7 @@ pub struct Pass<const N: usize> {
     /// Each operand, with a value of it that adds nothing, for the lanes past the last column.
     pub operands: [(usize, f64); N],
     pub fetch: Fetch,
-    /// Treat the true class's score as -inf.
+    /// Treat the true class's entry as -inf. Only `wide` can do so for more than the scores.
     pub without_true_class: bool,
     /// Halve the runs, for sums that will be subtracted from each other.
     pub tight: bool,

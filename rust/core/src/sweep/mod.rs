@@ -8,13 +8,14 @@ mod block;
 mod gather;
 mod kernel;
 mod narrow;
+mod pairs;
 mod readers;
 mod tiles;
 mod upcoming;
 mod wide;
 mod workspace;
 
-pub use {block::Block, kernel::*, workspace::*};
+pub use {block::Block, kernel::*, pairs::*, workspace::*};
 
 use crate::simd::Real;
 

@@ -32,9 +32,9 @@ use super::block::Block;
 use super::gather::{gather, rows_to_gather};
 use super::kernel::{Fetch, Kernel, OPERANDS, Pass, SCORES, Sweep, add_compensated};
 use super::readers::{Converting, InPlace, Reader};
-use super::workspace::{Buffers, Outputs};
+use super::workspace::{Buffers, Outputs, Tile};
 use crate::simd::{Mask, Real, Vector, dispatch, is_one_register, lane_numbers, prefetch};
-use crate::{labels::UNKNOWN, parallel::pieces};
+use crate::{array::Grid, labels::UNKNOWN, parallel::pieces};
 
 /// The vectors in one turn of an unrolled loop.
 const UNROLLED: usize = 4;
@@ -45,14 +45,33 @@ fn inlined<F>(closure: F) -> F {
     closure
 }
 
-struct Row<S: Simd, T: Real, R> {
-    simd: S,
-    reader: R,
-    class: usize,
-    picked: T,
+pub(super) struct Row<S: Simd, T: Real, R> {
+    pub simd: S,
+    pub reader: R,
+    pub class: usize,
+    pub picked: T,
 }
 
 impl<S: Simd, T: Real, R: Reader<T>> Row<S, T, R> {
+    /// The first column in which the operand has this entry, or else 0.
+    #[inline(always)]
+    pub fn find(&mut self, operand: usize, entry: Vector<S, T>) -> usize {
+        for (chunk, end) in self.chunks() {
+            let start = self.reader.chunk(operand, chunk.start..end).wrapping_sub(chunk.start);
+            let mut column = chunk.start;
+            while column < end {
+                let first = column.min(end - T::LANES);
+                // SAFETY: the vector lies within the chunk.
+                let found = unsafe { R::load(self.simd, start.wrapping_add(first)) }.simd_eq(entry);
+                if found.any_true() {
+                    return first + found.to_bitmask().trailing_zeros() as usize;
+                }
+                column += T::LANES;
+            }
+        }
+        0
+    }
+
     /// Each chunk's whole vectors, and its end: the last takes the columns left over as well.
     #[inline(always)]
     fn chunks(&self) -> impl Iterator<Item = (Range<usize>, usize)> + use<S, T, R> {
@@ -76,20 +95,8 @@ impl<S: Simd, T: Real, R: Reader<T>> Sweep<S, T> for Row<S, T, R> {
 
     #[inline(always)]
     fn column_of(&mut self, score: Vector<S, T>) -> Vector<S, T> {
-        for (chunk, end) in self.chunks() {
-            let start = self.reader.chunk(SCORES, chunk.start..end).wrapping_sub(chunk.start);
-            let mut column = chunk.start;
-            while column < end {
-                let first = column.min(end - T::LANES);
-                // SAFETY: the vector lies within the chunk.
-                let found = unsafe { R::load(self.simd, start.wrapping_add(first)) }.simd_eq(score);
-                if found.any_true() {
-                    return self.splat((first + found.to_bitmask().trailing_zeros() as usize) as f64);
-                }
-                column += T::LANES;
-            }
-        }
-        self.splat(0.0)
+        let column = self.find(SCORES, score);
+        self.splat(column as f64)
     }
 
     #[inline(always)]
@@ -112,26 +119,30 @@ impl<S: Simd, T: Real, R: Reader<T>> Sweep<S, T> for Row<S, T, R> {
                 upcoming[index] = self.reader.upcoming(operand, pass.fetch, chunk.start);
             }
             let class_vector = self.class / T::LANES * T::LANES;
-            let mut copy = zero;
-            if pass.without_true_class {
+            let (mut copies, mut copy_addresses) = ([zero; N], starts);
+            for index in (0..N).filter(|_| pass.without_true_class) {
                 let start = class_vector.clamp(chunk.start, chunk.end - T::LANES);
                 // SAFETY: the vector lies within the chunk.
-                copy = unsafe { R::masked(simd, starts[0].wrapping_add(start), self.class % T::LANES) };
+                copies[index] =
+                    unsafe { R::masked(simd, starts[index].wrapping_add(start), self.class % T::LANES) };
             }
-            // The address is hidden from the optimiser, which would otherwise make the choice below
-            // twice, once for each half of the vector.
-            let copy_address =
-                if pass.without_true_class { black_box(copy.as_slice().as_ptr().cast()) } else { starts[0] };
+            for (address, copy) in copy_addresses.iter_mut().zip(&copies).filter(|_| pass.without_true_class)
+            {
+                // The address is hidden from the optimiser, which would otherwise make the choice below
+                // twice, once for each half of the vector.
+                *address = black_box(copy.as_slice().as_ptr().cast());
+            }
             let mut read = inlined(
                 #[inline(always)]
                 |column: usize| {
                     let mut values = [zero; N];
                     for index in 0..N {
                         let mut address = starts[index].wrapping_add(column);
-                        if pass.without_true_class && index == 0 {
-                            address = select_unpredictable(column == class_vector, copy_address, address);
+                        if pass.without_true_class {
+                            address =
+                                select_unpredictable(column == class_vector, copy_addresses[index], address);
                         }
-                        // SAFETY: the address is that of `copy` or of a whole vector within the chunk.
+                        // SAFETY: the address is that of a copy or of a whole vector within the chunk.
                         values[index] = unsafe { R::load(simd, address) };
                         if pass.fetch != Fetch::Nothing {
                             let (next, stride) = &mut upcoming[index];
@@ -196,10 +207,13 @@ impl<S: Simd, T: Real, R: Reader<T>> Sweep<S, T> for Row<S, T, R> {
     }
 }
 
-/// Runs the kernel on a block.
-#[inline(never)]
-pub fn score<T: Real, K: Kernel>(mut kernel: K, block: &Block, buffers: &mut Buffers<T>) {
-    let Buffers { tiles, staging, outputs, .. } = buffers;
+/// Cuts a block into evenly spaced rows, gathered if they are column-major, and gives their places in it.
+#[inline(always)]
+pub(super) fn for_each_grids<T: Real>(
+    block: &Block,
+    staging: &mut Tile<T>,
+    mut visit: impl FnMut(&[Grid; OPERANDS], Range<usize>),
+) {
     let backend = block.backend;
     let mut gathered: [Vec<T>; OPERANDS] = Default::default();
     let mut first = block.rows.start;
@@ -216,22 +230,30 @@ pub fn score<T: Real, K: Kernel>(mut kernel: K, block: &Block, buffers: &mut Buf
                 *grid = gather(backend, *grid, gathered, &mut staging.0);
             }
         }
-        let places = first - block.rows.start..first - block.rows.start + count;
+        visit(&grids, first - block.rows.start..first - block.rows.start + count);
         first += count;
+    }
+}
+
+/// Runs the kernel on a block.
+#[inline(never)]
+pub fn score<T: Real, K: Kernel>(mut kernel: K, block: &Block, buffers: &mut Buffers<T>) {
+    let (Buffers { tiles, staging, outputs, .. }, backend) = (buffers, block.backend);
+    for_each_grids(block, staging, |grids, places| {
         if K::READS_IN_PLACE
             && let Some(outputs) = outputs.as_f32()
         {
             if let Some(rows) = InPlace::<f32>::of(&grids[SCORES]) {
                 kernel = dispatch!(backend, simd => sweep(simd, kernel, rows, block, places, outputs));
-                continue;
+                return;
             } else if let Some(rows) = InPlace::<bf16>::of(&grids[SCORES]) {
                 kernel = dispatch!(backend, simd => sweep(simd, kernel, rows, block, places, outputs));
-                continue;
+                return;
             }
         }
-        let rows = Converting::new(backend, &grids, tiles);
+        let rows = Converting::new(backend, grids, tiles);
         kernel = dispatch!(backend, simd => sweep(simd, kernel, rows, block, places, outputs));
-    }
+    });
 }
 
 /// Runs the kernel on the reader's rows, which have these places in the block.

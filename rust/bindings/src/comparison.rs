@@ -1,0 +1,146 @@
+//! The state that a `Comparison` wraps.
+
+use std::sync::Arc;
+
+use infometrics_core::comparison::{self, Inputs, ModelInputs, Update};
+use infometrics_core::evaluator::{Running, Settings};
+use pyo3::prelude::*;
+
+use crate::arguments::Object;
+use crate::arrays::{Array, optional_view, view};
+use crate::confusion::Table;
+use crate::errors::OrRaise;
+use crate::evaluator::{Coded, State, settings_record};
+use crate::labels::numeric_label;
+use crate::machine::run;
+use crate::records::{PairedFigures, StateSettings, StateTotals, Uncertainty};
+use crate::shared::{self, Shared};
+
+#[pyclass(frozen, module = "infometrics._native")]
+pub struct PairedState {
+    settings: Arc<Settings>,
+    state: Shared<comparison::State>,
+}
+
+impl From<comparison::State> for PairedState {
+    fn from(state: comparison::State) -> Self {
+        Self { settings: state.settings().clone(), state: Shared::new(state) }
+    }
+}
+
+/// What one model's report is made from.
+type ModelFigures = (StateTotals, Table, Uncertainty);
+
+/// One model's scores and decisions.
+#[derive(FromPyObject)]
+struct CodedModel<'py>(Option<Array<'py>>, Option<Coded<'py>>);
+
+impl CodedModel<'_> {
+    fn inputs(&self, [scores, decisions]: [&'static str; 2]) -> PyResult<ModelInputs<'_>> {
+        let decided =
+            self.1.as_ref().map(|(array, codebook)| view(decisions, array).map(|view| (view, &codebook.0)));
+        Ok(ModelInputs { scores: optional_view(scores, self.0.as_ref())?, decisions: decided.transpose()? })
+    }
+}
+
+/// The classes, whether they are the truth, both models, the weights, and the groups with their missing id.
+#[derive(FromPyObject)]
+struct CodedPair<'py>(
+    Coded<'py>,
+    bool,
+    CodedModel<'py>,
+    CodedModel<'py>,
+    Option<Array<'py>>,
+    Option<(Array<'py>, Object<'py>)>,
+);
+
+#[pymethods]
+impl PairedState {
+    /// An empty one, with the settings of an evaluator.
+    #[new]
+    fn new(like: &State) -> Self {
+        comparison::State::new(like.settings.clone()).into()
+    }
+
+    fn settings(&self, py: Python<'_>) -> PyResult<StateSettings> {
+        settings_record(py, &self.settings)
+    }
+
+    fn update(&self, py: Python<'_>, batch: CodedPair, threads: Option<usize>) -> PyResult<()> {
+        let CodedPair(y_true, has_truth, baseline, candidate, weights, groups) = &batch;
+        let groups = groups
+            .as_ref()
+            .map(|(ids, missing)| view("groups", ids).map(|ids| (ids, numeric_label(missing))));
+        let inputs = Inputs {
+            classes: (view("y_true", &y_true.0)?, &y_true.1.0),
+            has_truth: *has_truth,
+            models: [
+                baseline.inputs(["baseline", "baseline_pred"])?,
+                candidate.inputs(["candidate", "candidate_pred"])?,
+            ],
+            weights: optional_view("sample_weight", weights.as_ref())?,
+            groups: groups.transpose()?,
+        };
+        let update = Update::new(&self.settings, &inputs).or_raise()?;
+        self.state.clear_backlog(py)?;
+        let totals = run(py, threads, update.work(), |machine| update.score(machine))?;
+        self.state.lock().add(&totals).or_raise()
+    }
+
+    fn figures(&self, py: Python<'_>) -> PyResult<(PairedFigures, [ModelFigures; 2])> {
+        let found = self.state.on_snapshot(py, comparison::State::figures)?;
+        let [cross_entropy, ni, error_rate, reject_rate, kl, agreement] = [
+            found.loss_change,
+            found.ni_change,
+            found.error_change,
+            found.reject_change,
+            found.divergence,
+            found.agreement,
+        ]
+        .map(|estimate| (estimate.value, estimate.standard_error, estimate.units));
+        let (rows, is_grouped, divergences) = (found.rows, found.is_grouped, found.divergences);
+        Ok((
+            PairedFigures {
+                rows,
+                is_grouped,
+                cross_entropy,
+                ni,
+                error_rate,
+                reject_rate,
+                kl,
+                agreement,
+                divergences,
+            },
+            found.models.map(|model| ((&model.counts).into(), Table(model.table), model.uncertainty.into())),
+        ))
+    }
+
+    fn merge(&self, py: Python<'_>, other: &Self) -> PyResult<()> {
+        self.state.merge(py, &other.state)
+    }
+
+    fn minus(&self, py: Python<'_>, other: &Self) -> PyResult<Self> {
+        self.state.minus(py, &other.state).map(Self::from)
+    }
+
+    fn equals(&self, py: Python<'_>, other: &Self) -> PyResult<bool> {
+        self.state.equals(py, &other.state)
+    }
+
+    fn copy(&self) -> Self {
+        self.state.snapshot().into()
+    }
+
+    fn drain(&self) -> Self {
+        self.state.lock().drain().into()
+    }
+
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.state.to_bytes(py)
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, data: &[u8]) -> PyResult<Self> {
+        shared::from_bytes::<comparison::State>(py, data).map(Self::from)
+    }
+}

@@ -1,0 +1,155 @@
+//! Two models on the same rows: running totals from which every paired figure follows.
+//!
+//! `inputs` checks an update's shapes, `rows` scores both models a block at a time, and `update` adds the
+//! blocks up, with `groups` for rows that depend on each other. `figures` reads the totals.
+
+mod binary;
+mod bins;
+mod bytes;
+mod figures;
+mod groups;
+mod inputs;
+mod rows;
+mod sums;
+mod triples;
+mod update;
+
+use std::sync::Arc;
+
+pub use figures::{Figures, Model};
+pub use inputs::{Inputs, ModelInputs, Update};
+pub use update::Increment;
+
+use self::sums::Sums;
+use crate::confusion::Cells;
+use crate::evaluator::{
+    self, Backlog, Ledger, MAX_ROWS, Merged, Running, Settings, WORK_PER_CELL, never_added,
+};
+use crate::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub struct State {
+    /// The baseline's and the candidate's, over the rows that came with their truth.
+    models: [evaluator::State; 2],
+    sums: Sums,
+    /// Squared weights by true class and both decisions, over those of the rows that are in no group.
+    triples: Ledger,
+    /// Weights by the size of the KL divergence.
+    bins: Ledger,
+}
+
+impl State {
+    pub fn new(settings: Arc<Settings>) -> Self {
+        let model = evaluator::State::new(settings, false);
+        Self {
+            models: [model.clone(), model],
+            sums: Sums::default(),
+            triples: Ledger::default(),
+            bins: Ledger::default(),
+        }
+    }
+
+    /// `None` if the totals contradict each other.
+    fn from_parts(
+        models: [evaluator::State; 2],
+        sums: Sums,
+        triples: Cells,
+        bins: Cells,
+    ) -> Result<Option<Self>> {
+        let ([own, other], tables) =
+            (models.each_ref().map(|model| model.counts()), [models[0].table()?, models[1].table()?]);
+        let (total, has_no_groups) = (tables[0].total()?, sums.grouped_rows == 0);
+        let shared = |counts: &evaluator::Counts| {
+            [counts.rows, counts.weighted_rows, counts.invalid_rows, counts.scored.rows]
+        };
+        let is_possible = shared(own) == shared(other)
+            && own.scored.weight == other.scored.weight
+            && tables[0].class_totals()? == tables[1].class_totals()?
+            && sums.is_possible(own, &total)
+            && triples.len() as u64 <= own.rows - sums.grouped_rows
+            && triples.is_empty() == (own.rows == sums.grouped_rows)
+            && triples::fit(&triples, &tables, has_no_groups)?
+            && bins::fit(&bins, &sums.divergence);
+        Ok(is_possible.then(|| Self { models, sums, triples: Ledger::of(triples), bins: Ledger::of(bins) }))
+    }
+
+    pub fn settings(&self) -> &Arc<Settings> {
+        self.models[0].settings()
+    }
+
+    /// The increment must have been scored under these settings.
+    pub fn add(&mut self, increment: &Increment) -> Result<()> {
+        self.make_room(&increment.models[0].counts, &increment.sums)?;
+        self.models.iter_mut().zip(&increment.models).for_each(|(model, added)| model.add_with_room(added));
+        self.sums.add(&increment.sums);
+        self.triples.add_cells(&increment.triples);
+        self.bins.add_cells(&increment.bins);
+        Ok(())
+    }
+
+    /// The part of an addition that can fail. It changes no total.
+    fn make_room(&mut self, counts: &evaluator::Counts, sums: &Sums) -> Result<()> {
+        if self.sums.agreement.rows + sums.agreement.rows >= MAX_ROWS {
+            return Err(Error::Argument("a comparison holds fewer than 2**63 rows".into()));
+        }
+        self.models.iter_mut().try_for_each(|model| model.make_room(counts))?;
+        self.triples.make_room(self.models[0].is_weighted())?;
+        self.bins.make_room(true)
+    }
+}
+
+impl Running for State {
+    fn work(&self) -> usize {
+        self.models[0].work() + self.models[1].work() + WORK_PER_CELL * (self.triples.len() + self.bins.len())
+    }
+
+    fn backlog(&self) -> Option<Backlog> {
+        let of_models = self.models.iter().find_map(Running::backlog);
+        of_models.or_else(|| self.triples.backlog()).or_else(|| self.bins.backlog())
+    }
+
+    fn adopt(&mut self, merged: &Merged) {
+        self.models.iter_mut().for_each(|model| model.adopt(merged));
+        self.triples.adopt(merged);
+        self.bins.adopt(merged);
+    }
+
+    fn merge(&mut self, other: &Self) -> Result<()> {
+        self.settings().require_same(other.settings(), "comparisons")?;
+        self.make_room(other.models[0].counts(), &other.sums)?;
+        self.models.iter_mut().zip(&other.models).for_each(|(model, added)| model.merge_with_room(added));
+        self.sums.add(&other.sums);
+        self.triples.add(&other.triples);
+        self.bins.add(&other.bins);
+        Ok(())
+    }
+
+    fn minus(&self, other: &Self) -> Result<Self> {
+        self.settings().require_same(other.settings(), "comparisons")?;
+        let models = [self.models[0].minus(&other.models[0])?, self.models[1].minus(&other.models[1])?];
+        let sums = self.sums.checked_sub(&other.sums).ok_or_else(never_added)?;
+        let triples = self.triples.minus(&other.triples)?.ok_or_else(never_added)?;
+        let bins = self.bins.minus(&other.bins)?.ok_or_else(never_added)?;
+        Self::from_parts(models, sums, triples, bins)?.ok_or_else(never_added)
+    }
+
+    fn equals(&self, other: &Self) -> Result<bool> {
+        Ok(self.sums == other.sums
+            && self.models[0].equals(&other.models[0])?
+            && self.models[1].equals(&other.models[1])?
+            && self.triples.holds_same(&other.triples)?
+            && self.bins.holds_same(&other.bins)?)
+    }
+
+    fn drain(&mut self) -> Self {
+        std::mem::replace(self, Self::new(self.settings().clone()))
+    }
+
+    fn to_bytes(&self) -> Result<Vec<u8>> {
+        bytes::write(self)
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        bytes::read(bytes)
+    }
+}

@@ -1,0 +1,62 @@
+//! The wide scheme, for a kernel that takes two models' scores and gives several figures for each row.
+
+use fearless_simd::prelude::*;
+
+use super::block::Block;
+use super::kernel::{SCORES, Sweep, TARGETS};
+use super::readers::{Converting, Reader};
+use super::wide::{Row, for_each_grids};
+use super::workspace::Buffers;
+use crate::labels::UNKNOWN;
+use crate::simd::{Vector, dispatch, prefetch};
+
+/// One row of two operands.
+pub trait PairSweep<S: Simd>: Sweep<S, f32> {
+    /// The true class's entry.
+    fn picked_from(&self, operand: usize) -> Vector<S, f32>;
+
+    /// The first column that has this entry.
+    fn column_in(&mut self, operand: usize, entry: Vector<S, f32>) -> u32;
+}
+
+pub trait PairKernel {
+    /// `place` is the row's place in its block.
+    fn run<S: Simd>(&mut self, row: &mut impl PairSweep<S>, place: usize);
+}
+
+impl<S: Simd, R: Reader<f32>> PairSweep<S> for Row<S, f32, R> {
+    #[inline(always)]
+    fn picked_from(&self, operand: usize) -> Vector<S, f32> {
+        self.splat(self.reader.run(operand).0.value(self.class))
+    }
+
+    #[inline(always)]
+    fn column_in(&mut self, operand: usize, entry: Vector<S, f32>) -> u32 {
+        self.find(operand, entry) as u32
+    }
+}
+
+impl Block<'_> {
+    /// Runs the kernel on every row that has a class. A row must be at least a vector wide.
+    #[inline(never)]
+    pub fn sweep_pairs(&self, kernel: &mut impl PairKernel, buffers: &mut Buffers<f32>) {
+        let Buffers { tiles, staging, .. } = buffers;
+        for_each_grids(self, staging, |grids, places| {
+            let reader = Converting::new(self.backend, grids, tiles);
+            dispatch!(self.backend, simd => {
+                let mut row = Row { simd, reader, class: 0, picked: 0.0 };
+                for (index, place) in places.enumerate().filter(|&(_, place)| self.classes[place] < UNKNOWN) {
+                    row.reader.go_to(index);
+                    row.class = self.classes[place] as usize;
+                    // The true class's entries are needed first and lie anywhere, so they are fetched a row early.
+                    for operand in [TARGETS, SCORES] {
+                        let (run, stride) = row.reader.run(operand);
+                        let later = self.classes.get(place + 1).map_or(0, |&class| class as usize);
+                        prefetch(run.address(later).wrapping_offset(stride));
+                    }
+                    kernel.run(&mut row, place);
+                }
+            });
+        });
+    }
+}

@@ -1,0 +1,100 @@
+"""A comparison's stored form. The golden files are never rewritten."""
+
+import math
+import pickle
+import struct
+from pathlib import Path
+
+import infometrics as im
+import pytest
+from stored_bytes import alterations, exact, sealed, spread
+
+GOLDEN = Path(__file__).parents[1] / "golden"
+
+
+# A huge logit's loss and KL are exact, so these rows give the same bytes on every back end.
+def plain():
+    comparison = im.Comparison(2, reject=-1, from_logits=True)
+    comparison.update([0, 1], [[2048.0, 0.0], [2048.0, 0.0]], [[0.0, 4096.0], [0.0, 4096.0]])
+    return comparison
+
+
+def varied():
+    comparison = im.Comparison(["ok", "früh"], reject=math.nan, from_logits=True, on_invalid="count")
+    old, new = [[2048.0, 0.0], [0.0, 2048.0], [0.0, 4096.0]], [[0.0, 2048.0], [0.0, 2048.0], [0.0, -math.inf]]
+    comparison.update(["ok", "ok", "früh"], old, new, sample_weight=[0.1, 1e200, 1], groups=[4, 4, 5])
+    comparison.update(None, old, old, sample_weight=[1, 2, -1])
+    decisions = {"baseline_pred": ["ok", None], "candidate_pred": ["früh", "ok"]}
+    comparison.update(["ok", "früh"], None, None, sample_weight=[1e-200, 3], **decisions)
+    return comparison
+
+
+@pytest.mark.parametrize("make", [plain, varied])
+def test_golden_bytes_are_written_and_read(make):
+    stored = (GOLDEN / f"comparison_{make.__name__}_v1.bin").read_bytes()
+    assert make().to_bytes() == stored
+    assert im.Comparison.from_bytes(stored) == make()
+
+
+def test_golden_pickles_load():
+    comparison, report = pickle.loads((GOLDEN / "comparison_v1.pickle").read_bytes())
+    assert comparison == plain()
+    assert (report.n, report.cross_entropy.value, report.kl_quantile(0.5)) == (2, 1024, 4128)
+    assert report.cross_entropy.interval() == pytest.approx(plain().report().cross_entropy.interval())
+
+
+def test_the_bytes_are_as_documented():
+    """Builds them from docs/formats.md alone."""
+
+    def totals(loss):
+        return struct.pack("<2Q", 2, 0) + exact(loss) + exact(2) + exact(0)
+
+    def keyed(amount, *keys):
+        return struct.pack("<Q", len(keys)) + b"".join(
+            struct.pack(f"<{len(key)}I", *key) + exact(amount) for key in keys
+        )
+
+    def model(loss, column):
+        return struct.pack("<3Q", 2, 0, 0) + totals(loss) + keyed(1, (0, column), (1, column))
+
+    settings = struct.pack("<BBd", 1, 0, 0) + b"\2" + b"\xff" * 16 + b"\0" + struct.pack("<IB", 2, 0)
+    assert plain().to_bytes() == sealed(
+        b"IMCP\1\0" + settings + model(2048, 0) + model(4096, 1)
+        + totals(0) + totals(8192) + struct.pack("<Q", 0)
+        + spread(2, 2, 2048**2, 2048, 0) + spread(2, 2, 4096**2, 4096, 0)
+        + spread(2, 2, 2048**2 + 4096**2, 4096, 2048) + spread(2, 2, 2, 1, 1) + spread(2, 2, 0, 0, 0)
+        + spread(2, 2, 2 * 4096**2, 8192, 0) + spread(2, 2, 0, 0, 0)
+        + keyed(2, [1 + 64 * (40 + 12)]) + keyed(1, (0, 0, 1), (1, 0, 1))
+    )  # fmt: skip
+
+
+def test_damaged_foreign_and_newer_bytes_are_refused():
+    data = varied().to_bytes()
+    damaged = [data[:end] for end in range(len(data))] + [sealed(data[:end]) for end in range(len(data) - 4)]
+    damaged += [
+        (int.from_bytes(data, "big") ^ 1 << bit).to_bytes(len(data), "big")
+        for bit in range(0, 8 * len(data), 7)
+    ]
+    for each in [*damaged, sealed(data[:-4] + b"\0"), im.Evaluator(2).to_bytes()]:
+        with pytest.raises(ValueError, match="do not hold a comparison"):
+            im.Comparison.from_bytes(each)
+    with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
+        im.Comparison.from_bytes(sealed(b"IMCP\2\0" + data[6:-4]))
+
+
+@pytest.mark.parametrize("make", [plain, varied])
+def test_altered_bytes_with_a_right_checksum_are_refused_or_usable(make):
+    accepted = 0
+    for data in alterations(make().to_bytes()):
+        try:
+            comparison = im.Comparison.from_bytes(data)
+        except ValueError:
+            continue
+        accepted += 1
+        assert comparison.to_bytes() == data
+        assert comparison + comparison - comparison == comparison
+        report = comparison.report()
+        assert 0 <= report.agreement.value <= 1
+        assert report.kl_quantile(0) <= report.kl_quantile(1)
+        assert not report.ni.interval()[0] > report.ni.value
+    assert 100 < accepted < 2900
