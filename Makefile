@@ -50,7 +50,7 @@ fuzz: build
 fuzz-decoder:
 	mkdir -p rust/core/fuzz/corpus
 	cd rust/core && cargo +nightly fuzz run decode fuzz/corpus ../../tests/golden -- \
-		-max_total_time=$$((60 * $(MINUTES))) -max_len=1024 -malloc_limit_mb=64
+		-max_total_time=$$((60 * $(MINUTES))) -max_len=4608 -malloc_limit_mb=64
 
 demo: build
 	$(BIN)/infometrics report examples/digits_predictions.csv
