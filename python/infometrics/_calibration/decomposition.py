@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _MOST_BINS = 100_000
 _REMARKS = {
-    "separable": "A calibrator was fitted to rows with no error among them, so its figures are rough.",
+    "separable": "A calibrator was fitted to rows with no error among them but ties, so it is rough.",
     "limit": "A calibrator found no use for the scores: check the order of the labels.",
     "unfinished": "A calibrator's fit ran out of steps, so the scores may carry more.",
 }

@@ -18,8 +18,9 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 _WARNINGS = {
-    "separable": "the rows are separable: a calibrator can decide all of them without an error, so the loss "
-    "has no minimum. The fit stopped at a finite temperature; fit on more rows, which the model has not seen",
+    "separable": "the rows are separable: a calibrator can decide all of them without an error, apart from "
+    "ties, so the loss has no minimum. The fit stopped at a finite temperature; fit on more rows, which the "
+    "model has not seen",
     "limit": "no temperature from 1e-12 to 1e12 is best, so the fit stopped at that limit. At 1e12 the "
     "scores do no better than a guess: check the order of labels= and of the columns",
     "unfinished": "the fit ran out of steps before it reached the least cross-entropy",
