@@ -19,7 +19,7 @@ from infometrics._quantiles import normal_quantile, tail_of
 _MOST_DENSE_CLASSES = 2048
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Report:
     """What `Evaluator.report` gives. A figure with no rows to stand on is NaN.
 
@@ -130,6 +130,19 @@ class Report:
             result["cells"] = [[row, column, finite_or_none(count)] for row, column, count in cells]
         return result
 
+    def _key(self) -> tuple[object, ...]:
+        """NaN is equal to NaN here, so that a report equals its pickled copy."""
+        means = (
+            None if math.isnan(mean) else mean for mean in (self.cross_entropy, self.finite_cross_entropy)
+        )
+        return self.n, self.n_invalid, self.n_infinite, *means, self.confusion
+
+    def __eq__(self, other: object) -> bool:
+        return self._key() == other._key() if isinstance(other, Report) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
     def __repr__(self) -> str:
         return (
             f"Report(n={self.n}, n_invalid={self.n_invalid}, n_infinite={self.n_infinite}, "
@@ -144,7 +157,6 @@ def report_of(
     uncertainty: _native.Uncertainty | None,
     is_grouped: bool = False,
 ) -> Report:
-    # With one NaN object, reports that lack the same figure compare equal.
     mean, finite_mean = (math.nan if mean is None else mean for mean in (totals.mean, totals.finite_mean))
     report = Report(totals.rows, totals.invalid_rows, totals.infinite_rows, mean, finite_mean, confusion)
     # Pickles hold these keys, as docs/formats.md says.
