@@ -9,7 +9,7 @@ import numpy as np
 from infometrics import _native
 from infometrics._confusion import classes_seen
 from infometrics._inputs.batch import Batch, read_beside
-from infometrics._inputs.entries import Array
+from infometrics._inputs.entries import Array, to_float64
 from infometrics._inputs.label_columns import LabelColumn, as_label_column
 from infometrics._inputs.labels import Classes, Value, as_classes, check_one_type
 from infometrics._inputs.named_columns import implied_classes, in_model_order, in_order, names_of, order_like
@@ -41,7 +41,9 @@ class PairedRows(NamedTuple):
             shape = scores.shape[:1] if len(classes) == 2 and _is_one_column(scores) else scores.shape[:-1]
         return np.broadcast_to(np.uint8(0), shape)
 
-    def implied_classes(self, reject: Value | None, ignored: Value | None, threads: int | None) -> Classes:
+    def implied_classes(
+        self, reject: Value | None, ignored: Value | None, skips_invalid: bool, threads: int | None
+    ) -> Classes:
         """The classes when `labels=` is absent: the scores' columns, or else the sorted labels that occur."""
         truth, scores = self.baseline.truth, self.baseline.scores
         if scores is not None:
@@ -57,13 +59,16 @@ class PairedRows(NamedTuple):
         if old is None or new is None:
             return range(1)  # The core words the error.
         seen: set[Value] = set()
+        weights = self.baseline.weights
+        if skips_invalid and weights is not None:
+            # A row of a bad weight is left out, so it names no class.
+            weights = to_float64(weights)
+            weights = np.where(np.isfinite(weights) & (weights > 0), weights, 0.0)
         for first, second in [(truth, old), (truth, new)] if self.has_truth else [(old, new)]:
             if first.numbers.squeeze().shape != second.numbers.squeeze().shape:
                 return range(1)
             skipped = first.number_of(ignored) if self.has_truth else None
-            pairs = _native.count_pairs(
-                first.numbers, second.numbers, self.baseline.weights, skipped, threads
-            )
+            pairs = _native.count_pairs(first.numbers, second.numbers, weights, skipped, threads)
             seen.update(classes_seen(pairs, first, second, reject))
         check_one_type(seen, "baseline_pred and candidate_pred")
         return as_classes(sorted(seen)) or range(1)

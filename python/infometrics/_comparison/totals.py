@@ -165,7 +165,8 @@ def compare(
         reject, ignored = (
             plain_marker(evaluator_options.get(name), name) for name in ("reject", "ignore_index")
         )
-        classes = rows.implied_classes(reject, ignored, evaluator_options.get("threads"))
+        skips_invalid = evaluator_options.get("on_invalid") == "count"
+        classes = rows.implied_classes(reject, ignored, skips_invalid, evaluator_options.get("threads"))
         totals = Comparison(classes, **evaluator_options)
     totals._add(rows)
     return totals.report()
