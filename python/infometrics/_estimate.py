@@ -36,8 +36,6 @@ class Estimate:
         - [`infometrics.ComparisonReport`][]: Its figures are estimates.
     """
 
-    __module__ = "infometrics"
-
     value: float
     standard_error: float
     # The independent rows or groups behind it, and the range of the figure. See `estimate_of`.
@@ -45,6 +43,8 @@ class Estimate:
     _bounds: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
     # Too little has been seen for an anytime interval to trust the standard error.
     _is_early: ClassVar[bool] = False
+    # For a figure of the decisions, the share of one row.
+    _step: ClassVar[float] = 0.0
 
     def interval(self, level: float = 0.95, *, anytime: bool = False) -> tuple[float, float]:
         """A `(low, high)` confidence interval, cut to the figure's range. It is NaN if the standard error is.
@@ -56,7 +56,8 @@ class Estimate:
             anytime: Make that the probability that the intervals hold it at every look, however often you
                 look as rows arrive. This asymptotic confidence sequence is at least half as wide again, and
                 it is the figure's whole range until there are ten rows or groups. For NI, it also waits for
-                30 rows that are not of the commonest class.
+                30 rows that are not of the commonest class. Where the decisions have seldom or never
+                differed, it leaves room for differences that have not been seen yet.
         """
         tail, units = tail_of(level), self._units
         if anytime not in (True, False):
@@ -67,9 +68,11 @@ class Estimate:
             if self._is_early:
                 return self._bounds
             errors = _anytime_quantile(2 * tail, units)
+            # A count whose mean is z² lies z of its standard errors from 0, so that many rows can go unseen.
+            reach = errors * max(self.standard_error, errors * self._step)
         else:
-            errors = student_quantile(tail, math.inf if units is None else units - 1)
-        reach, (lowest, highest) = errors * self.standard_error, self._bounds
+            reach = student_quantile(tail, math.inf if units is None else units - 1) * self.standard_error
+        lowest, highest = self._bounds
         return max(self.value - reach, lowest), min(self.value + reach, highest)
 
     def _key(self) -> tuple[object, ...]:
@@ -92,11 +95,21 @@ class Estimate:
         return f"Estimate(value={self.value:.6g}, standard_error={self.standard_error:.3g})"
 
 
+# Set in the body, it would hide `ClassVar` from `dataclass`, and the private attributes would be fields.
+Estimate.__module__ = "infometrics"
+
+
 def estimate_of(
-    value: float, standard_error: float, units: int, bounds: tuple[float, float], is_early: bool = False
+    value: float,
+    standard_error: float,
+    units: int,
+    bounds: tuple[float, float],
+    is_early: bool = False,
+    step: float = 0.0,
 ) -> Estimate:
     estimate = Estimate(value, standard_error)
-    vars(estimate).update(_units=units, _bounds=bounds, _is_early=is_early or units < _FEWEST_FOR_ANYTIME)
+    is_early = is_early or units < _FEWEST_FOR_ANYTIME
+    vars(estimate).update(_units=units, _bounds=bounds, _is_early=is_early, _step=step)
     return estimate
 
 

@@ -256,3 +256,41 @@ def test_a_forked_child_goes_on():
 
     context.Process(target=child, daemon=True).start()
     assert results.get(timeout=120) == shared + shared
+
+
+def test_an_anytime_interval_leaves_room_for_differences_not_yet_seen():
+    truth = np.arange(5000) % 2
+    report = im.compare(truth, None, None, baseline_pred=truth, candidate_pred=truth)
+    surprise = -2 * math.log(0.05)
+    spent = surprise + math.log1p(surprise)
+    reach = (1 + 1 / spent) * (math.log1p(spent) + surprise) / 5000
+    assert report.agreement.interval(anytime=True) == pytest.approx((1 - reach, 1))
+    for change in (report.ni, report.error_rate, report.reject_rate):
+        assert change.interval(anytime=True) == pytest.approx((-reach, reach))
+
+
+def test_an_anytime_interval_holds_a_rare_disagreement_at_every_look():
+    random, misses = np.random.default_rng(0), 0
+    for _ in range(100):
+        canary, intervals = im.Comparison(2), []
+        for rows in [20] * 5 + [300] * 3 + [1000] * 4:
+            differs = (random.random(rows) < 0.002).astype(int)
+            canary.update(None, None, None, baseline_pred=0 * differs, candidate_pred=differs)
+            intervals.append(canary.report().agreement.interval(anytime=True))
+        misses += not all(low <= 0.998 <= high for low, high in intervals)
+    assert misses <= 5
+
+
+def test_a_report_without_losses_equals_its_pickled_copy():
+    report = im.compare(None, [0.2, 0.7], [0.3, 0.4])
+    copy = pickle.loads(pickle.dumps(report))
+    assert copy == report
+    assert copy.baseline == report.baseline
+
+
+@pytest.mark.parametrize("bad", [-1, math.nan, math.inf])
+def test_a_bad_weight_is_counted_where_the_labels_are_inferred(bad):
+    decisions = {"baseline_pred": [0, 1, 5], "candidate_pred": [0, 0, 1]}
+    report = im.compare([0, 1, 9], None, None, **decisions, sample_weight=[1, 3, bad], on_invalid="count")
+    assert (report.n, report.baseline.n_invalid, report.error_rate.value) == (2, 1, 0.75)
+    assert report.baseline.confusion.labels == (0, 1)

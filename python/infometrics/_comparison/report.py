@@ -61,8 +61,6 @@ class ComparisonReport:
         - [`infometrics.Estimate`][]: A figure with its standard error and intervals.
     """
 
-    __module__ = "infometrics"
-
     n: int
     baseline: Report
     candidate: Report
@@ -120,6 +118,10 @@ class ComparisonReport:
         )
 
 
+# Set in the body, it would hide `ClassVar` from `dataclass`, and the private attributes would be fields.
+ComparisonReport.__module__ = "infometrics"
+
+
 def _shown(figure: float, is_change: bool) -> str:
     return f"{'+' if is_change and figure > 0 else ''}{figure:.4g}"
 
@@ -147,7 +149,9 @@ def comparison_report(
     estimates, is_early = {}, baseline.n * _uncommon_share(models[0][1]) < _FEWEST_UNCOMMON_ROWS - 0.5
     for name, bounds in _BOUNDS.items():
         value, standard_error, units = getattr(found, name)
-        estimates[name] = estimate_of(value, standard_error, units, bounds, name == "ni" and is_early)
+        rows = found.rows if name == "agreement" else baseline.n
+        step = 0.0 if name in ("cross_entropy", "kl") else 1 / max(rows, 1)
+        estimates[name] = estimate_of(value, standard_error, units, bounds, name == "ni" and is_early, step)
     report = ComparisonReport(found.rows, baseline, candidate, **estimates)
     vars(report)["_divergences"] = found.divergences
     return report
