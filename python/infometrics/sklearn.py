@@ -75,7 +75,8 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
         costs: In place of `objective`, a table of costs in the order of `classes_`, as for `fit_rule`.
         guarantee: The probability that all the limits hold on new rows, as for `fit_rule`. It needs a
             `FrozenEstimator` that was trained on other rows, because a promise about out-of-fold scores
-            says nothing of a model that is then refitted. Each row is scored once, and `cv` is not used.
+            says nothing of a model that is then refitted. Each row is scored once, so `cv` must not
+            hold any back, and no two rows may share one of the `groups`.
         ignore_index: Rows with this class are left out, for the estimator as for the rule.
 
     Attributes:
@@ -173,6 +174,9 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
             splits = self._splitter(y).split(X, y, **split_params)
             tested, scores = _out_of_fold_scores(self.estimator, method, rows, kept, splits)
         else:
+            _refuse_shared_groups(split_params.get("groups"), kept)
+            if self.cv is not None and not isinstance(self.cv, numbers.Integral):
+                _refuse_untested_rows(self._splitter(y).split(X, y, **split_params), kept, len(y))
             tested, scores = kept, _class_scores(estimator, method, rows.features(kept, kept))
 
         reject = self.reject
@@ -267,6 +271,25 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
             warnings.warn(f"{name}.fit takes no sample_weight, so only the rule is weighted", stacklevel=3)
             return params, groups
         return params | weights, groups
+
+
+def _refuse_shared_groups(groups: Any, kept: NDArray[np.intp]) -> None:
+    if groups is not None and len(set(np.asarray(groups)[kept].tolist())) < len(kept):
+        raise ValueError(
+            "guarantee needs independent rows, and some of these share a group. Pass one row of each group"
+        )
+
+
+def _refuse_untested_rows(splits: Iterable[Any], kept: NDArray[np.intp], rows: int) -> None:
+    """Rows that no split tests are likely those that the frozen model was trained on."""
+    is_untested = np.ones(rows, dtype=bool)
+    for _, test in splits:
+        is_untested[test] = False
+    if is_untested[kept].any():
+        raise ValueError(
+            "guarantee tests every row, but cv holds some back. Leave out cv, and pass only rows that the "
+            "estimator was not trained on"
+        )
 
 
 def _is_split_on_both_axes(estimator: Any) -> bool:

@@ -250,3 +250,19 @@ def test_ignored_rows_reach_neither_the_estimator_nor_the_rule():
     assert model.classes_.tolist() == model.estimator_.classes_.tolist() == [0, 1]
     assert model.rule_.confusion.total == 360
     assert model.score(X, y) == np.mean((model.predict(X) == y)[y != -100])
+
+
+def test_a_guarantee_refuses_rows_that_share_a_group_or_that_cv_holds_back():
+    rng = np.random.default_rng(0)
+    y, rows = rng.integers(0, 2, 400), np.arange(400)
+    X = rng.normal(size=(400, 1)) + 2 * y[:, None]
+    frozen = FrozenEstimator(LogisticRegression().fit([[0.0], [2.0]], [0, 1]))
+    model = MutualInformationClassifier(frozen, max_error_rate=0.1, guarantee=0.9)
+    rule = model.fit(X, y).rule_
+    assert model.fit(X, y, groups=rows).rule_ == rule
+    with pytest.raises(ValueError, match="share a group"):
+        model.fit(X, y, groups=rows // 10)
+    halves = rows[:200], rows[200:]
+    assert model.set_params(cv=[halves, halves[::-1]]).fit(X, y).rule_ == rule
+    with pytest.raises(ValueError, match="cv holds some back"):
+        model.set_params(cv=[halves]).fit(X, y)
