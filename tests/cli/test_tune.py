@@ -101,9 +101,17 @@ def test_a_rule_tuned_on_missing_decisions_takes_them(cli, write, a, b):
 def test_what_cannot_be_tuned(cli, write):
     assert "nothing to tune" in cli.error("tune", write("label,pred\n0,0\n1,1\n"))
     assert "only one class" in cli.error("tune", write("label,score\n1,0.2\n1,0.9\n"), "--out", "rule.json")
-    rejecting = write("label,pred,confidence\n" + "0,0,0.9\n1,reject,0.1\n" * 5)
-    assert "--max-reject-rate 0.1" in cli.error("tune", rejecting, "--max-reject-rate", "0.1")
     assert not Path("rule.json").exists()
+
+
+def test_a_budget_that_the_log_has_spent_gives_status_1(cli, write):
+    rejecting = write("label,pred,confidence\n" + "0,0,0.9\n1,reject,0.1\n" * 5)
+    outcome = cli("tune", rejecting, "--max-reject-rate", "0.1")
+    assert outcome.status == 1
+    assert (
+        "the decision already rejects 0.5 of the rows, which is more than --max-reject-rate 0.1"
+        in outcome.err
+    )
 
 
 @pytest.fixture
@@ -123,6 +131,38 @@ def test_more_errors_than_before_get_a_warning_whose_advice_works(cli, claims):
     mended = cli.json("tune", claims, "--max-reject-rate", "0.05", *advice.split())
     assert mended["fitted"]["error_rate"] <= result["before"]["error_rate"] + 1e-4
     assert "Warning" not in str(mended["notes"])
+
+
+def test_the_warning_takes_whole_weights_for_counts(cli, write):
+    # Each line comes five times, so that a fold is fitted on much the same counts.
+    lines = "0,0.02,1500\n1,0.02,10\n0,0.2,300\n1,0.2,100\n" * 5
+    result = cli.json("tune", write("label,score,w\n" + lines), "--weight", "w", "--max-reject-rate", "0")
+    assert result["fitted"]["error_rate"] == 310 / 1910
+    assert "pass --max-error-rate 0.0576." in str(result["notes"])
+    assert "held out with all of its weight" in str(result["notes"])
+
+
+def test_the_warning_says_when_no_rule_makes_as_few_errors(cli, claims):
+    limits = ["--max-reject-rate", "0", "--min-recall", "fraud=0.8"]
+    (flag,) = re.findall(
+        r"No rule meets (--max-error-rate [\d.]+)", str(cli.json("tune", claims, *limits)["notes"])
+    )
+    assert "could be had" in cli("tune", claims, *limits, *flag.split()).err
+
+
+def test_a_lone_budget_is_printed_as_a_limit(cli, claims):
+    text = cli.text("tune", claims, "--max-reject-rate", "0.05")
+    assert "limit --max-reject-rate 0.05" in text
+    assert "the limits hold on these rows only" in text
+
+
+def test_scores_that_run_the_wrong_way_are_named_where_no_rule_is_found(cli, write):
+    log = write("label,score\n" + "0,0.9\n1,0.1\n" * 20)
+    outcome = cli("tune", log, "--max-error-rate", "0.1")
+    assert outcome.status == 1
+    assert "But the score runs the wrong way" in outcome.err
+    assert "swap the classes in --labels" in outcome.err
+    assert cli.json("tune", log, "--max-error-rate", "0.1", "--labels", "1,0")["fitted"]["error_rate"] == 0
 
 
 def test_the_limits_the_classes_and_the_matrix_are_printed(cli, claims):

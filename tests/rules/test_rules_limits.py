@@ -253,3 +253,11 @@ def test_ignored_rows_add_nothing_whatever_they_hold():
 def test_bad_requests_are_refused(options, error, words):
     with pytest.raises(error, match=words):
         im.fit_rule([0, 1, 2], np.eye(3), **options)
+
+
+def test_where_no_rule_is_found_scores_that_run_the_wrong_way_are_named():
+    truth = np.array([0, 1, 2] * 30)
+    with pytest.raises(ValueError, match=r"could be had\. But y_score runs the wrong way \(ROC AUC 0\.000\)"):
+        im.fit_rule(truth == 1, -1.0 * (truth == 1), max_error_rate=0.1)
+    with pytest.raises(ValueError, match="But the decisions run the wrong way"):
+        im.fit_rule(truth, np.eye(3)[(truth + 1) % 3], max_error_rate=0.1)

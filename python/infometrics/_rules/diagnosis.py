@@ -33,7 +33,7 @@ def two_class_complaint(rows: FittingRows, auc: float, ni: float, nats: float, i
             f"y_score runs the wrong way (ROC AUC {auc:.3f}): a higher score must point to the second "
             "class. Negate the scores, or swap the classes in labels="
         )
-    looks_random = z < _CHANCE and 2 * _evidence(len(rows), rows.weights) * nats < _CHANCE_G
+    looks_random = z < _CHANCE and 2 * effective_rows(len(rows), rows.weights) * nats < _CHANCE_G
     if tells_nothing or (looks_random and ni < _PROMISING_NI):
         return f"{_NO_INFORMATION} (ROC AUC {auc:.3f}), so the rule means nothing"
     return None
@@ -52,7 +52,7 @@ def confidence_complaint(rows: FittingRows, may_reject: bool) -> str | None:
     supports = np.bincount(rows.truth, scaled, classes)
     luck = (supports / supports.sum())[decisions]
     accuracy, chance = np.average(right, weights=scaled), np.average(luck, weights=scaled)
-    spread = math.sqrt(np.average(luck * (1 - luck), weights=scaled) / _evidence(len(rows), weights))
+    spread = math.sqrt(np.average(luck * (1 - luck), weights=scaled) / effective_rows(len(rows), weights))
     if accuracy - chance < -_CHANCE * spread - 1e-12:
         return (
             f"the decisions run the wrong way: {accuracy:.1%} are right, where chance gives {chance:.1%}. "
@@ -79,7 +79,17 @@ def confidence_complaint(rows: FittingRows, may_reject: bool) -> str | None:
     return None
 
 
-def _evidence(rows: int, weights: Floats | None) -> float:
+def wrong_way_complaint(rows: FittingRows) -> str | None:
+    """Whether the scores run the wrong way, for when there is no rule to judge them by."""
+    if rows.evidence.decisions is not None:
+        complaint = confidence_complaint(rows, may_reject=True)
+    else:
+        auc = _native.fit_bands(rows.truth, rows.evidence.score, rows.weights, Goal(False, 0.0))[2]
+        complaint = two_class_complaint(rows, auc, ni=0.0, nats=0.0, is_best=False)
+    return complaint if complaint and "the wrong way" in complaint else None
+
+
+def effective_rows(rows: int, weights: Floats | None) -> float:
     """How many independent rows these are worth. Whole weights are taken for counts."""
     if weights is None:
         return rows
@@ -92,7 +102,7 @@ def _evidence(rows: int, weights: Floats | None) -> float:
 def _auc_z(auc: float, is_second: Mask, weights: Floats | None) -> float:
     """Standard errors above one half, as in the Mann-Whitney test."""
     first, second = (
-        _evidence(int(np.count_nonzero(side)), None if weights is None else weights[side])
+        effective_rows(int(np.count_nonzero(side)), None if weights is None else weights[side])
         for side in (~is_second, is_second)
     )
     return (auc - 0.5) / math.sqrt((first + second + 1) / (12 * first * second))

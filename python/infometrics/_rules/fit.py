@@ -12,7 +12,7 @@ from infometrics._confusion_matrix import ConfusionMatrix
 from infometrics._inputs.entries import Codes, Floats
 from infometrics._inputs.labels import Classes
 from infometrics._inputs.named_columns import class_table
-from infometrics._rules.diagnosis import confidence_complaint, two_class_complaint
+from infometrics._rules.diagnosis import confidence_complaint, two_class_complaint, wrong_way_complaint
 from infometrics._rules.folds import Generator, assign_folds, generator_of
 from infometrics._rules.inputs import reject_marker
 from infometrics._rules.limits import NO_LIMITS, Limits
@@ -21,7 +21,7 @@ from infometrics._rules.rows import FittingRows, Sample
 from infometrics._rules.rule import DecisionRule
 from infometrics._rules.scores import Reader
 from infometrics._rules.search import Found, Request, draw_pilot, search
-from infometrics._rules.shortfall import no_rule
+from infometrics._rules.shortfall import NoRuleError, no_rule
 from infometrics._rules.stored import Parts
 
 
@@ -83,6 +83,7 @@ def fit_rule(
             a local optimum, no worse on the fitting rows than the rule with one threshold. It takes no
             limit but `max_reject_rate`, no costs and no guarantee.
         cv: A number of stratified folds. Each is decided by a rule fitted on the others, giving `held_out`.
+            A row is held out with all of its weight, so a table of counts gives figures that are too poor.
         random_state: The seed of the folds, and of the rows that lay out a guarantee's candidates.
         reject: What `predict` gives for a reject: by default -1, or `"reject"` for string labels.
         max_error_rate: The largest share of all rows to decide wrongly.
@@ -208,13 +209,15 @@ def _fit_within_limits(
     decisions = rows.evidence.decisions
     already = 0.0 if decisions is None else rows.confusion(decisions, request.reader.labels).reject_rate
     if request.is_plain:
-        raise ValueError(
+        raise NoRuleError(
             f"y_pred already rejects {already:.4g} of the rows, "
             f"which is more than max_reject_rate={request.budget:.15g}"
         )
     if already == 1:
-        raise ValueError("y_pred rejects every row, so no rule can accept one")
-    raise no_rule(request.limits, len(rows), lambda limits: fit(limits) is not None)
+        raise NoRuleError("y_pred rejects every row, so no rule can accept one")
+    raise no_rule(
+        request.limits, len(rows), lambda limits: fit(limits) is not None, wrong_way_complaint(rows)
+    )
 
 
 def _held_out(

@@ -26,14 +26,17 @@ class Shortfall(NamedTuple):
     offers: list[Offer]
     condition: str
     """What the offers assume of the other limits."""
+    cause: str | None = None
+    """A fault in the scores, which loosening a limit would only hide."""
 
-    def worded(self, spell: Callable[[Limit], str] = str) -> str:
+    def worded(self, spell: Callable[[Limit], str] = str, reword: Callable[[str], str] = str) -> str:
         ways = [
             f"{spell(asked)} binds, and "
             + ("has to go" if possible is None else f"{spell(possible)} could be had")
             for asked, possible in self.offers
         ]
-        return f"{self.heading}: {self.condition}{'; or '.join(ways)}"
+        cause = "" if self.cause is None else f". But {reword(self.cause)}"
+        return f"{self.heading}: {self.condition}{'; or '.join(ways)}{cause}"
 
 
 class NoRuleError(ValueError):
@@ -42,7 +45,9 @@ class NoRuleError(ValueError):
     shortfall: Shortfall | None = None
 
 
-def no_rule(limits: Limits, rows: int, is_possible: Callable[[Limits], bool]) -> NoRuleError:
+def no_rule(
+    limits: Limits, rows: int, is_possible: Callable[[Limits], bool], cause: str | None
+) -> NoRuleError:
     """The error for limits of which `is_possible` is false."""
     if not is_possible(Limits()):
         return NoRuleError(
@@ -67,7 +72,7 @@ def no_rule(limits: Limits, rows: int, is_possible: Callable[[Limits], bool]) ->
         offers = [_offer(each[:first], each[first], (), allows)]
         condition = f"more than one may have to give. Beside the first {first} of them, "
         condition = condition if first else "more than one may have to give. Even alone, "
-    shortfall = Shortfall(_heading(limits, rows, offers, is_possible), offers, condition)
+    shortfall = Shortfall(_heading(limits, rows, offers, is_possible), offers, condition, cause)
     error = NoRuleError(shortfall.worded())
     error.shortfall = shortfall
     return error

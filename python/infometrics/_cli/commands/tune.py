@@ -7,6 +7,7 @@ import shlex
 import sys
 import warnings
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,8 @@ import numpy as np
 from ... import ConfusionMatrix, DecisionRule, confusion_matrix, fit_rule
 from ..._native import check_scores
 from ..._rules.describe import class_figures
-from ..._rules.limits import CEILINGS, FLOORS, Limit
+from ..._rules.diagnosis import effective_rows
+from ..._rules.limits import CEILINGS, FLOORS, Limit, Limits
 from ..._rules.shortfall import NoRuleError
 from ..errors import InputError, listed, quoted
 from ..files import write_atomically
@@ -31,11 +33,14 @@ from .opening import open_log
 _FOLDS = 5
 # A rule makes clearly more errors if it makes this many times as many, and more by 3 standard errors.
 _CLEARLY_MORE = 1.2
+# Whole weights of this mean suggest a table of counts.
+_SUMMED_UP = 10
 # The library's messages name its arguments, and the user knows the flags.
 _FLAGS = {
     "y_true": "the true class",
     "y_score": "the score",
     "y_pred": "the decision",
+    "labels=": "--labels",
     "max_reject_rate=": "--max-reject-rate ",
     "guarantee needs": "--guarantee needs",
     "sample_weight": "weights",
@@ -48,6 +53,7 @@ class _Tuning:
     log: Log
     rows: Predictions
     rule: DecisionRule
+    limits: Limits  # A rule does not record a lone reject budget.
     arguments: dict[str, Any]  # The rows, as `fit_rule` and `plot.rule` take them.
     matrices: dict[str, ConfusionMatrix]
     notes: list[str]
@@ -60,7 +66,8 @@ def run(options: Namespace) -> int:
         try:
             tuning = _fit(log, Predictions.join(list(log.rows(any_scale=True))), options)
         except NoRuleError as error:
-            message = str(error) if error.shortfall is None else error.shortfall.worded(_as_flag)
+            shortfall = error.shortfall
+            message = _in_flags(error) if shortfall is None else shortfall.worded(_as_flag, _in_flags)
             print("infometrics:", visible(message), file=sys.stderr)
             return 1
 
@@ -98,18 +105,30 @@ def _fit(log: Log, rows: Predictions, options: Namespace) -> _Tuning:
     }
     limits = {name: getattr(options, name) for name in (*CEILINGS, "guarantee")}
     limits |= {name: _floors(name, getattr(options, name), log, names) for name in FLOORS}
+
+    def fit(**changes: Any) -> DecisionRule:
+        return fit_rule(
+            **arguments,
+            labels=names.labels,
+            reject=names.reject,
+            from_logits=options.logits and not by_confidence,
+            objective=options.objective,
+            **(limits | changes),
+        )
+
+    def allows(max_error_rate: float) -> bool:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)
+            try:
+                fit(max_error_rate=max_error_rate)
+            except NoRuleError:
+                return False
+        return True
+
     try:
         with warnings.catch_warnings(record=True) as doubts:
             warnings.simplefilter("always", UserWarning)
-            rule = fit_rule(
-                **arguments,
-                labels=names.labels,
-                reject=names.reject,
-                from_logits=options.logits and not by_confidence,
-                objective=options.objective,
-                **limits,
-                cv=_FOLDS if can_fold else None,
-            )
+            rule = fit(cv=_FOLDS if can_fold else None)
     except NoRuleError:
         raise
     except ValueError as error:
@@ -128,12 +147,17 @@ def _fit(log: Log, rows: Predictions, options: Namespace) -> _Tuning:
     notes = [*(_in_flags(doubt.message) for doubt in doubts), *log.notes]
     if not can_fold:
         notes.append("There are too few rows for held-out figures.")
+    cases = effective_rows(len(truth), None if rows.weights is None else rows.weights.astype(np.float64))
+    if rule.held_out is not None and cases >= _SUMMED_UP * len(truth):
+        notes.append(
+            "A row is held out with all of its weight. If each row counts all the cases of one class and "
+            "score, the held-out figures can be far too poor: tune on one row for each case."
+        )
     found = {name: matrix for name, matrix in matrices.items() if matrix is not None}
     if options.max_error_rate is None and options.max_selective_risk is None:
-        notes += _more_errors(
-            found, len(truth), "logged decisions" if logged is not None else "highest score"
-        )
-    return _Tuning(log, rows, rule, arguments, found, notes)
+        source = "logged decisions" if logged is not None else "highest score"
+        notes += _more_errors(found, cases, source, allows)
+    return _Tuning(log, rows, rule, Limits.checked(limits, rule.labels), arguments, found, notes)
 
 
 def _floors(
@@ -158,17 +182,24 @@ def _as_flag(limit: Limit) -> str:
     return f"{_FLAGS[limit.argument]}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
 
 
-def _more_errors(matrices: dict[str, ConfusionMatrix], rows: int, source: str) -> list[str]:
+def _more_errors(
+    matrices: dict[str, ConfusionMatrix], rows: float, source: str, allows: Callable[[float], bool]
+) -> list[str]:
     """A warning, if the rule makes clearly more errors than the decisions that it would replace."""
     if "before" not in matrices:
         return []
     before, after = matrices["before"].error_rate, matrices.get("held_out", matrices["fitted"]).error_rate
     if after <= max(_CLEARLY_MORE * before, before + 3 * math.sqrt((before + after) / rows)):
         return []
-    limit = _as_flag(Limit("max_error_rate", math.ceil(before * 1e4) / 1e4))
+    bound = math.ceil(before * 1e4) / 1e4
+    limit = _as_flag(Limit("max_error_rate", bound))
+    if allows(bound):
+        advice = f"To allow no more than before, pass {limit}."
+    else:
+        advice = f"No rule meets {limit} as things stand; pass it to see what could be had."
     return [
         f"Warning: this rule gets {percent(after)} of the rows wrong, against {percent(before)} for the "
-        f"{source}. NI does not count errors. To allow no more than before, pass {limit}."
+        f"{source}. NI does not count errors. {advice}"
     ]
 
 
@@ -243,7 +274,7 @@ def _rule_facts(tuning: _Tuning) -> Facts:
         ]
     if tuning.rule._reader.form == "probability":
         bands.append(("refuse", "a score outside 0 to 1, since these are probabilities"))
-    limits = tuning.rule._limits
+    limits = tuning.limits
     bands += [("limit", _as_flag(limit)) for limit in limits.each]
     if limits.guarantee is not None:
         bands.append(("guarantee", f"{limits.guarantee}, that the limits hold on new rows"))
