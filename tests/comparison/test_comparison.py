@@ -209,6 +209,16 @@ def test_only_like_combines_with_like():
     assert im.Comparison(2) != im.Evaluator(2)
 
 
+@pytest.mark.parametrize("seed", [0, 1])
+def test_millions_of_distinct_triples_are_not_too_many_classes(seed):
+    truth, guess = np.random.default_rng(seed).integers(50_257, size=(2, 2_000_000))
+    comparison = im.Comparison(50_257, threads=1)
+    comparison.update(truth, None, None, baseline_pred=guess, candidate_pred=truth)
+    report = comparison.report()
+    assert (report.n, report.candidate.ni) == (2_000_000, 1)
+    assert report.agreement.value == np.mean(truth == guess)
+
+
 def test_the_most_classes():
     last = 2**20 - 1
     call = {"baseline_pred": [last, -1, 0, 0], "candidate_pred": [-1, last, 0, last]}

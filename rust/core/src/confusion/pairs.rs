@@ -75,7 +75,8 @@ impl<'a> PairPlan<'a> {
         ignored: Option<i64>,
     ) -> Result<Arc<Cells>> {
         let rows = self.y_true.len();
-        let start = || Tally::new(self.weights.is_some(), numbers, ignored, rows / machine.threads);
+        let start =
+            || Tally::new(self.weights.is_some(), numbers, ignored, rows / machine.threads).of_labels();
         let visit = |tally: &mut Tally<K>, rows| self.add(machine.backend, rows, tally);
         machine.fold(rows, 2, start, visit, Tally::merge)?.finish()
     }

@@ -24,6 +24,8 @@ pub(crate) struct Tally<'n, K: Key> {
     numbers: &'n KeyNumbers,
     /// Rows whose first key is this are left out.
     ignored: Option<i64>,
+    /// Whether each side is limited to `MAX_CLASSES` keys. A comparison's packed triples are not.
+    are_labels: bool,
     /// The most cells in a window.
     room: usize,
     window: Option<Window<K>>,
@@ -42,7 +44,25 @@ impl<'n, K: Key> Tally<'n, K> {
     pub fn new(weighted: bool, numbers: &'n KeyNumbers, ignored: Option<i64>, rows: usize) -> Self {
         let room = rows.saturating_mul(CELLS_PER_ROW).min(MOST_WINDOW_BYTES / if weighted { 16 } else { 4 });
         let (listed, runs, others) = Default::default();
-        Self { weighted, numbers, ignored, room, window: None, seen: None, moves: 0, listed, runs, others }
+        let (window, seen, moves) = Default::default();
+        Self {
+            weighted,
+            numbers,
+            ignored,
+            are_labels: false,
+            room,
+            window,
+            seen,
+            moves,
+            listed,
+            runs,
+            others,
+        }
+    }
+
+    /// For keys that nobody has checked, which may turn out to be too many for classes.
+    pub fn of_labels(self) -> Self {
+        Self { are_labels: true, ..self }
     }
 
     /// Adds up to `BLOCK` pairs. A weighted tally needs `weights`, valid wherever the row is not left out.
@@ -125,7 +145,7 @@ impl<'n, K: Key> Tally<'n, K> {
         if self.runs.is_untidy() {
             let sum = std::mem::take(&mut self.runs).sum()?;
             // A column of ids is refused now, not after all of it has been read.
-            if sum.len() > MAX_CLASSES {
+            if self.are_labels && sum.len() > MAX_CLASSES {
                 sum.occurring()?;
             }
             self.runs.push(sum);
