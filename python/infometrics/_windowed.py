@@ -173,7 +173,10 @@ class WindowedEvaluator:
             )
         self._empty.copy().merge(other._empty)
         with LOCK:
-            self._buckets.merge(other._buckets, self._index(time.time()))
+            now = self._index(time.time())
+            self._buckets.merge(other._buckets, now)
+            self._aside.merge(other._aside, now)
+            self._n_aside += other._n_aside
             self._n_too_old += other._n_too_old
             self._n_bad_timestamps += other._n_bad_timestamps
             self._reached = min({self._reached, other._reached} - {-math.inf}, default=-math.inf)
@@ -300,7 +303,9 @@ class WindowedEvaluator:
                 "window": self._window,
                 "bucket_count": self._bucket_count,
                 "empty": self._empty,
-                "buckets": {index: bucket.to_bytes() for index, bucket in self._buckets.as_written().items()},
+                "buckets": _as_bytes(self._buckets),
+                "aside": _as_bytes(self._aside),
+                "n_aside": self._n_aside,
                 "reached": None if self._reached == -math.inf else self._reached,
                 "n_too_old": self._n_too_old,
                 "n_bad_timestamps": self._n_bad_timestamps,
@@ -318,10 +323,10 @@ class WindowedEvaluator:
             stored["empty"],
         )
         self._start()
-        # Merging into a copy shares the labels among the buckets.
-        self._buckets.add(
-            {index: self._empty + Evaluator.from_bytes(data) for index, data in stored["buckets"].items()}
-        )
+        for buckets, held in ((self._buckets, stored["buckets"]), (self._aside, stored.get("aside", {}))):
+            # Merging into a copy shares the labels among the buckets.
+            buckets.add({index: self._empty + Evaluator.from_bytes(data) for index, data in held.items()})
+        self._n_aside = stored.get("n_aside", 0)
         self._reached = -math.inf if stored["reached"] is None else stored["reached"]
         self._follow(stored["buckets"])
         self._n_too_old, self._n_bad_timestamps = stored["n_too_old"], stored["n_bad_timestamps"]
@@ -331,3 +336,7 @@ class WindowedEvaluator:
             f"<WindowedEvaluator of {len(self._empty._classes)} classes over {self._window:g} s "
             f"in {self._bucket_count} buckets: {self.report()!r}>"
         )
+
+
+def _as_bytes(buckets: Buckets) -> dict[int, bytes]:
+    return {index: bucket.to_bytes() for index, bucket in buckets.as_written().items()}

@@ -101,7 +101,7 @@ def test_a_golden_evaluator_pickle_loads_and_goes_on():
 
 def test_a_golden_window_pickle_loads_and_goes_on():
     loaded = pickle.loads((GOLDEN / "window_v1.pickle").read_bytes())
-    assert loaded.__getstate__() == window().__getstate__()
+    assert loaded.__getstate__() == window().__getstate__() | {"aside": {}, "n_aside": 0}
     loaded.update("a", y_pred="b", timestamp=1065)
     assert loaded.report(1065).confusion.counts.tolist() == [[2, 1, 0], [0, 0, 2]]
     assert (loaded.n_too_old, loaded.n_bad_timestamps) == (2, 4)

@@ -315,6 +315,20 @@ def test_a_pickle_keeps_the_place_of_a_replay(clock):
         assert (each.report(T + 100).n, each.report(T + 10**6 + 90).n, each.n_too_old) == (51, 6, 0)
 
 
+@pytest.mark.parametrize(
+    "carry",
+    [copy.copy, lambda each: pickle.loads(pickle.dumps(each)), lambda each: minute_window().merge(each)],
+)
+def test_a_replay_that_waits_aside_is_carried_over(clock, carry):
+    window = minute_window()
+    window.update([1] * 50, [0.75] * 50)
+    feed(window, range(30), 10)
+    for each in (carry(window), window):
+        assert (each.report(T + 29).n, each.n_too_old) == (30, 30)
+        feed(each, range(30, 60), 10)
+        assert (each.report(T + 59).n, each.report().n, each.n_too_old) == (60, 50, 0)
+
+
 @pytest.mark.parametrize("moment", [datetime.min, datetime.max])
 def test_the_ends_of_time_are_bad_values(moment):
     window = minute_window(on_invalid="count")
