@@ -173,7 +173,7 @@ GOOD = {"y_true": [0, 1], "baseline": [0.2, 0.7], "candidate": [0.1, 0.8]}
         ({"baseline": None, "candidate": None, "baseline_pred": [0, 1]}, "both baseline_pred and"),
         ({"candidate": [[0.5, 0.5]] * 2}, r"baseline has shape \(2,\) and candidate \(2, 2\)"),
         ({"baseline": [[0.5, 0.5]] * 2}, "must be equal"),
-        ({"baseline": [0.5, 2.0], "candidate": [-1.0, 0.5]}, "candidate: row 0 is -1"),
+        ({"baseline": [0.5, 2.0], "candidate": [-1.0, 0.5]}, r"candidate: row 0 is -1.*np.exp\(candidate\)"),
         ({"y_true": [0, 5]}, "y_true: row 1 is 5"),
         ({"candidate_pred": [0, 5]}, "candidate_pred: row 1 is 5.*reject=5"),
         ({"baseline_pred": [0]}, "baseline_pred has shape"),

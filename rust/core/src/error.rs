@@ -66,22 +66,27 @@ impl Lookalike {
     }
 
     /// `from_logits=True` accepts nearly anything, so each piece of advice says when it is right.
-    fn advice(self) -> &'static str {
+    fn advise(self, out: &mut fmt::Formatter<'_>, name: &str) -> fmt::Result {
         match self {
-            Self::Logits => "these look like logits: pass from_logits=True if every class has one",
-            Self::LogProbabilities => {
-                "these look like log-probabilities. Only if every class has one is from_logits=True right, \
-                 since it renormalises each row. For a top-k list, pass np.exp(y_score) and validate=False to \
-                 cross_entropy or perplexity. If they are the true classes' alone, the loss is minus their mean"
+            Self::Logits => {
+                write!(out, "these look like logits: pass from_logits=True if every class has one")
             }
-            Self::Amounts => {
+            Self::LogProbabilities => write!(
+                out,
+                "these look like log-probabilities. Only if every class has one is from_logits=True right, \
+                 since it renormalises each row. For a top-k list, pass np.exp({name}) and validate=False to \
+                 cross_entropy or perplexity. If they are the true classes' alone, the loss is minus their mean"
+            ),
+            Self::Amounts => write!(
+                out,
                 "divide percentages by 100 and counts by their row's sum, or pass from_logits=True if \
                  these are logits and every class has one"
-            }
-            Self::LogOdds => {
-                "pass from_logits=True only if these are logits, log(p / (1 - p)). Pass np.exp(y_score) \
-                 for log-probabilities, and y_score / 100 for percentages"
-            }
+            ),
+            Self::LogOdds => write!(
+                out,
+                "pass from_logits=True only if these are logits, log(p / (1 - p)). Pass np.exp({name}) \
+                 for log-probabilities, and {name} / 100 for percentages"
+            ),
         }
     }
 }
@@ -103,17 +108,20 @@ impl fmt::Display for Error {
                 if let Some(column) = column {
                     write!(out, ", column {column}")?;
                 }
-                describe(out, value, fault)
+                describe(out, name, value, fault)
             }
         }
     }
 }
 
-fn describe(out: &mut fmt::Formatter<'_>, value: f64, fault: Fault) -> fmt::Result {
+fn describe(out: &mut fmt::Formatter<'_>, name: &str, value: f64, fault: Fault) -> fmt::Result {
     let shown = number(value);
     match fault {
         Fault::Score(_) if value.is_nan() => write!(out, " is nan, not a probability"),
-        Fault::Score(like) => write!(out, " is {shown}, not a probability in [0, 1]; {}", like.advice()),
+        Fault::Score(like) => {
+            write!(out, " is {shown}, not a probability in [0, 1]; ")?;
+            like.advise(out, name)
+        }
         Fault::ScoreSum => write!(
             out,
             " sums to {shown}, not 1. Rows are never renormalised: check axis=, or use binary_cross_entropy \
