@@ -84,6 +84,14 @@ def test_a_confidence_on_an_edge_falls_in_the_bin_below_it(bins):
         assert weight[upper - 1 : upper + 1].tolist() == ([2, 1] if upper < bins else [3])
 
 
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_a_pickled_table_names_no_private_module(protocol):
+    table = im.decompose(*miscalibrated(50, 3), from_logits=True).reliability()
+    stored = pickle.dumps(table, protocol)
+    assert b"infometrics._" not in stored
+    np.testing.assert_array_equal(pickle.loads(stored).accuracy, table.accuracy)
+
+
 def test_the_dict_is_strict_json():
     found = im.decompose(*miscalibrated(50, 3), from_logits=True)
     figures = json.loads(json.dumps(found.to_dict(), allow_nan=False))

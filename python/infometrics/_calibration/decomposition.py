@@ -36,6 +36,10 @@ class Reliability(NamedTuple):
     weight: NDArray[np.float64]
 
 
+# A pickled table is found through the public class, so that it pins no private file.
+Reliability.__module__, Reliability.__qualname__ = "infometrics", "Decomposition._Reliability"
+
+
 class Decomposition:
     """What `decompose` gives, in nats. It prints as a short account, and pickles.
 
@@ -58,6 +62,7 @@ class Decomposition:
 
     __module__ = "infometrics"
     __slots__ = ("_found",)
+    _Reliability = Reliability
 
     _found: Findings
 
