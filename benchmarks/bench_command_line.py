@@ -11,7 +11,6 @@ from harness import duration, pin_to_one_cpu, print_table, race
 
 ROWS = 5_000_000
 CLASSES = ["bird", "cat", "deer", "dog", "frog"]
-TARGET = 0.65
 
 # It checks nothing, and leaves the labels unread.
 SCAN = "import sys, polars as pl; print(pl.scan_csv(sys.argv[1]).select(pl.col('^p_.*$').sum()).collect())"
@@ -45,9 +44,9 @@ def main() -> None:
             seconds = race(calls, rounds=7, budget=20)
             ours, peer = seconds["report"], seconds["scan"]
             size = f"{path.stat().st_size / 1e6:.0f} MB"
-            table.append([name, size, duration(ours), duration(peer), f"{peer / ours:.2f}×", f"{TARGET}×"])
+            table.append([name, size, duration(ours), duration(peer), f"{peer / ours:.2f}×"])
     print(f"A CSV of {ROWS:,} rows, with a label and {len(CLASSES)} probabilities\n")
-    print_table(["scores", "file", "report --json", "polars scan", "as fast", "target"], table)
+    print_table(["scores", "file", "report --json", "polars scan", "as fast"], table)
 
 
 if __name__ == "__main__":

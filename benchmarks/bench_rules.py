@@ -29,30 +29,27 @@ def time_fitting() -> None:
         y = (rng.random(ROWS) < share).astype(np.int64)
         scores = rng.normal(size=ROWS) + signal * y
         both = {"max_reject_rate": 0.05, "max_error_rate": error_rate}
-        # The limits, and how many times as fast as roc_curve the fit should be.
-        fits: dict[str, tuple[dict[str, Any], int]] = {
-            "none": ({}, 4),
-            "5% rejects": ({"max_reject_rate": 0.05}, 1),
-            "rejects and errors": (both, 1),
-            "both, guaranteed": (both | {"max_error_rate": error_rate + 0.005, "guarantee": 0.9}, 1),
+        fits: dict[str, dict[str, Any]] = {
+            "none": {},
+            "5% rejects": {"max_reject_rate": 0.05},
+            "rejects and errors": both,
+            "both, guaranteed": both | {"max_error_rate": error_rate + 0.005, "guarantee": 0.9},
         }
         calls = {"roc_curve": partial(roc_curve, y, scores)}
-        for kind, (limits, _) in fits.items():
+        for kind, limits in fits.items():
             for rows in (ROWS, ROWS // 10):
                 calls[f"{kind} {rows}"] = partial(im.fit_rule, y[:rows], scores[:rows], **limits)
         seconds = race(calls)
-        for kind, (_, target) in fits.items():
+        for kind in fits:
             ours, tenth, peer = (
                 seconds[f"{kind} {ROWS}"],
                 seconds[f"{kind} {ROWS // 10}"],
                 seconds["roc_curve"],
             )
-            speed = [f"{peer / ours:.1f}×", f"{target}×", f"{ours / tenth:.1f}×"]
+            speed = [f"{peer / ours:.1f}×", f"{ours / tenth:.1f}×"]
             table.append([name, kind, duration(ours), duration(peer), *speed])
     print(f"Fitting a two-class rule to {ROWS:,} float64 scores\n")
-    print_table(
-        ["scores", "limits", "fit_rule", "roc_curve", "as fast", "target", "time for 10× the rows"], table
-    )
+    print_table(["scores", "limits", "fit_rule", "roc_curve", "as fast", "time for 10× the rows"], table)
 
 
 def time_predicting() -> None:
@@ -80,9 +77,9 @@ def time_predicting() -> None:
         seconds = race(calls | {"peer": partial(softmax_and_max, tensor)})
         for kind in given:
             ours, peer = seconds[kind], seconds["peer"]
-            table.append([name, kind, duration(ours), duration(peer), f"{peer / ours:.2f}×", "2.5×"])
+            table.append([name, kind, duration(ours), duration(peer), f"{peer / ours:.2f}×"])
     print("Applying a rule to float32 logits\n")
-    print_table(["logits", "held by", "rule.predict", "PyTorch softmax and max", "as fast", "target"], table)
+    print_table(["logits", "held by", "rule.predict", "PyTorch softmax and max", "as fast"], table)
 
 
 if __name__ == "__main__":
