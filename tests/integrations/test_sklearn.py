@@ -16,7 +16,13 @@ from sklearn.ensemble import StackingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.metrics import make_scorer
-from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, TimeSeriesSplit, cross_val_predict
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    RepeatedKFold,
+    TimeSeriesSplit,
+    cross_val_predict,
+)
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -239,7 +245,7 @@ def test_a_guarantee_needs_a_frozen_estimator_and_counts_each_row_once():
     with pytest.raises(ValueError, match="FrozenEstimator"):
         MutualInformationClassifier(GaussianNB(), **options).fit(X, y)
     fitted = GaussianNB().fit(X[:100], y[:100])
-    model = MutualInformationClassifier(FrozenEstimator(fitted), cv=ShuffleSplit(9, test_size=0.5), **options)
+    model = MutualInformationClassifier(FrozenEstimator(fitted), cv=RepeatedKFold(random_state=0), **options)
     assert model.fit(X[100:], y[100:]).rule_ == im.fit_rule(y[100:], fitted.predict_proba(X[100:]), **options)
 
 
