@@ -46,7 +46,7 @@ MINUTES ?= 20
 fuzz: build
 	$(BIN)/python tests/fuzz_campaign.py $(MINUTES)
 
-# Needs a nightly Rust and `cargo install cargo-fuzz`. The golden files are its seeds.
+# Needs a nightly Rust and `cargo install --locked cargo-fuzz`. The golden files are its seeds.
 fuzz-decoder:
 	mkdir -p rust/core/fuzz/corpus
 	cd rust/core && cargo +nightly fuzz run decode fuzz/corpus ../../tests/golden -- \

@@ -234,6 +234,8 @@ def test_a_worker_killed_mid_run_changes_nothing(cluster, tmp_path):
 
     arrays = misaligned()
     arrays["sample_weight"] = arrays["sample_weight"].map_blocks(die_once, dtype=float)
-    with dask.config.set(scheduler=cluster):
+    # Dask pickles its settings for the worker's replacement, so they must not hold the client.
+    with cluster.as_current():
         assert evaluate(**arrays, **OPTIONS).to_bytes() == one_process(ARRAYS)
     assert killed.exists()
+    cluster.wait_for_workers(2, timeout=120)
