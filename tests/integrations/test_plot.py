@@ -12,7 +12,9 @@ import infometrics as im
 from infometrics import plot
 from matplotlib.figure import Figure
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:.*carries no information")
+pytestmark = pytest.mark.filterwarnings(
+    "error", "ignore:.*carries no information", "ignore::DeprecationWarning:matplotlib"
+)
 
 # Mathtext that does not parse, and a name that legends would leave out.
 AWKWARD = ["$\\nonsense{$", "_a\nb"]

@@ -11,6 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/**/*.md"))]
 # A `text` block straight after an example is what it must print. Without one, it must print nothing.
+# Three dots in it stand for one word or number.
 EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", re.M | re.S)
 
 
@@ -30,7 +31,8 @@ def run_examples(text, name):
     for code, shown in examples:
         with redirect_stdout(io.StringIO()) as printed:
             exec(compile(code, name, "exec"), namespace)
-        assert printed.getvalue() == shown, "the output is not what the page shows"
+        pattern = re.escape(shown).replace(re.escape("..."), r"\S+")
+        assert re.fullmatch(pattern, printed.getvalue()), f"the output is not as shown:\n{printed.getvalue()}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)

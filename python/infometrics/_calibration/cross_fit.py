@@ -85,7 +85,7 @@ def decompose(
             classes, reject=marker, from_logits=from_logits, clip=clip, ignore_index=ignored, threads=threads
         )
         evaluator._add(batch)
-        counted = survey.classes != _native.IGNORED
+        counted = np.not_equal(survey.classes, _native.IGNORED)
         if not counted.all():
             survey = _Survey._make(column[counted] for column in survey)
         folds = None

@@ -27,7 +27,7 @@ def two_class_complaint(rows: FittingRows, auc: float, ni: float, nats: float, i
     Only if that rule `is_best` by NI does an NI of 0 speak against the scores.
     """
     tells_nothing = is_best and ni == 0
-    z = _auc_z(auc, rows.truth != 0, rows.weights)
+    z = _auc_z(auc, np.not_equal(rows.truth, 0), rows.weights)
     if z < -_CHANCE or auc < 0.25 or (auc < 0.5 and tells_nothing):
         return (
             f"y_score runs the wrong way (ROC AUC {auc:.3f}): a higher score must point to the second "
@@ -47,7 +47,7 @@ def confidence_complaint(rows: FittingRows, may_reject: bool) -> str | None:
     decisions = rows.evidence.decisions
     if decisions is None or not len(rows):
         return "y_pred rejects every row, so it carries no information about y_true"
-    right, weights = decisions == rows.truth, rows.weights
+    right, weights = np.equal(decisions, rows.truth), rows.weights
     scaled = None if weights is None else weights / weights.max()
     supports = np.bincount(rows.truth, scaled, classes)
     luck = (supports / supports.sum())[decisions]
@@ -73,7 +73,7 @@ def confidence_complaint(rows: FittingRows, may_reject: bool) -> str | None:
         return f"y_score runs the wrong way: wrong decisions are the more confident (ROC AUC {auc:.3f})"
     enough_rows = right.any() and _auc_z(_PROMISING_AUC, right, weights) > _CHANCE
     if may_reject and (
-        (enough_rows and z < _CHANCE) or (rows.evidence.score == rows.evidence.score[0]).all()
+        (enough_rows and z < _CHANCE) or np.equal(rows.evidence.score, rows.evidence.score[0]).all()
     ):
         return f"the confidence carries no information about which decisions are right (ROC AUC {auc:.3f})"
     return None

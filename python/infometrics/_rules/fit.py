@@ -225,7 +225,7 @@ def _held_out(
 ) -> ConfusionMatrix | None:
     columns = np.empty(len(rows), dtype=np.uint32)
     for fold in range(folds.max() + 1):
-        is_held_out = folds == fold
+        is_held_out = np.equal(folds, fold)
         fitting = rows.take(~is_held_out)
         if fitting.has_one_class():
             raise ValueError(

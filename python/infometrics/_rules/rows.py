@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from infometrics import _native
 from infometrics._confusion import count_batch
 from infometrics._confusion_matrix import ConfusionMatrix
@@ -115,7 +117,8 @@ class Sample:
         )
         counted = None
         if weights is not None or self._ignored is not None:
-            counted = None if (is_counted := truth != _native.IGNORED).all() else is_counted
+            # In NumPy 1.24 the operators == and != swallow a MemoryError, where the functions raise it.
+            counted = None if (is_counted := np.not_equal(truth, _native.IGNORED)).all() else is_counted
         decisions = None if decided is None else reader.encode(decided, shape, counted)
         if counted is not None:
             truth, weights = truth[counted], None if weights is None else weights[counted]

@@ -87,7 +87,9 @@ def binary_targets(
         return binary_probabilities(dials, len(y_score), dtype=dtype, layout=layout)
     right = y_score.astype(np.float64) > (0 if from_logits else 0.5)
     kind = dials.choose(["right"] * 4 + ["random", "wrong"] * 2)
-    targets = _random_classes(dials, len(right), 2) if kind == "random" else right ^ (kind == "wrong")
+    # Not `^`, whose True in NumPy 1.24.0 is the byte 254, which is then 254 as a bfloat16.
+    decided = ~right if kind == "wrong" else right
+    targets = _random_classes(dials, len(right), 2) if kind == "random" else decided
     if soft:
         return laid_out(dials, targets.astype(float_type(dials, dtype)), layout)
     return laid_out(dials, targets.astype(dials.pick(dtype, [*label_options(2), np.dtype(bool)])), layout)
