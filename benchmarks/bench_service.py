@@ -16,7 +16,7 @@ SPREAD_ROWS = """
 import numpy as np, infometrics as im
 labels, times = np.arange(10**6) % 2, 1.7e9 + np.arange(10**6)
 def work():
-    im.WindowedEvaluator(2, window=60, bucket=1).update(labels, y_pred=labels, timestamp=times)
+    im.WindowedEvaluator(2, window=60).update(labels, y_pred=labels, timestamp=times)
 """
 
 
@@ -99,7 +99,7 @@ def interrupts() -> None:
 def windows() -> None:
     program: dict[str, Call] = {}
     exec(SPREAD_ROWS, program)
-    full = im.WindowedEvaluator(2, window=10_000, bucket=1)
+    full = im.WindowedEvaluator(2, window=10_000, buckets=10_000)
     clock = iter(range(1_700_000_000, 2_000_000_000))
 
     def open_bucket() -> None:
