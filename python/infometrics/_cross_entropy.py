@@ -10,7 +10,7 @@ import numpy as np
 from numpy import ndarray
 
 from infometrics import _native
-from infometrics._inputs.adapters import unwrapped
+from infometrics._inputs.adapters import lent
 from infometrics._inputs.arrays import as_numbers, optional_numbers
 from infometrics._inputs.caution import warn_of_one_logit
 from infometrics._inputs.entries import Array, position
@@ -130,15 +130,13 @@ def cross_entropy(
         labels is None
         and sample_weight is None
         and class_weight is None
-        and (
-            (type(y_true) is ndarray and type(y_score) is ndarray)
-            or type(y_true := unwrapped(y_true)) is ndarray is type(y_score := unwrapped(y_score))
-        )
+        and (truth := y_true if type(y_true) is ndarray else lent(y_true)) is not None
+        and (scores := y_score if type(y_score) is ndarray else lent(y_score)) is not None
     ):
         # Checking the dtypes here would slow a small call, so what the core refuses goes the long way.
         try:
             loss = native_cross_entropy(
-                y_true, y_score, None, from_logits, None, None, ignore_index,
+                truth, scores, None, from_logits, None, None, ignore_index,
                 label_smoothing, clip, base, reduction, axis, validate, threads,
             )  # fmt: skip
         except (TypeError, _native.LabelError):

@@ -3,6 +3,7 @@ from typing import Any, Literal, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import CapsuleType
 
 _Array: TypeAlias = NDArray[Any]
 _Reduced: TypeAlias = float | NDArray[np.float64]
@@ -33,8 +34,8 @@ def clipped_costs(
     y_true: _Array, codebook: Codebook, y_proba: _Array, eps: float
 ) -> tuple[NDArray[np.float64], bool, float]: ...
 def cross_entropy(
-    y_true: _Array,
-    y_score: _Array,
+    y_true: _Array | CapsuleType,
+    y_score: _Array | CapsuleType,
     codebook: Codebook | None,
     from_logits: bool,
     sample_weight: _Array | None,

@@ -1,6 +1,7 @@
 """PyTorch tensors and JAX arrays: the same results as NumPy's, from the same memory."""
 
 import math
+import weakref
 
 import infometrics as im
 import numpy as np
@@ -118,3 +119,58 @@ def test_the_short_way_for_tensors_keeps_every_refusal(torch):
     ]:
         with pytest.raises(error, match=words):
             im.cross_entropy(truth, scores, from_logits=True)
+
+
+@pytest.mark.parametrize("labels", ["bool", "uint8", "int8", "int16", "int32", "int64", "float32"])
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32", "float64"])
+def test_the_short_way_for_tensors_gives_the_long_ways_bits(torch, labels, dtype):
+    tokens = torch.tensor(TOKENS).to(getattr(torch, labels))
+    logits = torch.tensor(LOGITS).to(getattr(torch, dtype)).requires_grad_()
+    for truth, scores, axis in [
+        (tokens, logits, -1),
+        (tokens[1:, 1::2], logits[1:, 1::2], -1),
+        (tokens, logits.transpose(1, 2), 1),
+        (tokens[:1].expand(4, 6), logits[:, :1].expand(4, 6, 5), -1),
+        (tokens.numpy(), torch.nn.Parameter(logits), -1),
+        (tokens[2, 3], logits[2, 3], -1),
+        (tokens[:0], logits[:0], -1),
+    ]:
+        options = {"from_logits": True, "axis": axis, "reduction": "none"}
+        expected = im.cross_entropy(truth, scores, labels=range(5), **options)
+        np.testing.assert_array_equal(im.cross_entropy(truth, scores, **options), expected, strict=True)
+
+
+def test_a_tensor_whose_memory_does_not_hold_its_values_is_not_misread(torch):
+    tokens, logits = torch.tensor(TOKENS[0]), torch.tensor(LOGITS[0])
+    expected = im.cross_entropy(tokens, logits, from_logits=True)
+    assert im.cross_entropy(tokens, torch.complex(logits, -logits).conj().imag, from_logits=True) == expected
+    with pytest.raises(RuntimeError):
+        torch.vmap(lambda rows: im.cross_entropy(tokens, rows, from_logits=True))(torch.tensor(LOGITS))
+
+
+@pytest.mark.parametrize("rows", [slice(0, 5), slice(1, 6)])
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
+def test_a_tensor_with_no_memory_is_refused(torch, rows, dtype):
+    tokens, logits = torch.tensor(TOKENS[0, rows]), torch.tensor(LOGITS[0]).to(getattr(torch, dtype))
+    rule = im.fit_rule(tokens, 4 * np.eye(5)[tokens], from_logits=True)
+    freed = logits.clone()[rows]
+    freed.untyped_storage().resize_(0)
+    for call in (
+        lambda scores: im.cross_entropy(tokens, scores, from_logits=True),
+        lambda scores: im.entropy(scores, from_logits=True),
+        rule.predict,
+    ):
+        with pytest.raises(TypeError, match="no values in memory"):
+            call(freed)
+        with pytest.raises(TypeError, match="no values in memory"):
+            torch.func.functionalize(lambda scores, call=call: call(scores[rows]))(logits)
+
+
+def test_the_short_way_for_tensors_lets_go_of_them_and_warns_of_one_column(torch):
+    tokens, logits = torch.zeros(6, dtype=torch.int64), torch.tensor(LOGITS[0, :, :1])
+    im.entropy(torch.ones(1, 1))  # This loads the adapter.
+    with pytest.warns(UserWarning, match="one column"):
+        im.cross_entropy(tokens, logits, from_logits=True)
+    watched = weakref.ref(logits)
+    del logits
+    assert watched() is None

@@ -9,7 +9,7 @@ use numpy::npyffi::_PyArray_GET_ITEM_DATA;
 use numpy::{Element, PyArray1, PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::{exceptions::PyTypeError, ffi, prelude::*};
 
-use crate::machine::run;
+use crate::{dlpack, machine::run};
 
 pub type Array<'py> = Bound<'py, PyUntypedArray>;
 
@@ -39,6 +39,13 @@ pub fn view<'a>(name: &'static str, array: &'a Array) -> PyResult<View<'a>> {
         let start = (*_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast_const().cast();
         View::from_raw(name, start, format, array.shape(), array.strides())
     })
+}
+
+pub fn array_or_capsule_view<'a>(name: &'static str, object: &'a Bound<PyAny>) -> PyResult<View<'a>> {
+    match object.cast_exact() {
+        Ok(capsule) => dlpack::view(name, capsule),
+        Err(_) => view(name, object.cast()?),
+    }
 }
 
 /// The facade's stand-in, or ml_dtypes' type. Printing the dtype to see would take longer than a small call.

@@ -11,7 +11,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::{IntoPyObjectExt, prelude::*, types::PyBool, types::PyString};
 
 use crate::arguments::{self, Object, argument, flag, shown};
-use crate::arrays::{Array, empty, optional_view, view};
+use crate::arrays::{Array, array_or_capsule_view, empty, optional_view, view};
 use crate::errors::OrRaise;
 use crate::labels::{Codebook, numeric_label};
 use crate::machine::{check_threads, run};
@@ -58,8 +58,8 @@ fn row_options<'a>(
 
 #[pyfunction]
 pub fn cross_entropy<'py>(
-    y_true: &Array<'py>,
-    y_score: &Array<'py>,
+    y_true: &Object<'py>,
+    y_score: &Object<'py>,
     codebook: Option<&Codebook>,
     from_logits: &Object<'py>,
     sample_weight: Option<&Array<'py>>,
@@ -82,8 +82,9 @@ pub fn cross_entropy<'py>(
         ..row_options(from_logits, axis, sample_weight)?
     };
     let codebook = codebook.map(|codebook| &codebook.0);
-    let mut plan =
-        Plan::cross_entropy(&view("y_true", y_true)?, &view("y_score", y_score)?, codebook, &options);
+    let (truth, scores) =
+        (array_or_capsule_view("y_true", y_true)?, array_or_capsule_view("y_score", y_score)?);
+    let mut plan = Plan::cross_entropy(&truth, &scores, codebook, &options);
     reduce(&mut plan, base, reduction, threads)
 }
 

@@ -7,6 +7,7 @@ mod comparison;
 mod compat;
 mod confusion;
 mod cross_entropy;
+mod dlpack;
 mod errors;
 mod evaluator;
 mod labels;

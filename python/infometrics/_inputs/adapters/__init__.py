@@ -21,6 +21,8 @@ _MODULES = {
 
 # An adapter lists here the exact types that are arrays without names or nulls, each with its `unwrapped`.
 UNWRAPPERS: dict[type, Callable[[Any], Any]] = {}
+# And here those that can lend their memory for one call, each with its `lent`.
+LENDERS: dict[type, Callable[[Any], Any]] = {}
 
 
 class Adapter(Protocol):
@@ -35,6 +37,12 @@ def unwrapped(values: Any) -> Any:
     """The short way for small calls: a NumPy view that the core can read, or else the object itself."""
     unwrap = UNWRAPPERS.get(type(values))
     return values if unwrap is None else unwrap(values)
+
+
+def lent(values: Any) -> Any:
+    """A DLPack capsule, or else None. Nothing may keep it: it does not stop a tensor from being resized."""
+    lend = LENDERS.get(type(values))
+    return None if lend is None else lend(values)
 
 
 def adapter_for(values: object) -> Adapter | None:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 import torch
+from torch.utils.dlpack import to_dlpack
 
-from infometrics._inputs.adapters import UNWRAPPERS
+from infometrics._inputs.adapters import LENDERS, UNWRAPPERS
 from infometrics._inputs.entries import BFLOAT16, Entries
 
 _READABLE = {
@@ -15,10 +16,17 @@ _READABLE = {
 }
 
 
+def _is_hollow(tensor: Any) -> bool:
+    """Whether its storage is at address 0. PyTorch exports such a tensor all the same."""
+    return bool(tensor.data_ptr() == tensor.storage_offset() * tensor.element_size() and tensor.numel())
+
+
 def _unwrapped(tensor: Any) -> Any:
     # `force` detaches at less cost than a call to `detach`, but it would also copy from a GPU.
     if tensor.is_cpu and (dtype := tensor.dtype) in _READABLE:
         try:
+            if _is_hollow(tensor):
+                return tensor
             if dtype is torch.bfloat16:
                 return tensor.view(torch.int16).numpy().view(BFLOAT16)
             return tensor.numpy(force=True)
@@ -27,7 +35,16 @@ def _unwrapped(tensor: Any) -> Any:
     return tensor
 
 
-UNWRAPPERS.update({torch.Tensor: _unwrapped, torch.nn.Parameter: _unwrapped})
+def _lent(tensor: Any) -> Any:
+    try:
+        # A lazily negated tensor holds the opposite of its values, and DLPack cannot say so.
+        return None if tensor.is_neg() or _is_hollow(tensor) else to_dlpack(tensor)
+    except (BufferError, RuntimeError, TypeError, ValueError):
+        return None  # `read` words the refusal.
+
+
+for _kind in (torch.Tensor, torch.nn.Parameter):
+    UNWRAPPERS[_kind], LENDERS[_kind] = _unwrapped, _lent
 
 
 def read(values: Any, name: str) -> Entries:
@@ -44,6 +61,10 @@ def read(values: Any, name: str) -> Entries:
         )
     if values.is_quantized:
         raise TypeError(f"{name} is a quantized tensor; pass {name}.dequantize()")
+    if _is_hollow(values):
+        raise TypeError(
+            f"{name} is a tensor with no values in memory: its storage was freed, or PyTorch is tracing it"
+        )
     tensor = values.detach().resolve_conj().resolve_neg()
     if tensor.dtype == torch.bfloat16:
         return Entries(tensor.view(torch.int16).numpy().view(BFLOAT16))
