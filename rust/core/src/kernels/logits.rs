@@ -26,7 +26,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::simd::{Backend, Exponential, Mask, Real, Vector, dispatch, exp, keep, ln, ln_1p};
+use crate::simd::{Backend, Exponential, Mask, Real, Vector, dispatch, exp, exp_with, keep, ln, ln_1p};
 use crate::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, UNIFORM_SCALE, vouch};
 
 pub const MASKED: f64 = f64::NEG_INFINITY;
@@ -125,7 +125,7 @@ impl<S: Simd, T: Real> Others<S, T> {
             #[inline(always)]
             |[sum], [logit]| {
                 top = top.max(logit);
-                let term = exp::<S, T>(logit - shift);
+                let term = exp_with::<S, T, true>(logit - shift);
                 marks |= term.marks;
                 *sum = term.add_to(*sum);
             },

@@ -5,7 +5,7 @@ use std::f64::consts::{LN_2, LOG2_E};
 use fearless_simd::prelude::*;
 
 use super::coefficients::REMAINDER_F32;
-use super::real::{Bits, Mask, Real, Vector, abreast, polynomial, splat};
+use super::real::{Bits, Mask, Real, Vector, abreast, polynomial, polynomial_with, splat};
 
 /// exp(x) = `fraction` × `power`, left unmultiplied so that adding it to a sum is one instruction.
 #[derive(Clone, Copy)]
@@ -52,9 +52,15 @@ fn rounder<S: Simd, T: Real>(simd: S) -> Vector<S, T> {
 /// error of a normal result is under 5e-7 (3e-14), and under 2.5e-7 (2e-15) for |x| < 20.
 #[inline(always)]
 pub fn exp<S: Simd, T: Real>(x: Vector<S, T>) -> Exponential<S, T> {
+    exp_with::<S, T, false>(x)
+}
+
+/// The same bits. `ALONE` is quicker in a loop that does little else, and slower in a busier one.
+#[inline(always)]
+pub fn exp_with<S: Simd, T: Real, const ALONE: bool>(x: Vector<S, T>) -> Exponential<S, T> {
     let (argument, rounded, r) = reduce::<S, T>(x);
     Exponential {
-        fraction: polynomial::<S, T>(T::EXP, r).mul_add(r, T::of(1.0)),
+        fraction: polynomial_with::<S, T, ALONE>(T::EXP, r).mul_add(r, T::of(1.0)),
         power: Vector::<S, T>::from_bits(rounded.to_bits() << T::FRACTION_BITS),
         argument,
         marks: rounded.to_bits(),

@@ -135,11 +135,21 @@ pub fn at_most<S: Simd, T: Real>(ceiling: Vector<S, T>, value: Vector<S, T>) -> 
 /// The polynomial with these coefficients, highest power first.
 #[inline(always)]
 pub fn polynomial<S: Simd, T: Real>(coefficients: &[T], x: Vector<S, T>) -> Vector<S, T> {
+    polynomial_with::<S, T, false>(coefficients, x)
+}
+
+/// With `HIDDEN` coefficients, AVX2's multiply-add reads them from memory, with no broadcast before it.
+#[inline(always)]
+pub fn polynomial_with<S: Simd, T: Real, const HIDDEN: bool>(
+    coefficients: &[T],
+    x: Vector<S, T>,
+) -> Vector<S, T> {
     let simd = x.token();
     if coefficients.len() <= 5 {
         let mut value = Vector::<S, T>::splat(simd, coefficients[0]);
         for &coefficient in &coefficients[1..] {
-            value = value.mul_add(x, coefficient);
+            let coefficient = Vector::<S, T>::splat(simd, coefficient);
+            value = value.mul_add(x, if HIDDEN { abreast::<S, T>(coefficient) } else { coefficient });
             // A single step is no chain, and the compiler does better if it is free to move it.
             if coefficients.len() > 2 {
                 value = abreast::<S, T>(value);
