@@ -72,9 +72,10 @@ def draw(results: list[Result], path: str) -> None:
     ratios = [result.ratio for result in shown]
     figure = Figure(figsize=(9, 0.34 * len(shown) + 1), layout="constrained")
     axes = figure.subplots()
-    bars = axes.barh([result.name for result in shown], [ratio - 1 for ratio in ratios], left=1)
-    axes.bar_label(bars, [f"{result.ratio:.1f}× {result.peer}" for result in shown], padding=3, fontsize=9)
-    axes.set(xscale="log", xlim=(0.8 * min(1, *ratios), 5 * max(ratios)))
+    axes.barh([result.name for result in shown], [ratio - 1 for ratio in ratios], left=1)
+    for place, result in enumerate(shown):
+        axes.text(max(1, result.ratio), place, f" {result.ratio:.2f}× {result.peer}", va="center", fontsize=9)
+    axes.set(xscale="log", xlim=(0.8 * min(1, *ratios), 8 * max(ratios)))
     axes.set_xlabel("times as fast as the fastest peer, on one thread")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.axvline(1, color="black", linewidth=0.8)
