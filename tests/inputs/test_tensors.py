@@ -148,11 +148,11 @@ def test_a_tensor_whose_memory_does_not_hold_its_values_is_not_misread(torch):
         torch.vmap(lambda rows: im.cross_entropy(tokens, rows, from_logits=True))(torch.tensor(LOGITS))
 
 
-@pytest.mark.parametrize("rows", [slice(0, 5), slice(1, 6)])
+@pytest.mark.parametrize("rows", [slice(0, 5), slice(1, 6), 0, 1])
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
 def test_a_tensor_with_no_memory_is_refused(torch, rows, dtype):
     tokens, logits = torch.tensor(TOKENS[0, rows]), torch.tensor(LOGITS[0]).to(getattr(torch, dtype))
-    rule = im.fit_rule(tokens, 4 * np.eye(5)[tokens], from_logits=True)
+    rule = im.fit_rule(TOKENS, 4 * np.eye(5)[TOKENS], from_logits=True)
     freed = logits.clone()[rows]
     freed.untyped_storage().resize_(0)
     for call in (

@@ -90,3 +90,4 @@ def test_a_tensor_is_decided_as_its_values_are(dtype):
     logits, rule = torch.tensor(values, dtype=getattr(torch, dtype), requires_grad=True), rule_at(0.5, 40)
     expected = rule.predict(logits.detach().double().numpy()).tolist()
     assert rule.predict(logits).tolist() == [rule.predict(row) for row in logits] == expected
+    assert [rule.predict(row).item() for row in logits[:, None]] == expected

@@ -9,8 +9,8 @@ from numpy import ndarray
 
 from infometrics import _native
 from infometrics._confusion_matrix import ConfusionMatrix
-from infometrics._inputs.adapters import unwrapped
-from infometrics._inputs.entries import READABLE, Array, Codes, Floats
+from infometrics._inputs.adapters import lent
+from infometrics._inputs.entries import Array, Codes, Floats
 from infometrics._inputs.label_columns import as_label_column
 from infometrics._inputs.labels import Label, Value, label_array
 from infometrics._native import decide_one_row
@@ -122,11 +122,15 @@ class DecisionRule:
         # A service passes one row at a time, for which the reading below would be most of the time.
         if (short_cut := self._short_cut) is not None and y_pred is None:
             threshold, classes, batches = short_cut
-            row = y_score if type(y_score) is ndarray else unwrapped(y_score)
-            if type(row) is ndarray and row.size == classes and row.dtype.char in READABLE:
-                if row.ndim == 2 and len(row) == 1 and (column := decide_one_row(row, threshold)) <= classes:
-                    return batches[column].copy()
-                if row.ndim == 1 and (column := decide_one_row(row, threshold)) <= classes:
+            row = y_score if type(y_score) is ndarray else lent(y_score)
+            if row is not None and ((shape := y_score.shape) == (1, classes) or shape == (classes,)):
+                try:
+                    column = decide_one_row(row, threshold)
+                except TypeError:
+                    column = _native.UNSURE
+                if column <= classes:
+                    if len(shape) == 2:
+                        return batches[column].copy()
                     return self._reader.labels[column] if column < classes else self._reader.reject
 
         reader = self._reader

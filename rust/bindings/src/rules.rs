@@ -8,7 +8,7 @@ use infometrics_core::rules::{
 use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::{exceptions::PyValueError, prelude::*};
 
-use crate::arrays::{Array, empty, view};
+use crate::arrays::{Array, array_or_capsule_view, empty};
 use crate::confusion::Table;
 use crate::errors::OrRaise;
 use crate::machine::run;
@@ -215,8 +215,8 @@ pub fn deal_folds<'py>(
     Ok(search(py, permutation.len(), || rules::deal_folds(rows, permutation, folds))?.into_pyarray(py))
 }
 
-fn decide(logits: &Array<'_>, threshold: f64, columns: &mut [u32]) -> PyResult<()> {
-    let scores = view("y_score", logits)?;
+fn decide(logits: &Bound<'_, PyAny>, threshold: f64, columns: &mut [u32]) -> PyResult<()> {
+    let scores = array_or_capsule_view("y_score", logits)?;
     let rows = scores.rows(scores.shape().0.len() - 1);
     run(logits.py(), Some(1), rows.len().saturating_mul(rows.width()), |machine| {
         highest::decide_logits(machine.backend, &rows, threshold, columns)
@@ -233,7 +233,7 @@ pub fn decide_logits<'py>(logits: &Array<'py>, threshold: f64) -> PyResult<Bound
 
 /// `decide_logits` for exactly one row, with no array to make.
 #[pyfunction]
-pub fn decide_one_row(logits: &Array<'_>, threshold: f64) -> PyResult<u32> {
+pub fn decide_one_row(logits: &Bound<'_, PyAny>, threshold: f64) -> PyResult<u32> {
     let mut column = [highest::UNSURE];
     decide(logits, threshold, &mut column)?;
     Ok(column[0])

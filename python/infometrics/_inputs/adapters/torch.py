@@ -38,7 +38,10 @@ def _unwrapped(tensor: Any) -> Any:
 def _lent(tensor: Any) -> Any:
     try:
         # A lazily negated tensor holds the opposite of its values, and DLPack cannot say so.
-        return None if tensor.is_neg() or _is_hollow(tensor) else to_dlpack(tensor)
+        # The binding notices address 0 itself, but not an offset from it.
+        if tensor.is_neg() or (tensor.storage_offset() and _is_hollow(tensor)):
+            return None
+        return to_dlpack(tensor)
     except (BufferError, RuntimeError, TypeError, ValueError):
         return None  # `read` words the refusal.
 
