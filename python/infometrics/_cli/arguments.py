@@ -12,6 +12,7 @@ from .labels import Label, label_of
 
 _PERIOD_UNITS = {"s": "s", "m": "m", "min": "m", "h": "h", "d": "d", "w": "w", "mo": "mo", "y": "y"}
 _COLUMNS: dict[str, Any] = {"metavar": "COL_OR_GLOB", "nargs": "+", "action": "extend", "default": []}
+_TESTS: dict[str, Any] = {**_COLUMNS, "metavar": "TEST"}
 
 
 def for_report(parser: ArgumentParser) -> None:
@@ -82,6 +83,13 @@ def for_merge(parser: ArgumentParser) -> None:
 
 def for_prometheus_rules(parser: ArgumentParser) -> None:
     parser.add_argument("--window", default="1h", help="a Prometheus duration (default: 1h)")
+    parser.add_argument(
+        "--namespace",
+        metavar="NAME",
+        default="infometrics",
+        help="the one given to Metrics (default: infometrics)",
+    )
+    parser.add_argument("--require", **_TESTS, help="add an alert for when a test such as 'ni>=0.5' fails")
 
 
 def _add_input(parser: ArgumentParser) -> None:

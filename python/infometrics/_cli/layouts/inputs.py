@@ -10,7 +10,7 @@ import polars as pl
 from ..errors import InputError, listed, quoted
 from ..files import Source
 from ..options import LogOptions
-from ..readers import Chunk, LogFile, open_log_file
+from ..readers import Chunk, LogFile, as_logs, open_log_file
 from .columns import find_column
 from .finder import Finder
 
@@ -23,6 +23,7 @@ class Inputs:
     def __init__(self, sources: Sequence[Source], options: LogOptions, cleanup: ExitStack) -> None:
         flags = [options.true, options.pred, options.confidence, options.weight, options.time]
         given = [name for name in (*flags, *options.score, *options.by) if name and "*" not in name]
+        sources = as_logs(sources)
         self.first = open_log_file(sources[0], options.encoding, given, cleanup)
         self._files = [self.first]
         if len(sources) == 1:  # A misspelt name would otherwise be hidden by the doubt that it was to settle.

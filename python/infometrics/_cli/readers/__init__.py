@@ -1,7 +1,7 @@
 """Reading prediction logs in chunks. A file's format is told by its content, not its name."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 
 from ..errors import InputError
@@ -13,7 +13,7 @@ from .npz import Npz
 from .parquet import Parquet
 from .text import open_text
 
-__all__ = ["Chunk", "LogFile", "open_log_file"]
+__all__ = ["Chunk", "LogFile", "as_logs", "open_log_file"]
 
 _UNSUPPORTED = {
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard: pipe it in with `zstd -dc FILE | infometrics report -`",
@@ -23,6 +23,11 @@ _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an Excel workbook: save it as CSV",
     b"ARROW1": "an Arrow file: save it as Parquet",
 }
+
+
+def as_logs(sources: Sequence[Source]) -> list[Source]:
+    """One source for each log."""
+    return list(sources)
 
 
 def open_log_file(
