@@ -1,11 +1,11 @@
-"""The mutual-information classifier as a scikit-learn meta-estimator."""
+"""For scikit-learn: the mutual-information classifier as a meta-estimator, and scorers for `scoring=`."""
 
 from __future__ import annotations
 
 import math
 import numbers
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -17,6 +17,8 @@ from infometrics._extras import needs_extra
 from infometrics._inputs.arrays import real_array
 from infometrics._rules import fit_rule
 from infometrics._rules.options import RuleObjective
+from infometrics._sklearn.nesting import with_inner_estimators
+from infometrics._sklearn.scorer import scorer
 
 with needs_extra("sklearn"):
     from sklearn import get_config
@@ -30,7 +32,7 @@ with needs_extra("sklearn"):
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-__all__ = ["MutualInformationClassifier"]
+__all__ = ["MutualInformationClassifier", "scorer"]
 
 # Passed on to `fit_rule`. The first release had none of them.
 _LATER_PARAMETERS = (
@@ -56,7 +58,7 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
     """Decides, or rejects, by the rule that `fit_rule` finds on an estimator's out-of-fold scores.
 
     `score` is accuracy, as for any classifier, so it favours never rejecting. To select models by NI, pass
-    `scoring=make_scorer(infometrics.normalized_information, reject=-1)`.
+    `scoring=scorer("ni")`.
 
     Args:
         estimator: A classifier with `predict_proba`, or else `decision_function`. To use one that is
@@ -94,6 +96,7 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
 
     See Also:
         - [`infometrics.fit_rule`][]: Fits the rule on scores that you already have.
+        - [`infometrics.sklearn.scorer`][]: Scores it in a search.
     """
 
     def __init__(
@@ -300,20 +303,9 @@ def _is_split_on_both_axes(estimator: Any) -> bool:
     return is_refitted and bool(get_tags(estimator).input_tags.pairwise)
 
 
-def _sources_of_scores(fitted: Any) -> Iterator[Any]:
-    """An estimator, and those within it whose `decision_function` it passes on."""
-    yield fitted
-    steps = getattr(fitted, "steps", None)
-    inner = [steps[-1][1]] if steps else []
-    inner += [getattr(fitted, name, None) for name in ("best_estimator_", "final_estimator_", "estimator_")]
-    for estimator in inner:
-        if estimator is not None:
-            yield from _sources_of_scores(estimator)
-
-
 def _refuse_pairwise_scores(fitted: Any, method: str) -> None:
     """By the settings that can be seen, which needs no rows."""
-    shapes = (getattr(source, "decision_function_shape", None) for source in _sources_of_scores(fitted))
+    shapes = (getattr(source, "decision_function_shape", None) for source in with_inner_estimators(fitted))
     if method == "decision_function" and "ovo" in shapes and len(fitted.classes_) > 2:
         raise ValueError(_PAIRWISE)
 
