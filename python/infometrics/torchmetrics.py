@@ -1,0 +1,202 @@
+"""An evaluator as a torchmetrics `Metric`."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from infometrics._evaluator import Evaluator
+from infometrics._extras import needs_extra
+
+with needs_extra("torchmetrics"):
+    import torch
+    from torchmetrics import Metric
+    from torchmetrics.utilities.exceptions import TorchMetricsUserError
+
+__all__ = ["Scores"]
+
+_EVALUATOR_OPTIONS = frozenset(inspect.signature(Evaluator).parameters)
+_REPORT_FIGURES = (
+    "n",
+    "n_invalid",
+    "n_infinite",
+    "cross_entropy",
+    "finite_cross_entropy",
+    "perplexity",
+    "ni",
+)
+_MATRIX_FIGURES = ("accuracy", "error_rate", "reject_rate")
+
+
+class Scores(Metric):  # type: ignore[misc]
+    """Cross-entropy and NI over batches and processes, with the exact totals of one `Evaluator`.
+
+    Calling it adds a batch and returns that batch's figures. It has no gradient. Tensors on another device
+    are copied to the CPU, where the totals stay whatever `to` is given. As with any `Metric`, `state_dict`
+    holds the totals only after `persistent(True)`.
+
+    Args:
+        labels: A number K for the classes 0 to K-1, or the values of `target` in column order.
+        **evaluator_options: Those of `Evaluator`, such as `from_logits` and `ignore_index`, and those of
+            `Metric`, such as `dist_sync_on_step`. `compute_with_cache` is off unless you turn it on.
+
+    Examples:
+        >>> import torch
+        >>> from infometrics.torchmetrics import Scores
+        >>> scores = Scores(2, from_logits=True)
+        >>> scores.update(torch.tensor([[2.0, 0.0], [0.0, 1.0]]), torch.tensor([0, 1]))
+        >>> scores.update(torch.tensor([[0.0, 3.0]]), torch.tensor([1]))
+        >>> figures = scores.compute()
+        >>> figures["n"].item(), round(figures["cross_entropy"].item(), 4), figures["ni"].item()
+        (3, 0.1629, 1.0)
+
+    See Also:
+        - [`infometrics.Evaluator`][]: The same totals without PyTorch.
+        - [`infometrics.Report`][]: What each figure means.
+    """
+
+    is_differentiable = False
+    full_state_update = False
+    _evaluator: Evaluator
+
+    def __init__(self, labels: Iterable[Any] | int, **evaluator_options: Any) -> None:
+        ours = {name: evaluator_options.pop(name) for name in _EVALUATOR_OPTIONS & evaluator_options.keys()}
+        # With a cache, a process that had no new rows would skip the exchange that the others wait in.
+        super().__init__(**{"compute_with_cache": False} | evaluator_options)
+        self._empty = Evaluator(labels, **ours)
+        self._has_intervals = bool(ours.get("intervals"))
+        self.add_state("totals", _tensor_of(self._empty))
+
+    # torchmetrics wants its state as tensors. Making one on demand spares each update the whole matrix.
+    @property
+    def totals(self) -> torch.Tensor:
+        """The metric's one state: a copy of its evaluator's `to_bytes()`, as a `uint8` tensor on the CPU."""
+        return _tensor_of(self._evaluator)
+
+    @totals.setter
+    def totals(self, stored: torch.Tensor) -> None:
+        self._restore([stored])
+
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    def update(
+        self,
+        preds: torch.Tensor,
+        target: Any,
+        *,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        axis: int | None = None,
+    ) -> None:
+        """Add a batch. It is all or nothing.
+
+        Args:
+            preds: A score for each class, or with two classes a 1-D score for the second. Integers shaped
+                like `target` are decisions, which give no cross-entropy.
+            target: The true classes.
+            y_pred: Decisions to count in place of the highest score, such as those of a rule that rejects.
+            sample_weight: A weight for each row.
+            axis: The axis of `preds` that holds the classes. Without it, this is axis 1 or the last,
+                whichever fits the shape of `target`. Where both fit, the batch is refused.
+        """
+        if self._is_synced:
+            raise TorchMetricsUserError("unsync() would discard this batch, so call it before adding more")
+        if not isinstance(preds, torch.Tensor):
+            raise TypeError(f"preds is a {type(preds).__name__}; it must be a tensor")
+        y_score, target, y_pred, sample_weight = map(_on_cpu, (preds, target, y_pred, sample_weight))
+        rows = _squeezed(np.shape(target))
+        if y_pred is None and not preds.is_floating_point() and _squeezed(preds.shape) == rows:
+            y_score, y_pred = None, y_score
+        elif axis is None:
+            axis = _class_axis(tuple(preds.shape), rows, len(self._empty._classes))
+        try:
+            self._evaluator.update(
+                target, y_score, y_pred=y_pred, sample_weight=sample_weight, axis=-1 if axis is None else axis
+            )
+        except (TypeError, ValueError) as error:
+            error.add_note(
+                f"Here y_true is target, and {'y_pred' if y_score is None else 'y_score'} is preds."
+            )
+            raise
+
+    def compute(self) -> dict[str, torch.Tensor]:
+        """The figures so far, as scalar tensors on the CPU. One with no rows to stand on is NaN.
+
+        `n`, `n_invalid` and `n_infinite` are `int64`. `cross_entropy`, `finite_cross_entropy`, `perplexity`,
+        `ni`, `accuracy`, `error_rate` and `reject_rate` are `float64`. With `intervals=True`, the ends of the
+        95% intervals follow: `cross_entropy_low`, `cross_entropy_high`, `ni_low` and `ni_high`.
+        """
+        report = self._evaluator.report()
+        figures = {name: getattr(report, name) for name in _REPORT_FIGURES}
+        figures |= {name: getattr(report.confusion, name) for name in _MATRIX_FIGURES}
+        if self._has_intervals:
+            figures["cross_entropy_low"], figures["cross_entropy_high"] = report.cross_entropy_interval()
+            figures["ni_low"], figures["ni_high"] = report.ni_interval()
+        return {name: torch.from_numpy(np.array(figure)) for name, figure in figures.items()}
+
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        """Add a batch, as `update` does, and return the figures of that batch alone."""
+        # The inherited method drops the earlier totals if the batch is refused.
+        earlier, self._evaluator = self._evaluator, self._empty.copy()
+        self._to_sync = self.dist_sync_on_step
+        try:
+            self.update(*args, **kwargs)
+            self._forward_cache = self.compute()
+            earlier.merge(self._evaluator)
+        finally:
+            self._evaluator, self._computed, self._to_sync = earlier, None, self.sync_on_compute
+        return self._forward_cache
+
+    def _restore(self, parts: Iterable[torch.Tensor]) -> None:
+        """Replace the totals with the sum of these. Damaged bytes or other settings change nothing."""
+        self._evaluator = sum(map(_evaluator_of, parts), self._empty)
+        self._computed = None
+
+    def _sync_dist(self, dist_sync_fn: Callable[..., Any], process_group: Any = None) -> None:
+        """The inherited method stacks the processes' states, which here differ in length."""
+        self._restore(dist_sync_fn(self.totals.to(self.device), group=process_group or self.process_group))
+
+    def _reduce_states(self, incoming_state: Mapping[str, torch.Tensor]) -> None:
+        self._restore([self.totals, incoming_state["totals"]])
+
+    def _apply(self, fn: Callable[..., Any], exclude_state: Sequence[str] = ()) -> Any:
+        """Keeps casts and moves away from the bytes."""
+        return super()._apply(fn, exclude_state=(*exclude_state, "totals"))
+
+    def __hash__(self) -> int:
+        """The inherited hash is that of the state's tensor, which here is new each time."""
+        return object.__hash__(self)
+
+
+def _tensor_of(evaluator: Evaluator) -> torch.Tensor:
+    return torch.frombuffer(bytearray(evaluator.to_bytes()), dtype=torch.uint8)
+
+
+def _evaluator_of(stored: torch.Tensor) -> Evaluator:
+    if not isinstance(stored, torch.Tensor):
+        raise TypeError(f"totals is a {type(stored).__name__}; it must be the tensor from state_dict()")
+    # A checkpoint may have been cast as a whole. Every float of 16 bits or more holds a byte exactly.
+    return Evaluator.from_bytes(stored.to("cpu", torch.uint8).numpy().tobytes())
+
+
+def _on_cpu(values: Any) -> Any:
+    return values.cpu() if isinstance(values, torch.Tensor) else values
+
+
+def _squeezed(shape: Iterable[int]) -> list[int]:
+    return [length for length in shape if length != 1]
+
+
+def _class_axis(shape: tuple[int, ...], rows: list[int], classes: int) -> int:
+    """torchmetrics has the classes on axis 1 for classification, but on the last for perplexity."""
+    if len(shape) <= 2 or shape[1] != classes or _squeezed(shape[:1] + shape[2:]) != rows:
+        return -1
+    if shape[-1] == classes and _squeezed(shape[:-1]) == rows:
+        raise ValueError(
+            f"preds has shape {shape}, so either axis 1 or the last could hold the {classes} classes; "
+            "pass axis=1 or axis=-1 with the batch"
+        )
+    return 1

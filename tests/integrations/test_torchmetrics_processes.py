@@ -1,0 +1,141 @@
+"""`Scores` across two processes that talk by gloo on the loopback interface."""
+
+import os
+import pickle
+import subprocess
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import infometrics as im
+import pytest
+
+pytest.importorskip("torchmetrics", reason="PyTorch is a large download: `make peers` installs it")
+
+import torch
+from infometrics.torchmetrics import Scores
+from torch import distributed
+from torchmetrics import MetricCollection
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the loopback interface is named as on Linux")
+
+CLASSES, OPTIONS = 12, {"from_logits": True, "intervals": True}
+# For each rank, the rows of its batches.
+UNEQUAL, ONE_IDLE, IN_STEP = ([500, 3, 41], [2]), ([], [60, 9]), ([30, 0, 5], [2, 17, 5000])
+
+
+def batch(rows):
+    random = torch.Generator().manual_seed(rows)
+    return torch.randn(rows, CLASSES, generator=random), torch.randint(CLASSES, (rows,), generator=random)
+
+
+def fed(metric, sizes):
+    for rows in sizes:
+        metric.update(*batch(rows))
+    return metric
+
+
+def plain(figures):
+    return {
+        name: figure.item().hex() if figure.is_floating_point() else figure.item()
+        for name, figure in figures.items()
+    }
+
+
+def alone(*sizes, **options):
+    """What one process makes of all those rows in one batch."""
+    preds, target = map(torch.cat, zip(*map(batch, sizes), strict=True))
+    return plain(Scores(CLASSES, **OPTIONS, **options)(preds, target))
+
+
+def findings_of(rank):
+    found = {}
+    scores = fed(Scores(CLASSES, **OPTIONS), UNEQUAL[rank])
+    found["repeated"] = [plain(scores.compute()) for _ in range(3)]
+    with scores.sync_context():
+        found["bytes"] = scores.totals.numpy().tobytes()
+    found["one_went_on"] = plain(fed(scores, ONE_IDLE[rank]).compute())
+    scores.reset()
+    found["one_idle"] = plain(fed(scores, ONE_IDLE[rank]).compute())
+
+    for on_step in (False, True):
+        scores = Scores(CLASSES, **OPTIONS, dist_sync_on_step=on_step)
+        found["steps", on_step] = [plain(scores(*batch(rows))) for rows in IN_STEP[rank]]
+        with pytest.raises(ValueError, match="shape"):
+            scores(torch.zeros(1, 2), torch.tensor([0]))
+        found["after_steps", on_step] = plain(scores.compute())
+
+    members = {name: Scores(CLASSES, **OPTIONS, clip=clip) for name, clip in [("a", 0), ("b", 0), ("c", 0.1)]}
+    found["collection"] = plain(fed(MetricCollection(members), ONE_IDLE[rank]).compute())
+    found["unsynced"] = plain(fed(Scores(CLASSES, **OPTIONS, sync_on_compute=False), UNEQUAL[rank]).compute())
+    groups = [distributed.new_group([each]) for each in range(2)]
+    found["own_group"] = plain(
+        fed(Scores(CLASSES, **OPTIONS, process_group=groups[rank]), UNEQUAL[rank]).compute()
+    )
+    with pytest.raises(ValueError, match="differ in") as refusal:
+        fed(Scores(CLASSES, **OPTIONS, ignore_index=rank), [4]).compute()
+    found["refusal"] = str(refusal.value)
+    return found
+
+
+def work(rank, folder):
+    meeting = (folder / "meeting").as_uri()
+    distributed.init_process_group("gloo", meeting, timedelta(seconds=120), world_size=2, rank=rank)
+    (folder / f"{rank}.pickle").write_bytes(pickle.dumps(findings_of(rank)))
+    distributed.destroy_process_group()
+
+
+@pytest.fixture(scope="module")
+def ranks(tmp_path_factory):
+    folder, environment = tmp_path_factory.mktemp("gloo"), os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    workers = [subprocess.Popen([sys.executable, __file__, rank, folder], env=environment) for rank in "01"]
+    try:
+        assert [worker.wait(300) for worker in workers] == [0, 0]
+    finally:
+        for worker in workers:
+            worker.kill()
+    return [pickle.loads((folder / f"{rank}.pickle").read_bytes()) for rank in range(2)]
+
+
+def test_unequal_batches_give_one_process_s_totals_however_often_they_are_computed(ranks):
+    sizes, evaluator = UNEQUAL[0] + UNEQUAL[1], im.Evaluator(CLASSES, **OPTIONS)
+    for preds, target in map(batch, sizes):
+        evaluator.update(target, preds)
+    for found in ranks:
+        assert found["bytes"] == evaluator.to_bytes()
+        assert found["repeated"] == [alone(*sizes)] * 3
+
+
+def test_a_rank_may_have_no_rows_or_no_new_ones(ranks):
+    for found in ranks:
+        assert found["one_idle"] == alone(*ONE_IDLE[1])
+        assert found["one_went_on"] == alone(*UNEQUAL[0], *UNEQUAL[1], *ONE_IDLE[1])
+
+
+def test_a_step_is_synced_only_on_request_and_counts_once(ranks):
+    for rank, found in enumerate(ranks):
+        assert found["steps", False] == [alone(rows) for rows in IN_STEP[rank]]
+        assert found["steps", True] == [alone(*sizes) for sizes in zip(*IN_STEP, strict=True)]
+        assert found["after_steps", False] == found["after_steps", True] == alone(*IN_STEP[0], *IN_STEP[1])
+
+
+def test_a_collection_whose_groups_only_one_rank_has_formed(ranks):
+    expected = {
+        f"{member}_{name}": figure
+        for member, clip in [("a", 0), ("b", 0), ("c", 0.1)]
+        for name, figure in alone(*ONE_IDLE[1], clip=clip).items()
+    }
+    assert [found["collection"] for found in ranks] == [expected] * 2
+
+
+def test_syncing_can_be_turned_off_or_kept_to_a_group(ranks):
+    for rank, found in enumerate(ranks):
+        assert found["unsynced"] == found["own_group"] == alone(*UNEQUAL[rank])
+
+
+def test_ranks_with_different_options_are_refused(ranks):
+    assert all(found["refusal"].endswith("differ in ignore_index") for found in ranks)
+
+
+if __name__ == "__main__":
+    work(int(sys.argv[1]), Path(sys.argv[2]))
