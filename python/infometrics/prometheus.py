@@ -1,4 +1,4 @@
-"""Counters for Prometheus that add across workers, and the recording rules that make figures of them."""
+"""Counters for Prometheus that add across workers, and the rules that make figures and alerts of them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,9 @@ from infometrics._evaluator import Evaluator
 from infometrics._extras import needs_extra
 from infometrics._inputs.labels import MISSING, Classes, Value, plain_marker
 from infometrics._lock import LOCK
-from infometrics._prometheus_rules import CELL_LABELS, REPLICA_LABELS, check_name, rules
+from infometrics._prometheus_rules import check_name, rules
+from infometrics._prometheus_rules.figures import CAVEATS, CELL_LABELS, REPLICA_LABELS
+from infometrics._scored_decisions import sum_decisions
 
 with needs_extra("prometheus"):
     from prometheus_client import REGISTRY, CollectorRegistry, Counter, Metric, values
@@ -35,7 +37,15 @@ _TOTALS = {
     "infinite_rows": "Rows whose true class had probability 0.",
     "finite_loss_nats": "Weighted cross-entropy of the rows of finite loss.",
     "finite_weight": "Weight of the rows of finite loss.",
-    "invalid_decisions": "Decisions left out for being neither a class nor the reject marker.",
+    "invalid_decisions": "Decisions left out: neither a class nor the reject marker, or with a bad score.",
+}
+# More of those. They do not count towards the limit, so that no set of tags that once fitted is refused.
+_SCORE_TOTALS = {
+    "unscored_rows": "Rows whose true class came without scores.",
+    "scored_decisions": "Decisions that came with scores.",
+    "entropy_nats": "Entropy of the scores of those decisions.",
+    "expected_errors": f"Errors that those scores expect. {CAVEATS['expected_error_rate']}",
+    "expected_weight": "Sum of those scores as probabilities, which is about 1 for each decision.",
 }
 
 # The client's store for one series. Its `set`, unlike `Counter.inc`, can be repeated after an interrupt.
@@ -50,7 +60,7 @@ class Metrics:
 
     Only sums are exported, because a mean or an NI from each worker cannot be combined. It works in
     `prometheus_client`'s multiprocess mode, and threads may share it. A set of tags takes about
-    (K+1)² series for K classes, all created at zero when it is first seen; the limit is 20,000 in all.
+    (K+1)² series for K classes, all created at zero when it is first seen; the limit is about 20,000.
 
     Args:
         labels: The classes in column order, or a number K for 0 to K-1.
@@ -83,6 +93,7 @@ class Metrics:
         **evaluator_options: Any,
     ) -> None:
         self._empty = Evaluator(labels, **evaluator_options)
+        self._from_logits = evaluator_options.get("from_logits", False)
         self._tag_names = _checked_tag_names(labelnames)
         classes, reject = self._empty._classes, plain_marker(self._empty._settings().reject, "reject")
         self._series_per_set = (len(classes) + 1) * (len(classes) + (reject is not None)) + len(_TOTALS)
@@ -128,16 +139,43 @@ class Metrics:
             (totals["infinite_rows"], sums.infinite_rows),
             (totals["finite_loss_nats"], sums.finite_loss),
             (totals["finite_weight"], sums.finite_weight),
+            (totals["unscored_rows"], sums.rows - sums.scored_rows),
         )
 
-    def decided(self, y_pred: Any, *, tags: Mapping[str, str | int] | None = None) -> None:
-        """Count one decision or a batch as they are made, so that the reject rate need not wait for labels.
+    def decided(
+        self, y_pred: Any, *, y_score: Any = None, tags: Mapping[str, str | int] | None = None
+    ) -> None:
+        """Count one decision or a batch as they are made, for the figures that need no labels.
 
-        `decided([], tags=...)` only creates that set's series, so that Prometheus sees them at zero.
+        It is all or nothing. `decided([], tags=...)` only creates that set's series, so that Prometheus sees
+        them at zero.
+
+        Args:
+            y_pred: The decisions.
+            y_score: Their scores, as for `update`, with the classes on the last axis. They give the mean
+                entropy and the expected error rate, which is only as good as their calibration. Under
+                `on_invalid="count"`, a decision with a bad score is left out whole.
+            tags: A string or an integer for each of `labelnames`.
         """
+        if y_score is not None:
+            self._add_scored(self._tag_values(tags), y_pred, y_score)
+            return
         tag_values, (counts, invalid) = self._tag_values(tags), self._empty._count_decisions(y_pred)
         series = self._series(tag_values)
         _add_all(*zip(series.decisions, counts, strict=False), (series.totals["invalid_decisions"], invalid))
+
+    def _add_scored(self, tag_values: tuple[str, ...], y_pred: object, y_score: object) -> None:
+        sums = sum_decisions(self._empty, self._from_logits, y_pred, y_score)
+        series = self._series(tag_values)
+        totals = series.totals
+        _add_all(
+            *zip(series.decisions, sums.counts, strict=False),
+            (totals["invalid_decisions"], sums.invalid),
+            (totals["scored_decisions"], sum(sums.counts)),
+            (totals["entropy_nats"], sums.entropy),
+            (totals["expected_errors"], sums.expected_errors),
+            (totals["expected_weight"], sums.expected_weight),
+        )
 
     def _tag_values(self, tags: Mapping[str, str | int] | None) -> tuple[str, ...]:
         if tags is None:
@@ -177,7 +215,7 @@ class _Counters(Collector):
         self._counters = {
             "confusion": counter("confusion", "Weight of the rows by true class and decision.", CELL_LABELS),
             "decisions": counter("decisions", "Decisions, counted when made.", ("decision", "outcome")),
-            **{name: counter(name, meaning) for name, meaning in _TOTALS.items()},
+            **{name: counter(name, meaning) for name, meaning in (_TOTALS | _SCORE_TOTALS).items()},
         }
         self._series: dict[_Value, tuple[str, dict[str, str]]] = {}
 
@@ -226,7 +264,7 @@ class _Series:
 
         self.cells = [[cell(row, column) for column in range(len(columns))] for row in range(classes)]
         self.decisions = [decision(column) for column in range(len(columns))]
-        self.totals = {name: counters.value(name, tags) for name in _TOTALS}
+        self.totals = {name: counters.value(name, tags) for name in _TOTALS | _SCORE_TOTALS}
 
 
 def _add_all(*amounts: tuple[_Value, float]) -> None:

@@ -1,19 +1,17 @@
-"""The exported counters, and the recording rules as `promtool` evaluates them."""
+"""The exported counters."""
 
 import math
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import infometrics as im
 import numpy as np
 import pytest
+from infometrics.testing import oracle
 
 client = pytest.importorskip("prometheus_client", reason="needs the prometheus extra")
-yaml = pytest.importorskip("yaml", reason="needs PyYAML")
 
-from infometrics.prometheus import Metrics, rules  # noqa: E402
+from infometrics.prometheus import Metrics  # noqa: E402
 from prometheus_client.parser import text_string_to_metric_families  # noqa: E402
 
 
@@ -41,14 +39,14 @@ def in_use(registry):
 
 def test_every_series_starts_at_zero(registry):
     Metrics(["a", "b", "c"], reject="?", registry=registry)
-    assert list(scrape(registry).values()) == [0] * (3 * 4 + 4 + 6)
+    assert list(scrape(registry).values()) == [0] * (3 * 4 + 4 + 11)
 
 
 def test_a_set_of_tags_can_be_created_at_zero(registry):
     metrics = Metrics(["a", "b"], labelnames=["model"], registry=registry)
     assert not scrape(registry)
     metrics.decided([], tags={"model": "v1"})
-    assert list(scrape(registry).values()) == [0] * (2 * 2 + 2 + 6)
+    assert list(scrape(registry).values()) == [0] * (2 * 2 + 2 + 11)
 
 
 def test_counters_hold_the_sums(registry):
@@ -70,6 +68,76 @@ def test_counters_hold_the_sums(registry):
         ("finite_loss_nats_total",): pytest.approx(3 * math.log(2), rel=1e-15),
         ("finite_weight_total",): 4,
         ("invalid_decisions_total",): 1,
+        ("unscored_rows_total",): 1,
+    }
+
+
+def scored(entropy, errors, rows):
+    return {
+        ("scored_decisions_total",): rows,
+        ("entropy_nats_total",): pytest.approx(entropy, rel=1e-12),
+        ("expected_errors_total",): pytest.approx(errors, rel=1e-12),
+        ("expected_weight_total",): pytest.approx(rows, rel=1e-12),
+    }
+
+
+ROWS = [[0.75, 0.25], [0.5, 0.5], [0.875, 0.125], [0.0, 1.0]]
+DECISIONS = ["ok", "review", "fraud", "fraud"]
+LOGITS = [-math.log(3), 0.0, -math.log(7), math.inf]
+
+
+@pytest.mark.parametrize(
+    ("from_logits", "calls"),
+    [
+        (False, [(DECISIONS, ROWS)]),
+        (False, [(DECISIONS, [row[1] for row in ROWS])]),
+        (False, [(DECISIONS, np.array(ROWS, np.float16)[:, 1:])]),
+        (False, [(np.reshape(DECISIONS, (2, 2)), np.reshape(ROWS, (2, 2, 2)))]),
+        (False, [([], []), *zip(DECISIONS, ROWS, strict=True)]),
+        (False, [(decision, row[1]) for decision, row in zip(DECISIONS, ROWS, strict=True)]),
+        (True, [(DECISIONS, LOGITS)]),
+        (True, [(DECISIONS, [*([5, 5 + logit] for logit in LOGITS[:3]), [-math.inf, 0]])]),
+    ],
+)
+def test_scores_in_any_form_give_the_entropy_and_the_expected_errors(registry, from_logits, calls):
+    metrics = Metrics(["ok", "fraud"], reject="review", from_logits=from_logits, registry=registry)
+    for y_pred, y_score in calls:
+        metrics.decided(y_pred, y_score=y_score)
+    metrics.decided("ok")
+    assert in_use(registry) == {
+        ("decisions_total", "ok", "accept"): 2,
+        ("decisions_total", "fraud", "accept"): 2,
+        ("decisions_total", "review", "reject"): 1,
+        **scored(oracle.entropy(ROWS, reduction="sum"), 0.25 + 0.875, 4),
+    }
+
+
+def test_a_frames_columns_are_matched_by_name(registry):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"fraud": [0.25], "ok": [0.75]})
+    Metrics(["ok", "fraud"], registry=registry).decided(["ok"], y_score=frame)
+    assert registry.get_sample_value("infometrics_expected_errors_total") == 0.25
+
+
+def test_a_large_batch_of_scores_is_counted_whole(registry):
+    rows = 70_000
+    Metrics(2, registry=registry).decided(np.ones(rows, int), y_score=np.full(rows, 0.5))
+    assert in_use(registry) == {
+        ("decisions_total", "1", "accept"): rows,
+        **scored(rows * math.log(2), rows / 2, rows),
+    }
+
+
+@pytest.mark.parametrize(("labels", "other"), [(["a", "b"], "c"), ([3, 4], 9), ([3, 4], math.nan)])
+@pytest.mark.parametrize("scores", [[0.5, math.nan, 0.5], [[0.5, 0.5], [0.5, 0.9], [0.5, 0.5]]])
+def test_a_bad_decision_or_score_leaves_out_its_row(registry, labels, other, scores):
+    metrics = Metrics(labels, on_invalid="count", registry=registry)
+    metrics.decided([*labels, other], y_score=scores)
+    metrics.decided(other, y_score=scores[0])
+    assert in_use(registry) == {
+        ("decisions_total", str(labels[0]), "accept"): 1,
+        ("invalid_decisions_total",): 3,
+        **scored(math.log(2), 0.5, 1),
     }
 
 
@@ -86,7 +154,11 @@ def test_a_missing_decision_is_a_reject_apart_from_any_class(registry):
 def test_labels_and_tags_stay_text(registry):
     odd = 'a"} 1\nother{b="\\'
     Metrics([odd, "é"], labelnames=["tag"], registry=registry).update(odd, y_pred="é", tags={"tag": odd})
-    assert in_use(registry) == {("confusion_total", "é", "error", odd, odd): 1, ("rows_total", odd): 1}
+    assert in_use(registry) == {
+        ("confusion_total", "é", "error", odd, odd): 1,
+        ("rows_total", odd): 1,
+        ("unscored_rows_total", odd): 1,
+    }
 
 
 @pytest.mark.parametrize(
@@ -94,6 +166,20 @@ def test_labels_and_tags_stay_text(registry):
     [
         (lambda m: m.update([0, 1], [0.5, 2.0], tags={"model": "new"}), ValueError, "row 1"),
         (lambda m: m.decided([0, 7], tags={"model": "new"}), ValueError, "y_pred: row 1 is 7"),
+        (lambda m: m.decided([0, 7], y_score=[0.5, 0.5], tags={"model": "a"}), ValueError, "row 1 is 7"),
+        (
+            lambda m: m.decided([0, 1], y_score=[0.5, 2.0], tags={"model": "new"}),
+            ValueError,
+            "y_score: row 1",
+        ),
+        (lambda m: m.decided(0, y_score=[0.5, 0.7], tags={"model": "a"}), ValueError, "y_score: row 0"),
+        (
+            lambda m: m.decided([0, 1, 1], y_score=[0.5, 0.5], tags={"model": "a"}),
+            ValueError,
+            r"shape \(3, 2",
+        ),
+        (lambda m: m.decided([], y_score=[0.5, 0.5], tags={"model": "a"}), ValueError, "must have shape"),
+        (lambda m: m.decided(0, y_score="high", tags={"model": "a"}), TypeError, "y_score"),
         (lambda m: m.update(0, 0.5), ValueError, "labelnames is"),
         (lambda m: m.update(0, 0.5, tags={"model": "a", "user": "b"}), ValueError, "labelnames is"),
         (lambda m: m.update(0, 0.5, tags=["a"]), TypeError, "must be a dict"),
@@ -123,6 +209,14 @@ def test_series_are_bounded(registry):
     assert registry.get_sample_value("infometrics_rows_total", {"user": "2"}) is None
 
 
+def test_as_many_sets_of_tags_fit_as_in_the_first_release():
+    metrics = Metrics(2, labelnames=["shop"], registry=None)
+    for shop in range(1666):
+        metrics.decided([], tags={"shop": shop})
+    with pytest.raises(ValueError, match="1666 sets of tags"):
+        metrics.decided([], tags={"shop": "one more"})
+
+
 @pytest.mark.parametrize(
     "options",
     [{"labelnames": [name]} for name in ("decision", "instance", "a-b", "__a")]
@@ -141,90 +235,9 @@ def test_threads_lose_no_row(registry):
     assert [n for key, n in in_use(registry).items() if key[0] == "rows_total"] == [100] * 20
 
 
-@pytest.mark.parametrize("window", ["", "1", "0s", "1.5h", "30m1h", "1h\n", "1h]) or vector(1", "999y"])
-def test_a_bad_window_is_refused(window):
-    with pytest.raises(ValueError, match="Prometheus duration"):
-        rules(window)
-
-
-def test_rules_are_named_by_namespace_and_window():
-    [group] = yaml.safe_load(rules("1h30m", namespace="fraud"))["groups"]
-    assert "fraud:ni:1h30m" in [rule["record"] for rule in group["rules"]]
-    assert "infometrics" not in str(group)
-
-
 def test_the_missing_extra_is_named():
     code = "import sys; sys.modules['prometheus_client'] = None; import infometrics.prometheus"
     assert (
         "infometrics[prometheus]"
         in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     )
-
-
-def random_rows(seed):
-    generator = np.random.default_rng(seed)
-    scores = generator.dirichlet(np.ones(3), 60)
-    y_true = np.array([generator.choice(3, p=row) for row in scores])
-    y_pred = np.where(scores.max(axis=1) < 0.5, -1, scores.argmax(axis=1))
-    return {"y_true": y_true, "y_score": scores, "y_pred": y_pred, "sample_weight": generator.random(60)}
-
-
-# Each tag's rows on each of its instances.
-STREAMS = {
-    "mixed": [random_rows(0), random_rows(1), random_rows(2)],
-    "perfect": [{"y_true": [0], "y_pred": [0]}, {"y_true": [1, 1], "y_pred": [1, 1]}],
-    "all_rejected": [{"y_true": [0, 1, 2], "y_pred": [-1, -1, -1]}],
-    "one_class": [{"y_true": [1, 1], "y_score": [[0.5, 0.5, 0], [0, 1, 0]], "y_pred": [0, 1]}],
-    "infinite": [{"y_true": [2, 1], "y_score": [[0.5, 0.5, 0], [0.2, 0.8, 0]], "y_pred": [0, 1]}],
-    "idle": [{"y_true": [], "y_pred": []}],
-}
-
-
-@pytest.mark.skipif(not shutil.which("promtool"), reason="needs promtool, from Debian's prometheus")
-def test_the_rules_give_the_offline_figures(tmp_path):
-    series, checks = [], []
-    for tag, batches in STREAMS.items():
-        offline, decisions = im.Evaluator(3, reject=-1), []
-        for instance, batch in enumerate(batches):
-            registry = client.CollectorRegistry()
-            metrics = Metrics(3, reject=-1, labelnames=["tag"], registry=registry)
-            metrics.update(**batch, tags={"tag": tag})
-            metrics.decided(batch["y_pred"], tags={"tag": tag})
-            offline.update(**batch)
-            decisions.extend(batch["y_pred"])
-            for (name, *labels), value in scrape(registry).items():
-                selector = ",".join(f'{key}="{text}"' for key, text in [*labels, ("instance", instance)])
-                # The batch comes once a minute, and the process restarts in the middle of the window.
-                values = " ".join(repr(value * minutes) for minutes in [*range(1, 8), *range(1, 6)])
-                series.append({"series": f"infometrics_{name}{{{selector}}}", "values": values})
-        report = offline.report()
-        figures = {
-            "cross_entropy": report.cross_entropy,
-            "finite_cross_entropy": report.finite_cross_entropy,
-            "ni": report.ni,
-            "error_rate": report.confusion.error_rate,
-            "reject_rate": report.confusion.reject_rate,
-            "rows": 5 * report.n,
-            "decided_reject_rate": decisions.count(-1) / len(decisions) if decisions else math.nan,
-        }
-        for figure, value in figures.items():
-            recorded = f'infometrics:{figure}:5m{{tag="{tag}"}}'
-            if math.isnan(value):
-                holds = f"absent({recorded})"
-            elif math.isinf(value):
-                holds = f"{recorded} == bool Inf"
-            else:
-                holds = f"abs({recorded} - {value!r}) < bool 1e-12"
-            checks.append(
-                {
-                    "expr": holds,
-                    "eval_time": "10m",
-                    "exp_samples": [{"labels": f'{{tag="{tag}"}}', "value": 1}],
-                }
-            )
-    (tmp_path / "rules.yml").write_text(rules("5m"))
-    test = {"interval": "1m", "input_series": series, "promql_expr_test": checks}
-    (tmp_path / "test.yml").write_text(yaml.safe_dump({"rule_files": ["rules.yml"], "tests": [test]}))
-    for command in (["check", "rules", "rules.yml"], ["test", "rules", "test.yml"]):
-        result = subprocess.run(["promtool", *command], cwd=tmp_path, capture_output=True, text=True)
-        assert result.returncode == 0, result.stdout + result.stderr

@@ -109,15 +109,16 @@ def test_a_child_can_scrape_a_registry_that_was_locked(registry):
     assert status == 0
 
 
-@pytest.mark.parametrize("method", ["update", "decided"])
-def test_an_interrupt_leaves_all_of_a_batch_or_none(registry, method):
+@pytest.mark.parametrize(
+    ("method", "y_score"), [("update", [0.0, 1.0, 0.0]), ("decided", None), ("decided", [0.0, 1.0, 0.0])]
+)
+def test_an_interrupt_leaves_all_of_a_batch_or_none(registry, method, y_score):
     metrics = Metrics(2, registry=registry)
-    arguments = ([0, 1, 1], [0.0, 1.0, 0.0]) if method == "update" else ([0, 1, 1],)
 
     def counts():
         return np.array([sample.value for family in registry.collect() for sample in family.samples])
 
-    getattr(metrics, method)(*arguments)
+    getattr(metrics, method)([0, 1, 1], y_score=y_score)
     batch, outcomes = counts(), set()
     for moment in itertools.count():
         before, events = counts(), itertools.count()
@@ -129,7 +130,7 @@ def test_an_interrupt_leaves_all_of_a_batch_or_none(registry, method):
 
         try:
             sys.setprofile(interrupt)
-            getattr(metrics, method)(*arguments)
+            getattr(metrics, method)([0, 1, 1], y_score=y_score)
             break
         except KeyboardInterrupt:
             pass

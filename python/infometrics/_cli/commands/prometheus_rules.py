@@ -8,5 +8,5 @@ from ..errors import as_input_error
 
 def run(options: Namespace) -> int:
     with as_input_error():
-        print(rules(options.window), end="")
+        print(rules(options.window, namespace=options.namespace, require=options.require), end="")
     return 0
