@@ -1,18 +1,24 @@
-"""A fraud classifier that abstains, takes its labels late, and exports counters to Prometheus."""
+"""A fraud classifier that abstains by a guaranteed rule, takes late labels, and exports counters."""
 
-import math
 import os
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 from typing import Literal
 
 from fastapi import FastAPI, HTTPException, Response
+from infometrics import DecisionRule
 from infometrics.prometheus import Metrics
+from model import fraud_score
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest, multiprocess
 from pydantic import BaseModel, Field
 
+HERE = Path(__file__).parent
+DATABASE = os.environ.get("PENDING_DATABASE", HERE / "pending.sqlite")
+
+rule = DecisionRule.from_json((HERE / "rule.json").read_bytes())
 # Under gunicorn the counters live in files that all workers share, so they need no registry.
-metrics = Metrics(["ok", "fraud"], reject="review", labelnames=["channel"], registry=None)
+metrics = Metrics(rule.labels, reject=rule.reject, labelnames=["channel"], registry=None)
 # Prometheus must see a series at zero, or increase() misses its first rows.
 for channel in ("web", "app"):
     metrics.decided([], tags={"channel": channel})
@@ -32,23 +38,21 @@ class Truth(BaseModel):
 
 
 def execute(statement: str, *parameters: object) -> list[tuple]:
-    """A label may reach any worker, so predictions wait for theirs in a shared database."""
-    path = os.path.join(os.environ["PROMETHEUS_MULTIPROC_DIR"], "pending.sqlite")
-    with closing(sqlite3.connect(path, timeout=30)) as database, database:
-        database.execute("PRAGMA synchronous = OFF")
+    """A label may reach any worker, or come after a restart, so predictions wait for theirs on disk."""
+    with closing(sqlite3.connect(DATABASE, timeout=30)) as database, database:
         database.execute("CREATE TABLE IF NOT EXISTS pending (id TEXT PRIMARY KEY, channel, score, decision)")
         return database.execute(statement, parameters).fetchall()
 
 
 @app.post("/predict")
 def predict(payment: Payment) -> dict[str, float | str]:
-    score = 1 / (1 + math.exp(-payment.risk))
-    decision = "ok" if score < 0.3 else "fraud" if score >= 0.7 else "review"
+    score = fraud_score(payment.risk)
+    decision = rule.predict(score)
     try:
         execute("INSERT INTO pending VALUES (?, ?, ?, ?)", payment.id, payment.channel, score, decision)
     except sqlite3.IntegrityError:
         raise HTTPException(409, "this payment is already waiting for its label") from None
-    metrics.decided(decision, tags={"channel": payment.channel})
+    metrics.decided(decision, y_score=score, tags={"channel": payment.channel})
     return {"score": score, "decision": decision, "worker": str(os.getpid())}
 
 

@@ -4,18 +4,19 @@ import http.client
 import json
 import math
 import os
+import re
+import runpy
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlencode
 
 import infometrics as im
-import numpy as np
 import pytest
 
 for package in ("fastapi", "gunicorn", "prometheus_client", "yaml"):
@@ -24,11 +25,11 @@ for package in ("fastapi", "gunicorn", "prometheus_client", "yaml"):
 import yaml  # noqa: E402
 from infometrics.prometheus import rules  # noqa: E402
 
-pytestmark = pytest.mark.skipif(
-    not shutil.which("prometheus"), reason="needs Prometheus: apt-get install prometheus"
-)
-
 SERVICE = Path(__file__).parents[2] / "examples" / "service"
+MODEL = runpy.run_path(str(SERVICE / "model.py"))
+RULE = im.DecisionRule.from_json((SERVICE / "rule.json").read_bytes())
+TESTS = ["selective_risk<=0.07", "recall[fraud]>=0.55"]
+ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
 PATIENCE = 120
 
 
@@ -82,26 +83,33 @@ def running(command, **options):
         process.wait()
 
 
+class Service:
+    """The example under gunicorn. Requests queue on its socket until a worker is ready."""
+
+    def __init__(self, folder, listener):
+        self.folder, self.listener, self.port = folder, listener, listener.getsockname()[1]
+        self.process = ExitStack()
+
+    def restart(self):
+        """Kills every process, if there are any, and starts anew."""
+        self.process.close()
+        handle = self.listener.fileno()
+        command = [sys.executable, "-m", "gunicorn", "--bind", f"fd://{handle}", "--timeout", "120"]
+        environment = ENVIRONMENT | {
+            "TMPDIR": str(self.folder),
+            "PENDING_DATABASE": str(self.folder / "pending.sqlite"),
+        }
+        self.process.enter_context(running(command, cwd=SERVICE, env=environment, pass_fds=[handle]))
+        assert request(self.port, "/metrics")[0] == 200
+
+
 @pytest.fixture
 def service(tmp_path):
-    """The service's port. Requests queue on its socket until a worker is ready."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        command = [
-            sys.executable,
-            "-m",
-            "gunicorn",
-            "--bind",
-            f"fd://{listener.fileno()}",
-            "--timeout",
-            "120",
-        ]
-        paths = os.pathsep.join(map(os.path.abspath, sys.path))
-        environment = os.environ | {"TMPDIR": str(tmp_path), "PYTHONPATH": paths}
-        with running(command, cwd=SERVICE, env=environment, pass_fds=[listener.fileno()]):
-            port = listener.getsockname()[1]
-            listener.close()
-            assert request(port, "/metrics")[0] == 200
-            yield port
+        service = Service(tmp_path, listener)
+        with service.process:
+            service.restart()
+            yield service
 
 
 @pytest.fixture
@@ -109,9 +117,9 @@ def prometheus(tmp_path, service):
     """The port of a Prometheus that has the example's configuration, but scrapes more often."""
     configuration = yaml.safe_load((SERVICE / "prometheus.yml").read_text())
     configuration["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
-    configuration["scrape_configs"][0]["static_configs"] = [{"targets": [f"127.0.0.1:{service}"]}]
+    configuration["scrape_configs"][0]["static_configs"] = [{"targets": [f"127.0.0.1:{service.port}"]}]
     (tmp_path / "prometheus.yml").write_text(yaml.safe_dump(configuration))
-    (tmp_path / "rules.yml").write_text(rules("1h"))
+    (tmp_path / "rules.yml").write_text(rules("1h", require=TESTS))
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     options = [
@@ -123,60 +131,131 @@ def prometheus(tmp_path, service):
         yield port
 
 
-def test_the_recorded_figures_are_the_offline_ones(service, prometheus):
-    generator = np.random.default_rng(0)
-    is_fraud = generator.random(300) < 0.3
-    risks = generator.normal(np.where(is_fraud, 1.5, -1.5), 1.5).tolist()
-    truths = np.where(is_fraud, "fraud", "ok").tolist()
-    channels = generator.choice(["web", "app"], 300).tolist()
-    offline = {channel: im.Evaluator(["ok", "fraud"], reject="review") for channel in ("web", "app")}
-    answers = []
+def run_script(*arguments):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, cwd=SERVICE, env=ENVIRONMENT, stdout=subprocess.PIPE, check=True).stdout
 
-    def predict(row):
-        status, answer = request(
-            service, "/predict", {"id": str(row), "channel": channels[row], "risk": risks[row]}
-        )
-        assert status == 200
-        answers.append(answer)
 
-    def label(row):
-        assert request(service, "/label", {"id": str(row), "label": truths[row]})[0] == 204
-        offline[channels[row]].update(truths[row], answers[row]["score"], y_pred=answers[row]["decision"])
+def test_the_stored_rule_is_the_one_that_its_script_fits():
+    fitted = im.DecisionRule.from_json(run_script("make_rule.py"))
+    assert fitted.thresholds == pytest.approx(RULE.thresholds, rel=1e-12)
+    assert (fitted.confusion, fitted.limits) == (RULE.confusion, RULE.limits)
+    assert RULE.limits["guarantee"] == 0.9
 
-    wait_until(
-        lambda: query(prometheus, "infometrics_rows_total") == {"web": 0, "app": 0}, "a scrape of zeros"
-    )
-    # Each label comes 50 predictions late. Half way, a worker that has counted rows is killed.
-    for row in range(350):
-        if row < 300:
-            predict(row)
-        if row == 150:
-            kill_worker(int(answers[-1]["worker"]))
-        if row >= 50:
-            label(row - 50)
-    assert answers[150]["worker"] not in {answer["worker"] for answer in answers[151:]}
-    assert request(service, "/label", {"id": "0", "label": "ok"})[0] == 404
 
-    reports = {channel: evaluator.report() for channel, evaluator in offline.items()}
-    rows = {channel: report.n for channel, report in reports.items()}
-    wait_until(lambda: query(prometheus, "infometrics_rows_total") == rows, "a scrape of every row")
-    scraped = time.time()
-    wait_until(
-        lambda: (
-            query(prometheus, "min(timestamp(infometrics:decided_reject_rate:1h))").get(None, 0) > scraped
-        ),
-        "the rules to be evaluated",
-    )
-    for channel, report in reports.items():
-        assert 0 < report.confusion.reject_rate < report.ni < 1
-        expected = {
-            "cross_entropy": report.cross_entropy,
-            "ni": report.ni,
-            "error_rate": report.confusion.error_rate,
-            "reject_rate": report.confusion.reject_rate,
-            "decided_reject_rate": report.confusion.reject_rate,
-        }
-        # increase() stretches every series that starts at zero by one factor, which cancels in a ratio.
-        for figure, value in expected.items():
-            assert query(prometheus, f"infometrics:{figure}:1h")[channel] == pytest.approx(value, rel=1e-9)
-        assert report.n <= math.ceil(query(prometheus, "infometrics:rows:1h")[channel]) <= 2.2 * report.n
+def test_the_stored_rule_keeps_its_limits_on_new_payments():
+    risks, truths = zip(*MODEL["payments"](100_000, seed=1), strict=True)
+    decisions = RULE.predict([MODEL["fraud_score"](risk) for risk in risks])
+    matrix = im.confusion_matrix(truths, decisions, reject=RULE.reject)
+    assert matrix.selective_risk <= RULE.limits["max_selective_risk"]
+    assert matrix.per_class()["fraud"]["recall"] >= RULE.limits["min_recall"]["fraud"]
+
+
+def wait_for_figures(prometheus, counter, total):
+    """Until the counter has been scraped at this total, and the rules have run since."""
+    wait_until(lambda: query(prometheus, f"sum({counter})") == {None: total}, f"{counter} to be {total}")
+    scraped, last_rule = time.time(), "min(timestamp(infometrics:overall:n_decisions:1h))"
+    wait_until(lambda: query(prometheus, last_rule).get(None, 0) > scraped, "the rules to be evaluated")
+
+
+def wait_for_alerts(prometheus, tests):
+    """Gives the alerts once those of these tests are all that fire."""
+
+    def firing():
+        alerts = request(prometheus, "/api/v1/alerts")[1]["data"]["alerts"]
+        return {alert["labels"]["test"]: alert for alert in alerts if alert["state"] == "firing"}
+
+    wait_until(lambda: firing().keys() == set(tests), f"the alerts of {tests} alone")
+    return firing()
+
+
+def send_payments(service, prometheus):
+    """Each label comes 50 predictions late. A worker is killed on the way, and later the whole service."""
+    rows = [
+        {"id": str(row), "risk": risk, "label": truth, "channel": ("web", "app")[row % 2]}
+        for row, (risk, truth) in enumerate(MODEL["payments"](300, seed=2))
+    ]
+
+    def post(path, row, *fields):
+        return request(service.port, path, {field: row[field] for field in ("id", *fields)})
+
+    for step in range(350):
+        if step < 300:
+            status, answer = post("/predict", rows[step], "channel", "risk")
+            assert status == 200
+            rows[step] |= answer
+        if step >= 50:
+            assert post("/label", rows[step - 50], "label")[0] == 204
+        if step == 100:
+            kill_worker(int(rows[step]["worker"]))
+        if step == 200:
+            wait_for_figures(prometheus, "infometrics_rows_total", 151)
+            service.restart()
+            wait_for_figures(prometheus, "infometrics_rows_total", 0)
+    assert rows[100]["worker"] not in {row["worker"] for row in rows[101:]}
+    assert post("/label", rows[0], "label")[0] == 404
+    wait_for_figures(prometheus, "infometrics_rows_total", 300 - 151)
+    return rows
+
+
+def check_figures(prometheus, rows, channel):
+    """Against the offline figures of one channel, or of both."""
+    rows = [row for row in rows if channel in (None, row["channel"])]
+    truths, scores, decisions = ([row[key] for row in rows] for key in ("label", "score", "decision"))
+    assert decisions == RULE.predict(scores).tolist()
+    evaluator = im.Evaluator(RULE.labels, reject=RULE.reject)
+    evaluator.update(truths, scores, y_pred=decisions)
+    report = evaluator.report()
+    expected = im.expected_confusion(scores, y_pred=decisions, labels=RULE.labels, reject=RULE.reject)
+    assert 0 < report.confusion.reject_rate < report.ni < 1
+    figures = {
+        "cross_entropy:1h": report.cross_entropy,
+        "ni:1h": report.ni,
+        "error_rate:1h": report.confusion.error_rate,
+        "reject_rate:1h": report.confusion.reject_rate,
+        'recall:1h{true_class="fraud"}': report.confusion.per_class()["fraud"]["recall"],
+        "decided_reject_rate:1h": report.confusion.reject_rate,
+        "labelled_share:1h": 1,
+        "mean_entropy:1h": im.entropy([[1 - score, score] for score in scores]),
+        "expected_error_rate:1h": expected.error_rate,
+    }
+    prefix = "infometrics" if channel else "infometrics:overall"
+    # increase() stretches every series that starts at zero by one factor, which cancels in a ratio.
+    for figure, value in figures.items():
+        assert query(prometheus, f"{prefix}:{figure}")[channel] == pytest.approx(value, rel=1e-9), figure
+    assert report.n <= math.ceil(query(prometheus, f"{prefix}:rows:1h")[channel]) <= 2.2 * report.n
+
+
+def check_dashboard(prometheus):
+    """Each query gives lines over the last minute, with the labels that its legend names."""
+    panels = json.loads((SERVICE / "dashboard.json").read_text())["panels"]
+    span = {"start": time.time() - 60, "end": time.time(), "step": 1}
+    assert panels
+    for panel in panels:
+        for target in panel["targets"]:
+            asked = urlencode({"query": target["expr"], **span})
+            status, answer = request(prometheus, f"/api/v1/query_range?{asked}")
+            assert status == 200, answer
+            assert answer["data"]["result"], target
+            for line in answer["data"]["result"]:
+                assert set(re.findall("{{(.*?)}}", target["legendFormat"])) <= line["metric"].keys(), target
+                assert all(math.isfinite(float(value)) for _, value in line["values"]), target
+
+
+@pytest.mark.skipif(not shutil.which("prometheus"), reason="needs Prometheus: apt-get install prometheus")
+def test_the_service_is_watched_from_its_first_row_to_an_alert(service, prometheus):
+    wait_for_figures(prometheus, "infometrics_rows_total", 0)
+    for alert in wait_for_alerts(prometheus, TESTS).values():
+        assert "undefined" in alert["annotations"]["description"]
+
+    rows = send_payments(service, prometheus)
+    for channel in ("web", "app", None):
+        check_figures(prometheus, rows, channel)
+    wait_for_alerts(prometheus, [])
+
+    run_script("send_payments.py", 200, "--drift", 4, "--port", service.port)
+    wait_for_figures(prometheus, "infometrics_rows_total", 300 - 151 + 200)
+    alert = wait_for_alerts(prometheus, TESTS)[TESTS[0]]
+    assert float(alert["value"]) > 0.07
+    assert alert["annotations"]["description"] == f"The figure is {float(alert['value']):.6g}."
+    check_dashboard(prometheus)
