@@ -174,7 +174,7 @@ def test_a_last_line_that_may_be_cut_is_pointed_out(cli, write):
         ("1,1\n0,1\n", "--true COL"),
         (CLEAN.replace("note", "pred"), "2 columns are named 'pred'"),
         (CLEAN.replace(",d\n", ",d,e\n"), "line 5: 6 fields where the header has 5"),
-        (json.dumps(FRAME.to_dicts(), indent=1), "a JSON array"),
+        (json.dumps(FRAME.rows()), "row 1: not a JSON object"),
         ("// log\n" + JSON_LINES, "line 1, character 1: not valid JSON"),
         (JSON_LINES + "3\n", "line 6: not a JSON object"),
         (CLEAN.encode("utf-16")[:-1], "not readable as utf-16"),

@@ -10,7 +10,7 @@ import tempfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -29,6 +29,8 @@ class Source:
 
     name: str
     path: Path
+    # The sheet of a workbook or the key of a JSON document, given as FILE#PART.
+    part: str | None = None
 
     @property
     def is_gzip(self) -> bool:
@@ -41,15 +43,17 @@ class Source:
         try:
             with gzip.open(self.path) if self.is_gzip else self.path.open("rb") as stream:
                 yield cast(BinaryIO, stream)
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise InputError(f"{self.name}: the gzip file is truncated or damaged ({error})") from None
+        except EOFError as error:
+            raise InputError(f"{self.name}: the file is truncated ({error})") from None
+        except (zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(f"{self.name}: the gzip file is damaged ({error})") from None
 
     def decompressed(self, cleanup: ExitStack) -> "Source":
         """The same content in a file that allows seeking."""
         if not self.is_gzip:
             return self
         with self.open() as stream:
-            return _spooled(self.name, stream, cleanup)
+            return replace(self, path=_spooled(self.name, stream, cleanup).path)
 
 
 def title(sources: Sequence[Source]) -> str:
@@ -58,7 +62,7 @@ def title(sources: Sequence[Source]) -> str:
 
 def find_sources(arguments: Iterable[str], outputs: Iterable[str], cleanup: ExitStack) -> list[Source]:
     """The inputs that file names, globs and `-` stand for. A glob passes over the `outputs`."""
-    sources: dict[Path, Source] = {}
+    sources: dict[tuple[Path, str | None], Source] = {}
     for name in _names(arguments, {Path(output).resolve() for output in outputs}):
         path = Path(name)
         if name == "-":
@@ -69,13 +73,22 @@ def find_sources(arguments: Iterable[str], outputs: Iterable[str], cleanup: Exit
             )
         elif path.is_file():
             source = Source(name, path.resolve())
+        elif source_of_part := _part_of_file(name):
+            source = source_of_part
         else:
             with path.open("rb") as pipe:
                 source = _spooled(name, pipe, cleanup)
-        if source.path in sources:
+        if (source.path, source.part) in sources:
             raise InputError(f"{name} is named twice, so its rows would count twice")
-        sources[source.path] = source
+        sources[source.path, source.part] = source
     return list(sources.values())
+
+
+def _part_of_file(name: str) -> Source | None:
+    for at in (at for at, character in enumerate(name) if character == "#"):
+        if os.path.isfile(name[:at]):
+            return Source(name, Path(name[:at]).resolve(), name[at + 1 :])
+    return None
 
 
 def is_earlier_output(name: str) -> bool:
@@ -89,7 +102,7 @@ def is_earlier_output(name: str) -> bool:
 def _names(arguments: Iterable[str], outputs: Collection[Path]) -> list[str]:
     names, passed_over = [], {}
     for argument in arguments:
-        if argument == "-" or os.path.exists(argument):
+        if argument == "-" or os.path.exists(argument) or _part_of_file(argument):
             names.append(argument)
             continue
         for match in _matches(argument):
@@ -112,9 +125,15 @@ def _matches(pattern: str) -> list[str]:
     return files
 
 
-def _spooled(name: str, stream: BinaryIO, cleanup: ExitStack) -> Source:
+def scratch_file(cleanup: ExitStack) -> Path:
+    """An empty file that nobody else may read."""
     path = cleanup.enter_context(temporary_path(Path(tempfile.gettempdir())))
     path.touch(0o600, exist_ok=False)
+    return path
+
+
+def _spooled(name: str, stream: BinaryIO, cleanup: ExitStack) -> Source:
+    path = scratch_file(cleanup)
     with path.open("wb") as copy:
         shutil.copyfileobj(stream, copy)
     return Source(name, path)
@@ -135,10 +154,17 @@ def check_outputs(names: Iterable[str | None], protected: Sequence[Source]) -> N
 
 
 def write_atomically(name: str, content: bytes) -> None:
+    with open_atomically(name) as file:
+        file.write(content)
+
+
+@contextmanager
+def open_atomically(name: str) -> Iterator[BinaryIO]:
     """Leave the file either as it was or complete."""
     path = Path(name)
     if path.exists() and not path.is_file():
-        path.write_bytes(content)  # A pipe or a device must be written to, not replaced.
+        with path.open("wb") as file:  # A pipe or a device must be written to, not replaced.
+            yield file
         return
     path = path.resolve()
     try:
@@ -146,9 +172,9 @@ def write_atomically(name: str, content: bytes) -> None:
             with draft.open("xb") as file:
                 if path.exists():
                     draft.chmod(stat.S_IMODE(path.stat().st_mode))
-                file.write(content)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(path)
     except OSError as error:
-        raise InputError(f"cannot write {name}: {error.strerror}") from None
+        raise InputError(f"cannot write {name}: {error.strerror or error}") from None

@@ -4,21 +4,25 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 _STOPS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 _in_use: set[Path] = set()
 
 
+def temporary_path(folder: Path) -> AbstractContextManager[Path]:
+    """A new name in the folder, whose file is removed afterwards."""
+    return removed_afterwards(folder / f".infometrics-{os.urandom(8).hex()}.tmp")
+
+
 @contextmanager
-def temporary_path(folder: Path) -> Iterator[Path]:
-    """A new name in the folder, whose file is removed afterwards.
+def removed_afterwards(path: Path) -> Iterator[Path]:
+    """Removes the file at the end, or at a signal to stop.
 
     Signals are handled only meanwhile: a handler waits for a native call to end, and the default does not.
     One that is ignored, as under `nohup`, or that has a handler already, stays so.
     """
-    path = folder / f".infometrics-{os.urandom(8).hex()}.tmp"
     may_handle = threading.current_thread() is threading.main_thread()
     handled = [number for number in _STOPS if may_handle and signal.getsignal(number) == signal.SIG_DFL]
     _in_use.add(path)

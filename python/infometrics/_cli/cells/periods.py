@@ -1,12 +1,13 @@
 """Columns of times, cut into periods. A time without a zone is taken as UTC."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 
 from ..errors import InputError, quoted
-from ..readers import Chunk
+from ..readers import Chunk, LogFile
 from .faults import Faults
 from .floats import Floats, plain, to_floats
 
@@ -20,6 +21,14 @@ _CLOCKS = [" %H:%M:%S%.f", " %H:%M:%S%.f%#z", "", " %H:%M", " %H:%M%#z", " %I:%M
 # Unix times from 1989 to 2103, in seconds. Below lie spreadsheet days and dates such as 20240131.
 _UNIX_RANGE = (6e8, 4.2e9)
 _EXCEL_UNIX_DAY = 25569
+# A date and a time written as one number, by the range of those of recent decades. As Unix times, the first
+# two lie after 2032.
+_STAMPS = {
+    "%Y%m%d%H": (1970e6, 2100e6),
+    "%y%m%d%H%M": (20e8, 42e8),
+    "%Y%m%d%H%M": (1970e8, 2100e8),
+    "%Y%m%d%H%M%S": (1970e10, 2100e10),
+}
 
 
 class Periods:
@@ -29,6 +38,7 @@ class Periods:
         self._every = every
         self._format = time_format
         self._order: list[str] | None = None
+        self._files_without_stamps: set[LogFile] = set()
 
     def starts(self, chunk: Chunk, name: str, faults: Faults) -> pl.Series:
         column = plain(chunk.frame[name])
@@ -44,6 +54,7 @@ class Periods:
             )
 
         faults.add(times.is_null().to_numpy(), name, describe)
+        faults.are_systematic |= 2 * times.null_count() > len(times)
         return times.dt.truncate(self._every)
 
     def _read(self, column: pl.Series, chunk: Chunk) -> pl.Series:
@@ -57,11 +68,12 @@ class Periods:
             return _from_seconds(np.round(days * 86400, 3))
         if self._format:
             try:
-                return _parse(column.cast(pl.String, strict=False).str.strip_chars(), self._format)
+                return _parse(_as_written(column), self._format)
             except pl.exceptions.PolarsError as error:
                 raise InputError(
                     f"--time-format {quoted(self._format)}: {str(error).splitlines()[0]}"
                 ) from None
+        self._refuse_stamps(column, chunk)
         if column.dtype != pl.String:
             return _from_unix(column)
 
@@ -70,6 +82,26 @@ class Periods:
         if times.null_count() > column.null_count():
             times = times.fill_null(self._day_and_month(text.set(times.is_not_null(), None), chunk))
         return times
+
+    def _refuse_stamps(self, column: pl.Series, chunk: Chunk) -> None:
+        """Few Unix times read as a month, a day and an hour by chance, so nearly all of them must."""
+        if chunk.file in self._files_without_stamps or column.null_count() == len(column):
+            return
+        values = to_floats(column).astype(np.float64)
+        rows = np.flatnonzero(values >= _UNIX_RANGE[0])
+        text = _as_written(column.gather(rows))
+        for pattern, (low, high) in _STAMPS.items() if len(rows) else ():
+            fits = (
+                (values[rows] >= low) & (values[rows] < high) & _parse(text, pattern).is_not_null().to_numpy()
+            )
+            if fits.mean() >= 0.9:
+                first = int(fits.argmax())
+                or_unix = ", or 'unix' if it counts seconds since 1970" * (high <= _UNIX_RANGE[1])
+                raise InputError(
+                    f"{chunk.where(rows[first])}, column {quoted(column.name)}: {text[first]} looks like a "
+                    f"date and a time run together. Pass --time-format '{pattern}'{or_unix}"
+                )
+        self._files_without_stamps.add(chunk.file)
 
     def _day_and_month(self, text: pl.Series, chunk: Chunk) -> pl.Series:
         def read(dates: list[str]) -> pl.Series:
@@ -87,6 +119,11 @@ class Periods:
                 "the month first. Pass --time-format, such as '%d/%m/%Y %H:%M:%S' or '%m/%d/%Y %H:%M:%S'"
             )
         return day_first
+
+
+def _as_written(column: pl.Series) -> pl.Series:
+    """A stamp such as 2024030523 is stored as a float in a column that has gaps."""
+    return column.cast(pl.String, strict=False).str.strip_chars().str.replace(r"^(\d{6,14})\.0$", "$1")
 
 
 def _tidy(column: pl.Series) -> pl.Series:
@@ -120,6 +157,8 @@ def _parser(pattern: str) -> Callable[[pl.Series], pl.Series]:
 
 
 def _parse(text: pl.Series, pattern: str) -> pl.Series:
+    if re.search("%[HI]", pattern) and not re.search("%[MRT]", pattern):
+        text, pattern = text + " 00", f"{pattern} %M"  # polars takes no hour without its minute.
     return _in_utc(text.str.to_datetime(pattern, time_unit="us", strict=False))
 
 

@@ -1,8 +1,9 @@
 """CSV and TSV."""
 
 import math
-from collections import Counter
+import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager
 
 import numpy as np
 import polars as pl
@@ -11,9 +12,12 @@ from numpy.typing import NDArray
 from ..errors import InputError, counted, quoted
 from ..files import Source
 from . import text as text_files
-from .header import SEARCH_LINES, find_header
+from .header import SEARCH_LINES, check_unique, column_names, find_header, first_places
 from .log_file import SAMPLE_ROWS, Chunk, LogFile
-from .records import count_byte, find_records, uses_quoting
+from .quotes import Block, Blocks
+from .records import count_byte, find_records
+
+_Lines = NDArray[np.int64]
 
 
 class Delimited(LogFile):
@@ -22,93 +26,107 @@ class Delimited(LogFile):
     def __init__(self, source: Source, encoding: str | None, wanted: Collection[str]) -> None:
         super().__init__(source)
         self._encoding = encoding
-        with text_files.open_text(source, encoding) as text:
+        with self.open() as text:
             lines = text.first_lines(SEARCH_LINES)
-        header = find_header(lines, wanted)
-        if header is None:
-            raise InputError(
-                f"{source.name}: found no header with commas, semicolons, tabs or bars between its names"
-            )
-        self._header_line, self._separator = header.line, header.separator
-        self._header = [name or f"column {i + 1}" for i, name in enumerate(header.names)]
+        self.header = header = find_header(source.name, lines, wanted)
+        self._decline_weka(lines[header.last_line :])
+        self._separator = header.separator
+        self._header = column_names(self.stored_names())
         self.columns = list(dict.fromkeys(self._header))
+        self._places = first_places(self._header)
         if self._separator == ";":
             self.decimal_mark = ","
-        if any(line.strip() and not line.startswith("sep=") for line in lines[: self._header_line - 1]):
-            self.notes.append(f"{source.name}: the header is taken from line {self._header_line}.")
+        if any(line.strip() and not line.startswith("sep=") for line in lines[: header.line - 1]):
+            self.note(f"{source.name}: the header is taken from line {header.line}.")
+        if header.has_row_names:
+            self.note(
+                f"{source.name}: the header is one name short, so the first field is taken as a row name."
+            )
+
+    def _decline_weka(self, rows: list[str]) -> None:
+        if "distribution" not in self.header.names or not any(re.search(r"[,\t]\*[01]", row) for row in rows):
+            return
+        message = (
+            f"{self.name}: Weka's starred 'distribution' is not read. For cross-entropy, take out the stars "
+            "and name each of its columns after its class, as in p_1:yes"
+        )
+        if rows[0].count(self.header.separator) >= len(self.header.names):
+            raise InputError(message)
+        self.note(f"{message}.")
+
+    def open(self, *, keep_line_ends: bool = False) -> AbstractContextManager[text_files.Text]:
+        return text_files.open_text(self.source, self._encoding, self.note, keep_line_ends=keep_line_ends)
+
+    def stored_names(self) -> list[str]:
+        return [""] * self.header.has_row_names + self.header.names
 
     def sample(self) -> pl.DataFrame:
-        for chunk in self._read(self.columns, (), text_files.SAMPLE_CHARACTERS):
+        for chunk, _ in self._read(self._places, (), text_files.SAMPLE_CHARACTERS):
             return chunk.frame.head(SAMPLE_ROWS)
         return pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
 
     def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
-        copies = Counter(self._header)
-        for column in columns:
-            if copies[column] > 1:
-                raise InputError(f"{self.name}: {copies[column]} columns are named {quoted(column)}")
+        return (chunk for chunk, _ in self.chunks_with_last_lines(columns))
+
+    def chunks_with_last_lines(self, columns: Sequence[str]) -> Iterator[tuple[Chunk, _Lines]]:
+        """Each chunk, and the line on which each of its rows ends."""
         # Under names that are numbers themselves, a repeated header would pass for a row.
         has_word = pl.Series(list(self.numbers), dtype=pl.String).cast(pl.Float64, strict=False).has_nulls()
-        return self._read(columns, self.numbers if has_word else (), text_files.BLOCK_CHARACTERS)
+        return self._read(
+            self._chosen(columns), self.numbers if has_word else (), text_files.BLOCK_CHARACTERS
+        )
 
-    def _read(self, columns: Sequence[str], numbers: Collection[str], characters: int) -> Iterator[Chunk]:
-        with text_files.open_text(self.source, self._encoding) as text:
-            for _ in range(self._header_line):
+    def whole_chunks(self, columns: Sequence[str]) -> Iterator[tuple[Chunk, list[pl.Series]]]:
+        self._chosen(columns)
+        # No column's own name starts with a space.
+        every = {n if self._places[n] == at else f" {at}": at for at, n in enumerate(self._header)}
+        for chunk, _ in self._read(every, (), text_files.BLOCK_CHARACTERS):
+            yield chunk, chunk.frame.get_columns()
+
+    def _chosen(self, columns: Sequence[str]) -> dict[str, int]:
+        check_unique(self.name, self._header, columns)
+        # One column alone could not tell a repeated header from a row.
+        others = self.columns[-2:] if len(columns) < 2 else []
+        return {name: self._places[name] for name in (*columns, *others)}
+
+    def _read(
+        self, places: dict[str, int], numbers: Collection[str], characters: int
+    ) -> Iterator[tuple[Chunk, _Lines]]:
+        """`places` gives each column's place in a row."""
+        # A block costs time for each column, however few rows it has.
+        characters *= min(8, 1 + len(places) // 4096)
+        with self.open() as text:
+            for _ in range(self.header.last_line):
                 text.line()
-            line = self._header_line + 1
-            while block := text.block(characters):
-                block, quoting = self._complete(block, text, line)
-                if not block.endswith(b"\n"):
-                    block += b"\n"
-                    self._warn_of_open_end()
-                frame = self._with_numbers(block, quoting, columns, numbers) if numbers else None
-                if frame is not None and not quoting and self._has_a_row_a_line(frame, block):
-                    chunk = Chunk(self, frame, np.arange(line, line + frame.height), text.share_read)
+            line = self.header.last_line + 1
+            blocks = Blocks(self, text, self._separator, len(self._header))
+            while block := blocks.read(characters, line):
+                frame = self._with_numbers(block, places, numbers) if numbers else None
+                if frame is not None and not block.quoting and self._has_a_row_a_line(frame, block.data):
+                    last_lines = np.arange(line, line + frame.height)
+                    chunk = Chunk(self, frame, last_lines, text.share_read)
                     line += frame.height
                 else:
-                    block_line, line = line, line + count_byte(block, "\n")
-                    block, positions = self._without_blanks(block, quoting, block_line)
+                    block_line, line = line, line + count_byte(block.data, "\n")
+                    block, positions, last_lines = self._without_blanks(block, block_line)
                     if frame is None:
                         numbers = ()  # The next block is likely to be no plainer.
-                        chunk = self._as_text(block, quoting, positions, columns, text.share_read)
+                        chunk = self._as_text(block, positions, places, text.share_read)
+                        last_lines = last_lines[np.searchsorted(positions, chunk.positions)]
                     else:
                         chunk = Chunk(self, frame, positions, text.share_read)
                 if chunk.frame.height:
-                    yield chunk
-
-    def _warn_of_open_end(self) -> None:
-        """Many programs end a file so, but a cut inside the last field looks the same."""
-        note = f"{self.name} has no line end after its last row: check that it is complete."
-        if note not in self.notes:
-            self.notes.append(note)
-
-    def _complete(self, block: bytes, text: text_files.Text, line: int) -> tuple[bytes, bool]:
-        """Extend a block that ends inside a quoted field, and say whether it uses quoting."""
-        if not uses_quoting(block, self._separator):
-            return block, False
-        quotes = block.count(b'"')
-        if quotes % 2 == 0:
-            return block, True
-        rest = bytearray()
-        while quotes % 2:
-            more = text.line().encode()
-            if not more or len(rest) > text_files.LONGEST_RECORD:
-                line += block.count(b"\n", 0, find_records(block, self._separator, True).lengths.sum())
-                raise InputError(f"{self.name}, line {line}: a quote is never closed. Is the file truncated?")
-            rest += more
-            quotes += more.count(b'"')
-        block += rest
-        return block, uses_quoting(block, self._separator)
+                    yield chunk, last_lines
 
     def _with_numbers(
-        self, block: bytes, quoting: bool, columns: Sequence[str], numbers: Collection[str]
+        self, block: Block, places: dict[str, int], numbers: Collection[str]
     ) -> pl.DataFrame | None:
         """The quick way, for a block in which every row has a plain number in each of `numbers`."""
         last = self._header[-1]
-        if not quoting and last not in columns and self._header.count(last) == 1:
-            columns = [*columns, last]  # It is quicker to read than to count each line's fields.
+        if not block.quoting and self._places[last] == len(self._header) - 1:
+            places = {**places, last: self._places[last]}  # It is quicker to read than to count fields.
         try:
-            frame = self._parse(block, quoting, columns, numbers)
+            frame = self._parse(block, places, numbers)
         except pl.exceptions.PolarsError:
             return None
         # A message about a missing value or a NaN quotes the text.
@@ -121,56 +139,55 @@ class Delimited(LogFile):
         polars gives a row of nulls for an empty line.
         """
         last = self._header[-1]
-        is_filled = last in frame and not frame[last].has_nulls()
+        is_filled = self._places[last] == len(self._header) - 1 and not frame[last].has_nulls()
         return is_filled and count_byte(block, self._separator) == (len(self._header) - 1) * frame.height
 
-    def _as_text(
-        self, block: bytes, quoting: bool, positions: NDArray[np.int64], columns: Sequence[str], share: float
-    ) -> Chunk:
-        chunk = Chunk(self, self._parse(block, quoting, columns, ()), positions, share)
-        return self._without_repeated_headers(chunk)
+    def _as_text(self, block: Block, positions: _Lines, places: dict[str, int], share: float) -> Chunk:
+        chunk = Chunk(self, self._parse(block, places, ()), positions, share)
+        return self._without_repeated_headers(chunk, places)
 
-    def _without_blanks(self, block: bytes, quoting: bool, line: int) -> tuple[bytes, NDArray[np.int64]]:
-        """The records that hold something, and the line of each. A ragged one is an error."""
-        records = find_records(block, self._separator, quoting)
-        ragged = np.flatnonzero((records.field_counts != len(self._header)) & ~records.blank)
-        if len(ragged):
-            raise self._ragged(line + records.lines[ragged[0]], int(records.field_counts[ragged[0]]))
-        if records.blank.any():
-            block = np.frombuffer(block, np.uint8)[np.repeat(~records.blank, records.lengths)].tobytes()
-        return block, line + records.lines[~records.blank]
+    def _without_blanks(self, block: Block, line: int) -> tuple[Block, _Lines, _Lines]:
+        """The records that hold something, and the first and last line of each. A ragged one is an error."""
+        records = find_records(block.data, self._separator, block.quoting)
+        filled = ~records.blank
+        for at in np.flatnonzero((records.field_counts != len(self._header)) & filled)[:1]:
+            is_cut = block.lacks_line_end and at == len(filled) - 1
+            raise self._ragged(line + records.lines[at], int(records.field_counts[at]), is_cut)
+        if not filled.all():
+            data = np.frombuffer(block.data, np.uint8)[np.repeat(filled, records.lengths)]
+            block = block._replace(data=data.tobytes())
+        return block, line + records.lines[filled], line + records.last_lines[filled]
 
-    def _parse(
-        self, block: bytes, quoting: bool, columns: Sequence[str], numbers: Collection[str]
-    ) -> pl.DataFrame:
+    def _parse(self, block: Block, places: dict[str, int], numbers: Collection[str]) -> pl.DataFrame:
         # A header of our own also stops polars from taking the first bytes for a compressed stream.
         header = self._separator.join(map(str, range(len(self._header)))) + "\n"
-        index = {name: str(i) for i, name in reversed(list(enumerate(self._header)))}
         return pl.read_csv(
-            header.encode() + block,
+            header.encode() + block.data,
             separator=self._separator,
-            quote_char='"' if quoting else None,
+            quote_char='"' if block.quoting else None,
             infer_schema=False,
-            schema_overrides={index[name]: pl.Float64 for name in numbers},
-            columns=[index[column] for column in columns],
-        ).rename({index[column]: column for column in columns})
+            schema_overrides={str(places[name]): pl.Float64 for name in numbers},
+            columns=list(map(str, places.values())),
+        ).rename({str(place): name for name, place in places.items()})
 
-    @staticmethod
-    def _without_repeated_headers(chunk: Chunk) -> Chunk:
+    def _without_repeated_headers(self, chunk: Chunk, places: dict[str, int]) -> Chunk:
         """Files joined with `cat` repeat their header, perhaps with its byte-order mark."""
-        first = chunk.frame.to_series()
-        if chunk.frame.width < 2 or not first.str.contains(first.name, literal=True).any():
+        stored = self.stored_names()
+        named = [(name, stored[place]) for name, place in places.items() if stored[place]]
+        if len(named) < 2 or not chunk.frame[named[0][0]].str.contains(named[0][1], literal=True).any():
             return chunk
-        same = [
-            column.str.strip_chars('\ufeff "').eq_missing(column.name).to_numpy() for column in chunk.frame
-        ]
-        return chunk.filter(~np.all(same, axis=0))
+        same = np.ones(chunk.frame.height, np.bool_)
+        for name, spelt in named:
+            if same.any():
+                same &= chunk.frame[name].str.strip_chars('\ufeff "').eq_missing(spelt).to_numpy()
+        return chunk.filter(~same)
 
-    def _ragged(self, line: int, fields: int) -> InputError:
-        if fields < len(self._header):
-            hint = f"Column {quoted(self._header[fields])} is absent: is the file truncated?"
-        else:
+    def _ragged(self, line: int, fields: int, is_cut: bool) -> InputError:
+        if fields > len(self._header):
             hint = f"A value that holds {self._separator!r} needs double quotes right around it."
+        else:
+            hint = f"Column {quoted(self._header[fields])} is absent"
+            hint += ": is the file truncated?" if is_cut else "."
         return InputError(
             f"{self.name}, line {line}: {counted(fields, 'field')} where the header has "
             f"{len(self._header)}. {hint}"

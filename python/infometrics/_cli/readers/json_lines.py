@@ -2,19 +2,41 @@
 
 import json
 import math
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..errors import InputError
+from ..errors import InputError, quoted
 from ..files import Source
 from . import text as text_files
-from .log_file import SAMPLE_ROWS, Chunk, LogFile
+from .late_keys import Keys, LateKeys, nested_keys
+from .log_file import SAMPLE_ROWS, Chunk, LogFile, check_width, rows_per_chunk
+from .typed import common_type, kind_of
 
-_Keys = tuple[str, ...]
+_SAMPLE_CELLS = 1 << 22
+
+
+def _integer(text: str) -> int | float:
+    """Python refuses to convert thousands of digits."""
+    return int(text) if len(text) < 600 else float(text)
+
+
+# A raw tab inside a string is against the standard, but has only one reading.
+_DECODER = json.JSONDecoder(parse_int=_integer, strict=False)
+
+
+class _Block(NamedTuple):
+    """Lines that are not blank, their numbers, and the share of the file read."""
+
+    lines: pl.Series
+    positions: NDArray[np.int64]
+    share_read: float
 
 
 class JsonLines(LogFile):
@@ -26,18 +48,23 @@ class JsonLines(LogFile):
     def __init__(self, source: Source, encoding: str | None, wanted: Collection[str]) -> None:
         super().__init__(source)
         self._encoding = encoding
-        self._keys: dict[str, _Keys] = {}
+        self._keys: dict[str, Keys] = {}
         self._first_records: list[dict[str, Any]] = []
+        self._unended_line = 0
         for lines, positions, _ in self._blocks(text_files.SAMPLE_CHARACTERS):
             for line, position in zip(lines.head(SAMPLE_ROWS), positions, strict=False):
-                self._learn(self._load(line, position))
+                if len(self._first_records) * len(self._keys) < _SAMPLE_CELLS:
+                    self._learn(self.load(line, position))
             break
         self._look_further({name for name in wanted if name not in self._keys})
         self.columns = list(self._keys)
+        self._late_keys = LateKeys(self._keys.values(), self.load, self.late_columns)
 
     def _learn(self, record: dict[str, Any]) -> None:
         self._first_records.append(record)
-        self._keys.update((".".join(keys), keys) for keys in _nested_keys(record))
+        for keys in nested_keys(record):
+            self._keys[_valid(".".join(keys))] = keys
+            check_width(self.name, len(self._keys))
 
     def _look_further(self, absent: set[str]) -> None:
         """Add to the sample the first record with each named key. The truth often arrives late."""
@@ -45,9 +72,10 @@ class JsonLines(LogFile):
             return
         for lines, positions, _ in self._blocks(text_files.BLOCK_CHARACTERS):
             for name in list(absent):
-                key = json.dumps(name.rpartition(".")[2], ensure_ascii=False)
-                for row in lines.str.contains(key, literal=True).arg_true().head(1):
-                    self._learn(self._load(lines[row], positions[row]))
+                if name in self._keys:
+                    continue
+                for row in may_have_key(lines, name.rpartition(".")[2]).head(1):
+                    self._learn(self.load(lines[row], positions[row]))
             absent -= self._keys.keys()
             if not absent:
                 return
@@ -56,90 +84,155 @@ class JsonLines(LogFile):
         return self._frame(self._first_records, self.columns)
 
     def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
+        return (chunk for chunk, _ in self.chunks_with_lines(columns))
+
+    def chunks_with_lines(self, columns: Sequence[str]) -> Iterator[tuple[Chunk, pl.Series]]:
+        """Each chunk, and the JSON text of its rows."""
         for lines, positions, share in self._blocks(text_files.BLOCK_CHARACTERS):
+            suspects = self._late_keys.scan(lines, positions, list(map(self._path, columns)))
+            every = list(dict.fromkeys([*columns, *suspects]))
             try:
-                frame = self._parse(lines, columns)
+                frame = self._parse(lines, [suspects.get(name) or self._path(name) for name in every], every)
             except pl.exceptions.PolarsError:
                 # Python's parser says which line is wrong, and accepts the NaN that Python writes.
-                frame = self._frame(list(map(self._load, lines, positions)), columns)
-            yield Chunk(self, frame, positions, share)
+                frame = self._frame(list(map(self.load, lines, positions)), every)
+            for name in suspects:
+                for row in frame[name].is_not_null().arg_true().head(1):
+                    self.late_columns.setdefault(name, int(positions[row]))
+            yield Chunk(self, frame, positions, share), lines
 
-    def _blocks(self, characters: int) -> Iterator[tuple[pl.Series, NDArray[np.int64], float]]:
-        """The lines that are not blank, their numbers, and the share of the file read."""
-        with text_files.open_text(self.source, self._encoding) as text:
+    def stored_names(self) -> list[str]:
+        return list(self._stored_types)
+
+    def whole_chunks(self, columns: Sequence[str]) -> Iterator[tuple[Chunk, list[pl.Series]]]:
+        types = self._stored_types
+        for chunk, lines in self.chunks_with_lines(columns):
+            start = 0
+            for part in chunk.parts(rows_per_chunk(len(types))):
+                records = list(map(self.load, lines.slice(start, part.frame.height), part.positions))
+                start += len(records)
+                yield part, [pl.Series([row.get(key) for row in records], dtype=types[key]) for key in types]
+
+    @cached_property
+    def _stored_types(self) -> dict[str, pl.DataType]:
+        """A pass of its own, since any line may bring a new key or another type."""
+        kinds: dict[str, set[type]] = {}
+        for lines, positions, _ in self._blocks(text_files.BLOCK_CHARACTERS):
+            for record in map(self.load, lines, positions):
+                for key, value in record.items():
+                    kinds.setdefault(key, set()).add(kind_of(value))
+            check_width(self.name, len(kinds))
+        types = {}
+        for key, held in kinds.items():
+            if (dtype := common_type(held)) is None:
+                raise InputError(
+                    f"{self.name}: the values of {quoted(key)} are nested, too large or of several types, "
+                    "which only JSON keeps. Write to a .jsonl or .json file"
+                )
+            types[key] = dtype
+        return types
+
+    def _open(self) -> AbstractContextManager[text_files.Text]:
+        return text_files.open_text(self.source, self._encoding, self.note)
+
+    def _blocks(self, characters: int) -> Iterator[_Block]:
+        with self._open() as text:
             first = 1
             while block := text.block(characters):
                 lines = pl.Series([block.removesuffix(b"\n")]).cast(pl.String).str.split("\n")[0]
+                if not block.endswith(b"\n"):
+                    self._unended_line = first + len(lines) - 1
                 lines = lines.str.strip_chars(" \t\ufeff")
                 filled = lines != ""
                 if filled.any():
-                    yield lines.filter(filled), first + np.flatnonzero(filled.to_numpy()), text.share_read
+                    yield _Block(
+                        lines.filter(filled), first + np.flatnonzero(filled.to_numpy()), text.share_read
+                    )
                 first += len(lines)
 
-    def _path(self, column: str) -> _Keys:
+    def _path(self, column: str) -> Keys:
         return self._keys.get(column) or tuple(column.split("."))
 
-    def _parse(self, lines: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
-        paths = [self._path(column) for column in columns]
+    def _parse(self, lines: pl.Series, paths: Sequence[Keys], columns: Sequence[str]) -> pl.DataFrame:
         if {path[:depth] for path in paths for depth in range(1, len(path))} & set(paths):
             raise pl.exceptions.SchemaError("an object cannot be read both whole and by its keys")
         parsed = pl.read_ndjson(lines.str.join("\n").cast(pl.Binary)[0], schema=_schema(paths))
         if parsed.height != len(lines):
             raise pl.exceptions.ShapeError("not one object a line")
+        fields: dict[Keys, pl.Series] = {(column.name,): column for column in parsed}
         values = []
-        for column, (top, *inner) in zip(columns, paths, strict=True):
-            series = parsed[top]
-            for key in inner:
-                series = series.struct.unnest()[key]
-            values.append(series.alias(column))
-        return pl.DataFrame(values)
+        for column, path in zip(columns, paths, strict=True):
+            for depth in range(1, len(path)):
+                if path[: depth + 1] not in fields:
+                    inner = fields[path[:depth]].struct.unnest()
+                    fields.update(((*path[:depth], field.name), field) for field in inner)
+            values.append(fields[path].alias(column))
+        return pl.DataFrame(_with_escapes(lines, values, paths))
 
-    def _load(self, line: str, position: int) -> dict[str, Any]:
-        where = f"{self.name}, line {position}"
-        if line.startswith("["):
-            raise InputError(f"{where}: a JSON array, not one object a line. Convert it with: jq -c '.[]'")
+    def load(self, line: str, position: int) -> dict[str, Any]:
+        where = f"{self.name}, {self.position_word} {position}"
         try:
-            record = json.loads(line)
+            record = _DECODER.decode(line)
         except json.JSONDecodeError as error:
+            is_cut = int(position) == self._unended_line and ends_early(error)
             raise InputError(
                 f"{where}, character {error.colno}: not valid JSON ({error.msg}). "
-                "Each line must be one whole object: is the file truncated?"
+                f"Each line must be one whole object{': is the file truncated?' * is_cut}"
             ) from None
-        except (RecursionError, ValueError) as error:
+        except RecursionError as error:
             raise InputError(f"{where}: cannot read this JSON ({error})") from None
         if not isinstance(record, dict):
             raise InputError(f"{where}: not a JSON object")
         return record
 
     def _frame(self, records: list[dict[str, Any]], columns: Sequence[str]) -> pl.DataFrame:
-        paths = {column: self._path(column) for column in columns}
-        return pl.DataFrame(
-            [
-                pl.Series(name, [_text_at(record, keys) for record in records], pl.String)
-                for name, keys in paths.items()
-            ]
-        )
+        return pl.DataFrame([_texts_at(records, self._path(name)).alias(name) for name in columns])
 
 
-def _nested_keys(record: dict[str, Any], above: _Keys = ()) -> Iterator[_Keys]:
-    for key, value in record.items():
-        yield (*above, key)
-        if isinstance(value, dict) and len(above) < 4:
-            yield from _nested_keys(value, (*above, key))
+def may_have_key(lines: pl.Series, key: str) -> pl.Series:
+    """The rows in which the key is spelt, at any depth."""
+    spellings = {json.dumps(key), json.dumps(key, ensure_ascii=False)}
+    return lines.str.contains(rf"(?:{'|'.join(map(pl.escape_regex, spellings))})\s*:").arg_true()
 
 
-def _schema(paths: Sequence[_Keys]) -> dict[str, pl.DataType]:
-    below: dict[str, list[_Keys]] = {}
+def ends_early(error: json.JSONDecodeError) -> bool:
+    """Whether more text could have made the JSON valid."""
+    rest = error.doc[error.pos :]
+    return error.msg.startswith("Unterminated") or (
+        error.msg != "Extra data" and re.fullmatch(r"[\w.+\\-]{0,9}\s*", rest) is not None
+    )
+
+
+def _with_escapes(lines: pl.Series, columns: list[pl.Series], paths: Sequence[Keys]) -> list[pl.Series]:
+    """polars writes a nested value back as text without escaping its quotes and backslashes."""
+    has_escape = lines.str.contains(r'\\(?:["\\]|u0022|u005[cC])')
+    if has_escape.any():
+        for column, path in zip(columns, paths, strict=True):
+            if len(rows := (has_escape & column.str.contains(r"^[\[{]")).arg_true()):
+                column.scatter(rows, _texts_at(map(_DECODER.decode, lines.gather(rows)), path))
+    return columns
+
+
+def _schema(paths: Sequence[Keys]) -> dict[str, pl.DataType]:
+    below: dict[str, list[Keys]] = {}
     for path in paths:
         below.setdefault(path[0], []).append(path[1:])
     return {key: pl.Struct(_schema(rest)) if rest[0] else pl.String() for key, rest in below.items()}
 
 
-def _text_at(record: dict[str, Any], keys: _Keys) -> str | None:
+def _texts_at(records: Iterable[dict[str, Any]], keys: Keys) -> pl.Series:
+    return pl.Series([_text_at(record, keys) for record in records], dtype=pl.String)
+
+
+def _text_at(record: dict[str, Any], keys: Keys) -> str | None:
     value: Any = record
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text.encode(errors="replace").decode()  # An escape may spell half a surrogate pair.
+    return _valid(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+
+def _valid(text: str) -> str:
+    """An escape may spell half a surrogate pair."""
+    return text.encode(errors="replace").decode()

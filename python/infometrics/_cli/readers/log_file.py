@@ -13,6 +13,7 @@ from ..files import Source
 
 SAMPLE_ROWS = 1000
 CHUNK_CELLS = 1 << 21
+MOST_COLUMNS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,13 @@ class LogFile(ABC):
         self.source, self.name = source, source.name
         self.columns: list[str] = []
         self.notes: list[str] = []
+        # The columns that a pass over `chunks` met and the sample lacks, each with a line that has it.
+        self.late_columns: dict[str, int] = {}
+
+    def note(self, note: str) -> None:
+        """Said once, however many passes find it."""
+        if note not in self.notes:
+            self.notes.append(note)
 
     def error(self, message: str) -> InputError:
         """An error about the choice of columns, which lists them."""
@@ -67,7 +75,23 @@ class LogFile(ABC):
 
     @abstractmethod
     def sample(self) -> pl.DataFrame:
-        """The first rows of every column."""
+        """The first rows of every column. One that cannot be read is all null."""
+
+    @abstractmethod
+    def stored_names(self) -> list[str]:
+        """The names of the columns as the file has them: not flattened, and perhaps empty or repeated."""
+
+    @abstractmethod
+    def whole_chunks(self, columns: Sequence[str]) -> Iterator[tuple[Chunk, list[pl.Series]]]:
+        """Each chunk with its rows of all the stored columns. Refuses what such columns cannot hold."""
+
+
+def check_width(name: str, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(
+            f"{name} has more than {MOST_COLUMNS:,} columns. Keep those that are needed, "
+            "or store each row's scores as one list"
+        )
 
 
 def rows_per_chunk(cells_per_row: int) -> int:

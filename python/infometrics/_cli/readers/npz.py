@@ -1,11 +1,12 @@
-"""NumPy's `.npz`: each array is a column. The members are streamed, as `numpy.load` reads them whole."""
+"""NumPy's files: each array is a column. The arrays are streamed, as `numpy.load` reads them whole."""
 
 import math
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
@@ -15,26 +16,38 @@ from numpy.typing import NDArray
 from .. import names
 from ..errors import InputError, quoted
 from ..files import Source
-from .log_file import SAMPLE_ROWS, Chunk, LogFile, rows_per_chunk
+from .log_file import SAMPLE_ROWS, Chunk, LogFile, check_width, rows_per_chunk
+from .typed import or_nulls, readable
 
-_CLASS_LISTS = {"classes", "classnames", "targetnames"}
+CLASS_LISTS = {"classes", "classnames", "targetnames"}
+_LARGEST_ROW = 64 << 20
+_SAMPLE_BYTES = 64 << 20
 
 
-class _Array:
-    """An open member, read from its first row on."""
+class Array:
+    """An open array, read from its first row on."""
 
-    def __init__(self, archive: zipfile.ZipFile, name: str, cleanup: ExitStack) -> None:
+    def __init__(self, name: str, stream: IO[bytes]) -> None:
         self.name = name
-        self._stream = cleanup.enter_context(archive.open(f"{name}.npy"))
+        self._stream = stream
         version = npy.read_magic(self._stream)
         read_header = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
         self.shape, self._is_fortran, self.dtype = read_header(self._stream)
-        self.is_column = len(self.shape) in (1, 2) and self.dtype.kind in "biufUSM" and self.row_bytes > 0
+        self.is_column = len(self.shape) in (1, 2) and self.dtype.kind in "biufUSM"
+        self.is_column &= 0 < self.row_bytes <= _LARGEST_ROW
         self._unread: NDArray[Any] | None = None
 
     @property
     def row_bytes(self) -> int:
         return math.prod(self.shape[1:]) * self.dtype.itemsize
+
+    def check(self, where: str) -> None:
+        if self.dtype.hasobject:
+            raise InputError(f"{where}: pickled objects can run code and are not read. Use .astype(str)")
+        if not self.is_column:
+            raise InputError(
+                f"{where}: expected a column or a matrix, not {self.dtype} of shape {self.shape}"
+            )
 
     def _values(self, rows: int) -> NDArray[Any]:
         data = self._stream.read(rows * self.row_bytes)
@@ -61,26 +74,46 @@ class Npz(LogFile):
                 # `labels` is the truth too often to go by its name alone.
                 fits_a_matrix = array.shape in matrix_widths and array.shape[0] < self._height
                 if array.is_column and (
-                    names.fold(name) in _CLASS_LISTS or (name == "labels" and fits_a_matrix)
+                    names.fold(name) in CLASS_LISTS or (name == "labels" and fits_a_matrix)
                 ):
-                    self.class_names = array.read(array.shape[0]).to_list()
+                    self.class_names = or_nulls(array.read(array.shape[0])).to_list()
                 else:
                     self.columns.append(name)
 
     def sample(self) -> pl.DataFrame:
-        rows = min(SAMPLE_ROWS, self._height)
         with self._open() as arrays:
-            return pl.DataFrame(
-                [
-                    array.read(rows)
-                    if array.is_column and array.shape[0] >= rows
-                    else pl.Series(name, [None] * rows)
-                    for name, array in arrays.items()
-                    if name in self.columns
-                ]
-            )
+            row_bytes = sum(array.row_bytes for array in arrays.values() if array.is_column)
+            rows = min(SAMPLE_ROWS, self._height, max(1, _SAMPLE_BYTES // max(row_bytes, 1)))
+            return pl.DataFrame([self._first_rows(arrays[name], rows) for name in self.columns])
+
+    @staticmethod
+    def _first_rows(array: Array, rows: int) -> pl.Series:
+        if array.is_column and array.shape[0] >= rows:
+            with suppress(EOFError, ValueError, pl.exceptions.PolarsError):
+                return or_nulls(array.read(rows))
+        return pl.Series(array.name, [None] * rows)
+
+    def stored_names(self) -> list[str]:
+        """An array of another length, such as a seed, is no column."""
+        with self._open() as arrays:
+            return [name for name in self.columns if arrays[name].shape[:1] == (self._height,)]
+
+    def whole_chunks(self, columns: Sequence[str]) -> Iterator[tuple[Chunk, list[pl.Series]]]:
+        stored = self.stored_names()
+        for chunk in self._read(list(dict.fromkeys([*columns, *stored]))):
+            whole = [self._with_class_names(chunk.frame[name]) for name in stored]
+            yield replace(chunk, frame=readable(self.name, chunk.frame[list(columns)])), whole
+
+    def _with_class_names(self, column: pl.Series) -> pl.Series:
+        """No other format has a place for the array of class names."""
+        if self.class_names and getattr(column.dtype, "size", 0) == len(self.class_names):
+            return column.arr.to_struct(list(map(str, self.class_names)))
+        return column
 
     def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
+        return (replace(chunk, frame=readable(self.name, chunk.frame)) for chunk in self._read(columns))
+
+    def _read(self, columns: Sequence[str]) -> Iterator[Chunk]:
         with self._open() as arrays:
             chosen = [arrays[name] for name in columns]
             for array in chosen:
@@ -92,31 +125,36 @@ class Npz(LogFile):
                 frame = pl.DataFrame([array.read(end - start) for array in chosen])
                 yield Chunk(self, frame, np.arange(start, end) + 1, end / height)
 
-    def _check(self, array: _Array, first: _Array) -> None:
+    def _check(self, array: Array, first: Array) -> None:
         where = f"{self.name}, array {quoted(array.name)}"
-        if array.dtype.hasobject:
-            raise InputError(f"{where}: pickled objects can run code and are not read. Use .astype(str)")
-        if not array.is_column:
-            raise InputError(
-                f"{where}: expected a column or a matrix, not {array.dtype} of shape {array.shape}"
-            )
+        array.check(where)
         if array.shape[0] != first.shape[0]:
             raise InputError(
                 f"{where}: {array.shape[0]:,} rows, but {quoted(first.name)} has {first.shape[0]:,}"
             )
 
     @contextmanager
-    def _open(self) -> Iterator[dict[str, _Array]]:
-        try:
-            with zipfile.ZipFile(self.source.path) as archive, ExitStack() as cleanup:
-                members = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
-                if not members:
-                    raise InputError(
-                        f"{self.name}: a zip without NumPy arrays. Unpack it, or save the sheet as CSV"
-                    )
-                yield {name: _Array(archive, name, cleanup) for name in members}
-        except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
-            raise InputError(f"{self.name}: the .npz file is truncated or damaged ({error})") from None
+    def _open(self) -> Iterator[dict[str, Array]]:
+        with reading_arrays(self.name), ExitStack() as cleanup:
+            yield {name: Array(name, stream) for name, stream in self._streams(cleanup).items()}
+
+    def _streams(self, cleanup: ExitStack) -> dict[str, IO[bytes]]:
+        archive = cleanup.enter_context(zipfile.ZipFile(self.source.path))
+        members = [name for name in archive.namelist() if name.endswith(".npy")]
+        if not members:
+            raise InputError(f"{self.name}: a zip with neither NumPy arrays nor an .xlsx workbook. Unpack it")
+        check_width(self.name, len(members))
+        return {name.removesuffix(".npy"): cleanup.enter_context(archive.open(name)) for name in members}
+
+
+@contextmanager
+def reading_arrays(file_name: str) -> Iterator[None]:
+    try:
+        yield
+    except EOFError as error:
+        raise InputError(f"{file_name}: the NumPy file is truncated ({error})") from None
+    except (zipfile.BadZipFile, zlib.error, ValueError, NotImplementedError) as error:
+        raise InputError(f"{file_name}: the NumPy file is damaged ({error})") from None
 
 
 def _series(name: str, rows: NDArray[Any]) -> pl.Series:

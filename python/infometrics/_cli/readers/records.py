@@ -14,10 +14,11 @@ _PIECE = 256 << 10
 
 @dataclass(frozen=True)
 class Records:
-    """For each record: its size, its first line counted from 0, its fields, and whether all are empty."""
+    """For each record: its size, its first and last line from 0, its fields, and whether all are empty."""
 
     lengths: NDArray[np.int64]
     lines: NDArray[np.int64]
+    last_lines: NDArray[np.int64]
     field_counts: NDArray[np.int64]
     blank: NDArray[np.bool_]
 
@@ -26,16 +27,6 @@ def count_byte(block: bytes, character: str) -> int:
     """Several times as fast as `bytes.count`, in pieces that stay in the cache."""
     data, byte = np.frombuffer(block, np.uint8), ord(character)
     return sum(int(np.count_nonzero(data[at : at + _PIECE] == byte)) for at in range(0, len(data), _PIECE))
-
-
-def uses_quoting(block: bytes, separator: str) -> bool:
-    """Whether the block has quotes, all at the edges of fields. In `5" disk` a quote is just text."""
-    if _QUOTE not in block:
-        return False
-    data = np.frombuffer(b"\n" + block + b"\n", np.uint8)
-    quotes = np.flatnonzero(data == _QUOTE)
-    edges = [_QUOTE, _NEWLINE, ord(separator)]
-    return bool(np.isin(data[quotes[::2] - 1], edges).all() and np.isin(data[quotes[1::2] + 1], edges).all())
 
 
 def find_records(block: bytes, separator: str, quoting: bool) -> Records:
@@ -62,6 +53,7 @@ def find_records(block: bytes, separator: str, quoting: bool) -> Records:
     return Records(
         lengths=ends + 1 - starts,
         lines=np.concatenate(([0], last_lines + 1))[:-1],
+        last_lines=last_lines,
         field_counts=np.add.reduceat(is_separator[:size], starts, dtype=np.int32) + 1,
         blank=blank,
     )

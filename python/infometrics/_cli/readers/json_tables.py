@@ -1,0 +1,159 @@
+"""The table inside one JSON object: an array of rows, equally long arrays, or a frame from pandas."""
+
+import json
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from .. import names
+from ..errors import InputError, quoted
+from ..files import Source
+from .header import choose_table, weigh
+from .log_file import check_width
+from .npz import CLASS_LISTS
+
+# Numbers are held as marked strings, so that they are written back digit for digit.
+_MARK = os.urandom(5).hex()
+_MARKED = re.compile(f'"{_MARK}([^"]*)"')
+_DECODER = json.JSONDecoder(parse_int=_MARK.__add__, parse_float=_MARK.__add__, strict=False)
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+_TRUTH = names.TRUE | names.PROBABLY_TRUE
+_DEEPEST, _MOST_KEYS = 4, 200
+
+
+class _Table(NamedTuple):
+    keys: list[str]
+    rows: Iterable[Any]
+    class_names: list[Any] | None = None
+    # The object and the key under which the rows are stored as they are.
+    home: tuple[dict[str, Any], str] | None = None
+    fault: str = ""
+
+
+@dataclass
+class Wrapper:
+    rows: Iterator[str]
+    class_names: list[Any] | None
+    envelope: tuple[str, str] = ("", "")
+    notes: list[str] = field(default_factory=list)
+
+    @staticmethod
+    def of(source: Source, text: str, wanted: Collection[str]) -> "Wrapper | None":
+        """None if the object is itself a row."""
+        root = _DECODER.decode(text)
+        tables = dict(_tables(root, (), wanted))
+        if not tables or (source.part is None and _is_one_row(source, root, tables.values(), wanted)):
+            return None
+        evidence = {path: weigh(table.keys, True, wanted) for path, table in tables.items()}
+        path = choose_table(source, "key", evidence)
+        table = tables[path]
+        if table.fault:
+            raise InputError(f"{source.name}: {table.fault}")
+        check_width(source.name, len(table.keys))
+        wrapper = Wrapper(map(_text, table.rows), json.loads(_text(table.class_names)))
+        if len(tables) > 1 and source.part is None:
+            wrapper.notes.append(f"{source.name}: the rows are taken from {quoted(path)}.")
+        if table.home:
+            holder, key = table.home
+            holder[key] = f"{_MARK}{_MARK}"
+            before, _, after = _text(root).partition(_MARK)
+            wrapper.envelope = before, after
+        return wrapper
+
+
+def _text(value: object) -> str:
+    return _MARKED.sub(lambda number: number[1], _ENCODER.encode(value))
+
+
+def _is_one_row(
+    source: Source, root: dict[str, Any], tables: Iterable[_Table], wanted: Collection[str]
+) -> bool:
+    """A row may hold arrays too, such as its labels and scores. But it lists no class twice."""
+    for table in tables:
+        for key in filter(lambda key: names.is_one_of(key, _TRUTH), table.keys):
+            rows = table.rows if isinstance(table.rows, list) else []
+            if len({str(row.get(key)) for row in rows[:1000] if isinstance(row, dict)}) < len(rows[:1000]):
+                return False
+    if any(names.is_one_of(key, names.TRUE) for table in tables for key in table.keys):
+        return False
+    single = [key for key, value in root.items() if not isinstance(value, list | dict)]
+    is_named_as_lines = re.search(r"\.(jsonl|ndjson)(\.gz)?$", source.name, re.IGNORECASE) is not None
+    return is_named_as_lines or any(key in wanted or names.is_one_of(key, _TRUTH) for key in single)
+
+
+def _tables(node: dict[str, Any], path: tuple[str, ...], wanted: Collection[str]) -> list[tuple[str, _Table]]:
+    if table := _split_frame(node) or _columns(node, wanted):
+        return [(".".join(path), table)]
+    found = []
+    for key, value in node.items() if len(node) <= _MOST_KEYS else ():
+        if _holds_objects(value):
+            found.append((".".join((*path, key)), _Table(_first_keys(value), value, home=(node, key))))
+        elif isinstance(value, dict) and len(path) < _DEEPEST:
+            found += _tables(value, (*path, key), wanted)
+    if not found and len(node) > 1 and all(isinstance(row, dict) for row in node.values()):
+        keys = _first_keys(list(node.values()))
+        if weigh(keys, True, wanted).known_names and len({tuple(row) for row in node.values()}) < len(node):
+            found.append((".".join(path), _Table(keys, ({"index": key, **row} for key, row in node.items()))))
+    return found
+
+
+def _holds_objects(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _first_keys(rows: list[Any]) -> list[str]:
+    return list(dict.fromkeys(key for row in rows[:100] if isinstance(row, dict) for key in row))
+
+
+def _split_frame(node: dict[str, Any]) -> _Table | None:
+    """`{"columns": [...], "data": [[...], ...]}`"""
+    keys, rows = node.get("columns"), node.get("data")
+    if not (isinstance(keys, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows)):
+        return None
+    keys = [str(key).removeprefix(_MARK) for key in keys]
+    fits = all(len(row) == len(keys) for row in rows) and len(set(keys)) == len(keys)
+    fault = "" if fits else "each row of 'data' must have one value for each of the distinct 'columns'"
+    return _Table(keys, (dict(zip(keys, row, strict=True)) for row in rows), fault=fault)
+
+
+def _columns(node: dict[str, Any], wanted: Collection[str]) -> _Table | None:
+    """Arrays side by side, or objects that each map the same row names to values."""
+    arrays: dict[str, Any] = {
+        key: value for key, value in node.items() if isinstance(value, list | dict) and value
+    }
+    longest = max(map(len, arrays.values()), default=0)
+    # `labels` is the truth too often to go by its name alone.
+    lists_classes = len(arrays.get("labels", ())) < longest and any(
+        key != "labels" and names.is_one_of(key, _TRUTH) for key in arrays
+    )
+    class_names = None
+    for key in list(arrays):
+        if isinstance(arrays[key], list) and (
+            names.fold(key) in CLASS_LISTS or (key == "labels" and lists_classes)
+        ):
+            class_names = arrays.pop(key)
+    known = [key for key in arrays if key in wanted or names.is_one_of(key, names.USUAL)]
+    lead = next((key for key in known if not _holds_objects(arrays[key])), None)
+    if lead is None:
+        return None
+    first = arrays[lead]
+    alike = {key: value for key, value in arrays.items() if _has_same_rows(value, first)}
+    unlike = [key for key in known if key not in alike and type(arrays[key]) is type(first)]
+    if len(alike) < 2 and (not unlike or isinstance(first, dict) or _holds_objects(arrays[unlike[0]])):
+        return None
+    fault = ""
+    if unlike:
+        fault = (
+            f"{quoted(unlike[0])} has {len(arrays[unlike[0]]):,} rows, but {quoted(lead)} has {len(first):,}"
+        )
+    places = range(len(first)) if isinstance(first, list) else first
+    rows = ({key: column[place] for key, column in alike.items()} for place in places)
+    return _Table([*alike, *unlike], rows, class_names, fault=fault)
+
+
+def _has_same_rows(one: Any, other: Any) -> bool:
+    if isinstance(one, dict):
+        return isinstance(other, dict) and one.keys() == other.keys()
+    return isinstance(other, list) and len(one) == len(other)
