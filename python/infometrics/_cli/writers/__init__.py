@@ -1,0 +1,79 @@
+"""Writing a log again with one more column.
+
+Files of the output's own format are copied, so that nothing else can change. Any others are converted.
+"""
+
+import gzip
+import re
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import BinaryIO, cast
+
+import polars as pl
+
+from ..errors import InputError
+from ..files import open_atomically
+from ..readers import Chunk, LogFile
+from ..readers.delimited import Delimited
+from ..readers.json_document import JsonDocument
+from ..readers.json_lines import JsonLines
+from ..readers.parquet import Parquet
+from ..readers.workbook import Workbook
+from .delimited import write_delimited
+from .job import Job
+from .json_rows import write_json
+from .parquet import write_parquet
+from .workbook import write_workbook
+
+__all__ = ["write_log"]
+
+_NAME = re.compile(r"(?:\.(csv|tsv|jsonl|ndjson|json|parquet|xlsx|npz|npy|xls))?(\.gz)?$")
+_OWN_FORMATS = {JsonDocument: "json", JsonLines: "jsonl", Parquet: "parquet", Workbook: "xlsx", Delimited: ""}
+
+
+def write_log(
+    files: Sequence[LogFile],
+    out: str,
+    column: str,
+    needed: Callable[[LogFile], Sequence[str]],
+    decide: Callable[[Chunk], pl.Series],
+) -> None:
+    """Write every row of the files to `out`, atomically, with the values of `decide` as a last `column`.
+
+    `decide` is given chunks with at least the columns that are `needed` of their file.
+    """
+    job = Job(files, out, column, needed, decide)
+    named, is_gzip = _format_of(out)
+    kind = named or _OWN_FORMATS.get(type(files[0]))
+    if kind in (None, "npz", "npy", "xls") or (is_gzip and kind in ("parquet", "xlsx")):
+        raise InputError(
+            f"cannot write {out}: end its name in .csv, .tsv, .jsonl or .json, which .gz may follow, "
+            "or in .parquet or .xlsx"
+        )
+    with open_atomically(out) as stream, ExitStack() as cleanup:
+        if is_gzip:
+            stream = cast(BinaryIO, cleanup.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0)))
+        if kind == "parquet":
+            write_parquet(job, stream)
+        elif kind == "xlsx":
+            write_workbook(job, stream)
+        elif kind in ("json", "jsonl", "ndjson"):
+            write_json(job, stream, as_array=kind == "json")
+        else:
+            write_delimited(job, stream, _separator(files[0], named))
+
+
+def _format_of(name: str) -> tuple[str | None, bool]:
+    """The format that a file's name tells, and whether it is gzipped."""
+    match = _NAME.search(name.lower())
+    assert match is not None
+    return match[1], bool(match[2])
+
+
+def _separator(first: LogFile, named: str | None) -> str:
+    """The first file's own, unless the output's name asks for another."""
+    if isinstance(first, Delimited):
+        own = first.header.separator
+        if named in (None, _format_of(first.name)[0]) or (named == "csv" and own in ";|"):
+            return own
+    return "\t" if named == "tsv" else ","
