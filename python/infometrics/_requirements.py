@@ -38,8 +38,11 @@ class Requirement:
 
     @property
     def figure(self) -> str:
-        """The figure as a list of known ones spells it: `error_rate`, or `recall[CLASS]`."""
-        return self.name if self.label is None else f"{self.name}[CLASS]"
+        """The figure as a list of known ones spells it: `error_rate`, `recall[CLASS]` or `recall[CLASS].low`."""
+        if self.label is None:
+            return self.name
+        name, _, end = self.name.rpartition(".")
+        return f"{name}[CLASS].{end}" if end in ("low", "high") else f"{self.name}[CLASS]"
 
     def check_known(self, figures: Iterable[str]) -> None:
         known = list(figures)

@@ -10,7 +10,8 @@ import pytest
 
 PACKAGE = Path(infometrics.__file__).parent
 ANYWHERE = "_extras _lock"
-CLI_BASE = "_cli.errors _cli.files _cli.labels _cli.names _cli.options"
+CLI_BASE = "_cli.errors _cli.files _cli.labels _cli.names _cli.options _cli.wording"
+COMMAND_BASE = f"_cli.output _cli.totals _cli.log {CLI_BASE} infometrics plot"
 # A part is a module or a folder, and may import itself. "" is the package's own __init__.py.
 MAY_IMPORT = {
     "_extras": "",
@@ -41,10 +42,13 @@ MAY_IMPORT = {
     "plot": "_plot _calibration _rules densities _confusion_matrix _inputs",
     "_requirements": "",
     "_prometheus_rules": "_requirements",
-    "prometheus": "_prometheus_rules _evaluator _inputs",
+    "_scored_decisions": "_calibration.rows _evaluator _inputs _native",
+    "prometheus": "_scored_decisions _prometheus_rules _evaluator _inputs",
     "_dask_order": "",
     "dask": "_dask_order _evaluator",
-    "sklearn": "_rules _confusion _inputs",
+    "_sklearn": "_confusion _cross_entropy _inputs _rules",
+    "torchmetrics": "_evaluator",
+    "sklearn": "_sklearn _rules _confusion _inputs",
     "testing": "",
     "": "_build_info _calibration _command_start _comparison _confusion _confusion_matrix _cross_entropy "
     "_estimate _evaluator _native _report _rules _windowed",
@@ -52,18 +56,22 @@ MAY_IMPORT = {
     "_cli": "",
     "_cli.errors": "",
     "_cli.names": "",
+    "_cli.wording": "",
     "_cli.temporary": "",
     "_cli.files": "_cli.errors _cli.temporary",
     "_cli.labels": "_cli.names",
     "_cli.options": "_cli.labels",
     "_cli.readers": CLI_BASE,
+    "_cli.writers": f"_cli.readers {CLI_BASE}",
     "_cli.cells": f"_cli.readers {CLI_BASE} _native",
-    "_cli.layouts": f"_cli.cells _cli.readers {CLI_BASE}",
-    "_cli.log": f"_cli.layouts _cli.cells _cli.readers {CLI_BASE} _inputs",
-    "_cli.output": f"_cli.log {CLI_BASE} infometrics plot _text",
-    "_cli.commands": f"_cli.output _cli.log {CLI_BASE} infometrics plot _prometheus_rules testing",
-    "_cli.commands.tune": f"_cli.commands _cli.output _cli.log {CLI_BASE} infometrics plot _rules _native",
-    "_cli.arguments": "_cli.labels",
+    "_cli.matching": f"_cli.cells _cli.readers {CLI_BASE}",
+    "_cli.layouts": f"_cli.matching _cli.cells _cli.readers {CLI_BASE}",
+    "_cli.log": f"_cli.layouts _cli.matching _cli.cells _cli.readers {CLI_BASE} _inputs infometrics",
+    "_cli.totals": f"_cli.log _cli.layouts.values _cli.cells {CLI_BASE} _requirements infometrics",
+    "_cli.output": f"_cli.totals _cli.log {CLI_BASE} infometrics plot _plot _rules.describe _text",
+    "_cli.commands": f"{COMMAND_BASE} _cli.layouts _cli.cells _cli.readers _cli.writers _prometheus_rules testing",
+    "_cli.commands.tune": f"{COMMAND_BASE} _cli.commands _rules _native",
+    "_cli.arguments": "_cli.labels _requirements",
     "_cli.main": "_cli.arguments _cli.commands _cli.errors _cli.output.document infometrics",
 }
 

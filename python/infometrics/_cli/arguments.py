@@ -8,15 +8,22 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from typing import Any
 
+from .._requirements import Requirement
 from .labels import Label, label_of
 
 _PERIOD_UNITS = {"s": "s", "m": "m", "min": "m", "h": "h", "d": "d", "w": "w", "mo": "mo", "y": "y"}
-_COLUMNS: dict[str, Any] = {"metavar": "COL_OR_GLOB", "nargs": "+", "action": "extend", "default": []}
-_TESTS: dict[str, Any] = {**_COLUMNS, "metavar": "TEST"}
+_SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+_COLUMNS: dict[str, Any] = {**_SEVERAL, "metavar": "COL_OR_GLOB"}
+_TESTS: dict[str, Any] = {**_SEVERAL, "metavar": "TEST"}
 
 
 def for_report(parser: ArgumentParser) -> None:
+    _add_files(parser)
     _add_input(parser)
+    _add_join(parser)
+    parser.add_argument(
+        "--rule", metavar="RULE.json", help="score this rule's decisions, not the logged ones"
+    )
     segments = parser.add_argument_group("segments")
     segments.add_argument(
         "--by", metavar="COL", nargs="+", action="extend", help="a row for each value of these columns"
@@ -26,17 +33,14 @@ def for_report(parser: ArgumentParser) -> None:
     )
     segments.add_argument("--time", metavar="COL", help="the time of each row, for --every")
     segments.add_argument("--time-format", metavar="FORMAT", help="a strftime pattern, 'unix' or 'excel'")
-    parser.add_argument(
-        "--clip",
-        metavar="EPS",
-        type=_number("above 0 and below 1", lambda x: 0 < x < 1),
-        help="raise every probability below EPS to EPS",
-    )
+    _add_clip(parser)
     _add_report_output(parser)
 
 
 def for_tune(parser: ArgumentParser) -> None:
+    _add_files(parser)
     _add_input(parser)
+    _add_join(parser)
     rule = parser.add_argument_group("the rule", "The exit status is 1 where no rule meets the limits.")
     rule.add_argument(
         "--max-reject-rate", metavar="R", type=_share, help="reject at most this share of the rows"
@@ -72,12 +76,41 @@ def for_tune(parser: ArgumentParser) -> None:
     output.add_argument("--html", metavar="OUT", help="write one self-contained page with plots")
 
 
+def for_apply(parser: ArgumentParser) -> None:
+    parser.add_argument("rule", metavar="RULE.json", help="a rule from tune or DecisionRule.to_json()")
+    _add_files(parser)
+    _add_input(parser)
+    output = parser.add_argument_group("output")
+    output.add_argument(
+        "--out", metavar="FILE", required=True, help="the log to write; its name tells the format"
+    )
+    output.add_argument(
+        "--column", metavar="NAME", default="decision", help="the new column (default: decision)"
+    )
+
+
+def for_compare(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "baseline", metavar="BASELINE", help="the log of the model to compare with, or a glob"
+    )
+    parser.add_argument("candidate", metavar="CANDIDATE", help="the other model's log of the same rows")
+    _add_input(parser)
+    _add_join(parser, "the ids that pair the rows (default: their order)")
+    parser.add_argument("--group", metavar="COL", help="rows with the same value may depend on each other")
+    _add_clip(parser)
+    output = parser.add_argument_group("output")
+    output.add_argument("--json", action="store_true", help="print JSON")
+    output.add_argument("--html", metavar="OUT", help="write one self-contained page with plots")
+    _add_gates(parser, "a test of a change, such as 'error_rate.high<=0', or of 'candidate.ni>=0.5'")
+
+
 def for_merge(parser: ArgumentParser) -> None:
     parser.add_argument(
         "files", metavar="STATE", nargs="+", help="files from --save or Evaluator.to_bytes(), or globs"
     )
     parser.add_argument("--save", metavar="STATE", help="write the merged totals")
     parser.add_argument("--json", action="store_true", help="print JSON")
+    _add_gates(parser)
     parser.set_defaults(base=math.e, html=None, min_ni=None, max_cross_entropy=None)
 
 
@@ -92,16 +125,46 @@ def for_prometheus_rules(parser: ArgumentParser) -> None:
     parser.add_argument("--require", **_TESTS, help="add an alert for when a test such as 'ni>=0.5' fails")
 
 
-def _add_input(parser: ArgumentParser) -> None:
-    parser.set_defaults(by=[], every=None, time=None, time_format=None, clip=None)
+def _add_files(parser: ArgumentParser) -> None:
     parser.add_argument(
         "files",
         metavar="FILE",
         nargs="+",
-        help="CSV, TSV, JSON Lines, Parquet or .npz, gzipped or not; a glob; - for standard input",
+        help="CSV, TSV, JSON, Parquet, .xlsx, .npz or two .npy; a glob; - for standard input",
     )
+
+
+def _add_join(parser: ArgumentParser, on: str = "the ids that match a row to its truth") -> None:
+    join = parser.add_argument_group("joining")
+    join.add_argument("--join", metavar="FILE", **_SEVERAL, help="take the truth from these files")
+    join.add_argument("--on", metavar="COL", **_SEVERAL, help=on)
+
+
+def _add_clip(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--clip",
+        metavar="EPS",
+        type=_number("above 0 and below 1", lambda x: 0 < x < 1),
+        help="raise every probability below EPS to EPS",
+    )
+
+
+def _add_gates(
+    parser: ArgumentParser,
+    example: str = "a test such as 'error_rate<=0.05', 'ni.low>=0.5' or 'recall[fraud]>=0.8'",
+) -> Any:
+    gates = parser.add_argument_group("gates", "The exit status is 1 where one fails.")
+    gates.add_argument("--require", **_TESTS, type=_test, help=example)
+    return gates
+
+
+def _add_input(parser: ArgumentParser) -> None:
+    parser.set_defaults(by=[], every=None, time=None, time_format=None, clip=None)
+    parser.set_defaults(join=[], on=[], group=None, rule=None, html=None)
     columns = parser.add_argument_group("columns", "Columns with usual names are found without these.")
-    columns.add_argument("--true", metavar="COL", help="the true class; empty means not known yet")
+    columns.add_argument(
+        "--true", metavar="COL", help="the true class, or one-hot columns ('is_*'); empty means not known yet"
+    )
     columns.add_argument(
         "--score",
         **_COLUMNS,
@@ -121,7 +184,12 @@ def _add_input(parser: ArgumentParser) -> None:
     reject = values.add_mutually_exclusive_group()
     reject.add_argument("--reject", metavar="VALUE", type=_label, help="the decision that means 'abstained'")
     reject.add_argument("--reject-missing", action="store_true", help="a missing decision means 'abstained'")
-    values.add_argument("--logits", action="store_true", help="the scores are logits")
+    scale = values.add_mutually_exclusive_group()
+    scale.add_argument("--logits", action="store_true", help="the scores are logits")
+    scale.add_argument(
+        "--probabilities", action="store_true", help="they are probabilities, whatever their name"
+    )
+    scale.add_argument("--percent", action="store_true", help="they are percentages")
     values.add_argument(
         "--missing",
         metavar="TEXT",
@@ -153,7 +221,8 @@ def _add_report_output(parser: ArgumentParser) -> None:
     output.add_argument("--json", action="store_true", help="print JSON")
     output.add_argument("--html", metavar="OUT", help="write one self-contained page with plots")
     output.add_argument("--save", metavar="STATE", help="write the totals, for merge or Evaluator.from_bytes")
-    gates = parser.add_argument_group("gates", "The exit status is 1 where one fails.")
+    gates = _add_gates(parser)
+    gates.add_argument("--require-each", **_TESTS, type=_test, help="a test that every segment must pass")
     gates.add_argument("--min-ni", metavar="X", type=_share, help="the lowest NI that passes")
     gates.add_argument(
         "--max-cross-entropy",
@@ -190,6 +259,13 @@ def _label(text: str) -> Label:
             "an empty value is always missing. For missing decisions there is --reject-missing"
         )
     return label
+
+
+def _test(text: str) -> Requirement:
+    try:
+        return Requirement.parse(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
 
 
 def _floor(text: str) -> tuple[Label, float]:

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 from . import names
@@ -14,6 +14,8 @@ Label = int | str
 # No leading zeros and no bare exponent: `007` and `3E1` are codes, not numbers.
 _NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]*)(([.,][0-9]+)([eE][+-]?[0-9]{1,3})?|[eE][+-][0-9]{1,3})?")
 _BOOLEANS = {"true": True, "false": False}
+# What keeps a spreadsheet from running a class name as a formula.
+_GUARDED = ("'=", "'+", "'-", "'@")
 
 
 def label_of(value: object) -> Label | None:
@@ -23,6 +25,8 @@ def label_of(value: object) -> Label | None:
     text = str(value).strip()
     if len(text) > 1 and text[0] == text[-1] == '"':  # CSV takes a quote after a space for text.
         text = text[1:-1].replace('""', '"').strip()
+    if text.startswith(_GUARDED):
+        text = text[1:]
     if _NUMBER.fullmatch(text):
         number = Decimal(text.replace(",", "."))
         if number == number.to_integral_value() and -(2**63) <= number < 2**63:
@@ -52,14 +56,21 @@ def look_alikes(labels: Iterable[Label | None]) -> list[str]:
     return [label for label, key in keys.items() if copies[key] > 1]
 
 
-def same_but_for_spelling(label: Label, others: Collection[Label]) -> Label | None:
-    """The one of `others` that is `label`, or else the only one that differs by case or word marks alone."""
-    if label in others:
-        return label
-    if not isinstance(label, str):
-        return None
-    alike = [other for other in others if isinstance(other, str) and names.fold(other) == names.fold(label)]
-    return alike[0] if len(alike) == 1 else None
+class Speller:
+    """Finds a label among these: itself, or else the only one that differs by case or word marks alone."""
+
+    def __init__(self, labels: Iterable[Label]) -> None:
+        self._labels = set(labels)
+        self._folded: dict[str, Label | None] = {}
+        for label in self._labels:
+            if isinstance(label, str):
+                key = names.fold(label)
+                self._folded[key] = None if key in self._folded else label
+
+    def find(self, label: Label | None) -> Label | None:
+        if label in self._labels:
+            return label
+        return self._folded.get(names.fold(label)) if isinstance(label, str) else None
 
 
 def lowered(label: Label) -> Label:
@@ -73,7 +84,7 @@ def are_indices(labels: Sequence[Label]) -> bool:
 def positions(labels: Sequence[Label], among: Sequence[Label]) -> list[int | None]:
     """Where each label stands in `among`, however it is spelt there."""
     position = {label: i for i, label in enumerate(among)}
-    own = (same_but_for_spelling(label, position) for label in labels)
+    own = map(Speller(among).find, labels)
     return [None if label is None else position[label] for label in own]
 
 

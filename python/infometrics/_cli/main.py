@@ -21,8 +21,10 @@ from .output.document import visible
 _COMMANDS: list[tuple[str, str, Callable[[argparse.ArgumentParser], None]]] = [
     ("report", "score prediction logs: cross-entropy, NI and the confusion matrix", arguments.for_report),
     ("tune", "fit the best decision rule within limits", arguments.for_tune),
+    ("apply", "write a log again, with a rule's decisions in one more column", arguments.for_apply),
+    ("compare", "compare two models' logs of the same rows", arguments.for_compare),
     ("merge", "add up saved totals and report on them", arguments.for_merge),
-    ("prometheus-rules", "print Prometheus recording rules", arguments.for_prometheus_rules),
+    ("prometheus-rules", "print Prometheus recording and alerting rules", arguments.for_prometheus_rules),
     ("fuzz", "test your own implementation of a metric", fuzz.add_arguments),
 ]
 

@@ -36,9 +36,18 @@ SCORE = _names(_SCORE_WORDS)
 WEIGHT = _names("sample_weight sample_weights")
 PERHAPS_WEIGHT = _names("weight weights count")
 TIME = _names("time timestamp ts datetime date created_at event_time")
+MISSING_WORDS = frozenset({"na", "n/a", "nan", "none", "null", "<na>", "\\n", "#n/a", "?"})
 REJECT_WORDS = _names("reject rejected abstain abstained")
 
 USUAL = TRUE | PROBABLY_TRUE | DECISION | CONFIDENCE | SCORE | WEIGHT | TIME
+
+# A word of these in a name is only a hint, which the column's values must bear out.
+TRUTH_HINTS = _names("true truth actual obs observed gold gt real target label labels answer outcome y ytrue")
+DECISION_HINTS = _names(
+    "pred preds predict predicted prediction predictions ypred yhat hat decision decided guess verdict "
+    "output scored forecast"
+)
+SCORE_HINTS = DECISION_HINTS | _names(_SCORE_WORDS + " phat oof risk conf confidence posterior")
 
 _SCORE_WORD = "|".join(sorted(_SCORE_WORDS.split(), key=len, reverse=True)).replace("_", "[_ ]")
 _CLASS_COLUMNS = [
@@ -58,6 +67,15 @@ def split_score_name(name: str) -> tuple[str, str] | None:
         if match := pattern.fullmatch(name):
             return f"{name[: match.start(1)]}*{name[match.end(1) :]}", match[1]
     return None
+
+
+def word_spans(name: str) -> list[tuple[int, int]]:
+    """Where the words of `P(targetYes)` or `prob_class1` start and end."""
+    return [word.span() for word in re.finditer(r"\d+|[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*", name)]
+
+
+def has_word(name: str, words: frozenset[str]) -> bool:
+    return any(name[start:end].casefold() in words for start, end in word_spans(name))
 
 
 def is_one_of(name: str, usual: frozenset[str]) -> bool:

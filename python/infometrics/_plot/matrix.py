@@ -15,7 +15,7 @@ from infometrics._confusion_matrix import ConfusionMatrix
 from infometrics._inputs.entries import Floats
 from infometrics._plot.style import GREY, amount, axes_or_new, literal, set_summary, short_names
 
-_MOST_WITH_COUNTS = 12
+MOST_WITH_COUNTS = 12
 _MOST_NAMED = 25
 # More classes than this share cells, as a picture has no more pixels for them.
 _MOST_CELLS = 250
@@ -47,7 +47,7 @@ def draw_matrix(matrix: ConfusionMatrix, ax: Axes | None) -> Axes:
         ax.add_patch(Rectangle((left, -0.5), width, classes, fill=False, edgecolor=GREY, clip_on=False))
     ax.figure.colorbar(image, ax=ax, format=PercentFormatter(1), label="share of the true class", aspect=30)
 
-    if classes <= _MOST_WITH_COUNTS:
+    if classes <= MOST_WITH_COUNTS:
         size = "medium" if classes <= 5 else "x-small"
         for (row, column), count in np.ndenumerate(counts):
             colour = "white" if shares[row, column] > 0.4 else "black" if count else GREY
@@ -57,7 +57,7 @@ def draw_matrix(matrix: ConfusionMatrix, ax: Axes | None) -> Axes:
     named = range(0, classes, math.ceil(classes / _MOST_NAMED))
     shown = [names[index] for index in named]
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    crowded = max(map(len, shown)) * len(shown) > 40 or classes > _MOST_WITH_COUNTS
+    crowded = max(map(len, shown)) * len(shown) > 40 or classes > MOST_WITH_COUNTS
     ax.set_xticks([*named, reject_middle], [*shown, "reject"], **(slant if crowded else {}))
     ax.set_yticks(named, shown)
     literal([*ax.get_xticklabels(), *ax.get_yticklabels()])

@@ -1,6 +1,6 @@
 """The classes in a column, and their positions."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -31,8 +31,19 @@ def labels_in(column: pl.Series) -> set[Label]:
 class Encoder:
     """Gives each value of a column its class's position. Python sees only the distinct values."""
 
-    def __init__(self, labels: Sequence[Label], missing: Collection[Label], *, any_spelling: bool) -> None:
-        self._codes: dict[Label | None, int] = {label: code for code, label in enumerate(labels)}
+    def __init__(
+        self,
+        labels: Sequence[Label],
+        missing: Collection[Label],
+        aliases: Mapping[Label, Label],
+        *,
+        any_spelling: bool,
+    ) -> None:
+        codes = {label: code for code, label in enumerate(labels)}
+        self._codes: dict[Label | None, int] = {
+            alias: codes[label] for alias, label in aliases.items() if label in codes
+        }
+        self._codes.update(codes.items())
         self._codes.update(dict.fromkeys([None, *missing], NO_VALUE))
         self._spellings: dict[str, tuple[pl.Enum, Codes]] = {}
         self._folded: dict[str, int] = {}

@@ -11,6 +11,10 @@ from ..errors import quoted
 from ..readers import Chunk
 
 
+def are_few(bad: NDArray[np.bool_]) -> bool:
+    return bool(10 * np.count_nonzero(bad) <= len(bad))
+
+
 class Faults:
     """Marks bad rows, and keeps the message for the earliest."""
 
@@ -19,8 +23,13 @@ class Faults:
         self._first_row = chunk.frame.height
         self.rows = np.zeros(chunk.frame.height, np.bool_)
         self.first_message = ""
-        # Whether the bad rows are a sign that the good ones are misread too.
-        self.are_systematic = False
+        # Whether the classes seem to be named wrongly, which spoils the good rows too.
+        self.are_misnamed = False
+
+    @property
+    def are_systematic(self) -> bool:
+        """Whether the bad rows are so many that the good ones may be misread too."""
+        return self.are_misnamed or (int(np.count_nonzero(self.rows)) > 1 and not are_few(self.rows))
 
     def add(
         self, bad: NDArray[np.bool_] | np.bool_, column: str, problem: str | Callable[[int], str]

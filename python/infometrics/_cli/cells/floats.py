@@ -15,6 +15,8 @@ Floats = NDArray[np.floating[Any]]
 
 # What `str(list(array))` leaves around each value since NumPy 2.
 NUMPY_SCALAR = r"np\.\w+\(([^()]*)\)"
+# An interval such as `(0, 10]` is a class.
+_LIST = r"^\s*(\[\[?\s*\"?(np\.|[-+.\d])[^\]]*\]\]?|\(\s*[-+.\d][^)]*,.*\))\s*$"
 
 
 def plain(column: pl.Series) -> pl.Series:
@@ -42,8 +44,15 @@ def to_floats(column: pl.Series) -> Floats:
         values = tidy.cast(pl.Float64, strict=False)
         if values.null_count() > column.null_count():
             tidy = tidy.str.normalize("NFKC").str.replace(NUMPY_SCALAR, "$1").str.replace("\u2212", "-")
-            values = tidy.str.strip_chars("\"'").cast(pl.Float64, strict=False)
+            tidy = tidy.str.strip_chars("\"'")
+            values = tidy.cast(pl.Float64, strict=False)
+            if values.null_count() > column.null_count():
+                values = values.fill_null(without_percent_sign(tidy).cast(pl.Float64, strict=False) / 100)
     return values.to_numpy()
+
+
+def without_percent_sign(column: pl.Series) -> pl.Series:
+    return column.str.replace_all(r"(\d)\s*%", "$1") if column.dtype == pl.String else column
 
 
 def not_a_number(value: object) -> str:
@@ -111,27 +120,41 @@ def flatten(lists: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
         return lists.filter(lengths > 0).explode(), lengths
 
 
+def holds_lists(column: pl.Series) -> bool:
+    column = plain(column)
+    return column.str.contains(_LIST).any() if column.dtype == pl.String else column.dtype == pl.List
+
+
+def list_width(column: pl.Series) -> int:
+    """The commonest length."""
+    width: int = max(as_lists(column).list.len().drop_nulls().mode(), default=0)
+    return width
+
+
+def list_matrix(column: pl.Series, width: int) -> tuple[Floats, NDArray[np.int64]]:
+    """A matrix of `width` columns, with NaN for a list of another length; and each list's length."""
+    items, lengths = flatten(as_lists(column))
+    values, fits = to_floats(items), lengths == width
+    if fits.all():
+        return values.reshape(len(column), width), lengths
+    matrix = np.full((len(column), width), np.nan, values.dtype)
+    matrix[fits] = values[np.repeat(fits, lengths)].reshape(np.count_nonzero(fits), width)
+    return matrix, lengths
+
+
 def read_lists(column: pl.Series, width: int, faults: Faults) -> Floats:
     """A matrix of `width` columns."""
-    lists = as_lists(column)
-    items, lengths = flatten(lists)
-    fits = lengths == width
+    matrix, lengths = list_matrix(column, width)
 
     def wrong_length(row: int) -> str:
-        if lists[row] is not None:
+        if as_lists(column[row : row + 1])[0] is not None:
             return f"expected a list of {width} scores, found {lengths[row]}"
         return "the value is missing" if column[row] is None else f"{quoted(column[row])} is not a whole list"
 
     def wrong_item(row: int) -> str:
         item = int(np.isnan(matrix[row]).argmax())
-        return f"item {item + 1}: {not_a_number(lists[row][item])}"
+        return f"item {item + 1}: {not_a_number(as_lists(column[row : row + 1])[0][item])}"
 
-    faults.add(~fits, column.name, wrong_length)
-    values = to_floats(items)
-    if fits.all():
-        matrix = values.reshape(-1, width)
-    else:
-        matrix = np.zeros((len(column), width), values.dtype)
-        matrix[fits] = values[np.repeat(fits, lengths)].reshape(-1, width)
+    faults.add(lengths != width, column.name, wrong_length)
     faults.add(np.isnan(matrix).any(axis=1), column.name, wrong_item)
     return matrix

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ... import _native
-from .faults import Faults
+from .faults import Faults, are_few
 from .floats import Floats
 
 # The logarithm of a probability of 1 may come out this far above 0.
@@ -28,9 +27,8 @@ def check_scores(values: Floats, name: str, columns: Sequence[str], logits: bool
     if not logits:
         readable = ~faults.rows
         strays = bad[readable]
-        faults.are_systematic = int(strays.sum()) > 1 and not _are_few(strays)
         if fault.kind == "probability" and fault.value != np.inf:
-            problem += _advice(values[readable], _are_few(strays))
+            problem += _advice(values[readable], are_few(strays))
         elif fault.kind == "sum" and fault.value < 1:
             problem += ". Write a top-k list as label and score pairs"
     faults.add(bad, columns[fault.column] if len(columns) > 1 and fault.column is not None else name, problem)
@@ -38,7 +36,7 @@ def check_scores(values: Floats, name: str, columns: Sequence[str], logits: bool
 
 def why_not_logits(values: Floats) -> str | None:
     """What else these scores look like. `--logits` accepts any numbers, so only a note can warn."""
-    if _are_probabilities(values):
+    if are_probabilities(values):
         return "The scores look like probabilities, which need no --logits"
     return _other_reading(values)
 
@@ -59,7 +57,9 @@ def _other_reading(values: Floats) -> str | None:
     """Logits seldom all have one sign."""
     if (values >= 0).all():
         counts = " and counts by their row's sum" if values.ndim == 2 else ""
-        return f"No score is negative, and --logits misreads amounts: divide percentages by 100{counts}"
+        flag = " (--percent does)" if (values <= 100).all() else ""
+        advice = f"divide percentages by 100{flag}{counts}"
+        return f"No score is negative, and --logits misreads amounts: {advice}"
     if (values > _ROUNDING).any():
         return None
     if values.ndim == 1:
@@ -68,7 +68,7 @@ def _other_reading(values: Floats) -> str | None:
             "positive class's, store their exponentials. If they are the decision's, pass them as "
             "--confidence. If they are the true class's, the cross-entropy is minus their mean"
         )
-    if _are_probabilities(np.exp(values)):
+    if are_probabilities(np.exp(values)):
         return None  # The logarithms of a whole distribution are logits.
     return (
         "No score is positive, and --logits misreads the log-probabilities of a top-k list, since it "
@@ -76,9 +76,6 @@ def _other_reading(values: Floats) -> str | None:
     )
 
 
-def _are_probabilities(values: Floats) -> bool:
-    return _are_few(_native.check_scores(values, False, None)[0])
-
-
-def _are_few(bad: NDArray[np.bool_]) -> bool:
-    return bool(10 * np.count_nonzero(bad) <= len(bad))
+def are_probabilities(values: Floats) -> bool:
+    """All but a few strays."""
+    return are_few(_native.check_scores(values, False, None)[0])

@@ -8,8 +8,10 @@ from pathlib import Path
 from ... import Evaluator
 from ..errors import InputError, as_input_error
 from ..files import STATE_MAGIC, Source, check_outputs, find_sources, title
-from ..output import summary
 from ..output.publish import publish
+from ..totals.figures import figures_of
+from ..totals.findings import Findings
+from ..totals.gates import Gate
 
 # A state deflates to about an eighth. A gzip file is read up to the larger of these.
 _MOST_INFLATION, _MOST_BYTES = 32, 64 << 20
@@ -39,7 +41,9 @@ def run(options: Namespace) -> int:
             f"The earlier totals in {options.save} are included. If a glob named that file, its rows may "
             "now count twice: put the glob in quotes, and merge again."
         )
-    return publish(title(sources), summary.Totals(total, report, why, notes=notes), options)
+    figures = figures_of(report)
+    gates = [Gate("--require", test, figures, report.confusion.labels) for test in options.require]
+    return publish(title(sources), Findings(total, report, figures, why, notes), options, gates)
 
 
 def _load(source: Source) -> Evaluator:

@@ -15,7 +15,6 @@ import numpy as np
 
 from ... import ConfusionMatrix, DecisionRule, confusion_matrix, fit_rule
 from ..._native import check_scores
-from ..._rules.describe import class_figures
 from ..._rules.diagnosis import effective_rows
 from ..._rules.limits import CEILINGS, FLOORS, Limit, Limits
 from ..._rules.shortfall import NoRuleError
@@ -26,8 +25,10 @@ from ..log.library_names import LibraryLabels
 from ..log.log import Log
 from ..log.rows import Predictions
 from ..output import page, summary, terminal
-from ..output.document import Facts, Grid, Note, Part, figure, percent, visible
-from ..output.matrix_tables import matrix_table
+from ..output.document import Facts, Grid, Note, Part, visible
+from ..output.matrix_tables import class_table, matrix_table
+from ..totals.figures import as_json
+from ..wording import figure, percent
 from .opening import open_log
 
 _FOLDS = 5
@@ -64,7 +65,8 @@ def run(options: Namespace) -> int:
         if not (log.layout.scores or log.layout.confidence):
             raise InputError("decisions alone leave nothing to tune: pass --score or --confidence")
         try:
-            tuning = _fit(log, Predictions.join(list(log.rows(any_scale=True))), options)
+            rows = [chunk.labelled for chunk in log.rows(any_scale=True) if chunk.labelled]
+            tuning = _fit(log, Predictions.join(rows), options)
         except NoRuleError as error:
             shortfall = error.shortfall
             message = _in_flags(error) if shortfall is None else shortfall.worded(_as_flag, _in_flags)
@@ -75,7 +77,9 @@ def run(options: Namespace) -> int:
     if options.out:
         write_atomically(options.out, f"{tuning.rule.to_json().rstrip()}\n".encode())
     if options.html:
-        tables = [matrix_table(tuning.matrices["fitted"]), summary.columns_read("Columns", choices)]
+        from ..output.plots import unwritten_counts
+
+        tables = [*unwritten_counts(tuning.matrices["fitted"]), summary.columns_read("Columns", choices)]
         parts = [*_parts(tuning), *map(Note, tuning.notes)]
         write_atomically(options.html, page.render(log.title, parts, _plots(tuning), tables))
     if options.json:
@@ -84,7 +88,7 @@ def run(options: Namespace) -> int:
         saved = f"The rule is in {options.out}." if options.out else "Pass --out RULE.json to keep the rule."
         matrix = matrix_table(tuning.matrices["fitted"], terminal.fits)
         notes = map(Note, [*tuning.notes, saved])
-        print(terminal.render([summary.columns_read(log.title, choices), *_parts(tuning), matrix, *notes]))
+        print(terminal.render([summary.columns_read(log.title, choices), *_parts(tuning), *matrix, *notes]))
     return 0
 
 
@@ -209,12 +213,8 @@ def _in_flags(message: object) -> str:
 
 def _highest(rows: Predictions, names: LibraryLabels, from_logits: bool) -> Any:
     """The decisions without a rule; None for a lone score of unknown scale."""
-    scores = rows.evidence
-    if scores.ndim == 2:
-        return names.of(scores.argmax(axis=1).astype(np.int32))
-    if not from_logits and not _are_probabilities(rows):
-        return None
-    return names.of((scores > (0 if from_logits else 0.5)).astype(np.int32))
+    is_known_scale = rows.evidence.ndim == 2 or from_logits or _are_probabilities(rows)
+    return names.of(rows.decided(from_logits)) if is_known_scale else None
 
 
 def _are_probabilities(rows: Predictions) -> bool:
@@ -250,10 +250,7 @@ def _parts(tuning: _Tuning) -> list[Part]:
 
 def _by_class(tuning: _Tuning) -> Grid:
     which = "held_out" if "held_out" in tuning.matrices else "fitted"
-    table = [[str(label), *map(percent, figures)] for label, figures in class_figures(tuning.matrices[which])]
-    classes = len(tuning.rule.labels)
-    title = "By class" if len(table) == classes else f"The lowest recalls of {classes:,} classes"
-    return Grid(f"{title}, {which.replace('_', ' ')}", ["class", "precision", "recall", "reject rate"], table)
+    return class_table(tuning.matrices[which], remark=f", {which.replace('_', ' ')}")
 
 
 def _rule_facts(tuning: _Tuning) -> Facts:
@@ -293,7 +290,9 @@ def _plots(tuning: _Tuning) -> list[page.Plot]:
         plots.confusion(tuning.matrices["fitted"]),
     ]
     if rows.scores is None or rows.scores.ndim == 2 or from_logits or _are_probabilities(rows):
-        found += plots.reject_curves(rows, len(rows.truth), len(rule.labels), from_logits)
+        found += plots.reject_curves(
+            rows, len(rows.truth), len(rule.labels), from_logits, ("the rule", tuning.matrices["fitted"])
+        )
     return found
 
 
@@ -304,7 +303,11 @@ def _as_json(tuning: _Tuning, choices: dict[str, str]) -> dict[str, Any]:
         "n_unlabelled": tuning.log.n_unlabelled,
         "n_invalid": tuning.log.n_invalid,
         **dict.fromkeys(["before", "fitted", "held_out"]),
-        **{name: summary.matrix_as_json(matrix) for name, matrix in tuning.matrices.items()},
+        **{name: _matrix_as_json(matrix) for name, matrix in tuning.matrices.items()},
         "columns": choices,
         "notes": tuning.notes,
     }
+
+
+def _matrix_as_json(matrix: ConfusionMatrix) -> dict[str, float | None]:
+    return {name: as_json(getattr(matrix, name)) for name in ("ni", "accuracy", "error_rate", "reject_rate")}

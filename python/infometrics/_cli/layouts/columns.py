@@ -1,43 +1,21 @@
-"""Which columns hold what, and finding a column by its name."""
+"""Finding a file's columns by their names."""
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
-from .. import names
+from ..labels import Speller
 from ..readers import LogFile
-from .forms import ScoreForm
 
-
-@dataclass(frozen=True)
-class Layout:
-    true: str
-    scores: ScoreForm | None
-    pred: str | None
-    confidence: str | None
-    weight: str | None
-    time: str | None
-    by: tuple[str, ...]
-
-    @property
-    def columns(self) -> list[str]:
-        scores = self.scores.columns if self.scores else ()
-        every = [self.true, *scores, self.pred, self.confidence, self.weight, self.time, *self.by]
-        return list(dict.fromkeys(name for name in every if name is not None))
-
-    @property
-    def number_columns(self) -> set[str]:
-        """Those of which nothing but the value matters. A weight's spelling does, and so does a segment's."""
-        scores = self.scores.columns if self.scores and self.scores.has_number_cells else ()
-        return {*scores, *filter(None, [self.confidence])} - set(self.by)
+_SPELLERS: WeakKeyDictionary[LogFile, Speller] = WeakKeyDictionary()
 
 
 def find_column(file: LogFile, name: str) -> str | None:
     """The column of that name, or the only one that differs from it by case or word marks alone."""
-    if name in file.columns:
-        return name
-    alike = [column for column in file.columns if names.fold(column) == names.fold(name)]
-    return alike[0] if len(alike) == 1 else None
+    if file not in _SPELLERS:
+        _SPELLERS[file] = Speller(file.columns)
+    found = _SPELLERS[file].find(name)
+    return None if found is None else str(found)
 
 
 def match_glob(pattern: str, columns: Iterable[str]) -> dict[str, str]:

@@ -1,298 +1,191 @@
-"""Finding a log's layout: from the flags, and from usual names where the flags are silent."""
+"""Finding a log's layout: from the flags, then from usual names, then from the columns' values."""
 
-from collections.abc import Container, Iterable, Sequence
-
-import numpy as np
-import polars as pl
+from dataclasses import replace
 
 from .. import names
-from ..cells.classes import labels_in
-from ..cells.floats import to_floats
-from ..cells.pairs import LABEL_KEYS
 from ..errors import InputError, listed, quoted
-from ..labels import Label, is_fraction, label_of, same_but_for_spelling
+from ..labels import is_fraction
 from ..options import LogOptions
 from ..readers import LogFile
-from .columns import Layout, find_column, match_glob
+from .by_values import checked_by_values, unused
+from .columns import find_column
+from .evidence import Evidence
 from .forms import ScoreForm
-from .forms.columns import ScoreColumns
-from .forms.lists import ScoreLists
 from .forms.one import OneScore
-from .forms.pairs import ScorePairs
-
-# The forms that hold several scores in one column. The first that fits a column takes it.
-_PACKED_FORMS = (ScorePairs, ScoreLists)
+from .layout import Layout
+from .notes import doubts, taken_note, unused_notes, weight_notes
+from .pool import Pool
+from .score_finder import ScoreFinder, is_named_logits
+from .truth import Truth
+from .truth_finder import given_truth, ruled_out, usual_truth
 
 
 class Finder:
     """Gives the columns of one file their parts, taking each from those that are still free."""
 
-    def __init__(self, file: LogFile, options: LogOptions) -> None:
-        self._file = file
-        self._options = options
-        self._sample = file.sample()
-        self._free = list(file.columns)
-        self._error = file.error
-        self._drop_ignored()
+    def __init__(self, file: LogFile, options: LogOptions, joined_truth: str | None = None) -> None:
+        self._pool, self._options = Pool(file, options, joined_truth), options
+        self.values = self._pool.values
+        self.notes: list[str] = []
+        self.weight_notes: list[str] = []
 
     def layout(self) -> Layout:
-        options = self._options
-        if options.score and options.confidence:
-            raise InputError("pass --score or --confidence, not both: scores give their own confidence")
-        true, pred, confidence, weight, time = (
-            self._take(f"--{flag}", getattr(options, flag))
-            for flag in ("true", "pred", "confidence", "weight", "time")
-        )
-        by = tuple(dict.fromkeys(self._named("--by", name) for name in options.by))
-        scores = self._given_scores() if options.score else None
+        layout, taken = checked_by_values(self._pool, self._by_name())
+        self.notes += map(taken_note, taken)
+        self._note_unused(layout)
+        self._check_complete(layout)
+        return layout
 
-        true = true or self._usual("--true", "the true class", self._free_named(names.TRUE))
-        true_is_plain = true is not None and not options.true
-        likely = [c for c in self._free_named(names.PROBABLY_TRUE) if not names.is_one_of(c, names.DECISION)]
-        true = true or self._usual("--true", "the true class", likely)
-        if true is None:
-            raise self._error("found no column of true classes: pass --true COL")
-        self._truths = self._classes_in(true)
-        if pred is not None and not self._holds_decisions(pred):
-            raise self._error(f"column {quoted(pred)} holds scores, not decisions: pass it as --score")
-        pred = pred or self._usual("--pred", "the decision", self._usual_decisions())
-        weight = weight or self._usual("--weight", "the weight", self._free_named(names.WEIGHT))
-        if options.every and time is None:
-            time = self._usual("--time", "the time", self._free_named(names.TIME))
-            if time is None:
-                raise self._error("--every needs a column of times: pass --time COL")
-        self._drop(by)
-
-        if scores is None and confidence is None:
-            scores, confidence = self._usual_scores()
-        if pred is None and (scores is None or isinstance(scores, OneScore)):
-            self._require_decision(scores, confidence, true_is_plain)
-        if scores and not options.logits and "logit" in names.fold(scores.name):
-            raise self._error(
-                f"{quoted(scores.name)} is named like logits, which are never guessed: pass --logits if it "
-                "holds them, and otherwise rename it"
-            )
-        return Layout(true, scores, pred, confidence, weight, time, by)
-
-    def check_nothing_unread(self, layout: Layout, first_name: str) -> None:
+    def check_nothing_unread(self, layout: Layout, first: LogFile) -> None:
         """Refuses a later file with a part that the first file's layout lacks."""
-        self._drop({find_column(self._file, name) for name in layout.columns})
-        true = find_column(self._file, layout.true)
-        self._truths = self._classes_in(true) if true else set()
+        pool = self._pool
+        pool.drop([find_column(pool.file, name) for name in layout.columns])
+        true = layout.true and find_column(pool.file, layout.true.name)
+        known = Layout(Truth(true) if true and not pool.values.is_packed(true) else None)
         unread: list[str] = []
+        if layout.true is None:
+            unread += pool.with_names(names.TRUE | names.PROBABLY_TRUE)
         if layout.pred is None:
-            unread += self._usual_decisions()
+            unread += self._usual_decisions(known)
         if layout.weight is None:
-            unread += self._free_named(names.WEIGHT)
+            unread += pool.with_names(names.WEIGHT)
         if layout.scores is None and layout.confidence is None:
-            scores, confidence = self._usual_scores()
-            unread += scores.columns if scores else [confidence] if confidence else []
-        if unread:
+            scores, confidences = self._score_finder(known).usual()
+            unread += [*(name for form in scores for name in form.columns), *confidences]
+        if unread := [name for name in unread if layout.true or find_column(first, name) is None]:
             raise InputError(
-                f"{self._file.name} has {listed(unread)}, which {first_name} lacks: "
+                f"{pool.file.name} has {listed(unread)}, which {first.name} lacks: "
                 "score the files apart, or leave such columns out with --ignore COL"
             )
         if layout.pred is None and isinstance(layout.scores, OneScore):
-            true_is_plain = not self._options.true and names.is_one_of(layout.true, names.TRUE)
-            self._require_decision(layout.scores, None, true_is_plain)
+            self._check_no_label_left(known)
+        # The first file has had the notes about its own columns.
+        pool.drop([find_column(pool.file, name) for name in first.columns])
+        if pool.free:
+            self._note_unused(layout if set(layout.columns) <= set(pool.file.columns) else known)
 
-    def _drop_ignored(self) -> None:
-        for name in self._options.ignore:
-            for column in match_glob(name, self._free) if "*" in name else [find_column(self._file, name)]:
-                if column is not None:
-                    self._drop({column, *self._inside(column)})
-
-    def _drop(self, columns: Container[str | None]) -> None:
-        self._free = [column for column in self._free if column not in columns]
-
-    def _free_named(self, usual: frozenset[str]) -> list[str]:
-        return [column for column in self._free if names.is_one_of(column, usual)]
-
-    def _inside(self, name: str) -> list[str]:
-        """The columns nested in this one."""
-        return [column for column in self._file.columns if column.startswith(f"{name}.")]
-
-    def weight_notes(self) -> list[str]:
-        return [
-            f"Column {quoted(column)} is not used. To weight rows by it, pass --weight."
-            for column in self._free
-            if names.fold(column) in names.PERHAPS_WEIGHT
-        ]
-
-    def _named(self, flag: str, name: str) -> str:
-        column = find_column(self._file, name)
-        if column is None:
-            raise self._error(f"{flag} names {quoted(name)}, and there is no such column")
-        return column
-
-    def _take(self, flag: str, name: str | None) -> str | None:
-        if name is None:
-            return None
-        column = self._named(flag, name)
-        if column not in self._free:
-            raise self._error(f"{flag} names {quoted(column)}, which is named twice")
-        self._free.remove(column)
-        return column
-
-    def _usual(self, flag: str, role: str, found: list[str]) -> str | None:
-        """The one of the columns with a usual name. An object gives way to its fields."""
-        found = [column for column in found if set(self._inside(column)).isdisjoint(self._free)]
-        if len(found) > 1:
-            raise self._error(f"{listed(found)} could each be {role}: choose with {flag} COL")
-        return self._take(flag, found[0]) if found else None
-
-    def _classes_in(self, true: str) -> set[Label]:
-        column = self._sample[true]
-        if any(form.holds(column) for form in _PACKED_FORMS):
-            raise self._error(
-                f"column {quoted(true)} holds lists: the truth must be one class a row, not one-hot"
-            )
-        labels = labels_in(column)
-        if sum(map(is_fraction, labels)) > 20:
-            raise self._error(f"column {quoted(true)} holds fractions, not classes: pass another as --true")
-        return labels
-
-    def _usual_decisions(self) -> list[str]:
-        return list(filter(self._holds_decisions, self._free_named(names.DECISION)))
-
-    def _holds_decisions(self, name: str) -> bool:
-        """People call a probability "prediction" too."""
-        column = self._sample[name]
-        if any(form.holds(column) for form in _PACKED_FORMS):
-            return False
-        return any(map(is_fraction, self._truths)) or not any(map(is_fraction, labels_in(column)))
-
-    def _require_decision(
-        self, scores: ScoreForm | None, confidence: str | None, true_is_plain: bool
-    ) -> None:
-        answers = self._free_named(frozenset({"label", "class"}))
-        if answers and true_is_plain and not self._options.score:
-            raise self._error(
-                f"{quoted(answers[0])} may be the decision: pass it as --pred, or as --ignore if it is not"
-            )
-        if confidence is not None:
-            # The likelier of two classes has a confidence of a half or more, whichever it is.
-            may_be_score = len(self._truths) <= 2 and (to_floats(self._sample[confidence]) < 0.5).any()
-            other = (
-                "If it is the positive class's probability, pass it as --score"
-                if may_be_score
-                else "--score would take it for the positive class's probability"
-            )
-            raise self._error(
-                f"the confidence {quoted(confidence)} needs its decision: pass --pred COL. {other}"
-            )
-        if scores is None:
-            raise self._error(
-                "found neither scores nor decisions: pass --score COL, --score 'p_*' or --pred COL"
-            )
-
-    def _given_scores(self) -> ScoreForm:
-        given = self._options.score
-        if len(given) == 1 and "," in given[0] and find_column(self._file, given[0]) is None:
-            given = given[0].split(",")
-        parts: dict[str, str] = {}
-        for name in given:
-            if "*" not in name or name in self._file.columns:
-                parts[self._take("--score", name) or ""] = ""
-            elif name.count("*") == 1 and (matches := match_glob(name, self._free)):
-                parts.update(matches)
-                self._drop(matches)
-            else:
-                raise self._error(f"--score {quoted(name)} matches no column. A glob has one *")
-        if len(parts) == 1:
-            return self._one_column(*parts.popitem())
-        spelt = _without_common_words(list(parts))
-        class_names = {column: parts[column] or spelt[column] for column in parts}
-        return self._columns(" ".join(given), class_names, is_listed=not any(parts.values()))
-
-    def _one_column(self, name: str, class_name: str = "") -> ScoreForm:
-        for form in _PACKED_FORMS:
-            if form.holds(self._sample[name]):
-                return form(self._sample[name], self._options)
-        return OneScore(name, class_name, self._options)
-
-    def _columns(self, name: str, class_names: dict[str, str], is_listed: bool = False) -> ScoreForm:
-        classes = {c: label for c, text in class_names.items() if (label := label_of(text)) is not None}
-        if len(set(classes.values())) < len(class_names):
-            raise self._error(f"the columns {listed(class_names)} do not each name a class of their own")
-        return ScoreColumns(name, classes, self._options, is_listed)
-
-    def _usual_scores(self) -> tuple[ScoreForm | None, str | None]:
-        """The scores or else the confidence. A whole distribution wins over one number."""
-        usual = self._free_named(names.SCORE | names.DECISION)
-        found = [self._one_column(column) for column in usual if self._may_hold_scores(column)]
-        objects = tuple(f"{scores.name}." for scores in found if scores.has_class_cells)
-        confidences = self._free_named(names.CONFIDENCE)
-        taken = {scores.name for scores in found} | set(confidences)
-        found += self._families([c for c in self._free if c not in taken and not c.startswith(objects)])
-        found = [
-            scores for scores in found if ("logit" in names.fold(scores.name)) == self._options.logits
-        ] or found
-
-        whole = [scores for scores in found if not isinstance(scores, OneScore)]
-        whole = whole or self._named_after_classes()
-        choices = [scores.name for scores in whole] or [scores.name for scores in found] + confidences
-        if len(choices) > 1:
-            flags = "--score COL or --confidence COL" if confidences and not whole else "--score"
-            raise self._error(f"{listed(choices)} could each hold the scores: choose with {flags}")
-        return next(iter(whole or found), None), None if whole or not confidences else confidences[0]
-
-    def _may_hold_scores(self, name: str) -> bool:
-        """An object is scores only if it maps classes to numbers."""
-        inner = self._inside(name)
-        has_label = any(names.is_one_of(column, frozenset(LABEL_KEYS)) for column in inner)
-        return not has_label and all(_is_numeric(self._sample[column]) for column in inner)
-
-    def _families(self, columns: Sequence[str]) -> list[ScoreForm]:
-        families: dict[str, dict[str, str]] = {}
-        for column in columns:
-            if (split := names.split_score_name(column)) and _is_numeric(self._sample[column]):
-                families.setdefault(split[0], {})[column] = split[1]
-        found = []
-        for glob, members in families.items():
-            names_a_class = any(self._is_class(class_name) for class_name in members.values())
-            if len(members) > 1 and (names_a_class or not self._truths or _sum_to_one(self._sample, members)):
-                found.append(self._columns(glob, members))
-            elif not glob.lower().startswith(("class", "pred")):
-                found += [
-                    self._one_column(*member) for member in members.items() if member[1].lower() != "value"
-                ]
-        return found
-
-    def _named_after_classes(self) -> list[ScoreForm]:
-        numeric = [column for column in self._free if _is_numeric(self._sample[column])]
-        named = [column for column in numeric if self._is_class(column)]
-        # The sample may lack a rare class: take in the neighbours that hold probabilities too.
-        with_neighbours = [column for column in numeric if column in named or _is_share(self._sample[column])]
-        if named and not _sum_to_one(self._sample, named) and _sum_to_one(self._sample, with_neighbours):
-            named = with_neighbours
-        return (
-            [self._columns(" ".join(named), {column: column for column in named})] if len(named) > 1 else []
+    def _by_name(self) -> Layout:
+        pool, options = self._pool, self._options
+        if options.score and options.confidence:
+            raise InputError("pass --score or --confidence, not both: scores give their own confidence")
+        true = given_truth(pool)
+        pred, confidence, weight, time = (
+            pool.take(f"--{flag}", getattr(options, flag))
+            for flag in ("pred", "confidence", "weight", "time")
         )
+        by, on = (
+            tuple(dict.fromkeys(pool.named(f"--{flag}", name) for name in getattr(options, flag)))
+            for flag in ("by", "on")
+        )
+        group = options.group and pool.named("--group", options.group)
+        given_scores = self._score_finder(Layout()).given()
+        pool.drop(on)
+        layout = Layout(true or usual_truth(pool), None, pred, confidence, weight, time, by, on, group)
 
-    def _is_class(self, name: str) -> bool:
-        label = label_of(name)
-        return label is not None and same_but_for_spelling(label, self._truths) is not None
+        if pred is not None and not self._holds_decisions(pred, layout):
+            raise pool.error(f"column {quoted(pred)} holds scores, not decisions: pass it as --score")
+        pred = pred or pool.take_only("--pred", "the decision", self._usual_decisions(layout))
+        weight = weight or pool.take_only("--weight", "the weight", pool.with_names(names.WEIGHT))
+        if options.every and time is None:
+            time = pool.take_only("--time", "the time", pool.with_names(names.TIME))
+            if time is None:
+                raise pool.error("--every needs a column of times: pass --time COL")
+        pool.drop([*by, group])
+        layout = replace(layout, pred=pred, weight=weight, time=time)
 
+        if given_scores:
+            layout = replace(layout, scores=self._score_finder(layout).of_given(given_scores))
+        elif confidence is None:
+            layout = self._with_usual_scores(layout)
+        pool.drop(layout.columns)
+        return layout
 
-def _is_numeric(column: pl.Series) -> bool:
-    return not np.isnan(to_floats(column)).all() or column.null_count() == len(column)
+    def _score_finder(self, layout: Layout) -> ScoreFinder:
+        return ScoreFinder(Evidence(self._pool, layout))
 
+    def _note_unused(self, layout: Layout) -> None:
+        evidence = Evidence(self._pool, layout)
+        candidates = unused(evidence)
+        self.notes += [*doubts(evidence, bool(candidates)), *unused_notes(candidates)]
+        self.weight_notes += weight_notes(self._pool.free)
 
-def _is_share(column: pl.Series) -> bool:
-    values = to_floats(column)
-    return not ((values < 0) | (values > 1)).any() and bool(((values > 0) & (values < 1)).any())
+    def _usual_decisions(self, layout: Layout) -> list[str]:
+        found = [
+            name for name in self._pool.with_names(names.DECISION) if self._holds_decisions(name, layout)
+        ]
+        return [name for name in found if self._shares_classes(name, layout)] or found
 
+    def _shares_classes(self, name: str, layout: Layout) -> bool:
+        return Evidence(self._pool, Layout(layout.true, pred=name)).is_consistent
 
-def _sum_to_one(sample: pl.DataFrame, columns: Iterable[str]) -> bool:
-    with np.errstate(invalid="ignore", over="ignore"):
-        sums = np.sum([to_floats(sample[column]) for column in columns], axis=0)
-    return bool(2 * np.count_nonzero(np.abs(sums - 1) < 0.01) > len(sums))
+    def _holds_decisions(self, name: str, layout: Layout) -> bool:
+        """People call a probability "prediction" too."""
+        if self.values.is_packed(name):
+            return False
+        truths = Evidence(self._pool, layout).truths
+        return any(map(is_fraction, truths)) or not any(map(is_fraction, self.values.classes(name)))
 
+    def _with_usual_scores(self, layout: Layout) -> Layout:
+        scores, confidences = self._score_finder(layout).usual()
+        if len(scores) > 1:
+            scores = list(filter(self._may_be_scores, scores)) or scores
+        choices = [form.name for form in scores] + confidences
+        if len(choices) > 1:
+            flags = "--score COL or --confidence COL" if confidences else "--score"
+            raise self._pool.error(f"{listed(choices)} could each hold the scores: choose with {flags}")
+        return replace(layout, scores=next(iter(scores), None), confidence=next(iter(confidences), None))
 
-def _without_common_words(columns: list[str]) -> dict[str, str]:
-    """`p_cat` and `p_car` name the classes `cat` and `car`; `cat` and `car` name themselves."""
-    splits = [split for split in map(names.split_score_name, columns) if split]
-    if len(splits) == len(columns) and len({glob for glob, _ in splits}) == 1:
-        return {column: class_name for column, (_, class_name) in zip(columns, splits, strict=True)}
-    return {column: column for column in columns}
+    def _may_be_scores(self, form: ScoreForm) -> bool:
+        """One-hot columns are none, and nor is a feature such as `credit_score`, which is in the hundreds."""
+        if isinstance(form, OneScore):
+            return not (self.values.numbers(form.name) > 100).any()
+        return not form.has_number_cells or any(map(self.values.has_fractions, form.columns))
+
+    def _check_complete(self, layout: Layout) -> None:
+        pool, options, scores = self._pool, self._options, layout.scores
+        if layout.true is None and not options.known and (reason := ruled_out(pool)):
+            raise pool.error(reason)
+        if layout.pred is None and (scores is None or isinstance(scores, OneScore)):
+            self._check_no_label_left(layout)
+        if layout.pred is None and layout.confidence is not None:
+            raise self._needs_decision(layout.confidence, layout)
+        if layout.pred is None and scores is None:
+            truth = (
+                "" if layout.true or options.known else "no column of true classes (pass --true COL), and "
+            )
+            raise pool.error(
+                f"found {truth}neither scores nor decisions: pass --score COL, --score 'p_*' or --pred COL"
+            )
+        if (
+            scores
+            and is_named_logits(scores)
+            and not (options.logits or options.probabilities or options.percent)
+        ):
+            raise pool.error(
+                f"{quoted(scores.name)} is named like logits, which are never guessed: pass --logits if it "
+                "holds them, or --probabilities if it holds those"
+                + ", as its first rows suggest"
+                * all(map(self.values.is_share, scores.columns))
+            )
+
+    def _check_no_label_left(self, layout: Layout) -> None:
+        if self._options.true or self._options.score or not layout.true:
+            return
+        if names.is_one_of(layout.true.name, names.TRUE):
+            for name in self._pool.with_names(frozenset({"label", "class"})):
+                if self.values.classes(name) and self._shares_classes(name, layout):
+                    raise self._pool.error(
+                        f"{quoted(name)} may be the decision: pass it as --pred, or as --ignore if it is not"
+                    )
+
+    def _needs_decision(self, confidence: str, layout: Layout) -> InputError:
+        # The likelier of two classes has a confidence of a half or more, whichever it is.
+        is_low = (self.values.numbers(confidence) < 0.5).any()
+        other = (
+            "If it is the positive class's probability, pass it as --score"
+            if is_low and len(Evidence(self._pool, layout).classes) <= 2
+            else "--score would take it for the positive class's probability"
+        )
+        return self._pool.error(
+            f"the confidence {quoted(confidence)} needs its decision: pass --pred COL. {other}"
+        )

@@ -1,96 +1,78 @@
 """All the input files, read as one table with the first file's column names."""
 
-import sys
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 
-import polars as pl
-
-from ..errors import InputError, listed, quoted
+from ..errors import InputError, quoted, with_notes
 from ..files import Source
 from ..options import LogOptions
 from ..readers import Chunk, LogFile, as_logs, open_log_file
 from .columns import find_column
 from .finder import Finder
+from .join import Join
+from .notes import late_notes
+from .passes import check_columns, chunks_of
 
-_QUIET_SECONDS = 0.5
-_BAR = "{desc} [{bar:20}] {percentage:3.0f}%{postfix}"
 _MOST_FILE_NOTES = 4
 
 
 class Inputs:
-    def __init__(self, sources: Sequence[Source], options: LogOptions, cleanup: ExitStack) -> None:
-        flags = [options.true, options.pred, options.confidence, options.weight, options.time]
-        given = [name for name in (*flags, *options.score, *options.by) if name and "*" not in name]
-        sources = as_logs(sources)
-        self.first = open_log_file(sources[0], options.encoding, given, cleanup)
-        self._files = [self.first]
+    def __init__(
+        self, sources: Sequence[Source], joined: Sequence[Source], options: LogOptions, cleanup: ExitStack
+    ) -> None:
+        """`joined` hold the truth, if the log does not."""
+        sources, self._options = as_logs(sources), options
+        self.join = Join(joined, options, cleanup) if joined else None
+        if self.join:
+            self.files = self.join.attach(sources)
+            options = replace(options, true=self.join.column)
+        else:
+            self.files = [open_log_file(sources[0], options.encoding, options.named_columns, cleanup)]
+        self.first = self.files[0]
         if len(sources) == 1:  # A misspelt name would otherwise be hidden by the doubt that it was to settle.
-            self._check_ignored(options.ignore)
-        finder = Finder(self.first, options)
-        self.layout = finder.layout()
-        self._weight_notes = finder.weight_notes()
-        for source in sources[1:]:
-            file = open_log_file(source, options.encoding, self.layout.columns, cleanup)
-            self._files.append(file)
-            self._check_columns(file)
-            if not {find_column(file, name) for name in self.layout.columns}.issuperset(file.columns):
-                finder = Finder(file, options)
-                finder.check_nothing_unread(self.layout, self.first.name)
-                self._weight_notes += finder.weight_notes()
-        self._check_ignored(options.ignore)
+            self._check_ignored()
+        finder = Finder(self.first, options, self.join.truth_name if self.join else None)
+        with with_notes(finder.notes):
+            self.layout = finder.layout()
+        self.values, self.column_notes, self._weight_notes = finder.values, finder.notes, finder.weight_notes
+        for number, source in enumerate(sources[1:], 1):
+            if not self.join:
+                self.files.append(open_log_file(source, options.encoding, self.layout.columns, cleanup))
+            self._check_later(self.files[number], options)
+        self._check_ignored()
 
     @property
     def notes(self) -> list[str]:
-        about_files = [note for file in self._files for note in file.notes]
+        about_files = [note for file in self.files for note in late_notes(file, self.layout, self._options)]
+        about_files += [note for file in self._every_file for note in file.notes]
         if len(about_files) > _MOST_FILE_NOTES:
             about_files[_MOST_FILE_NOTES:] = [f"And {len(about_files) - _MOST_FILE_NOTES:,} more such notes."]
-        return [*dict.fromkeys([] if self.layout.weight else self._weight_notes), *about_files]
+        about_columns = dict.fromkeys(
+            [*self.column_notes, *([] if self.layout.weight else self._weight_notes)]
+        )
+        return [*about_columns, *(self.join.notes if self.join else ()), *about_files]
 
-    def _check_ignored(self, ignored: Sequence[str]) -> None:
-        for name in ignored:
-            if "*" not in name and all(find_column(file, name) is None for file in self._files):
+    @property
+    def _every_file(self) -> list[LogFile]:
+        return [*self.files, *(self.join.files if self.join else ())]
+
+    def _check_ignored(self) -> None:
+        for name in self._options.ignore:
+            if "*" not in name and all(find_column(file, name) is None for file in self._every_file):
                 raise self.first.error(f"--ignore names {quoted(name)}, and there is no such column")
 
-    def _check_columns(self, file: LogFile) -> None:
-        for name in self.layout.columns:
-            if find_column(file, name) is None and not file.has_open_columns:
-                raise InputError(
-                    f"{file.name} has no column {quoted(name)}, as {self.first.name} has. "
-                    f"Its columns are {listed(file.columns, 40)}"
-                )
+    def _check_later(self, file: LogFile, options: LogOptions) -> None:
+        check_columns(file, self.layout.columns, self.first)
         if self.layout.scores:
             self.layout.scores.check_later_file(file, self.first)
         if file.class_names != self.first.class_names:
             raise InputError(f"{file.name} and {self.first.name} list different classes")
+        if not {find_column(file, name) for name in self.layout.columns}.issuperset(file.columns):
+            finder = Finder(file, options)
+            finder.check_nothing_unread(self.layout, self.first)
+            self.column_notes += finder.notes
+            self._weight_notes += finder.weight_notes
 
     def chunks(self, columns: Sequence[str], activity: str) -> Generator[Chunk, None, None]:
-        sizes = [file.source.path.stat().st_size for file in self._files]
-        done = rows = 0
-        with _progress(activity, sum(sizes)) as show:
-            for file, size in zip(self._files, sizes, strict=True):
-                own_names = {name: find_column(file, name) or name for name in columns}
-                file.numbers = [own_names[name] for name in self.layout.number_columns & set(columns)]
-                for chunk in file.chunks(list(dict.fromkeys(own_names.values()))):
-                    frame = pl.DataFrame([chunk.frame[own].alias(name) for name, own in own_names.items()])
-                    yield replace(chunk, frame=frame)
-                    rows += chunk.frame.height
-                    show(done + int(size * chunk.share_read), rows)
-                done += size
-
-
-@contextmanager
-def _progress(activity: str, size: int) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal, which is told the bytes and the rows read so far."""
-    if not (sys.stderr and sys.stderr.isatty()):
-        yield lambda done, rows: None
-        return
-    from tqdm import tqdm  # Only now: it takes a tenth of a short run's time to load.
-
-    def show(done: int, rows: int) -> None:
-        bar.set_postfix_str(f"{rows:,} rows", refresh=False)
-        bar.update(done - bar.n)
-
-    with tqdm(desc=activity, total=size, leave=False, delay=_QUIET_SECONDS, bar_format=_BAR) as bar:
-        yield show
+        return chunks_of(self.files, columns, activity, self.layout.number_columns)

@@ -1,52 +1,97 @@
 """A prediction log as chunks of checked arrays."""
 
-from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
+from numpy.typing import NDArray
 
-from ..cells.classes import NO_VALUE, UNKNOWN, Codes, Encoder
+from ..cells.classes import NO_VALUE, Codes
 from ..cells.faults import Faults
-from ..cells.floats import not_a_number, read_weights, to_floats
-from ..cells.periods import Periods
-from ..cells.scores import check_scores, why_not_logits
-from ..errors import InputError, counted, listed, quoted
+from ..cells.floats import to_floats
+from ..errors import InputError, counted, with_notes
 from ..files import Source, title
 from ..labels import Label
-from ..layouts.forms import Reading
 from ..layouts.inputs import Inputs
 from ..layouts.scheme import find_scheme
 from ..options import LogOptions
 from ..readers import Chunk
+from .confidences import why_no_probability
+from .decider import Decider
+from .reader import RowReader, with_scores_from_confidences
 from .rows import Predictions
 
 
+class Rows(NamedTuple):
+    """The rows of one chunk, by what becomes of them. Of invalid rows only the segments mean anything."""
+
+    labelled: Predictions | None
+    unlabelled: Predictions | None
+    invalid: Predictions | None
+
+
 class Log:
-    def __init__(self, sources: Sequence[Source], options: LogOptions, cleanup: ExitStack) -> None:
-        self.title = title(sources)
-        self.n_unlabelled = 0
-        self._first_unlabelled = ""
-        self.n_invalid = 0
-        self.options = options
-        self._inputs = Inputs(sources, options, cleanup)
-        self.scheme = scheme = find_scheme(self._inputs, options)
-        self.layout = scheme.layout
-        self._rejects_seen: set[Label] = set()
-        self._first_fault = ""
-        self._doubt: str | None = None
-        any_spelling = bool(self.layout.scores and self.layout.scores.has_class_headers)
-        self._encoder = Encoder(
-            [*scheme.labels, *scheme.reject_values], options.missing, any_spelling=any_spelling
-        )
-        self._periods = Periods(options.every, options.time_format) if options.every else None
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        joined: Sequence[Source],
+        options: LogOptions,
+        cleanup: ExitStack,
+        decider: Decider | None = None,
+        *,
+        is_scored: bool = True,
+    ) -> None:
+        """`joined` hold the truth, if the log does not. A `decider` replaces the logged decisions."""
+        self.decider, self._is_scored = decider, is_scored
+        options = decider.options_for(options) if decider else options
+        self.title, self.options = title(sources), options
+        self.n_labelled = self.n_unlabelled = self.n_invalid = self.n_unreadable = 0
+        self._first_unlabelled = self._first_fault = self._first_unreadable = ""
+        self.inputs = Inputs(sources, joined, options, cleanup)
+        with with_notes(self.inputs.column_notes):
+            self.scheme = find_scheme(self.inputs, options)
+        self.layout = self.scheme.layout
+        if not is_scored:
+            self.layout = replace(self.layout, true=None, weight=None)
+        if (
+            decider
+            and not decider.takes_decisions
+            and self.layout.scores
+            and not self.layout.scores.shortfall
+        ):
+            self.layout = replace(self.layout, pred=None)
+        self.reader = RowReader(replace(self.scheme, layout=self.layout), options)
+        self.most_rows = self.layout.scores.most_rows if self.layout.scores else None
+        if decider:
+            decider.settle(self.scheme, self.inputs.values, lambda: not self.why_no_cross_entropy)
 
     @property
+    def marker(self) -> Label | float | None:
+        """The library's `reject=`, where a rule or a flag gives one."""
+        return self.decider.rule.reject if self.decider else self.options.marker
+
+    @property
+    def _is_any_scale(self) -> bool:
+        """Whether a rule takes the lone score on a scale of its own."""
+        is_named = self.options.logits or self.options.percent or self.options.probabilities
+        return self.decider is not None and self.decider.is_any_scale and not is_named
+
+    @cached_property
     def why_no_cross_entropy(self) -> str | None:
         needs = "Cross-entropy needs the probability of the true class"
-        if form := self.layout.scores:
-            return form.shortfall and f"{needs}, and {form.shortfall}."
-        if self.layout.confidence:
+        layout, has_two_classes = self.layout, len(self.scheme.labels) == 2
+        if layout.scores and layout.scores.is_binary() and self._is_any_scale:
+            return f"{needs}, and these scores are on a scale of their own."
+        if form := layout.scores:
+            is_enough = not form.shortfall or (has_two_classes and form.gives_probability and not layout.pred)
+            return None if is_enough else f"{needs}, and {form.shortfall}."
+        if layout.confidence and has_two_classes:
+            reason = why_no_probability(self.inputs, layout, self.reader.encoder, self.options)
+            return reason and f"{needs}, and {reason}."
+        if layout.confidence:
             return f"{needs}. A confidence is that of the decided class, which differs on every error."
         return f"{needs}, and this log has decisions alone."
 
@@ -54,11 +99,18 @@ class Log:
     def choices(self) -> dict[str, str]:
         """What each part was read from."""
         layout = self.layout
-        rejects = sorted(map(str, self._rejects_seen)) + ["a missing decision"] * self.options.reject_missing
+        rejects = (
+            sorted(map(str, self.reader.rejects_seen)) + ["a missing decision"] * self.options.reject_missing
+        )
         choices = {
-            "true class": layout.true,
+            "true class": layout.true and layout.true.described,
             **(layout.scores.describe(self.scheme.labels) if layout.scores else {}),
             "decision": layout.pred or "the highest score",
+            **(
+                {"logged decision": layout.pred, "decision": f"the rule in {self.decider.name}"}
+                if self.decider
+                else {}
+            ),
             "reject": ", ".join(rejects),
             "confidence": layout.confidence,
             "weight": layout.weight,
@@ -69,91 +121,108 @@ class Log:
     @property
     def notes(self) -> list[str]:
         skipped = [f"The first invalid row: {self._first_fault}."] if self._first_fault else []
-        if self.n_unlabelled:
+        if self.n_unlabelled and self.n_labelled and not self.inputs.join:
             skipped.insert(0, f"The first row without a true class: {self._first_unlabelled}.")
-        doubts = [f"{self._doubt}."] if self._doubt else []
-        return doubts + self._inputs.notes + self.scheme.notes + skipped
+        if self.layout.true is None and self._is_scored:
+            skipped.insert(0, "No column of true classes was found. If there is one, pass it as --true.")
+        return self.reader.doubts + self.inputs.notes + self.scheme.notes + skipped
 
-    def rows(self, *, any_scale: bool = False) -> Generator[Predictions, None, None]:
-        """One pass over the files. With `any_scale`, a lone score need not be a probability."""
-        found = False
-        # Closing takes the progress line away before an error is printed.
-        with closing(self._inputs.chunks(self.layout.columns, "Reading")) as chunks:
+    @contextmanager
+    def chunks(self) -> Iterator[Iterator[Chunk]]:
+        """One pass over the files. Leaving takes the progress line away before an error is printed."""
+        chunks = self.inputs.chunks(self.layout.columns, "Reading")
+        with with_notes(self.inputs.column_notes), closing(chunks):
+            yield (part for chunk in chunks for part in chunk.parts(self.most_rows))
+
+    def rows(self, *, any_scale: bool = False, needs_labels: bool = True) -> Generator[Rows, None, None]:
+        """With `any_scale`, a lone score need not be a probability. `needs_labels` skips the rest."""
+        if needs_labels and self.layout.true is None:
+            with with_notes(self.inputs.column_notes):
+                raise self.inputs.first.error("found no column of true classes: pass --true COL")
+        n_read = 0
+        with self.chunks() as chunks:
             for chunk in chunks:
-                for part in chunk.parts(self.layout.scores.most_rows if self.layout.scores else None):
-                    if (rows := self._read(part, any_scale)) is not None:
-                        if not found and self.options.logits and rows.scores is not None:
-                            self._doubt = why_not_logits(rows.scores)
-                        found = True
-                        yield rows
-        if not found:
-            left_out = f"{counted(self.n_unlabelled, 'row')} without a true class, {self.n_invalid:,} invalid"
-            left_out += ", any others of weight 0" if self.layout.weight else ""
-            raise InputError(f"no rows to score ({left_out}). {self._first_fault}".strip())
+                rows = self._split(chunk, any_scale, needs_labels)
+                n_read += rows.unlabelled is not None
+                yield rows
+            if self.n_labelled:
+                return
+            if self.n_unreadable and not self.n_invalid:
+                self._excuse(self._first_unreadable, self.n_unreadable)
+            if not n_read:
+                left_out = (
+                    f"{counted(self.n_unlabelled, 'row')} without a true class, {self.n_invalid:,} invalid"
+                )
+                left_out += ", any others of weight 0" if self.layout.weight else ""
+                raise InputError(f"no rows to score ({left_out}). {self._first_fault}".strip())
 
-    def _read(self, chunk: Chunk, any_scale: bool) -> Predictions | None:
-        layout, classes = self.layout, len(self.scheme.labels)
-        truth = self._encoder.encode(chunk.frame[layout.true])
-        known = truth != NO_VALUE
-        if not self.n_unlabelled and not known.all():
-            self._first_unlabelled = chunk.where(int(known.argmin()))
-        self.n_unlabelled += len(truth) - int(np.count_nonzero(known))
-        if layout.weight:
-            known &= to_floats(chunk.frame[layout.weight]) != 0
-        if not known.any():
-            return None
-        if not known.all():
-            chunk, truth = chunk.filter(known), truth[known]
-        frame, faults = chunk.frame, Faults(chunk)
+    def read(self, chunk: Chunk, truth: Codes, any_scale: bool = False) -> tuple[Predictions, Faults]:
+        """Every row, and which of them are bad."""
+        return self.reader.read(chunk, truth, any_scale=any_scale or self._is_any_scale)
 
-        strangers = (truth == UNKNOWN) | (truth >= classes)
-        faults.add_values(strangers, frame[layout.true], self._not_a_class("'not known yet'", "--missing"))
-        form, weights = layout.scores, None
-        scores, decisions, confidences = form.read(frame, self._encoder, faults) if form else Reading()
-        if form and scores is not None:
-            if scores.ndim == 2 or not any_scale:
-                check_scores(scores, form.name, form.columns, self.options.logits, faults)
-            if form.order and form.order != sorted(form.order):
-                scores = scores[:, form.order]
-        if layout.pred:
-            decisions = self._decisions(frame[layout.pred], faults)
-        if layout.confidence:
-            column = frame[layout.confidence]
-            confidences = to_floats(column)
-            faults.add_values(np.isnan(confidences) & (decisions != classes), column, not_a_number)
-        if layout.weight:
-            weights = read_weights(
-                frame[layout.weight], faults, chunk.file.decimal_mark, self.options.decimal
-            )
-        rows = Predictions(truth, scores, decisions, confidences, weights, self._segments(chunk, faults))
+    def for_scoring(self, rows: Predictions) -> Predictions:
+        """Valid rows with the rule's decisions, and with scores wherever they give a cross-entropy."""
+        decider = self.decider
+        if decider and decider.takes_decisions and not self._is_scored:
+            return replace(rows, decisions=decider.decide(rows))
+        if not self.why_no_cross_entropy:
+            rows = with_scores_from_confidences(rows)
+        if decider:
+            confidences = rows.confidences if decider.takes_decisions else None
+            rows = replace(rows, decisions=decider.decide(rows), confidences=confidences)
+        return replace(rows, scores=None) if self._is_any_scale else rows
 
-        if not faults.first_message:
-            return rows
+    def admit(self, faults: Faults) -> None:
+        """Stops at a bad row, or counts it under `--skip-invalid`."""
+        if faults.first_message:
+            self._excuse(_worded(faults, self.options.skip_invalid), int(np.count_nonzero(faults.rows)))
+
+    def _excuse(self, message: str, rows: int) -> None:
         if not self.options.skip_invalid:
-            advice = "" if faults.are_systematic else ". --skip-invalid leaves such rows out"
-            raise InputError(faults.first_message + advice)
-        self._first_fault = self._first_fault or faults.first_message
-        self.n_invalid += int(np.count_nonzero(faults.rows))
-        return None if faults.rows.all() else rows.take(np.flatnonzero(~faults.rows))
+            raise InputError(message)
+        self._first_fault = self._first_fault or message
+        self.n_invalid += rows
 
-    def _not_a_class(self, meaning: str, flag: str) -> Callable[[object], str]:
-        advice = f"If it means {meaning}, pass it as {flag}"
-        return lambda x: f"{quoted(x)} is not one of the classes {listed(self.scheme.labels)}. {advice}"
+    def _split(self, chunk: Chunk, any_scale: bool, needs_labels: bool) -> Rows:
+        truth = self.reader.truth(chunk)
+        is_labelled = truth != NO_VALUE
+        if not self.n_unlabelled and not is_labelled.all():
+            self._first_unlabelled = chunk.where(int(is_labelled.argmin()))
+        self.n_unlabelled += len(truth) - int(np.count_nonzero(is_labelled))
+        counts = to_floats(chunk.frame[self.layout.weight]) != 0 if self.layout.weight else np.True_
 
-    def _decisions(self, column: pl.Series, faults: Faults) -> Codes:
-        classes = len(self.scheme.labels)
-        codes = self._encoder.encode(column)
-        faults.add_values(codes == UNKNOWN, column, self._not_a_class("'abstained'", "--reject"))
-        if not self.options.reject_missing:
-            problem = "the decision is missing. If that means 'abstained', pass --reject-missing"
-            faults.add(codes == NO_VALUE, column.name, problem)
-        for place in np.flatnonzero(np.bincount(codes[codes >= classes] - classes)):
-            self._rejects_seen.add(self.scheme.reject_values[place])
-        return np.where(codes < 0, classes, np.minimum(codes, classes))
+        labelled = unlabelled = invalid = None
+        if (kept := is_labelled & counts).any():
+            rows, faults = self._read(chunk, truth, kept, any_scale)
+            self.admit(faults)
+            labelled = _without(rows, faults)
+            invalid = rows.take(np.flatnonzero(faults.rows)) if faults.first_message else None
+            self.n_labelled += len(labelled.truth) if labelled else 0
+        if not needs_labels and (kept := ~is_labelled & counts).any():
+            # These rows are not scored, so a bad one stops nothing unless the log has no others.
+            rows, faults = self._read(chunk, truth, kept, any_scale)
+            if self.layout.true is None:
+                self.admit(faults)
+            elif faults.first_message:
+                self._first_unreadable = self._first_unreadable or _worded(faults, self.options.skip_invalid)
+                self.n_unreadable += int(np.count_nonzero(faults.rows))
+            unlabelled = _without(rows, faults)
+        return Rows(labelled, unlabelled, invalid)
 
-    def _segments(self, chunk: Chunk, faults: Faults) -> pl.DataFrame | None:
-        """The period, then the `--by` columns, under their positions as names."""
-        columns = [chunk.frame[name] for name in self.layout.by]
-        if self._periods and self.layout.time:
-            columns.insert(0, self._periods.starts(chunk, self.layout.time, faults))
-        return pl.DataFrame({str(i): column for i, column in enumerate(columns)}) if columns else None
+    def _read(
+        self, chunk: Chunk, truth: Codes, kept: NDArray[np.bool_], any_scale: bool
+    ) -> tuple[Predictions, Faults]:
+        if not kept.all():
+            chunk, truth = chunk.filter(kept), truth[kept]
+        return self.read(chunk, truth, any_scale)
+
+
+def _worded(faults: Faults, is_skipped: bool) -> str:
+    may_skip = not is_skipped and not faults.are_systematic
+    return faults.first_message + ". --skip-invalid leaves such rows out" * may_skip
+
+
+def _without(rows: Predictions, faults: Faults) -> Predictions | None:
+    if not faults.first_message:
+        return rows
+    return None if faults.rows.all() else rows.take(np.flatnonzero(~faults.rows))

@@ -14,7 +14,10 @@ from ..cells.floats import Floats
 
 @dataclass(frozen=True)
 class Predictions:
-    """Valid rows. Classes are positions in the log's labels, and a reject is the position after the last."""
+    """Valid rows. Classes are positions in the log's labels, and a reject is the position after the last.
+
+    A truth that is not known yet is `NO_VALUE`.
+    """
 
     truth: Codes
     scores: Floats | None = None
@@ -29,6 +32,24 @@ class Predictions:
         evidence = self.confidences if self.scores is None else self.scores
         assert evidence is not None
         return evidence
+
+    def decided(self, from_logits: bool) -> Codes:
+        """The decisions, or else the class of the highest score, the first on a tie."""
+        if self.decisions is not None:
+            return self.decisions
+        scores = self.evidence
+        best = scores.argmax(axis=1) if scores.ndim == 2 else scores > (0 if from_logits else 0.5)
+        return best.astype(np.int32)
+
+    def by_class(self, from_logits: bool) -> Floats:
+        """The scores with a column for each class."""
+        scores = self.evidence
+        if scores.ndim == 2:
+            return scores
+        scores = scores.astype(np.float64)
+        return (
+            np.minimum(np.stack([-scores, scores]).T, 0) if from_logits else np.stack([1 - scores, scores]).T
+        )
 
     def take(self, indices: NDArray[np.intp]) -> "Predictions":
         return Predictions(**{name: part[indices] for name, part in vars(self).items() if part is not None})

@@ -23,7 +23,10 @@ class Segmenter:
         self._has_period = has_period
         self._keys: set[Key] = set()
 
-    def split(self, rows: Predictions) -> Iterator[tuple[Key, Predictions]]:
+    def split(self, rows: Predictions | None) -> Iterator[tuple[Key, Predictions]]:
+        """An invalid row may lack its time, and then lies in no segment."""
+        if rows is None:
+            return
         if rows.segments is None:
             yield (), rows
             return
@@ -32,6 +35,8 @@ class Segmenter:
             raise InputError("--by needs columns of one value a row, not lists")
         groups = frame.with_row_index().group_by(frame.columns).agg("index")
         for values, indices in zip(groups.drop("index").iter_rows(), groups["index"], strict=True):
+            if self._has_period and values[0] is None:
+                continue
             key = tuple(
                 _timestamp(v) if i == 0 and self._has_period else label_of(v) for i, v in enumerate(values)
             )

@@ -24,8 +24,8 @@ thead th { border-bottom-color: #8a94a6; }
 .facts th { font-weight: normal; }
 .facts td:first-of-type { font-weight: 600; }
 .facts td:last-child { color: #566074; }
-.apart tr > :last-child { border-left: 2px solid #8a94a6; }
 .note { background: #f3f5f9; border-left: 3px solid #8a94a6; padding: .5rem .8rem; }
+.warning { background: #fff4e5; border-left-color: #d55e00; }
 .plots { display: flex; flex-wrap: wrap; gap: 1rem; margin-top: 1.8rem; align-items: flex-start; }
 img { max-width: min(100%, 35.4rem); }
 img.wide { max-width: 100%; }
@@ -62,11 +62,12 @@ def _text(text: str) -> str:
 
 def _part(part: Part) -> str:
     if isinstance(part, Note):
-        return f'<p class="note">{_text(part.text)}</p>'
+        kind = "note" + " warning" * part.text.startswith(("Warning", "Gate failed"))
+        return f'<p class="{kind}">{_text(part.text)}</p>'
     if isinstance(part, Facts):
         kind, head, text_columns = "facts", "", 3
     else:
-        kind, text_columns = "apart" if part.last_is_apart else "grid", part.text_columns
+        kind, text_columns = "grid", part.text_columns
         head = f"<thead>{_row(part.header, len(part.header), text_columns)}</thead>"
     body = "\n".join(_row(row, 1, text_columns) for row in part.rows)
     table = f'<table class="{kind}">{head}<tbody>{body}</tbody></table>'

@@ -1,53 +1,110 @@
-"""What `report` and `merge` do with their totals: print them, write them and hold them to the gates."""
+"""What `report` and `merge` do with their findings: print them, write them and hold them to the gates."""
 
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 from ..files import write_atomically
+from ..totals import cautions
+from ..totals.figures import as_json
+from ..totals.findings import Findings, Segment, worst_segments
+from ..totals.gates import Gate
+from ..wording import figure
 from . import page, summary, terminal
-from .document import figure
-from .matrix_tables import matrix_table
-from .summary import Totals
+from .document import Note, Part, visible
+from .matrix_tables import class_table, matrix_table
+from .segment_tables import segment_parts
+
+_MOST_FAILURES = 10
 
 
-def publish(title: str, totals: Totals, options: Namespace, more_plots: Sequence[page.Plot] = ()) -> int:
+def publish(
+    title: str,
+    found: Findings,
+    options: Namespace,
+    gates: Sequence[Gate],
+    segment_gates: Sequence[Gate] = (),
+    more_plots: Sequence[page.Plot] = (),
+) -> int:
     """Returns the exit status."""
-    matrix = totals.report.confusion
+    matrix, has_labels = found.report.confusion, bool(found.report.n or not found.figures.get("n_decisions"))
+    failures = [*_failures(found, options, gates), *_segment_failures(found, segment_gates)]
+    warnings = _gate_warnings(found, options, gates, segment_gates)
+    clear = None if warnings else cautions.worse_than_chance(matrix, only_if_clear=True)
+    about_figures = [*cautions.mostly_invalid(found.report), *cautions.worse_than_base_rate(found.report)]
+    found = replace(found, notes=[*found.notes, *about_figures, *filter(None, [clear]), *warnings])
     if options.save:
-        write_atomically(options.save, totals.evaluator.to_bytes())
-    figures = summary.figures(totals, options.base)
-    segments = summary.segment_table(totals, options.base)
+        write_atomically(options.save, found.evaluator.to_bytes())
+    figures = [*summary.overall(found, options.base), *map(Note, found.notes)]
     if options.html:
         from . import plots
 
-        columns = [summary.columns_read("Columns", totals.choices)] if totals.choices else []
-        tables = [*segments, matrix_table(matrix), *columns]
-        write_atomically(
-            options.html, page.render(title, figures, [plots.confusion(matrix), *more_plots], tables)
-        )
+        tables: list[Part] = segment_parts(found)
+        if has_labels:
+            tables += [class_table(matrix), *plots.unwritten_counts(matrix)]
+        tables += [summary.columns_read("Columns", found.choices)]
+        above = [*figures, *(Note(f"Gate failed: {failure}.") for failure in failures)]
+        drawn = [*[plots.confusion(matrix)] * has_labels, *more_plots]
+        write_atomically(options.html, page.render(title, above, drawn, tables))
     if options.json:
-        print(json.dumps(summary.as_json(totals, options.base), allow_nan=False))
+        print(json.dumps(_as_json(found, options.base), allow_nan=False))
     else:
-        columns = [summary.columns_read(title, totals.choices)]
-        print(terminal.render([*columns, *figures, matrix_table(matrix, terminal.fits), *segments]))
+        table = matrix_table(matrix, terminal.fits, by_class=True) if has_labels else []
+        parts = [summary.columns_read(title, found.choices), *figures, *table]
+        print(terminal.render([*parts, *segment_parts(found, terminal.fits)]))
+    return verdict(warnings, failures)
 
-    failures = _failed_gates(totals, options)
+
+def verdict(warnings: Sequence[str], failures: Sequence[str]) -> int:
+    """On standard error, where a pipeline that keeps the output to itself still shows them."""
     sys.stdout.flush()
-    for failure in failures:
-        print(f"infometrics: gate failed: {failure}", file=sys.stderr)
+    for line in [*warnings, *(f"gate failed: {failure}" for failure in failures)]:
+        print(f"infometrics: {visible(line)}", file=sys.stderr)
     return 1 if failures else 0
 
 
-def _failed_gates(totals: Totals, options: Namespace) -> list[str]:
+def _failures(found: Findings, options: Namespace, gates: Sequence[Gate]) -> Iterator[str]:
     """An undefined figure passes no gate."""
-    ni, loss = totals.report.ni, summary.in_base(totals.report.cross_entropy, options.base)
-    failures = []
+    ni, loss = found.figures["ni"], found.figures["cross_entropy"]
     if options.min_ni is not None and not ni >= options.min_ni:
-        failures.append(f"NI is {figure(ni)}, against --min-ni {options.min_ni}")
+        yield f"NI is {figure(ni)}, against --min-ni {options.min_ni}"
     if options.max_cross_entropy is not None and not loss <= options.max_cross_entropy:
-        failures.append(
-            f"cross-entropy is {figure(loss)}, against --max-cross-entropy {options.max_cross_entropy}"
-        )
-    return failures
+        yield f"cross-entropy is {figure(loss)}, against --max-cross-entropy {options.max_cross_entropy}"
+    yield from filter(None, (gate.failure(found.figures) for gate in gates))
+
+
+def _segment_failures(found: Findings, gates: Sequence[Gate]) -> Iterator[str]:
+    for gate in gates:
+        failed = [
+            (s, failure) for s in [*found.segments, *found.unscored] if (failure := gate.failure(s.figures))
+        ]
+        yield from (f"in {segment.title}, {failure}" for segment, failure in failed[:_MOST_FAILURES])
+        if len(failed) > _MOST_FAILURES:
+            yield f"{gate.flag} fails in {len(failed) - _MOST_FAILURES:,} more segments"
+
+
+def _gate_warnings(
+    found: Findings, options: Namespace, gates: Sequence[Gate], segment_gates: Sequence[Gate]
+) -> list[str]:
+    on_ni = [gate for gate in [*gates, *segment_gates] if gate.name == "ni" and gate.test.is_floor]
+    passes_ni = any(not gate.failure(found.figures) for gate in on_ni)
+    passes_ni |= options.min_ni is not None and found.figures["ni"] >= options.min_ni
+    worse = cautions.worse_than_chance(found.report.confusion, only_if_clear=False) if passes_ni else None
+    return list(filter(None, [worse, *(gate.doubt for gate in [*gates, *segment_gates])]))
+
+
+def _as_json(found: Findings, base: float) -> dict[str, Any]:
+    def named(segment: Segment) -> dict[str, Any]:
+        return {"period": segment.period, "by": dict(segment.by)}
+
+    result: dict[str, Any] = found.report.to_dict() | {"n_unlabelled": 0} | as_json(found.figures)
+    result.update(base=base, columns=dict(found.choices), notes=list(found.notes))
+    if found.segments:
+        result["segments"] = [named(segment) | as_json(segment.figures) for segment in found.segments]
+        result["worst_segments"] = {
+            name: named(worst) for name, worst in worst_segments(found.segments).items()
+        }
+    return result

@@ -1,52 +1,26 @@
-"""Totals, as the parts of a document and as JSON."""
+"""The overall figures, as the parts of a document."""
 
+import heapq
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Mapping
 
-from ... import ConfusionMatrix, Evaluator, Report
 from ..errors import counted
-from ..labels import Label
-from .document import Facts, Grid, Note, Part, amount, figure, percent
+from ..totals.figures import Figures
+from ..totals.findings import Findings
+from ..wording import amount, figure, percent
+from .document import Facts, Grid, Note, Part
 
 _UNITS = {math.e: "nats", 2: "bits", 10: "hartleys"}
+_MOST_SHARES = 12
 
-
-@dataclass(frozen=True)
-class Segment:
-    period: str | None
-    by: Mapping[str, Label | None]
-    report: Report
-
-    @property
-    def names(self) -> list[str]:
-        period = [self.period.removesuffix("Z").replace("T", " ")] if self.period else []
-        return period + ["(missing)" if value is None else str(value) for value in self.by.values()]
-
-
-@dataclass(frozen=True)
-class Totals:
-    """What `report` and `merge` found."""
-
-    evaluator: Evaluator
-    report: Report
-    why_no_cross_entropy: str | None
-    n_unlabelled: int = 0
-    notes: Sequence[str] = ()
-    choices: Mapping[str, str] = field(default_factory=dict)
-    segments: Sequence[Segment] = ()
-
-
-def in_base(nats: float, base: float) -> float:
-    return nats / math.log(base)
+Row = tuple[str, str, str]
 
 
 def columns_read(heading: str, choices: Mapping[str, str]) -> Facts:
     return Facts(heading, [(part, choice, "") for part, choice in choices.items()])
 
 
-def left_out(n_unlabelled: int, n_invalid: int) -> list[tuple[str, str, str]]:
+def left_out(n_unlabelled: int, n_invalid: int) -> list[Row]:
     counts = [
         ("not known yet", n_unlabelled, "no true class; not scored"),
         ("invalid", n_invalid, "left out"),
@@ -54,99 +28,104 @@ def left_out(n_unlabelled: int, n_invalid: int) -> list[tuple[str, str, str]]:
     return [(name, f"{count:,}", remark) for name, count, remark in counts if count]
 
 
-def figures(totals: Totals, base: float) -> list[Part]:
-    report, matrix = totals.report, totals.report.confusion
-    unit = _UNITS.get(base, f"in base {base:g}")
-    rows = []
-    notes = list(totals.notes)
-    if totals.why_no_cross_entropy:
-        notes.insert(0, totals.why_no_cross_entropy)
-    else:
-        rows.append(("cross-entropy", figure(in_base(report.cross_entropy, base)), unit))
-        rows.append(("perplexity", figure(report.perplexity), ""))
-    if report.n_infinite:
-        others = figure(in_base(report.finite_cross_entropy, base))
-        notes.insert(
-            0,
-            f"{counted(report.n_infinite, 'row')} gave the true class probability 0: an infinite loss. "
-            + (
-                f"Over the other rows cross-entropy is {others} {unit}. "
-                if report.n_infinite < report.n
-                else ""
-            )
-            + "If the zeros come from rounding, the true loss is unknown. report --clip EPS sets a floor: "
-            "half the last decimal, such as 0.005, gives about the least that it can be.",
-        )
-    is_weighted = matrix.total != report.n
-    rows += [
-        ("NI", figure(matrix.ni), _about_ni(matrix)),
+def span(ends: tuple[float, float], shown: Callable[[float], str] = "{:.4f}".format) -> str:
+    return "" if math.isnan(ends[0]) else " to ".join(map(shown, ends))
+
+
+def overall(found: Findings, base: float) -> list[Part]:
+    """The figures, and then the notes that the figures themselves call for."""
+    figures, unit = found.figures, _UNITS.get(base, f"in base {base:g}")
+    if not found.report.n and figures.get("n_decisions"):
+        return _without_labels(found, unit)
+    matrix = found.report.confusion
+    is_weighted = matrix.total != figures["n"]
+    rows = [
+        *([] if found.why_no_cross_entropy else _loss_rows(found, unit)),
+        ("NI", figure(matrix.ni), _about_ni(figures)),
         ("accuracy", percent(matrix.accuracy), ""),
-        ("error rate", percent(matrix.error_rate), ""),
-        ("reject rate", percent(matrix.reject_rate), ""),
-        ("n", f"{report.n:,}", f"rows, of total weight {amount(matrix.total)}" if is_weighted else ""),
-        *left_out(totals.n_unlabelled, report.n_invalid),
+        ("error rate", percent(matrix.error_rate), _interval(figures, "error_rate", percent)),
+        ("reject rate", percent(matrix.reject_rate), _interval(figures, "reject_rate", percent)),
+        ("n", f"{figures['n']:,}", f"rows, of total weight {amount(matrix.total)}" if is_weighted else ""),
+        *left_out(figures.get("n_unlabelled", 0), figures["n_invalid"]),
     ]
+    if figures.get("n_decisions", 0) > figures["n"]:
+        rows += _decision_rows(found, unit, "of the rows not known yet")
+    notes = [*_infinite_loss(figures, unit), *filter(None, [found.why_no_cross_entropy])]
     return [Facts("Figures", rows), *map(Note, notes)]
 
 
-def _about_ni(matrix: ConfusionMatrix) -> str:
-    if math.isnan(matrix.ni):
-        return "fewer than two true classes occur"
-    low, high = matrix.ni_interval()
-    if math.isnan(low):
-        return "weighted rows have no interval or chance level"
-    return f"95% interval {low:.4f} to {high:.4f}; {matrix.chance_ni:.4f} by chance"
+def _loss_rows(found: Findings, unit: str) -> list[Row]:
+    figures = found.figures
+    rows = [
+        (
+            "cross-entropy",
+            figure(figures["cross_entropy"]),
+            _remark(unit, _interval(figures, "cross_entropy")),
+        ),
+        ("perplexity", figure(figures["perplexity"]), ""),
+    ]
+    if not math.isnan(baseline := figures["baseline_cross_entropy"]):
+        rows.insert(1, ("base rate", figure(baseline), f"{unit}, from always answering the classes' shares"))
+    if found.calibration:
+        size = found.calibration._n
+        source = f", on a sample of {size:,} rows" * (size < figures["n"])
+        loss = f"{figures['calibration_loss']:z.4f}"
+        rows.append(("calibration loss", loss, f"{unit} that recalibrating would win{source}"))
+    return rows
 
 
-def segment_table(totals: Totals, base: float) -> list[Part]:
-    if not totals.segments:
-        return []
-    first = totals.segments[0]
-    keys = ["period (UTC)"] * (first.period is not None) + list(first.by)
-    has_loss = not totals.why_no_cross_entropy
-    rows = []
-    for segment in totals.segments:
-        report, matrix = segment.report, segment.report.confusion
-        loss = [figure(in_base(report.cross_entropy, base))] * has_loss
-        chance = "" if math.isnan(matrix.chance_ni) else f"{matrix.chance_ni:.4f}"
-        rates = [percent(matrix.error_rate), percent(matrix.reject_rate)]
-        rows.append([*segment.names, f"{report.n:,}", *loss, figure(report.ni), chance, *rates])
-    header = [*keys, "n", *["cross-entropy"] * has_loss, "NI", "by chance", "error rate", "reject rate"]
-    return [Grid("Segments", header, rows, text_columns=len(keys))]
-
-
-def as_json(totals: Totals, base: float) -> dict[str, Any]:
-    result = totals.report.to_dict() | _figures_as_json(totals.report, base)
-    result.update(
-        base=base,
-        n_unlabelled=totals.n_unlabelled,
-        columns=dict(totals.choices),
-        notes=list(totals.notes),
+def _decision_rows(found: Findings, unit: str, whose: str) -> list[Row]:
+    figures = found.figures
+    about = (
+        f"of all {figures['n_decisions']:,} decisions"
+        + f"; {found.n_unreadable:,} more are unreadable" * bool(found.n_unreadable and found.report.n)
     )
-    if totals.segments:
-        result["segments"] = [
-            {"period": segment.period, "by": dict(segment.by), **_figures_as_json(segment.report, base)}
-            for segment in totals.segments
-        ]
-    return result
+    rows = [("rejected" if found.report.n else "reject rate", percent(figures["decided_reject_rate"]), about)]
+    if not math.isnan(expected := figures["expected_error_rate"]):
+        remark = f"{whose}; only as good as the scores' calibration".removeprefix("; ")
+        rows.append(("expected errors", percent(expected), remark))
+    if not found.report.n and not math.isnan(figures["mean_entropy"]):
+        rows.append(("expected NI", figure(figures["expected_ni"]), "likewise"))
+        rows.append(("mean entropy", figure(figures["mean_entropy"]), unit))
+    return rows
 
 
-def _figures_as_json(report: Report, base: float) -> dict[str, Any]:
-    return {
-        "n": report.n,
-        "n_infinite": report.n_infinite,
-        "cross_entropy": finite(in_base(report.cross_entropy, base)),
-        "finite_cross_entropy": finite(in_base(report.finite_cross_entropy, base)),
-        "perplexity": finite(report.perplexity),
-        **matrix_as_json(report.confusion),
-        "chance_ni": finite(report.confusion.chance_ni),
-        "ni_interval": list(map(finite, report.confusion.ni_interval())),
-    }
+def _without_labels(found: Findings, unit: str) -> list[Part]:
+    shares = found.figures["decision_share"]
+    shown = list(shares) if len(shares) <= _MOST_SHARES else heapq.nlargest(_MOST_SHARES, shares, shares.get)
+    title = "Decisions" if len(shown) == len(shares) else f"The commonest of {len(shares):,} decisions"
+    return [
+        Facts(
+            "Figures, without labels",
+            [*_decision_rows(found, unit, ""), *left_out(0, found.report.n_invalid)],
+        ),
+        Grid(title, ["class", "share"], [[str(label), percent(shares[label])] for label in shown]),
+    ]
 
 
-def matrix_as_json(matrix: ConfusionMatrix) -> dict[str, float | None]:
-    return {name: finite(getattr(matrix, name)) for name in ("ni", "accuracy", "error_rate", "reject_rate")}
+def _infinite_loss(figures: Figures, unit: str) -> list[str]:
+    if not figures["n_infinite"]:
+        return []
+    others = f"Over the other rows cross-entropy is {figure(figures['finite_cross_entropy'])} {unit}. "
+    return [
+        f"{counted(figures['n_infinite'], 'row')} gave the true class probability 0: an infinite loss. "
+        + others * (figures["n_infinite"] < figures["n"])
+        + "If the zeros come from rounding, the true loss is unknown. report --clip EPS sets a floor: "
+        "half the last decimal, such as 0.005, gives about the least that it can be."
+    ]
 
 
-def finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None
+def _about_ni(figures: Figures) -> str:
+    if math.isnan(figures["ni"]):
+        return "fewer than two true classes occur"
+    chance = "" if math.isnan(figures["chance_ni"]) else f"{figures['chance_ni']:.4f} by chance"
+    return _remark(_interval(figures, "ni"), chance) or "saved totals of weighted rows have no interval"
+
+
+def _interval(figures: Figures, name: str, shown: Callable[[float], str] = "{:.4f}".format) -> str:
+    ends = span(figures[f"{name}_interval"], shown)
+    return ends and f"95% interval {ends}"
+
+
+def _remark(*parts: str) -> str:
+    return "; ".join(filter(None, parts))

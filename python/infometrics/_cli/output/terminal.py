@@ -32,9 +32,8 @@ def fits(grid: Grid) -> bool:
 def _lines(part: Facts | Grid) -> list[str]:
     if isinstance(part, Facts):
         rows: Sequence[Sequence[str]] = part.rows
-        text_columns, last_gap = 3, "  "
+        text_columns, apart = 3, None
     else:
-        rows, text_columns = [part.header, *part.rows], part.text_columns
-        last_gap = " | " if part.last_is_apart else "  "
+        rows, text_columns, apart = [part.header, *part.rows], part.text_columns, part.apart
     padded = aligned([list(map(visible, row)) for row in rows], text_columns)
-    return ["  ".join(cells[:-1]) + last_gap + cells[-1] for cells in padded]
+    return [" | ".join(map("  ".join, [row[:apart], row[apart:]] if apart else [row])) for row in padded]

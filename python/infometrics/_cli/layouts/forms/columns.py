@@ -2,17 +2,20 @@
 
 from collections import Counter
 
+import numpy as np
 import polars as pl
 
 from ...cells.classes import Encoder
 from ...cells.faults import Faults
 from ...cells.floats import read_columns
 from ...errors import InputError, listed
-from ...labels import Label, are_indices, permutation, positions, same_but_for_spelling
+from ...labels import Label, Speller, are_indices, permutation, positions
 from ...options import LogOptions
 from ...readers import LogFile
+from ..aliases import aliases
 from ..columns import find_column, match_glob
-from . import Reading, ScoreForm, Seen
+from ..values import Values
+from . import Glimpse, Reading, ScoreForm, Seen
 from .lists import list_order
 
 
@@ -26,11 +29,17 @@ class ScoreColumns(ScoreForm):
         self.columns, self._spelt, self._is_listed = tuple(classes), list(classes.values()), is_listed
 
     def classes(self, seen: Seen, given: list[Label] | None) -> list[Label]:
+        options = self.options
+        if not given and options.is_for_rule and are_indices(self._spelt):
+            given = list(options.known)
         if given:
             self.order = self._order_of(given, seen.in_file)
             return given
+        if spellings := aliases(self._spelt, seen.truths or seen.decided()):
+            self.order = list(range(len(self._spelt)))  # So that the output shows the match.
+            return [spellings[label] for label in self._spelt]
         # The rows spell a class better than a header does, unless the header tells two spellings apart.
-        in_rows = [same_but_for_spelling(label, seen.truths) for label in self._spelt]
+        in_rows = list(map(Speller(seen.truths).find, self._spelt))
         copies = Counter(in_rows)
         return [
             new if new and copies[new] == 1 else old for old, new in zip(self._spelt, in_rows, strict=True)
@@ -64,6 +73,15 @@ class ScoreColumns(ScoreForm):
         matches = match_glob(self.name, file.columns) if self.name.count("*") == 1 else {}
         if extra := [name for name in matches if not find_column(first, name)]:
             raise InputError(f"{file.name} scores classes that {first.name} does not: {listed(extra)}")
+
+    def advice(self) -> str:
+        return "list the columns and their classes in the same order: --score COL COL ... --labels A,B,..."
+
+    def glimpse(self, values: Values, classes: set[Label]) -> Glimpse:
+        given, spelt = self.options.labels, self._spelt
+        if given and len(given) == len(spelt) and are_indices(spelt) and not are_indices(given):
+            spelt = [given[int(number)] for number in spelt]
+        return Glimpse(spelt, np.stack([values.numbers(name) for name in self.columns]).T)
 
     def read(self, frame: pl.DataFrame, encoder: Encoder, faults: Faults) -> Reading:
         return Reading(read_columns([frame[name] for name in self.columns], faults))

@@ -6,43 +6,48 @@ import polars as pl
 
 from ...cells.classes import Encoder
 from ...cells.faults import Faults
-from ...cells.floats import as_lists, plain, read_lists
+from ...cells.floats import holds_lists, list_matrix, list_width, read_lists
 from ...errors import InputError, listed, quoted
 from ...labels import Label, are_indices, in_order, permutation, positions
 from ...options import LogOptions
-from . import Reading, ScoreForm, Seen
-
-# An interval such as `(0, 10]` is a class.
-_LIST = r"^\s*(\[\[?\s*\"?(np\.|[-+.\d])[^\]]*\]\]?|\(\s*[-+.\d][^)]*,.*\))\s*$"
+from ..aliases import aliases
+from ..values import Values
+from . import Glimpse, Reading, ScoreForm, Seen
 
 
 class ScoreLists(ScoreForm):
     kind = "a list"
+    holds = staticmethod(holds_lists)
 
     def __init__(self, sample: pl.Series, options: LogOptions) -> None:
         super().__init__(sample.name, options)
-        self._width: int = max(as_lists(sample).list.len().drop_nulls().mode(), default=0)
-
-    @staticmethod
-    def holds(sample: pl.Series) -> bool:
-        sample = plain(sample)
-        return sample.str.contains(_LIST).any() if sample.dtype == pl.String else sample.dtype == pl.List
+        self._width = list_width(sample)
 
     def is_binary(self) -> bool:
         return self._width == 1
 
     def classes(self, seen: Seen, given: list[Label] | None) -> list[Label]:
         count, name = max(self._width, 2), quoted(self.name)
+        if given is None and self.options.is_for_rule:
+            given = list(self.options.known)
         if given is not None and len(given) != count:
             raise InputError(f"{len(given)} classes are named, but the lists in {name} score {count}")
-        if given is None and seen.truths and all(isinstance(label, str) for label in seen.truths):
+        in_rows = seen.truths or seen.decided()
+        if given is None and in_rows and all(isinstance(label, str) for label in in_rows):
+            if numbered := aliases(range(count), in_rows, by_number_only=True):
+                return [numbered[number] for number in range(count)]
             raise InputError(
                 f"the lists in {name} do not say which score belongs to which of "
-                f"{listed(in_order(seen.truths))}: pass --labels in the lists' order"
+                f"{listed(in_order(in_rows))}: pass --labels in the lists' order"
             )
         if given and self._width > 1:
             self.order = list_order(given, seen.in_file)
         return given or list(range(count))
+
+    def glimpse(self, values: Values, classes: set[Label]) -> Glimpse | None:
+        order: list[Label] = self.options.labels or list(range(self._width))
+        fits = len(order) == self._width > 1
+        return Glimpse(order, list_matrix(values.sample[self.name], self._width)[0]) if fits else None
 
     def read(self, frame: pl.DataFrame, encoder: Encoder, faults: Faults) -> Reading:
         matrix = read_lists(frame[self.name], self._width, faults)

@@ -9,25 +9,20 @@ import polars as pl
 from ... import names
 from ...cells.classes import Encoder
 from ...cells.faults import Faults
-from ...cells.floats import Floats, read_numbers, to_floats
+from ...cells.floats import Floats, read_numbers
 from ...errors import InputError, listed, quoted
-from ...labels import Label, label_of, lowered, same_but_for_spelling
+from ...labels import Label, Speller, in_order, label_of, lowered
 from ...options import LogOptions
-from . import Reading, ScoreForm, Seen
+from ..aliases import NEGATIVE_AND_POSITIVE, as_negative_and_positive
+from ..values import Labels, Values, ranking
+from . import Glimpse, Reading, ScoreForm, Seen
 
-_NEGATIVE_AND_POSITIVE: list[tuple[Label, Label]] = [
-    (0, 1),
-    (-1, 1),
-    ("no", "yes"),
-    ("n", "y"),
-    ("neg", "pos"),
-    ("negative", "positive"),
-]
 # Without `y`, which in `y_score` is no class.
-_SIDES = {word: side for pair in _NEGATIVE_AND_POSITIVE if "y" not in pair for side, word in enumerate(pair)}
+_SIDES = {word: side for pair in NEGATIVE_AND_POSITIVE if "y" not in pair for side, word in enumerate(pair)}
 _NEGATIONS = {"not", "non", "no", "n", "neg", "negative", "false", "0"}
 # Short of 1, as a few decisions may have been overruled.
 _LEAST_AGREEMENT = 0.95
+_FEWEST_DECISIONS = 5
 
 
 class OneScore(ScoreForm):
@@ -47,7 +42,19 @@ class OneScore(ScoreForm):
         return True
 
     def needs_survey(self, given: list[Label] | None) -> bool:
-        return given is None
+        return given is None and not self.options.is_for_rule
+
+    def advice(self) -> str:
+        return "pass --labels NEGATIVE,POSITIVE"
+
+    def glimpse(self, values: Values, classes: set[Label]) -> Glimpse | None:
+        try:
+            order = self._two_classes(self.options.labels, in_order(classes))
+        except InputError:
+            return None
+        scores = values.numbers(self.name)
+        whole = 0 if self.options.logits else 100 if self.options.percent else 1
+        return Glimpse(order, np.stack([whole - scores, scores]).T)
 
     def read(self, frame: pl.DataFrame, encoder: Encoder, faults: Faults) -> Reading:
         return Reading(read_numbers(frame[self.name], faults))
@@ -56,36 +63,35 @@ class OneScore(ScoreForm):
         if self.options.score or seen.pred is None:
             return self._two_classes(given, labels)
         # Beside a decision, a score that no flag names may be that decision's confidence.
-        sample = seen.file.sample()
-        values = to_floats(sample[self.name])
-        if self._named(given or seen.truths) is None:
-            if len(given or seen.truths) > 2:
+        values, classes = seen.values.numbers(self.name), given or seen.truths or labels
+        decisions = seen.values.respelt(seen.pred, labels)
+        if self._named(classes) is None:
+            if len(classes) > 2 or (self._side is None and is_plainly_confidence(values, decisions)):
                 return None
             if self._side is None and not ((values < 0.5) | (values > 1)).any():
                 raise self._may_be_confidence(seen, "is never below 0.5")
         labels = self._two_classes(given, labels)
         if self._named(labels) is None and self._side is None:
-            self._check_decisions_follow(seen, values, sample[seen.pred], labels)
+            self._check_decisions_follow(seen, values, decisions, labels)
         return labels
 
     def _check_decisions_follow(
-        self, seen: Seen, values: Floats, pred: pl.Series, labels: list[Label]
+        self, seen: Seen, values: Floats, decisions: Labels, labels: list[Label]
     ) -> None:
         """The second class's score is low where the first is decided. A confidence is high there too."""
-        decisions = Encoder(labels, self.options.missing, any_spelling=False).encode(pred)
-        low, high = (np.sort(values[(decisions == code) & ~np.isnan(values)]) for code in (0, 1))
+        low, high = (np.sort(values[(decisions == label) & ~np.isnan(values)]) for label in labels)
         middle = 0.0 if self.options.logits else _middle_of_scale(values)
         if not len(low) or (not len(high) and middle not in (0, 0.5)):
             raise self._may_be_confidence(seen, "has no decisions for both classes beside it")
         if middle is not None and low[len(low) // 2] > middle:
             raise self._may_be_confidence(seen, f"is mostly high where {quoted(labels[0])} is decided")
-        if len(high) and _share_in_order(low, high) < _LEAST_AGREEMENT:
-            raise self._may_be_confidence(seen, f"disagrees with {quoted(pred.name)}")
+        if len(high) and ranking(low, high).share < _LEAST_AGREEMENT:
+            raise self._may_be_confidence(seen, "does not rise with the decision")
 
     def _may_be_confidence(self, seen: Seen, reason: str) -> InputError:
         return InputError(
-            f"{seen.file.name}: {quoted(self.name)} {reason} in the first rows, "
-            "so it may be the decision's confidence or the positive class's probability: "
+            f"{seen.file.name}: {quoted(self.name)} {reason} in the first rows, so it may be the confidence "
+            f"in {quoted(seen.pred)} or the positive class's probability: "
             "pass it as --confidence or as --score"
         )
 
@@ -98,7 +104,7 @@ class OneScore(ScoreForm):
                 f"{listed(labels)}. Pass a column for each class (--score 'p_*'), or --pred with "
                 "--confidence, or name a stray value with --reject or --missing"
             )
-        pair = _as_negative_and_positive(labels)
+        pair = as_negative_and_positive(labels)
         labels = given or pair or labels
         named = self._named(labels)
         if named is None and side is not None and pair:
@@ -111,6 +117,8 @@ class OneScore(ScoreForm):
             return given[::-1] if named is None and side == 0 else given
         if named is None and pair and _NEGATIONS.isdisjoint(self._words):
             named = pair[1]
+        if named is None and side != 0 and self.options.is_for_rule:
+            named = self.options.known[-1]
         if named is None or len(labels) < 2:
             order = "NEGATIVE,POSITIVE" + ("" if side == 0 else ", with the class that it scores second")
             raise InputError(
@@ -120,30 +128,24 @@ class OneScore(ScoreForm):
         return sorted(labels, key=lambda label: label == named)
 
     def _named(self, labels: Collection[Label]) -> Label | None:
-        return None if self._about == "" else same_but_for_spelling(self._about, labels)
+        return None if self._about == "" else Speller(labels).find(self._about)
 
     def _named_by_negation(self, labels: list[Label]) -> Label | None:
         """`p_not_fraud` is about the class that is not `fraud`."""
         first, *rest = self._words
-        denied = same_but_for_spelling("".join(rest), labels) if first in ("not", "non", "no") else None
+        denied = Speller(labels).find("".join(rest)) if first in ("not", "non", "no") else None
         return None if denied is None else labels[1 - labels.index(denied)]
 
 
-def _as_negative_and_positive(labels: list[Label]) -> list[Label] | None:
-    spelt = {lowered(label): label for label in labels}
-    for pair in _NEGATIVE_AND_POSITIVE:
-        if len(spelt) == len(labels) and spelt.keys() <= set(pair):
-            is_boolean = all(isinstance(label, bool) for label in labels)
-            return [False, True] if is_boolean else [spelt.get(label, label) for label in pair]
-    return None
+def is_plainly_confidence(values: Floats, decisions: Labels) -> bool:
+    """Never below a half, and neither always higher nor always lower for one of two decisions."""
+    groups = [values[(decisions == label) & ~np.isnan(values)] for label in set(decisions) - {None}]
+    common = sorted(groups, key=len)[-2:]
+    if len(common) < 2 or len(common[0]) < _FEWEST_DECISIONS or ((values < 0.5) | (values > 1)).any():
+        return False
+    return 1 - _LEAST_AGREEMENT < ranking(*common).share < _LEAST_AGREEMENT
 
 
 def _middle_of_scale(values: Floats) -> float | None:
     """Of probabilities or percentages."""
     return next((top / 2 for top in (1, 100) if not ((values < 0) | (values > top)).any()), None)
-
-
-def _share_in_order(low: Floats, high: Floats) -> float:
-    """The share of pairs in which the value from sorted `low` is the lower, a tie counting half."""
-    below = np.searchsorted(low, high, "left") + np.searchsorted(low, high, "right")
-    return float(below.mean() / (2 * len(low)))

@@ -1,0 +1,76 @@
+"""Two spellings of the same classes, as when a model says `LABEL_1` and the truth says 1."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from ..labels import Label, Speller, lowered
+
+NEGATIVE_AND_POSITIVE: list[tuple[Label, Label]] = [
+    (0, 1),
+    (-1, 1),
+    ("no", "yes"),
+    ("n", "y"),
+    ("neg", "pos"),
+    ("negative", "positive"),
+]
+_NUMBERED = re.compile(r"(|\D*[^\W\d]\D*?)(0|[1-9][0-9]{0,8})")
+
+
+def aliases(
+    spellings: Iterable[Label], classes: Collection[Label], *, by_number_only: bool = False
+) -> dict[Label, Label]:
+    """Each spelling's class. It is empty if the two have a label in common, or nothing plain links them."""
+    own = set(spellings)
+    if not own or not classes or not own.isdisjoint(classes):
+        return {}
+    by_number = _by_number(own, classes)
+    return by_number if by_number_only else _by_case(own, classes) or by_number or _by_side(own, classes)
+
+
+def as_negative_and_positive(labels: Collection[Label]) -> list[Label] | None:
+    spelt = {lowered(label): label for label in labels}
+    for pair in NEGATIVE_AND_POSITIVE:
+        if len(spelt) == len(labels) and spelt.keys() <= set(pair):
+            is_boolean = labels and all(isinstance(label, bool) for label in labels)
+            return [False, True] if is_boolean else [spelt.get(label, label) for label in pair]
+    return None
+
+
+def _by_case(own: set[Label], classes: Collection[Label]) -> dict[Label, Label]:
+    speller = Speller(classes)
+    found = {label: known for label in own if (known := speller.find(label)) is not None}
+    is_one_to_one = len(set(found.values())) == len(found) == min(len(own), len(classes))
+    return {label: found.get(label, label) for label in own} if is_one_to_one else {}
+
+
+def _by_number(own: set[Label], classes: Collection[Label]) -> dict[Label, Label]:
+    (own_stem, own_numbers), (stem, known) = _numbered(own), _numbered(classes)
+    # Where each has a number that the other lacks, one may count from 0 and the other from 1.
+    if (
+        own_stem is None
+        or stem is None
+        or not (own_numbers.keys() <= known.keys() or known.keys() <= own_numbers.keys())
+    ):
+        return {}
+    return {_spell(own_stem, n): known.get(n, _spell(stem, n)) for n in own_numbers.keys() | known.keys()}
+
+
+def _numbered(labels: Iterable[Label]) -> tuple[str | None, dict[int, Label]]:
+    """The text that stands before every label's number, and the labels by number."""
+    stems, numbers = set(), {}
+    for label in labels:
+        if not (match := _NUMBERED.fullmatch(str(int(label) if isinstance(label, bool) else label))):
+            return None, {}
+        stems.add(match[1])
+        numbers[int(match[2])] = label
+    return stems.pop() if len(stems) == 1 else None, numbers
+
+
+def _spell(stem: str, number: int) -> Label:
+    return f"{stem}{number}" if stem else number
+
+
+def _by_side(own: set[Label], classes: Collection[Label]) -> dict[Label, Label]:
+    own_pair, pair = as_negative_and_positive(own), as_negative_and_positive(classes)
+    # A lone -1 is a reject more often than a negative.
+    return dict(zip(own_pair, pair, strict=True)) if own_pair and pair and own != {-1} else {}

@@ -1,0 +1,145 @@
+"""The unused columns that could be the scores or a confidence."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from ... import names
+from ...cells.floats import Floats
+from ...errors import quoted
+from ..columns import match_glob
+from ..evidence import FOLLOWS, Evidence, highest, margins, relation_to
+from ..families import families, names_classes
+from ..forms import Glimpse, ScoreForm
+from ..score_finder import ScoreFinder
+from ..truth import OneHotLists
+from ..values import CLEAR, Relation, ranking
+from . import Candidate
+
+_FEWEST_VALUES = 5
+
+
+def scores(evidence: Evidence) -> Iterator[Candidate]:
+    values, free, in_use = evidence.values, evidence.pool.free, evidence.layout.scores
+    finder = ScoreFinder(evidence)
+    numeric = dict.fromkeys(name for name in free if values.has_fractions(name))
+    # A class that is never likely has a column of zeros.
+    zeros = [name for name in free if numeric and name not in numeric and (values.numbers(name) == 0).all()]
+    for form, candidate in _column_sets(evidence, finder, [*numeric, *zeros]):
+        for name in form.columns:
+            numeric.pop(name, None)
+        if not _repeats(evidence.glimpse_of(form, evidence.classes), evidence.glimpse):
+            yield candidate
+    for name in [name for name in free if values.is_packed(name)]:
+        yield from _packed(evidence, finder.one_column(name))
+    if in_use is None or in_use.is_binary() or len(evidence.classes) <= 2:
+        for name in numeric:
+            yield from _lone(evidence, finder.one_column(name), is_only=len(numeric) == 1)
+
+
+def _column_sets(
+    evidence: Evidence, finder: ScoreFinder, columns: list[str]
+) -> Iterator[tuple[ScoreForm, Candidate]]:
+    values, classes, logits = evidence.values, evidence.classes, evidence.options.logits
+
+    def are_a_distribution(members: Collection[str]) -> bool:
+        is_whole = values.sum_to_one(members, 1) or values.sum_to_one(members, 100)
+        return is_whole or (logits and len(members) == len(classes))
+
+    for glob, parts in families(columns, classes, are_a_distribution):
+        is_named = names_classes(parts.values(), classes)
+        if is_named or len(parts) >= len(classes):
+            words = (glob,) if is_named and match_glob(glob, evidence.pool.free) == parts else tuple(parts)
+            form = finder.columns(" ".join(words), parts if is_named else {name: name for name in parts})
+            is_plain = is_named and values.sum_to_one(parts) != logits and evidence.suits_decisions(form)
+            remark = ", and --labels in their order" * (not is_named or len(words) > 1)
+            yield form, Candidate("scores", form, words, is_plain, remark)
+
+
+def _packed(evidence: Evidence, form: ScoreForm) -> Iterator[Candidate]:
+    classes = evidence.classes
+    seen = None if form.is_binary() else evidence.glimpse_of(form, classes)
+    if (
+        seen is None
+        or _repeats(seen, evidence.glimpse)
+        or OneHotLists.holds(evidence.values.sample[form.name])
+    ):
+        return
+    with np.errstate(invalid="ignore", over="ignore"):
+        sums = seen.scores.sum(axis=1)
+    if form.has_class_cells:  # Pairs may list only the likeliest classes.
+        fits = ((sums > 0) & (sums < 1.01)).mean() > 0.9 and not (
+            classes and classes.isdisjoint(seen.classes)
+        )
+    else:
+        fits = (abs(sums - 1) < 0.01).mean() > 0.9 and len(seen.classes) >= len(classes)
+    if fits:
+        is_plain = evidence.suits_decisions(form) and not evidence.options.logits
+        yield Candidate("scores", form, (form.name,), is_plain)
+    elif evidence.layout.scores is None and _to_truth(evidence, seen).strength > CLEAR:
+        remark = ", with --logits if it holds logits" * (not evidence.options.logits)
+        yield Candidate("scores", form, (form.name,), evidence.options.logits, remark)
+
+
+def _lone(evidence: Evidence, form: ScoreForm, *, is_only: bool) -> Iterator[Candidate]:
+    name, layout, logits, in_use = form.name, evidence.layout, evidence.options.logits, evidence.glimpse
+    numbers, is_share = evidence.values.numbers(name), evidence.values.is_share(name)
+    is_hinted = names.has_word(name, names.SCORE_HINTS) or evidence.pool.is_named_as_joined_truth(name)
+    is_whole = not np.isnan(numbers).any()
+    if len(evidence.classes) > 2 or (
+        evidence.decisions is not None and evidence.is_confidence(name, evidence.decisions)
+    ):
+        if is_hinted and is_share and layout.pred and layout.scores is None and layout.confidence is None:
+            yield Candidate("confidence", name, (name,), is_whole)
+        return
+    relation = _lone_to_truth(evidence, form)
+    is_related = relation._replace(strength=abs(relation.strength)).may_be_real
+    if is_share and not (is_hinted or is_related):
+        return
+    # Many a feature is related to the truth, so a number on another scale needs more to speak for it.
+    if not is_share and not ((is_hinted or layout.scores is None) and (logits or relation.strength > CLEAR)):
+        return
+    remark = ", with --logits if it holds log-odds" * (not is_share and not logits)
+    if layout.scores and in_use and len(in_use.classes) == 2:
+        if _in_step(numbers, margins(in_use)) or _in_step(numbers, np.abs(margins(in_use))):
+            return
+        if relation.share > _to_truth(evidence, in_use).share:
+            remark += f". It ranks the true classes better than {quoted(layout.scores.name)} does"
+    is_models = (
+        evidence.suits_decisions(form)
+        if layout.pred
+        else is_hinted or (is_only and relation.strength > CLEAR)
+    )
+    yield Candidate("scores", form, (name,), is_models and is_whole and is_share != logits, remark)
+
+
+def _to_truth(evidence: Evidence, seen: Glimpse) -> Relation:
+    return Relation() if evidence.truth is None else relation_to(seen, evidence.truth, evidence.classes)
+
+
+def _lone_to_truth(evidence: Evidence, form: ScoreForm) -> Relation:
+    """Where nothing tells which class the number is about, it is taken for the one that it favours."""
+    if seen := evidence.glimpse_of(form, evidence.classes):
+        return _to_truth(evidence, seen)
+    if evidence.truth is None or len(evidence.classes) != 2:
+        return Relation()
+    one, other = (evidence.values.numbers(form.name)[evidence.truth == label] for label in evidence.classes)
+    return max(ranking(one, other), ranking(other, one), key=lambda relation: relation.strength)
+
+
+def _repeats(seen: Glimpse | None, in_use: Glimpse | None) -> bool:
+    """As logits do beside their probabilities."""
+    if seen is None or in_use is None or seen.scores.shape != in_use.scores.shape:
+        return False
+    if len(seen.classes) == 2:
+        return _in_step(margins(seen), margins(in_use))
+    return bool((highest(seen) == highest(in_use)).mean() >= FOLLOWS)
+
+
+def _in_step(one: Floats, other: Floats) -> bool:
+    """Whether one rises or falls with the other, give or take rounding, as a logit and its probability do."""
+    both = np.isfinite(one) & np.isfinite(other)
+    ranks = [np.unique(numbers[both], return_inverse=True)[1] for numbers in (one, other)]
+    if min(rank.max(initial=0) for rank in ranks) < _FEWEST_VALUES:
+        return False
+    return bool(abs(np.asarray(np.corrcoef(ranks))[0, 1]) > 0.995)

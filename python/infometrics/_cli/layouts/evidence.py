@@ -1,0 +1,148 @@
+"""How a column of the first rows stands to the parts that a layout has so far."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from .. import names
+from ..cells.floats import Floats
+from ..labels import Label, is_fraction
+from .aliases import aliases
+from .forms import Glimpse, ScoreForm
+from .forms.one import is_plainly_confidence
+from .layout import Layout
+from .pool import Pool
+from .values import CLEAR, Labels, Relation, agreement, ranking
+
+# Short of 1, as rounding makes ties.
+FOLLOWS = 0.99
+# Of more classes than this, the first rows may show only some.
+_FEW_CLASSES = 20
+
+
+class Evidence:
+    def __init__(self, pool: Pool, layout: Layout) -> None:
+        self.pool, self.layout, self.values, self.options = pool, layout, pool.values, pool.options
+
+    @cached_property
+    def truth(self) -> Labels | None:
+        true = self.layout.true
+        if true is None:
+            return None
+        labels = self.values.labels_of(true.read(self.values.sample))
+        return self.values.as_spelt(labels, self.options.labels or self.options.known)
+
+    @cached_property
+    def truths(self) -> set[Label]:
+        return set() if self.truth is None else set(self.truth) - {None}
+
+    @cached_property
+    def model_classes(self) -> set[Label]:
+        """Those that the scores or the decisions name."""
+        scores, pred = self.layout.scores, self.layout.pred
+        named = scores.glimpse(self.values, set()) if scores and not scores.is_binary() else None
+        return set(named.classes) if named else self.values.decided(pred, self.truths) if pred else set()
+
+    @cached_property
+    def classes(self) -> set[Label]:
+        """From the best source there is."""
+        return set(self.options.labels or self.options.known) or self.truths or self.model_classes
+
+    @property
+    def is_consistent(self) -> bool:
+        """False if the truth and the model have no class in common, however it is spelt."""
+        truths, named = self.truths, self.model_classes
+        return not truths or not named or not truths.isdisjoint(named) or bool(aliases(named, truths))
+
+    @cached_property
+    def glimpse(self) -> Glimpse | None:
+        return self.glimpse_of(self.layout.scores, self.classes)
+
+    @cached_property
+    def decisions(self) -> Labels | None:
+        return None if self.layout.pred is None else self.values.respelt(self.layout.pred, self.classes)
+
+    def glimpse_of(self, form: ScoreForm | None, classes: set[Label]) -> Glimpse | None:
+        """With its classes spelt as these are."""
+        seen = form.glimpse(self.values, classes) if form else None
+        return seen and seen._replace(
+            classes=self.values.as_spelt(np.array(seen.classes, object), classes).tolist()
+        )
+
+    def hints_decision(self, name: str) -> bool:
+        return names.has_word(name, names.DECISION_HINTS) or self.pool.is_named_as_joined_truth(name)
+
+    def class_columns(self, known: set[Label]) -> Iterator[tuple[str, set[Label], Labels]]:
+        """The unused columns that hold these classes, and at most a stray such as a reject marker."""
+        values, has_fractions = self.values, any(map(is_fraction, known))
+        for name in self.pool.free:
+            if values.has_fractions(name) and not has_fractions:
+                continue
+            own = values.decided(name, known)
+            # A lone score names no class, and serves any two.
+            classes = known or (own if len(own) == 2 or self.layout.scores is None else set())
+            labels = values.respelt(name, classes)
+            held = {
+                label for label in set(labels) - {None} if label in classes or not values.is_reject(label)
+            }
+            inside, strays = len(held & classes), len(held - classes)
+            if inside >= min(2, len(classes)) > 0 and strays <= (
+                inside if len(classes) > _FEW_CLASSES else 1
+            ):
+                yield name, classes, labels
+
+    def is_copy(self, labels: Labels, classes: set[Label]) -> bool:
+        """Of the truth or of the decisions, or a flag that says whether the model was right."""
+        copies = [part for part in (self.truth, self.decisions) if part is not None]
+        answers = highest(self.glimpse) if self.decisions is None and self.glimpse else self.decisions
+        if self.truth is not None and answers is not None and classes == {0, 1}:
+            copies += [self.truth == answers, self.truth != answers]
+        return any((labels == copy).all() for copy in copies)
+
+    def is_confidence(self, name: str, decisions: Labels) -> bool:
+        """Whether a lone number that no flag names can only be about these decisions."""
+        if self.options.score or self.options.logits:
+            return False
+        return len(self.classes) > 2 or is_plainly_confidence(self.values.numbers(name), decisions)
+
+    def follows_scores(self, labels: Labels, classes: set[Label], *, is_hinted: bool = False) -> bool:
+        """Whether they are what a threshold or the highest score gives, and without a hint clearly so."""
+        relation = self.to_scores(labels, classes)
+        return relation.share >= FOLLOWS and (is_hinted or relation.strength > CLEAR)
+
+    def suits_decisions(self, form: ScoreForm) -> bool:
+        """Scores are plainly the model's only if its decisions follow them."""
+        if self.decisions is None:
+            return True
+        with_form = Evidence(self.pool, replace(self.layout, scores=form))
+        return with_form.follows_scores(self.decisions, self.classes, is_hinted=True)
+
+    def to_scores(self, labels: Labels, classes: set[Label]) -> Relation:
+        seen = self.glimpse if classes == self.classes else self.glimpse_of(self.layout.scores, classes)
+        return Relation() if seen is None else relation_to(seen, labels, classes)
+
+    def to_model(self, labels: Labels, classes: set[Label]) -> Relation:
+        if self.glimpse or self.decisions is None:
+            return self.to_scores(labels, classes)
+        return agreement(labels, self.values.as_spelt(self.decisions, classes), classes)
+
+    def to_truth(self, labels: Labels, classes: set[Label]) -> Relation:
+        return Relation() if self.truth is None else agreement(labels, self.truth, classes)
+
+
+def relation_to(seen: Glimpse, labels: Labels, classes: set[Label]) -> Relation:
+    if len(seen.classes) == 2:
+        return ranking(*(margins(seen)[labels == label] for label in seen.classes))
+    return agreement(labels, highest(seen), classes)
+
+
+def highest(seen: Glimpse) -> Labels:
+    return np.array([seen.classes[at] for at in seen.scores.argmax(axis=1)], object)
+
+
+def margins(seen: Glimpse) -> Floats:
+    """Of two classes, the second's score over the first's."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        return seen.scores[:, 1] - seen.scores[:, 0]

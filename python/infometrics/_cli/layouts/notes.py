@@ -1,0 +1,94 @@
+"""The notes that tell which columns were chosen by their values, and which were left."""
+
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+
+from .. import names
+from ..errors import listed, quoted
+from ..options import LogOptions
+from ..readers import LogFile
+from .candidates import Candidate
+from .evidence import Evidence
+from .forms.one import OneScore
+from .layout import Layout
+
+_MOST_NOTES = 4
+# With so many rows, it is no accident that scores are never below a half, or that they are always right.
+_ROWS_FOR_CONFIDENCE, _ROWS_FOR_PERFECTION = 10, 100
+
+
+def taken_note(candidate: Candidate) -> str:
+    return (
+        f"The {candidate.role} is read from {candidate.title}, as the values suggest. "
+        "If that is wrong, pass it as --ignore."
+    )
+
+
+def unused_notes(candidates: Sequence[Candidate]) -> list[str]:
+    """One for each column or set of columns, with those that stand out first."""
+    roles: dict[tuple[str, ...], list[Candidate]] = {}
+    for candidate in sorted(candidates, key=lambda c: (not c.is_plain, not c.remark)):
+        roles.setdefault(candidate.columns, []).append(candidate)
+    notes = [
+        f"The unused {same[0].title} could be the {' or the '.join(c.role for c in same)}. "
+        f"If so, pass {' or '.join(c.flag + c.remark for c in same)}."
+        for same in roles.values()
+    ]
+    if len(notes) > _MOST_NOTES:
+        rest = [same[0].words[0] for same in roles.values()][_MOST_NOTES - 1 :]
+        notes[_MOST_NOTES - 1 :] = [
+            f"So could {listed(rest)}: name the right ones with --true, --pred and --score."
+        ]
+    return notes
+
+
+def doubts(evidence: Evidence, has_rivals: bool) -> Iterator[str]:
+    """A model's own answer is often called `label`."""
+    layout, options, rows = evidence.layout, evidence.options, evidence.values.sample.height
+    true, scores = layout.true, layout.scores
+    if options.true or layout.pred or not true or not scores or names.is_one_of(true.name, names.TRUE):
+        return
+    if isinstance(scores, OneScore) and not options.score and not options.logits:
+        values = evidence.values.numbers(scores.name)
+        if rows >= _ROWS_FOR_CONFIDENCE and ((values >= 0.5) & (values <= 1)).all():
+            yield (
+                f"Warning: {quoted(scores.name)} is never below 0.5 in the first rows, like a confidence. "
+                f"If {quoted(true.name)} is the model's decision, these figures are wrong: pass it as "
+                f"--pred, and {quoted(scores.name)} as --confidence."
+            )
+            return
+    assert evidence.truth is not None
+    if (has_rivals or rows >= _ROWS_FOR_PERFECTION) and evidence.follows_scores(
+        evidence.truth, evidence.classes
+    ):
+        yield (
+            f"Warning: {quoted(true.name)} follows the scores in nearly all the first rows. If it is the "
+            "model's decision and not the true class, pass it as --pred."
+        )
+
+
+def weight_notes(unused: Iterable[str]) -> list[str]:
+    return [
+        f"Column {quoted(column)} is not used. To weight rows by it, pass --weight."
+        for column in unused
+        if names.fold(column) in names.PERHAPS_WEIGHT
+    ]
+
+
+def late_notes(file: LogFile, layout: Layout, options: LogOptions) -> Iterator[str]:
+    """For keys with usual names that first come after the rows from which the layout was found."""
+    parts = [
+        ("true class", "--true", names.TRUE | names.PROBABLY_TRUE, options.true),
+        ("decision", "--pred", names.DECISION, options.pred),
+        ("score", "--score", names.SCORE, options.score or options.confidence),
+        ("confidence", "--confidence", names.CONFIDENCE, layout.scores or options.confidence),
+        ("weight", "--weight", names.WEIGHT, options.weight),
+    ]
+    ignored = set(map(names.fold, options.ignore))
+    for name, line in getattr(file, "late_columns", {}).items():
+        for role, flag, usual, is_settled in parts:
+            if not is_settled and names.is_one_of(name, usual) and names.fold(name) not in ignored:
+                yield (
+                    f"Warning: {quoted(name)} is not used, as the first rows of {file.name} lack it "
+                    f"(line {line} has it). If it is the {role}, pass {flag} {shlex.quote(name)}."
+                )

@@ -1,0 +1,79 @@
+"""The columns of one file that have no part yet."""
+
+from collections.abc import Iterable
+
+from .. import names
+from ..errors import listed, quoted
+from ..labels import Label, label_of
+from ..options import LogOptions
+from ..readers import LogFile
+from .columns import find_column, match_glob
+from .values import Values
+
+
+class Pool:
+    def __init__(self, file: LogFile, options: LogOptions, joined_truth: str | None = None) -> None:
+        """`joined_truth` is the name of a joined truth in its own file."""
+        self._joined_truth = joined_truth and names.fold(joined_truth)
+        self.file, self.options, self.error = file, options, file.error
+        self.values = Values(file.sample(), options)
+        self.free = dict.fromkeys(file.columns)
+        for name in options.ignore:
+            for column in match_glob(name, self.free) if "*" in name else [find_column(file, name)]:
+                if column is not None:
+                    self.drop([column, *self.inside(column)])
+
+    def drop(self, columns: Iterable[str | None]) -> None:
+        for column in columns:
+            if column in self.free:
+                del self.free[column]
+
+    def with_names(self, usual: frozenset[str]) -> list[str]:
+        return [column for column in self.free if names.is_one_of(column, usual)]
+
+    def is_named_as_joined_truth(self, name: str) -> bool:
+        """In a submission, such a column holds the model's answer."""
+        return names.fold(name) == self._joined_truth
+
+    def inside(self, name: str) -> list[str]:
+        """The columns nested in this one."""
+        return [column for column in self.file.columns if column.startswith(f"{name}.")]
+
+    def named(self, flag: str, name: str) -> str:
+        column = find_column(self.file, name)
+        if column is None:
+            raise self.error(f"{flag} names {quoted(name)}, and there is no such column")
+        return column
+
+    def take(self, flag: str, name: str | None) -> str | None:
+        if name is None:
+            return None
+        column = self.named(flag, name)
+        if column not in self.free:
+            raise self.error(f"{flag} names {quoted(column)}, which is named twice")
+        del self.free[column]
+        return column
+
+    def is_glob(self, name: str) -> bool:
+        return "*" in name and find_column(self.file, name) != name
+
+    def take_glob(self, flag: str, pattern: str) -> dict[str, str]:
+        """The columns that match, each with the part that `*` stands for."""
+        if pattern.count("*") != 1 or not (matches := match_glob(pattern, self.free)):
+            raise self.error(f"{flag} {quoted(pattern)} matches no column. A glob has one *")
+        self.drop(matches)
+        return matches
+
+    def take_only(self, flag: str, role: str, found: list[str]) -> str | None:
+        """The one of the columns with a usual name. An object gives way to its fields."""
+        found = [column for column in found if self.free.keys().isdisjoint(self.inside(column))]
+        if len(found) > 1:
+            raise self.error(f"{listed(found)} could each be {role}: choose with {flag} COL")
+        return self.take(flag, found[0]) if found else None
+
+    def classes_of(self, class_names: dict[str, str]) -> dict[str, Label]:
+        """For columns that each stand for a class."""
+        classes = {c: label for c, text in class_names.items() if (label := label_of(text)) is not None}
+        if len(set(classes.values())) < len(class_names):
+            raise self.error(f"the columns {listed(class_names)} do not each name a class of their own")
+        return classes

@@ -1,0 +1,98 @@
+"""A stored rule, applied to a log's rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ... import DecisionRule
+from ..cells.classes import Codes
+from ..cells.scores import are_probabilities
+from ..errors import InputError, as_input_error, listed, quoted
+from ..files import Source
+from ..labels import label_of, permutation
+from ..layouts.scheme import Scheme
+from ..layouts.values import Values
+from ..options import LogOptions
+from .rows import Predictions
+
+# A rule holds its matrices, which are large for many classes.
+_MOST_BYTES = 256 << 20
+
+
+class Decider:
+    def __init__(self, source: Source) -> None:
+        self.name = source.name
+        with source.open() as stream, as_input_error(f"{source.name} is not a rule: "):
+            start = stream.read(64)
+            text = start + stream.read(_MOST_BYTES) if b"{" in start else start
+            self.rule = DecisionRule.from_json(text)
+        self._form, self._from_logits = self.rule._reader.form, self.rule._reader.from_logits
+        self.is_any_scale = False
+        self.takes_decisions = self._form == "confidence"
+        self._labels = [label if (own := label_of(label)) is None else own for label in self.rule.labels]
+
+    def options_for(self, options: LogOptions) -> LogOptions:
+        """The rule knows the classes, its reject marker, and whether it takes logits."""
+        if self._from_logits and (options.probabilities or options.percent):
+            raise InputError(f"{self.name} was made for logits, so it cannot decide from probabilities")
+        if options.logits and not self._from_logits and self._form in ("columns", "probability"):
+            raise InputError(f"{self.name} was made for probabilities, so it cannot decide from --logits")
+        self._implies_logits = self._from_logits and not options.logits
+        options = replace(
+            options, known=self._labels, is_for_rule=True, logits=options.logits or self._from_logits
+        )
+        if options.marker is None and self.takes_decisions and self.rule.reject not in (-1, "reject"):
+            marker = label_of(self.rule.reject)
+            options = replace(options, reject=marker, reject_missing=marker is None)
+        return options
+
+    def settle(self, scheme: Scheme, values: Values, has_probabilities: Callable[[], bool]) -> None:
+        """Refuses a log whose scores are not of the kind that the rule was made for."""
+        form, labels = scheme.layout.scores, scheme.labels
+        order = permutation(self._labels, labels) if len(labels) == len(self._labels) else None
+        if order is None:
+            raise InputError(
+                f"{self.name} decides among {listed(self._labels)}, but the log scores {listed(labels)}"
+            )
+        # For each of the rule's columns, the log's, and the other way round.
+        self._to_log = np.array([*order, len(order)], np.int32)
+        self.to_rule = np.argsort(self._to_log).astype(np.uint32)
+        has_scores = form is not None and not form.shortfall
+        if self.takes_decisions and (has_scores or not (form or scheme.layout.confidence)):
+            raise InputError(f"{self.name} needs a decision and its confidence: pass --pred and --confidence")
+        if not self.takes_decisions and not has_scores and not has_probabilities():
+            raise InputError(f"{self.name} needs a score for every class: pass --score")
+        is_lone = form is not None and form.is_binary()
+        if is_lone and order != [0, 1]:
+            raise InputError(
+                f"{self.name} takes the score of {quoted(self._labels[1])}, but the log's is that of "
+                f"{quoted(labels[1])}. If it is not, pass --labels with the scored class second"
+            )
+        first = form.glimpse(values, set(labels)) if form and has_scores else None
+        scores = None if first is None else first.scores[~np.isnan(first.scores).any(axis=1)]
+        if scores is not None and is_lone:
+            scores = scores[:, 1]
+        look_like_probabilities = (
+            scores is not None and len(scores) > 0 and are_probabilities(np.ascontiguousarray(scores))
+        )
+        if self._implies_logits and look_like_probabilities:
+            raise InputError(
+                f"{self.name} was made for logits, but the first scores look like probabilities. "
+                "If they are logits, pass --logits"
+            )
+        self.is_any_scale = is_lone and self._form == "score" and not look_like_probabilities
+
+    def decide(self, rows: Predictions) -> Codes:
+        """As positions among the log's classes."""
+        scores, decisions = rows.evidence, None
+        if self.takes_decisions:
+            assert rows.confidences is not None
+            assert rows.decisions is not None
+            # A row that was rejected already may have no confidence.
+            scores = np.where(np.isnan(rows.confidences), -np.inf, rows.confidences)
+            decisions = self.to_rule[rows.decisions]
+        elif scores.ndim == 2 and (np.diff(self._to_log) < 0).any():
+            scores = scores[:, self._to_log[:-1]]
+        with as_input_error(f"{self.name}: "):
+            return self._to_log[self.rule._decide(scores, decisions)]

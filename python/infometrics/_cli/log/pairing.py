@@ -1,0 +1,175 @@
+"""The rows of two logs, paired by their ids or by their order."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ..cells.classes import NO_VALUE, Codes
+from ..cells.floats import Floats, to_floats
+from ..errors import InputError, listed, quoted
+from ..labels import Label, in_order, permutation
+from ..matching.sides import Side, ids_of, matches, shown_id
+from ..matching.spill import Spill, side_by_side
+from ..readers import Chunk
+from .log import Log
+from .rows import Predictions
+
+_PAIR_BY_ID = "If the logs list their rows in different orders, pass the column of ids as --on"
+_FEWEST_IDS = 10
+
+
+class Pairs(NamedTuple):
+    """The two share their truth and weights. A group lies within one `Pairs`."""
+
+    baseline: Predictions
+    candidate: Predictions
+    groups: Codes | None
+
+
+class Pairing:
+    def __init__(self, baseline: Log, candidate: Log, cleanup: ExitStack) -> None:
+        self._logs, self._cleanup = (baseline, candidate), cleanup
+        self._sides = [Side(log.title, cleanup) for log in self._logs]
+        self.has_scores = not (baseline.why_no_cross_entropy or candidate.why_no_cross_entropy)
+        self.labels = self._common_labels()
+        self.n_invalid = 0
+        if not baseline.options.on:
+            self._check_ids_in_step()
+
+    @property
+    def notes(self) -> list[str]:
+        baseline, candidate = self._sides
+        return baseline.unmatched_note(candidate) + candidate.unmatched_note(baseline)
+
+    def pairs(self) -> Iterator[Pairs]:
+        for log, side in zip(self._logs, self._sides, strict=True):
+            with log.chunks() as chunks:
+                for chunk in chunks:
+                    self._add(log, side, chunk)
+        baseline, candidate = self._sides
+        if not baseline.rows or not candidate.rows:
+            raise InputError(
+                f"no rows to compare: {(candidate if baseline.rows else baseline).title} has none"
+            )
+        if not self._logs[0].options.on and baseline.rows != candidate.rows:
+            raise InputError(
+                f"{baseline.title} has {baseline.rows:,} rows and {candidate.title} has {candidate.rows:,}, "
+                "so they cannot be paired in order: pass the column of ids as --on"
+            )
+        frames: Iterator[pl.DataFrame] = map(self._agreed, matches(baseline, candidate))
+        if any(log.layout.group for log in self._logs):
+            by_group = Spill.by_hash("group", self._cleanup)
+            for frame in frames:
+                by_group.add(frame)
+            frames = (frame for (frame,) in side_by_side(by_group))
+        return (_as_pairs(frame) for frame in frames if frame.height)
+
+    def _common_labels(self) -> list[Label]:
+        first, second = (log.scheme.labels for log in self._logs)
+        if len(first) == len(second) and permutation(second, first) is not None:
+            return first
+        if self.has_scores:
+            raise InputError(
+                f"{self._logs[0].title} scores the classes {listed(first)}, but {self._logs[1].title} scores "
+                f"{listed(second)}"
+            )
+        return first + in_order(set(second) - set(first))
+
+    def _check_ids_in_step(self) -> None:
+        """Two logs sorted by class have the same truth in every row, whatever their order otherwise."""
+        first, second = (log.inputs.values for log in self._logs)
+        used = {name for log in self._logs for name in log.layout.columns}
+        for name in [name for name in first.sample.columns if name in second.sample and name not in used]:
+            if first.has_fractions(name) or first.is_packed(name):
+                continue
+            ids, others = first.labels(name), second.labels(name)
+            rows = min(len(ids), len(others))
+            are_ids = len(set(ids)) == len(ids) >= _FEWEST_IDS and len(set(others)) == len(others)
+            if are_ids and 2 * len(set(ids) & set(others)) > rows and (ids[:rows] != others[:rows]).any():
+                raise InputError(
+                    f"the logs list {quoted(name)} in different orders. If it holds the rows' ids, pass it as "
+                    "--on, and otherwise as --ignore"
+                )
+
+    def _add(self, log: Log, side: Side, chunk: Chunk) -> None:
+        layout, height = log.layout, chunk.frame.height
+        ids = ids_of(chunk.frame, layout.on) if layout.on else pl.Series(np.arange(height) + side.rows + 1)
+        # A row of weight 0 adds nothing, whatever it holds.
+        counts = to_floats(chunk.frame[layout.weight]) != 0 if layout.weight else np.ones(height, np.bool_)
+        for kept in (counts, ~counts):
+            if not kept.any():
+                continue
+            part = chunk.filter(kept)
+            rows, faults = log.read(part, log.reader.truth(part))
+            carried = self._carried(log, log.for_scoring(rows))
+            if layout.group:
+                carried["group"] = ids_of(part.frame, [layout.group])
+                faults.add(carried["group"].is_null().to_numpy(), layout.group, "the value is missing")
+            if kept is counts:
+                log.admit(faults)
+            carried |= {
+                "is_bad": pl.Series(faults.rows),
+                "counts": pl.Series(np.full(len(rows.truth), kept is counts)),
+            }
+            side.add(part, ids.filter(kept), [column.alias(name) for name, column in carried.items()])
+
+    def _carried(self, log: Log, rows: Predictions) -> dict[str, pl.Series]:
+        """With the classes in their common order."""
+        order = permutation(log.scheme.labels, self.labels)
+        assert order is not None
+        codes = np.array([*order, len(self.labels)], np.int32)
+        is_known = (rows.truth >= 0) & (rows.truth < len(order))
+        truth = pl.Series(codes[np.where(is_known, rows.truth, 0)]).set(pl.Series(~is_known), None)
+        carried = {"truth": truth, "decision": pl.Series(codes[rows.decided(log.options.logits)])}
+        if self.has_scores:
+            are_alike = all(each.layout.scores and each.layout.scores.is_binary() for each in self._logs)
+            if are_alike and self._logs[0].scheme.labels == self._logs[1].scheme.labels:
+                carried["scores"] = pl.Series(rows.evidence)
+            else:
+                scores = rows.by_class(log.options.logits)[:, np.argsort(order)]
+                carried["scores"] = pl.Series(np.ascontiguousarray(scores))
+        if rows.weights is not None:
+            carried["weight"] = pl.Series(rows.weights, dtype=pl.Float64)
+        return carried
+
+    def _agreed(self, both: pl.DataFrame) -> pl.DataFrame:
+        """The good pairs, with one truth, weight and group for the two."""
+        both = both.filter(
+            pl.col("counts") | pl.col("counts_right")
+            if "weight_right" in both
+            else pl.col("counts") & pl.col("counts_right")
+        )
+        good = both.filter(~pl.col("is_bad") & ~pl.col("is_bad_right"))
+        self.n_invalid += both.height - good.height
+        for name, what in (("truth", "true classes"), ("weight", "weights"), ("group", "groups")):
+            if f"{name}_right" not in good:
+                continue
+            for row in (
+                good.filter(pl.col(name) != pl.col(f"{name}_right"))
+                .bottom_k(1, by="place")
+                .iter_rows(named=True)
+            ):
+                where = [
+                    side.where(row[place])
+                    for side, place in zip(self._sides, ("place", "place_right"), strict=True)
+                ]
+                why = f"They have the id {shown_id(row['id'])}" if isinstance(row["id"], str) else _PAIR_BY_ID
+                raise InputError(f"{where[0]} and {where[1]} have different {what}. {why}")
+            good = good.with_columns(pl.col(name).fill_null(pl.col(f"{name}_right")))
+        return good
+
+
+def _as_pairs(frame: pl.DataFrame) -> Pairs:
+    def numbers(name: str) -> Floats | None:
+        return frame[name].to_numpy() if name in frame else None
+
+    truth = frame["truth"].fill_null(NO_VALUE).to_numpy()
+    baseline = Predictions(truth, numbers("scores"), frame["decision"].to_numpy(), weights=numbers("weight"))
+    candidate = replace(
+        baseline, scores=numbers("scores_right"), decisions=frame["decision_right"].to_numpy()
+    )
+    return Pairs(baseline, candidate, frame["group"].rank("dense").to_numpy() if "group" in frame else None)

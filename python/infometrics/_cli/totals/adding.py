@@ -1,0 +1,150 @@
+"""One pass over a log, which adds its rows up by segment."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+from ... import Evaluator
+from ..errors import as_input_error, counted, listed, quoted
+from ..labels import look_alikes
+from ..log.library_names import LibraryLabels
+from ..log.log import Log
+from ..log.rows import Predictions
+from ..log.sampling import Reservoir
+from ..log.segments import Key, Segmenter, sort_key
+from . import calibration, cautions
+from .figures import Figures, Margins, figures_of
+from .findings import Findings, Segment
+from .tally import Tally, Unlabelled
+
+
+class LogTotals:
+    def __init__(self, log: Log, clip: float | None, base: float, *, has_plots: bool) -> None:
+        self._log, self._clip, self._base = log, clip, base
+        options = log.options
+        # A column of decisions gets a marker even on a day without rejects, so that the days' states merge.
+        self.names = LibraryLabels(log.scheme.labels, log.marker, needs_marker=log.layout.pred is not None)
+        settings: dict[str, Any] = {"reject": self.names.reject, "from_logits": options.logits, "clip": clip}
+        settings["on_invalid"] = "count" if options.skip_invalid else "raise"
+        self._new_evaluator = partial(Evaluator, self.names.labels, **settings)
+        with as_input_error():
+            self._empty = Tally(self._new_evaluator(intervals=True))
+        self._tallies: defaultdict[Key, Tally] = defaultdict(self._empty.copy)
+        limits = () if has_plots else (calibration.MOST_ROWS, calibration.MOST_CELLS)
+        self.sample, self._unlabelled_sample = Reservoir(*limits), Reservoir(*limits)
+
+    def blank_figures(self, *, of_segment: bool) -> Figures:
+        """For their names."""
+        figures = self._figures(self._empty)
+        return figures if of_segment else figures | self._overall_figures(None)
+
+    def add_up(self) -> Findings:
+        log = self._log
+        segmenter = Segmenter(has_period=bool(log.options.every))
+        with closing(log.rows(needs_labels=False)) as chunks, as_input_error():
+            for labelled, unlabelled, invalid in chunks:
+                for key, rows in segmenter.split(labelled and self._sampled(labelled, self.sample)):
+                    self._tallies[key].evaluator._add(self.names.batch(rows))
+                for key, rows in segmenter.split(
+                    unlabelled and self._sampled(unlabelled, self._unlabelled_sample)
+                ):
+                    self._tallies[key].unlabelled += Unlabelled.of(
+                        rows, len(self.names.labels), log.options.logits
+                    )
+                for key, rows in segmenter.split(invalid):
+                    self._tallies[key].evaluator._add_invalid(len(rows.truth))
+        return self._findings()
+
+    def _sampled(self, rows: Predictions, sample: Reservoir) -> Predictions:
+        rows = self._log.for_scoring(rows)
+        sample.add(rows)
+        return rows
+
+    def _findings(self) -> Findings:
+        log, total = self._log, self._empty.copy()
+        for key in sorted(self._tallies, key=sort_key):
+            total.merge(self._tallies[key])
+        # A row whose time is bad lies in no segment.
+        total.evaluator._add_invalid(log.n_invalid - total.evaluator._sums()[0].invalid_rows)
+        report = total.evaluator.report()
+        found = None
+        if not report.n_infinite:
+            found = calibration.decomposed(
+                self.sample, len(self.names.labels), log.options.logits, self._clip
+            )
+        figures = self._figures(total) | self._overall_figures(found.calibration_loss if found else None)
+
+        every = self._segments({key: tally for key, tally in self._tallies.items() if key}, log.layout.by)
+        counted_rows = "n" if report.n else "n_decisions"
+        segments = [segment for segment in every if segment.figures[counted_rows]]
+        unscored = [segment for segment in every if not segment.figures[counted_rows]]
+        periods = (
+            self._periods() if log.options.every and log.layout.by else segments * bool(log.options.every)
+        )
+        return Findings(
+            # Merging into a plain evaluator drops the intervals' sums, which would take bytes of version 2.
+            self._new_evaluator().merge(total.evaluator),
+            report,
+            figures,
+            log.why_no_cross_entropy,
+            [*log.notes, *self._notes(total, segments, unscored)],
+            log.choices,
+            segments,
+            unscored,
+            periods,
+            found,
+            log.n_unreadable,
+        )
+
+    def _figures(self, tally: Tally) -> Figures:
+        return figures_of(tally.evaluator.report(), self._base, tally.unlabelled)
+
+    def _overall_figures(self, calibration_loss: float | None) -> Figures:
+        nats = math.nan if calibration_loss is None else calibration_loss
+        figures: Figures = {
+            "calibration_loss": nats / math.log(self._base),
+            "n_unlabelled": self._log.n_unlabelled,
+        }
+        if join := self._log.inputs.join:
+            figures |= {"n_unmatched": join.log.n_unmatched, "n_unmatched_truths": join.truths.n_unmatched}
+        return figures
+
+    def _segments(self, tallies: dict[Key, Tally], by: tuple[str, ...]) -> list[Segment]:
+        segments = []
+        for key in sorted(tallies, key=sort_key):
+            period, values = (str(key[0]), key[1:]) if self._log.options.every else (None, key)
+            segments.append(Segment(period, dict(zip(by, values, strict=True)), self._figures(tallies[key])))
+        return segments
+
+    def _periods(self) -> list[Segment]:
+        merged: defaultdict[Key, Tally] = defaultdict(self._empty.copy)
+        for key in sorted(self._tallies, key=sort_key):
+            merged[key[:1]].merge(self._tallies[key])
+        return self._segments(merged, ())
+
+    def _notes(self, total: Tally, segments: list[Segment], unscored: list[Segment]) -> Iterator[str]:
+        log, report = self._log, total.evaluator.report()
+        if log.options.marker is not None and log.layout.pred is None and log.decider is None:
+            yield "No row is rejected, as no column of decisions was found. Name one with --pred COL."
+        for column in log.layout.by:
+            if alike := look_alikes(segment.by[column] for segment in segments):
+                yield f"Read as different values of {quoted(column)}: {listed(alike)}."
+        if unscored:
+            names = listed((segment.title for segment in unscored), 3)
+            yield f"Not listed, for lack of a row to score: {counted(len(unscored), 'segment')} ({names})."
+        is_never_decided = len(self.names.labels) == 2 and not Margins(report.confusion).decided[0]
+        if report.n and is_never_decided and -1 in log.reader.rejects_seen and log.options.reject is None:
+            first = quoted(self.names.labels[0])
+            yield f"Warning: -1 is read as a reject, and {first} is never decided. Does -1 mean that class?"
+        untypical = cautions.untypical_decisions(report, total.unlabelled)
+        samples = [
+            s.at_most(calibration.MOST_ROWS, calibration.MOST_CELLS)
+            for s in (self.sample, self._unlabelled_sample)
+        ]
+        if not untypical and samples[0] and samples[1]:
+            untypical = cautions.untypical_confidence(samples[0], samples[1], log.options.logits)
+        if untypical:
+            yield untypical
