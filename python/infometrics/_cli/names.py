@@ -19,6 +19,7 @@ TRUE = _names(
 )
 # These mean the truth on their own, but beside one of the above they may be the model's answer.
 PROBABLY_TRUE = _names("label labels target targets y class outcome expected reference")
+PERHAPS_DECISION = _names("label class")
 DECISION = _names(
     "y_pred pred preds pred_label pred_class label_pred prediction predictions predicted predicted_label "
     "predicted_class prediction_label decision y_hat"

@@ -57,8 +57,11 @@ def _other_reading(values: Floats) -> str | None:
     """Logits seldom all have one sign."""
     if (values >= 0).all():
         counts = " and counts by their row's sum" if values.ndim == 2 else ""
-        flag = " (--percent does)" if (values <= 100).all() else ""
-        advice = f"divide percentages by 100{flag}{counts}"
+        advice = f"divide percentages by 100 (--percent does){counts}"
+        if (values > 100).any():
+            advice = (
+                "divide counts by their row's sum" if counts else "check that the column is the right one"
+            )
         return f"No score is negative, and --logits misreads amounts: {advice}"
     if (values > _ROUNDING).any():
         return None

@@ -3,13 +3,16 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from .. import names
 from .candidates import Candidate, classes, scores
-from .evidence import Evidence
-from .forms.one import OneScore
+from .evidence import Evidence, relation_to
+from .forms.one import OneScore, is_plainly_confidence
 from .layout import Layout
 from .pool import Pool
 
+_FEWEST_ROWS = 10
 _CANDIDATES: dict[str, Callable[[Evidence], Iterator[Candidate]]] = {
     "true": classes.truths,
     "pred": classes.decisions,
@@ -19,7 +22,8 @@ _CANDIDATES: dict[str, Callable[[Evidence], Iterator[Candidate]]] = {
 
 def checked_by_values(pool: Pool, layout: Layout) -> tuple[Layout, list[Candidate]]:
     """The layout, and the candidates that it took. A flag always stands."""
-    options, taken = pool.options, []
+    options = pool.options
+    taken: list[Candidate] = []
 
     def fill(part: str, base: Layout) -> Layout | None:
         plain = [c for c in _CANDIDATES[part](Evidence(pool, base)) if c.is_plain]
@@ -31,6 +35,9 @@ def checked_by_values(pool: Pool, layout: Layout) -> tuple[Layout, list[Candidat
         taken.append(plain[0])
         return plain[0].fill(base)
 
+    if answer := _as_answer(Evidence(pool, layout)):
+        taken += answer
+        layout = answer[1].fill(answer[0].fill(replace(layout, true=None, scores=None)))
     if layout.true and not options.true and not Evidence(pool, layout).is_consistent:
         layout = fill("true", replace(layout, true=None)) or layout
     if layout.pred and not options.pred and not Evidence(pool, replace(layout, scores=None)).is_consistent:
@@ -57,6 +64,29 @@ def unused(evidence: Evidence) -> list[Candidate]:
         "scores": options.score or options.confidence,
     }
     return [c for part, find in _CANDIDATES.items() if not is_settled[part] for c in find(evidence)]
+
+
+def _as_answer(evidence: Evidence) -> list[Candidate]:
+    """`label` and `score` are also what many a model calls its decision and its confidence."""
+    layout, options = evidence.layout, evidence.options
+    true, scores = layout.true, layout.scores
+    if options.true or options.score or options.logits or layout.pred or not isinstance(scores, OneScore):
+        return []
+    if not true or evidence.truth is None or not names.is_one_of(true.name, names.PERHAPS_DECISION):
+        return []
+    values, truths = evidence.values.numbers(scores.name), evidence.truths
+    if len(truths) > 2:
+        is_plain = len(values) >= _FEWEST_ROWS and bool(((values >= 1 / len(truths)) & (values <= 1)).all())
+    else:
+        is_plain = is_plainly_confidence(values, evidence.truth)
+        # Where one class is common, its probability may never be below a half either. But that is about
+        # as high as the class's share, or at least higher where the class is true.
+        if is_plain and (seen := evidence.glimpse):
+            gap = np.nanmean(values) - np.mean(evidence.truth == seen.classes[1])
+            is_plain = gap > 0.15 and relation_to(seen, evidence.truth, truths).share < 0.65
+    if not is_plain or any(candidate.is_plain for candidate in classes.decisions(evidence)):
+        return []
+    return [Candidate("pred", true.name, (true.name,)), Candidate("confidence", scores.name, (scores.name,))]
 
 
 def _has_only_a_confidence(evidence: Evidence) -> bool:

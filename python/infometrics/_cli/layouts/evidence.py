@@ -16,8 +16,6 @@ from .layout import Layout
 from .pool import Pool
 from .values import CLEAR, Labels, Relation, agreement, ranking
 
-# Short of 1, as rounding makes ties.
-FOLLOWS = 0.99
 # Of more classes than this, the first rows may show only some.
 _FEW_CLASSES = 20
 
@@ -53,7 +51,9 @@ class Evidence:
     @property
     def is_consistent(self) -> bool:
         """False if the truth and the model have no class in common, however it is spelt."""
-        truths, named = self.truths, self.model_classes
+        truths, named, scores = self.truths, self.model_classes, self.layout.scores
+        if not named and scores and scores.is_binary():
+            return len(truths) <= 2
         return not truths or not named or not truths.isdisjoint(named) or bool(aliases(named, truths))
 
     @cached_property
@@ -74,6 +74,15 @@ class Evidence:
     def hints_decision(self, name: str) -> bool:
         return names.has_word(name, names.DECISION_HINTS) or self.pool.is_named_as_joined_truth(name)
 
+    def hints_truth(self, name: str) -> bool:
+        """A model's columns may be named after what it predicts, as `predicted_churn` is."""
+        if self.hints_decision(name):
+            return False
+        scores, pred = self.layout.scores, self.layout.pred
+        models = [*(scores.columns[:2] if scores else ()), *filter(None, [pred])]
+        is_predicted = len(name) > 2 and any(names.fold(name) in names.fold(model) for model in models)
+        return is_predicted or names.has_word(name, names.TRUTH_HINTS)
+
     def class_columns(self, known: set[Label]) -> Iterator[tuple[str, set[Label], Labels]]:
         """The unused columns that hold these classes, and at most a stray such as a reject marker."""
         values, has_fractions = self.values, any(map(is_fraction, known))
@@ -88,7 +97,7 @@ class Evidence:
                 label for label in set(labels) - {None} if label in classes or not values.is_reject(label)
             }
             inside, strays = len(held & classes), len(held - classes)
-            if inside >= min(2, len(classes)) > 0 and strays <= (
+            if inside >= min(len(classes), 2 + (len(classes) > 3)) > 0 and strays <= (
                 inside if len(classes) > _FEW_CLASSES else 1
             ):
                 yield name, classes, labels
@@ -108,28 +117,41 @@ class Evidence:
         return len(self.classes) > 2 or is_plainly_confidence(self.values.numbers(name), decisions)
 
     def follows_scores(self, labels: Labels, classes: set[Label], *, is_hinted: bool = False) -> bool:
-        """Whether they are what a threshold or the highest score gives, and without a hint clearly so."""
-        relation = self.to_scores(labels, classes)
-        return relation.share >= FOLLOWS and (is_hinted or relation.strength > CLEAR)
+        """Whether they are just what a threshold or the highest score gives, and without a hint clearly so.
 
-    def suits_decisions(self, form: ScoreForm) -> bool:
-        """Scores are plainly the model's only if its decisions follow them."""
-        if self.decisions is None:
-            return True
-        with_form = Evidence(self.pool, replace(self.layout, scores=form))
-        return with_form.follows_scores(self.decisions, self.classes, is_hinted=True)
+        Nearly is not enough: a second good model agrees with a good one nearly always.
+        """
+        seen = self._glimpse_for(classes)
+        if seen is None or not _are_decided_by(seen, labels):
+            return False
+        return is_hinted or relation_to(seen, labels, classes).strength > CLEAR
 
-    def to_scores(self, labels: Labels, classes: set[Label]) -> Relation:
-        seen = self.glimpse if classes == self.classes else self.glimpse_of(self.layout.scores, classes)
-        return Relation() if seen is None else relation_to(seen, labels, classes)
+    def with_scores(self, form: ScoreForm) -> "Evidence":
+        return Evidence(self.pool, replace(self.layout, scores=form))
 
-    def to_model(self, labels: Labels, classes: set[Label]) -> Relation:
-        if self.glimpse or self.decisions is None:
-            return self.to_scores(labels, classes)
-        return agreement(labels, self.values.as_spelt(self.decisions, classes), classes)
+    def relation(self, labels: Labels, classes: set[Label]) -> Relation:
+        """The strongest to any part: the scores, the decisions or the truth."""
+        seen, parts = self._glimpse_for(classes), (self.decisions, self.truth)
+        found = [
+            agreement(labels, self.values.as_spelt(part, classes), classes)
+            for part in parts
+            if part is not None
+        ]
+        found += [relation_to(seen, labels, classes)] if seen else []
+        return max(found, key=lambda each: (each.rows > 0, each.strength), default=Relation())
 
-    def to_truth(self, labels: Labels, classes: set[Label]) -> Relation:
-        return Relation() if self.truth is None else agreement(labels, self.truth, classes)
+    def _glimpse_for(self, classes: set[Label]) -> Glimpse | None:
+        return self.glimpse if classes == self.classes else self.glimpse_of(self.layout.scores, classes)
+
+
+def _are_decided_by(seen: Glimpse, labels: Labels) -> bool:
+    if len(seen.classes) == 2:
+        low, high = (margins(seen)[labels == label] for label in seen.classes)
+        return bool(np.fmax.reduce(low, initial=-np.inf) <= np.fmin.reduce(high, initial=np.inf))
+    columns = {label: at for at, label in enumerate(seen.classes)}
+    rows = [row for row, label in enumerate(labels) if label in columns]
+    own = seen.scores[rows, [columns[labels[row]] for row in rows]]
+    return bool(rows) and not (own < seen.scores[rows].max(axis=1)).any()
 
 
 def relation_to(seen: Glimpse, labels: Labels, classes: set[Label]) -> Relation:

@@ -13,11 +13,12 @@ from .evidence import Evidence
 from .forms import ScoreForm
 from .forms.one import OneScore
 from .layout import Layout
-from .notes import doubts, taken_note, unused_notes, weight_notes
+from .notes import doubts, reject_notes, taken_note, unused_notes, weight_notes
 from .pool import Pool
 from .score_finder import ScoreFinder, is_named_logits
 from .truth import Truth
 from .truth_finder import given_truth, ruled_out, usual_truth
+from .values import in_step
 
 
 class Finder:
@@ -108,6 +109,7 @@ class Finder:
         candidates = unused(evidence)
         self.notes += [*doubts(evidence, bool(candidates)), *unused_notes(candidates)]
         self.weight_notes += weight_notes(self._pool.free)
+        self.notes += reject_notes(self._pool.free, self.values)
 
     def _usual_decisions(self, layout: Layout) -> list[str]:
         found = [
@@ -128,18 +130,22 @@ class Finder:
     def _with_usual_scores(self, layout: Layout) -> Layout:
         scores, confidences = self._score_finder(layout).usual()
         if len(scores) > 1:
-            scores = list(filter(self._may_be_scores, scores)) or scores
+            scores = [form for form in scores if self._may_be_scores(form, scores)] or scores
         choices = [form.name for form in scores] + confidences
         if len(choices) > 1:
             flags = "--score COL or --confidence COL" if confidences else "--score"
             raise self._pool.error(f"{listed(choices)} could each hold the scores: choose with {flags}")
         return replace(layout, scores=next(iter(scores), None), confidence=next(iter(confidences), None))
 
-    def _may_be_scores(self, form: ScoreForm) -> bool:
-        """One-hot columns are none, and nor is a feature such as `credit_score`, which is in the hundreds."""
-        if isinstance(form, OneScore):
-            return not (self.values.numbers(form.name) > 100).any()
-        return not form.has_number_cells or any(map(self.values.has_fractions, form.columns))
+    def _may_be_scores(self, form: ScoreForm, rivals: list[ScoreForm]) -> bool:
+        """Not one-hot columns, a feature such as `credit_score`, or a rival's numbers on another scale."""
+        values = self.values
+        if not isinstance(form, OneScore):
+            return not form.has_number_cells or any(map(values.has_fractions, form.columns))
+        own = values.numbers(form.name)
+        is_wrong_scale = values.is_share(form.name) == self._options.logits
+        others = (values.numbers(rival.name) for rival in rivals if rival is not form)
+        return not (own > 100).any() and not (is_wrong_scale and any(in_step(own, other) for other in others))
 
     def _check_complete(self, layout: Layout) -> None:
         pool, options, scores = self._pool, self._options, layout.scores
@@ -172,7 +178,7 @@ class Finder:
         if self._options.true or self._options.score or not layout.true:
             return
         if names.is_one_of(layout.true.name, names.TRUE):
-            for name in self._pool.with_names(frozenset({"label", "class"})):
+            for name in self._pool.with_names(names.PERHAPS_DECISION):
                 if self.values.classes(name) and self._shares_classes(name, layout):
                     raise self._pool.error(
                         f"{quoted(name)} may be the decision: pass it as --pred, or as --ignore if it is not"

@@ -11,6 +11,7 @@ from .candidates import Candidate
 from .evidence import Evidence
 from .forms.one import OneScore
 from .layout import Layout
+from .values import Values
 
 _MOST_NOTES = 4
 # With so many rows, it is no accident that scores are never below a half, or that they are always right.
@@ -20,20 +21,16 @@ _ROWS_FOR_CONFIDENCE, _ROWS_FOR_PERFECTION = 10, 100
 def taken_note(candidate: Candidate) -> str:
     return (
         f"The {candidate.role} is read from {candidate.title}, as the values suggest. "
-        "If that is wrong, pass it as --ignore."
+        "A flag overrules that, and --ignore leaves a column out."
     )
 
 
 def unused_notes(candidates: Sequence[Candidate]) -> list[str]:
     """One for each column or set of columns, with those that stand out first."""
     roles: dict[tuple[str, ...], list[Candidate]] = {}
-    for candidate in sorted(candidates, key=lambda c: (not c.is_plain, not c.remark)):
+    for candidate in sorted(candidates, key=lambda c: (not c.beats, not c.is_plain)):
         roles.setdefault(candidate.columns, []).append(candidate)
-    notes = [
-        f"The unused {same[0].title} could be the {' or the '.join(c.role for c in same)}. "
-        f"If so, pass {' or '.join(c.flag + c.remark for c in same)}."
-        for same in roles.values()
-    ]
+    notes = list(map(_unused_note, roles.values()))
     if len(notes) > _MOST_NOTES:
         rest = [same[0].words[0] for same in roles.values()][_MOST_NOTES - 1 :]
         notes[_MOST_NOTES - 1 :] = [
@@ -42,11 +39,26 @@ def unused_notes(candidates: Sequence[Candidate]) -> list[str]:
     return notes
 
 
+def _unused_note(roles: Sequence[Candidate]) -> str:
+    first = roles[0]
+    if first.beats:
+        return (
+            f"Warning: the unused {first.title} looks more like the {first.role} than {quoted(first.beats)} "
+            f"does. If it is, pass {first.flag}{first.remark}."
+        )
+    return (
+        f"The unused {first.title} could be the {' or the '.join(each.role for each in roles)}. "
+        f"If so, pass {' or '.join(each.flag + each.remark for each in roles)}."
+    )
+
+
 def doubts(evidence: Evidence, has_rivals: bool) -> Iterator[str]:
     """A model's own answer is often called `label`."""
     layout, options, rows = evidence.layout, evidence.options, evidence.values.sample.height
     true, scores = layout.true, layout.scores
-    if options.true or layout.pred or not true or not scores or names.is_one_of(true.name, names.TRUE):
+    if options.true or layout.pred or not true or not scores or evidence.truth is None:
+        return
+    if not names.is_one_of(true.name, names.PERHAPS_DECISION):
         return
     if isinstance(scores, OneScore) and not options.score and not options.logits:
         values = evidence.values.numbers(scores.name)
@@ -57,12 +69,11 @@ def doubts(evidence: Evidence, has_rivals: bool) -> Iterator[str]:
                 f"--pred, and {quoted(scores.name)} as --confidence."
             )
             return
-    assert evidence.truth is not None
     if (has_rivals or rows >= _ROWS_FOR_PERFECTION) and evidence.follows_scores(
         evidence.truth, evidence.classes
     ):
         yield (
-            f"Warning: {quoted(true.name)} follows the scores in nearly all the first rows. If it is the "
+            f"Warning: {quoted(true.name)} follows the scores in all the first rows. If it is the "
             "model's decision and not the true class, pass it as --pred."
         )
 
@@ -72,6 +83,14 @@ def weight_notes(unused: Iterable[str]) -> list[str]:
         f"Column {quoted(column)} is not used. To weight rows by it, pass --weight."
         for column in unused
         if names.fold(column) in names.PERHAPS_WEIGHT
+    ]
+
+
+def reject_notes(unused: Iterable[str], values: Values) -> list[str]:
+    return [
+        f"Column {quoted(column)} is not used. A reject must be a value in the column of decisions."
+        for column in unused
+        if names.has_word(column, names.REJECT_WORDS) and values.classes(column) == {0, 1}
     ]
 
 

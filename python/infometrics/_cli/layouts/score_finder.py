@@ -8,12 +8,15 @@ from ..errors import listed, quoted
 from ..labels import Speller, label_of
 from .columns import find_column
 from .evidence import Evidence
+from .families import Family, families
 from .forms import ScoreForm
 from .forms.beside import ScoresBesideLabels
 from .forms.columns import ScoreColumns
 from .forms.lists import ScoreLists
 from .forms.one import OneScore
 from .forms.pairs import ScorePairs
+
+_MOST_SEARCHED = 200
 
 
 class ScoreFinder:
@@ -88,23 +91,46 @@ class ScoreFinder:
         """An object is scores only if it maps classes to numbers."""
         inner = self._pool.inside(name)
         has_label = any(names.is_one_of(column, frozenset(LABEL_KEYS)) for column in inner)
+        is_text = not self._values.is_numeric(name) and not self._values.is_packed(name)
+        if is_text and not inner and names.is_one_of(name, names.DECISION):
+            return False
         return not has_label and all(map(self._values.is_numeric, inner))
 
     def _families(self, columns: Sequence[str]) -> list[ScoreForm]:
-        families: dict[str, dict[str, str]] = {}
+        sets: dict[str, dict[str, str]] = {}
         for column in columns:
             if (split := names.split_score_name(column)) and self._values.is_numeric(column):
-                families.setdefault(split[0], {})[column] = split[1]
+                sets.setdefault(split[0], {})[column] = split[1]
         found = []
-        for glob, members in families.items():
+        for glob, members in sets.items():
             names_a_class = not self._has_truths or any(map(self._is_class, members.values()))
             if len(members) > 1 and (names_a_class or self._values.sum_to_one(members)):
-                found.append(self.columns(glob, members))
+                found.append(self.columns(*self._best_cut(glob, members)))
             elif not glob.lower().startswith(("class", "pred")):
                 found += [
                     self.one_column(*member) for member in members.items() if member[1].lower() != "value"
                 ]
         return found
+
+    def _best_cut(self, glob: str, members: dict[str, str]) -> Family:
+        """`P (churn=yes)` is for the class `yes`, if that is what the rows hold."""
+        classes = self._classes
+        if not classes and len(self._pool.free) <= _MOST_SEARCHED:
+            classes = {
+                label
+                for name in self._pool.free
+                if name not in members
+                for label in self._values.classes(name)
+            }
+        speller = Speller(classes)
+
+        def named(parts: dict[str, str]) -> bool:
+            return any(speller.find(label_of(part)) is not None for part in parts.values())
+
+        if named(members) or len(members) > _MOST_SEARCHED:
+            return glob, members
+        cuts = families(list(members), classes, lambda columns: len(columns) == len(members))
+        return cuts[0] if cuts and named(cuts[0][1]) else (glob, members)
 
     def _named_after_classes(self) -> list[ScoreForm]:
         values, free = self._values, self._pool.free

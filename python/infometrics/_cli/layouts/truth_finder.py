@@ -5,10 +5,11 @@ from collections.abc import Collection
 import numpy as np
 
 from .. import names
-from ..cells.floats import plain
+from ..cells.floats import holds_lists, plain
 from ..errors import quoted
 from ..labels import Label
 from .families import families, names_classes
+from .forms.beside import ScoresBesideLabels
 from .pool import Pool
 from .truth import OneHotColumns, OneHotLists, Truth, bits, is_mostly_one_hot
 
@@ -29,7 +30,11 @@ def given_truth(pool: Pool) -> Truth | None:
 
 def usual_truth(pool: Pool) -> Truth | None:
     for found in _usual_names(pool):
-        column = pool.take_only("--true", "the true class", [c for c in found if not _problem(pool, c)])
+        column = pool.take_only(
+            "--true",
+            "the true class",
+            [c for c in found if not _problem(pool, c) and not _lists_classes(pool, c)],
+        )
         if column is not None:
             return _truth_in(pool, column)
     return None
@@ -55,6 +60,13 @@ def _problem(pool: Pool, name: str) -> str | None:
     if values.is_continuous(name):
         return f"column {quoted(name)} holds fractions, not classes: pass another as --true"
     return None
+
+
+def _lists_classes(pool: Pool, name: str) -> bool:
+    """As `labels` does beside `scores`."""
+    values = pool.values
+    lists = (other for other in pool.free if other != name and holds_lists(values.sample[other]))
+    return any(ScoresBesideLabels.are_labels(values, name, scores, set()) for scores in lists)
 
 
 def _truth_in(pool: Pool, name: str) -> Truth:

@@ -24,6 +24,9 @@ CLEAR = 3.0
 # Below this many, it has not shown.
 FAINT = 2.0
 _ENOUGH_ROWS = 30
+# Short of 1, as rounding makes ties.
+ALIKE = 0.995
+_FEWEST_VALUES = 5
 
 
 class Relation(NamedTuple):
@@ -37,6 +40,9 @@ class Relation(NamedTuple):
     def may_be_real(self) -> bool:
         """False only where there are rows enough to show a relation, and none shows."""
         return self.rows < _ENOUGH_ROWS or self.strength >= FAINT
+
+    def beats(self, other: "Relation") -> bool:
+        return self.strength >= FAINT > other.strength
 
 
 class Values:
@@ -139,3 +145,12 @@ def agreement(one: Labels, other: Labels, classes: Collection[Label]) -> Relatio
     variance = (chance + chance**2 - float((ones * others) @ (ones + others))) / rows
     strength = (share - chance) / math.sqrt(variance) if variance > 1e-12 else 0.0
     return Relation(share, strength, rows - max(counts.values()))
+
+
+def in_step(one: Floats, other: Floats) -> bool:
+    """Whether one rises or falls with the other, as a logit does with its probability."""
+    both = np.isfinite(one) & np.isfinite(other)
+    ranks = [np.unique(numbers[both], return_inverse=True)[1] for numbers in (one, other)]
+    if min(rank.max(initial=0) for rank in ranks) < _FEWEST_VALUES:
+        return False
+    return bool(abs(np.asarray(np.corrcoef(ranks))[0, 1]) > ALIKE)

@@ -27,6 +27,8 @@ class Candidate:
     words: tuple[str, ...]  # What its flag would be given.
     is_plain: bool = False
     remark: str = ""
+    # The column in use for the same part, where this one fits the other parts clearly better.
+    beats: str | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -5,18 +5,14 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from ... import names
-from ...cells.floats import Floats
-from ...errors import quoted
 from ..columns import match_glob
-from ..evidence import FOLLOWS, Evidence, highest, margins, relation_to
+from ..evidence import Evidence, highest, margins, relation_to
 from ..families import families, names_classes
 from ..forms import Glimpse, ScoreForm
 from ..score_finder import ScoreFinder
 from ..truth import OneHotLists
-from ..values import CLEAR, Relation, ranking
+from ..values import ALIKE, CLEAR, Labels, Relation, in_step, ranking
 from . import Candidate
-
-_FEWEST_VALUES = 5
 
 
 def scores(evidence: Evidence) -> Iterator[Candidate]:
@@ -51,7 +47,7 @@ def _column_sets(
         if is_named or len(parts) >= len(classes):
             words = (glob,) if is_named and match_glob(glob, evidence.pool.free) == parts else tuple(parts)
             form = finder.columns(" ".join(words), parts if is_named else {name: name for name in parts})
-            is_plain = is_named and values.sum_to_one(parts) != logits and evidence.suits_decisions(form)
+            is_plain = is_named and values.sum_to_one(parts) != logits and _suits_decisions(evidence, form)
             remark = ", and --labels in their order" * (not is_named or len(words) > 1)
             yield form, Candidate("scores", form, words, is_plain, remark)
 
@@ -74,7 +70,7 @@ def _packed(evidence: Evidence, form: ScoreForm) -> Iterator[Candidate]:
     else:
         fits = (abs(sums - 1) < 0.01).mean() > 0.9 and len(seen.classes) >= len(classes)
     if fits:
-        is_plain = evidence.suits_decisions(form) and not evidence.options.logits
+        is_plain = _suits_decisions(evidence, form) and not evidence.options.logits
         yield Candidate("scores", form, (form.name,), is_plain)
     elif evidence.layout.scores is None and _to_truth(evidence, seen).strength > CLEAR:
         remark = ", with --logits if it holds logits" * (not evidence.options.logits)
@@ -85,7 +81,9 @@ def _lone(evidence: Evidence, form: ScoreForm, *, is_only: bool) -> Iterator[Can
     name, layout, logits, in_use = form.name, evidence.layout, evidence.options.logits, evidence.glimpse
     numbers, is_share = evidence.values.numbers(name), evidence.values.is_share(name)
     is_hinted = names.has_word(name, names.SCORE_HINTS) or evidence.pool.is_named_as_joined_truth(name)
-    is_whole = not np.isnan(numbers).any()
+    is_whole, beats = not np.isnan(numbers).any(), None
+    if len(numbers) > 1 and (numbers == numbers[0]).all():
+        return
     if len(evidence.classes) > 2 or (
         evidence.decisions is not None and evidence.is_confidence(name, evidence.decisions)
     ):
@@ -101,29 +99,40 @@ def _lone(evidence: Evidence, form: ScoreForm, *, is_only: bool) -> Iterator[Can
         return
     remark = ", with --logits if it holds log-odds" * (not is_share and not logits)
     if layout.scores and in_use and len(in_use.classes) == 2:
-        if _in_step(numbers, margins(in_use)) or _in_step(numbers, np.abs(margins(in_use))):
+        if in_step(numbers, margins(in_use)) or in_step(numbers, np.abs(margins(in_use))):
             return
-        if relation.share > _to_truth(evidence, in_use).share:
-            remark += f". It ranks the true classes better than {quoted(layout.scores.name)} does"
-    is_models = (
-        evidence.suits_decisions(form)
-        if layout.pred
-        else is_hinted or (is_only and relation.strength > CLEAR)
-    )
-    yield Candidate("scores", form, (name,), is_models and is_whole and is_share != logits, remark)
+        beats = layout.scores.name if relation.beats(_to_truth(evidence, in_use)) else None
+    if evidence.decisions is None:
+        is_models = is_hinted or (is_only and relation.strength > CLEAR)
+    else:
+        is_models = evidence.with_scores(form).follows_scores(
+            evidence.decisions, evidence.classes, is_hinted=is_hinted
+        )
+    yield Candidate("scores", form, (name,), is_models and is_whole and is_share != logits, remark, beats)
+
+
+def _suits_decisions(evidence: Evidence, form: ScoreForm) -> bool:
+    seen, decisions = evidence.glimpse_of(form, evidence.classes), evidence.decisions
+    return seen is None or decisions is None or relation_to(seen, decisions, evidence.classes).may_be_real
+
+
+def _reference(evidence: Evidence) -> Labels | None:
+    """The truth, or for want of it the decisions."""
+    return evidence.truth if evidence.truths else evidence.decisions
 
 
 def _to_truth(evidence: Evidence, seen: Glimpse) -> Relation:
-    return Relation() if evidence.truth is None else relation_to(seen, evidence.truth, evidence.classes)
+    labels = _reference(evidence)
+    return Relation() if labels is None else relation_to(seen, labels, evidence.classes)
 
 
 def _lone_to_truth(evidence: Evidence, form: ScoreForm) -> Relation:
     """Where nothing tells which class the number is about, it is taken for the one that it favours."""
     if seen := evidence.glimpse_of(form, evidence.classes):
         return _to_truth(evidence, seen)
-    if evidence.truth is None or len(evidence.classes) != 2:
+    if (labels := _reference(evidence)) is None or len(evidence.classes) != 2:
         return Relation()
-    one, other = (evidence.values.numbers(form.name)[evidence.truth == label] for label in evidence.classes)
+    one, other = (evidence.values.numbers(form.name)[labels == label] for label in evidence.classes)
     return max(ranking(one, other), ranking(other, one), key=lambda relation: relation.strength)
 
 
@@ -132,14 +141,5 @@ def _repeats(seen: Glimpse | None, in_use: Glimpse | None) -> bool:
     if seen is None or in_use is None or seen.scores.shape != in_use.scores.shape:
         return False
     if len(seen.classes) == 2:
-        return _in_step(margins(seen), margins(in_use))
-    return bool((highest(seen) == highest(in_use)).mean() >= FOLLOWS)
-
-
-def _in_step(one: Floats, other: Floats) -> bool:
-    """Whether one rises or falls with the other, give or take rounding, as a logit and its probability do."""
-    both = np.isfinite(one) & np.isfinite(other)
-    ranks = [np.unique(numbers[both], return_inverse=True)[1] for numbers in (one, other)]
-    if min(rank.max(initial=0) for rank in ranks) < _FEWEST_VALUES:
-        return False
-    return bool(abs(np.asarray(np.corrcoef(ranks))[0, 1]) > 0.995)
+        return in_step(margins(seen), margins(in_use))
+    return bool((highest(seen) == highest(in_use)).mean() >= ALIKE)
