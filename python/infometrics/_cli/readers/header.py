@@ -175,12 +175,14 @@ def _record(lines: Sequence[str], start: int, separator: str) -> tuple[list[str]
     # numpy.savetxt writes its header as a comment.
     first = lines[start].removeprefix("# ")
     # A line break inside quotes continues the record, but only if they close where a field ends.
-    for source, strict in (([first, *lines[start + 1 :]], True), ([first], False)):
+    attempts = (([first, *lines[start + 1 :]], True, None), ([first], True, "\\"), ([first], False, None))
+    for source, strict, escape in attempts:
         reader = csv.reader(
             (line if _width(line, separator) <= log_file.MOST_COLUMNS else "" for line in source),
             delimiter=separator,
             skipinitialspace=separator != " ",
             strict=strict,
+            escapechar=escape,
         )
         try:
             return [field.strip() for field in next(reader, [])], start + reader.line_num

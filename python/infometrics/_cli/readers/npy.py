@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import PurePath
 from typing import IO, NamedTuple
 
@@ -83,13 +84,14 @@ def _half(source: Source) -> _Half:
 
 
 def _words(file_name: str) -> set[str]:
-    """The words of a name such as `val_y_true.npy` or `testLabels.npy`."""
-    return set(map(str.lower, re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", PurePath(file_name).name)))
+    """The words of a name such as `val_y_test.npy` or `testLabels.npy`, alone and in twos."""
+    words = list(map(str.lower, re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", PurePath(file_name).name)))
+    return {*words, *map("".join, pairwise(words))}
 
 
 def _likeness_to_truth(words: set[str]) -> int:
     """By the words that the other file's name lacks: `pred_labels` is no truth, and `labels` probably is."""
-    is_answer = not words.isdisjoint(names.DECISION | names.SCORE | {"hat", "output", "outputs"})
+    is_answer = not words.isdisjoint(names.DECISION | names.SCORE | {"output", "outputs"})
     if not words.isdisjoint(names.TRUE):
         return 0 if is_answer else 2
     return -2 if is_answer else int(not words.isdisjoint(names.PROBABLY_TRUE - {"y", "class"}))
@@ -99,6 +101,8 @@ def _paired(one: _Half, other: _Half) -> Pair:
     both = f"{one.source.name} and {other.source.name}"
     if one.rows != other.rows:
         raise InputError(f"{both} have {one.rows:,} and {other.rows:,} rows, and must have as many")
+    if not one.rows:
+        raise InputError(f"{both} have no rows")
     if not (one.may_be_truth or other.may_be_truth):
         raise InputError(f"{both} both hold scores, and one must hold the true classes")
     lead = one.may_be_truth - other.may_be_truth
@@ -109,6 +113,10 @@ def _paired(one: _Half, other: _Half) -> Pair:
             "as y_true.npy and y_pred.npy"
         )
     truth, answers = (one, other) if lead > 0 else (other, one)
+    if _likeness_to_truth(answers.words - truth.words) > max(
+        0, _likeness_to_truth(truth.words - answers.words)
+    ):
+        raise InputError(f"{answers.source.name} is named like the truth, but holds scores and not classes")
     if answers.may_be_truth and not answers.is_matrix:
         column, meaning = "y_pred", "decisions"
     else:

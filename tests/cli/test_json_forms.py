@@ -1,0 +1,132 @@
+"""JSON documents of every usual shape, and what the first lines of JSON Lines do not show."""
+
+import json
+import math
+from contextlib import ExitStack
+
+import pytest
+
+pytest.importorskip("polars", reason="the command line reads files with polars")
+
+from infometrics._cli.files import find_sources
+from infometrics._cli.readers import open_log_file
+
+ROWS = [{"label": 0, "score": 0.25}, {"label": 1, "score": 0.5}, {"label": 1, "score": 0.875}]
+COLUMNS = {key: [row[key] for row in ROWS] for key in ROWS[0]}
+LOSS = -math.log(0.75 * 0.5 * 0.875) / 3
+SHAPES = {
+    "array": ROWS,
+    "NaN elsewhere": [{**row, "x": math.nan, "z": "]}\n,"} for row in ROWS],
+    "wrapper": {"model": "m", "target": "churn", "labels": [0, 1], "predictions": ROWS},
+    "deep wrapper": {"history": [{"epoch": 1}], "result": {"config": {"seed": 1}, "rows": ROWS}},
+    "columns": {**COLUMNS, "seed": 1, "losses": [0.5]},
+    "matrix": {
+        "y_true": list("baa"),
+        "probs": [[0.25, 0.75], [0.5, 0.5], [0.875, 0.125]],
+        "labels": ["a", "b"],
+    },
+    "pandas columns": {key: dict(enumerate(values)) for key, values in COLUMNS.items()},
+    "pandas index": dict(enumerate(ROWS)),
+    "pandas split": {"columns": list(COLUMNS), "index": [0, 1, 2], "data": [list(r.values()) for r in ROWS]},
+    "pandas table": {"schema": {"fields": [{"name": "label", "type": "integer"}]}, "data": ROWS},
+}
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(small_batches, monkeypatch):
+    monkeypatch.setattr("infometrics._cli.readers.json_document._PIECE", 3)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_shape_gives_the_same_loss(cli, write, shape, indent):
+    report = cli.json("report", write(json.dumps(SHAPES[shape], indent=indent)))
+    assert (report["n"], report["cross_entropy"]) == (3, pytest.approx(LOSS))
+
+
+@pytest.mark.parametrize("values", [ROWS, [ROWS[:1], [], ROWS[1:]]], ids=["objects", "arrays"])
+def test_pretty_printed_values_may_follow_each_other(cli, write, values):
+    report = cli.json("report", write("\n".join(json.dumps(value, indent=1) for value in values)))
+    assert report["cross_entropy"] == pytest.approx(LOSS)
+
+
+def test_one_row_with_arrays_is_no_wrapper(cli, write):
+    row = {"label": "a", "scores": [{"label": "a", "score": 0.75}, {"label": "b", "score": 0.25}]}
+    assert cli.json("report", write(json.dumps(row)))["cross_entropy"] == pytest.approx(-math.log(0.75))
+
+
+def test_one_of_several_tables_must_be_named(cli, write):
+    write(json.dumps({"train": ROWS[:2], "eval": {"test": COLUMNS}}), "run.json")
+    assert "'run.json#train'" in cli.error("report", "run.json")
+    assert cli.json("report", "run.json#eval.test")["n"] == 3
+    assert cli.json("report", "run.json#eval.test", "run.json#train")["n"] == 5
+    assert "no such key" in cli.error("report", "run.json#dev")
+    assert "no such file" in cli.error("report", write("label,pred\n1,1\n") + "#a")
+
+
+def test_columns_of_different_lengths_are_refused(cli, write):
+    assert "'pred' has 2 rows" in cli.error("report", write(json.dumps({**COLUMNS, "pred": [0, 1]})))
+
+
+@pytest.mark.parametrize("shape", ["NaN elsewhere", "wrapper"])
+def test_only_a_cut_file_is_called_truncated(cli, write, shape):
+    text = json.dumps(SHAPES[shape], indent=1)
+    for size in range(5, len(text), 3):
+        assert "truncated" in cli.error("report", write(text[:size])), text[:size]
+    lines = "".join(f"{json.dumps(row)}\n" for row in ROWS)
+    for broken in (text.replace("0.5", "0.5.1"), lines.replace("0.5}", "0.5"), lines.replace("0.875", "")):
+        assert "truncated" not in cli.error("report", write(broken))
+
+
+def test_only_an_object_has_a_size_limit(cli, write, monkeypatch):
+    monkeypatch.setattr("infometrics._cli.readers.text.LONGEST_RECORD", 200)
+    assert "bare array" in cli.error("report", write(json.dumps({"rows": ROWS * 9})))
+    assert cli.json("report", write(json.dumps(ROWS * 9)))["n"] == 27
+
+
+@pytest.mark.parametrize("name", ['12" pizza', "a\\b", "a\\", 'é"\n"x', "a\tb"])
+@pytest.mark.parametrize("form", ["object", "objects", "lists"])
+def test_class_names_may_need_escapes(cli, write, name, form):
+    pairs = {name: 0.75, "z": 0.25}
+    scores = {
+        "object": pairs,
+        "objects": [{"label": label, "score": score} for label, score in pairs.items()],
+        "lists": list(pairs.items()),
+    }[form]
+    report = cli.json("report", write(f"{json.dumps({'y_true': name, 'probs': scores})}\n" * 3))
+    assert (report["labels"], report["cross_entropy"]) == (
+        sorted([name, "z"]),
+        pytest.approx(-math.log(0.75)),
+    )
+
+
+def test_an_unused_value_may_be_anything(cli, write):
+    odd = ["9" * 5000, '"a\tb"', '"\\ud800"', '{"\\ud800": 1}', "-Infinity", "[]"]
+    for values in (odd, odd[::-1], odd[3:] + odd[:3]):
+        content = "".join(f'{{"x": {value}, "label": 1, "score": 0.5}}\n' for value in values)
+        assert cli.json("report", write(content))["n"] == 6
+
+
+@pytest.mark.parametrize("noise", [False, True], ids=["same keys", "new keys in every row"])
+@pytest.mark.parametrize(
+    ("late", "name"),
+    [
+        ({"pred": 1}, "pred"),
+        ({"Sample Weight": 1}, "Sample Weight"),
+        ({"LABEL": 1}, "LABEL"),
+        ({"confidence": 1}, "confidence"),
+        ({"decision": 1}, "decision"),
+        ({"meta": {"score": 1}}, "meta.score"),
+    ],
+    ids=str,
+)
+def test_a_late_key_is_noticed(write, monkeypatch, tmp_path, late, name, noise):
+    monkeypatch.setattr("infometrics._cli.readers.text.BLOCK_CHARACTERS", 10_000)
+    usual = {**ROWS[0], "meta": {"confidence": '"pred": 1'}, "steps": [{"decision": 0}]}
+    rows = [usual | ({f"id{i}": 0} if noise and i else {}) for i in range(900)]
+    rows[700] |= late
+    write("".join(f"{json.dumps(row)}\n" for row in rows))
+    with ExitStack() as cleanup:
+        file = open_log_file(find_sources(["log.csv"], (), cleanup)[0], None, (), cleanup)
+        assert sum(chunk.frame.height for chunk in file.chunks(["label", "score"])) == 900
+    assert {key: line for key, line in file.late_columns.items() if key[:2] != "id"} == {name: 701}
