@@ -38,6 +38,7 @@ WEIGHT = _names("sample_weight sample_weights")
 PERHAPS_WEIGHT = _names("weight weights count")
 TIME = _names("time timestamp ts datetime date created_at event_time")
 MISSING_WORDS = frozenset({"na", "n/a", "nan", "none", "null", "<na>", "\\n", "#n/a", "?"})
+IDS = _names("id ids idx index key uuid")
 REJECT_WORDS = _names("reject rejected abstain abstained")
 
 USUAL = TRUE | PROBABLY_TRUE | DECISION | CONFIDENCE | SCORE | WEIGHT | TIME

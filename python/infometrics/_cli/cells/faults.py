@@ -23,13 +23,13 @@ class Faults:
         self._first_row = chunk.frame.height
         self.rows = np.zeros(chunk.frame.height, np.bool_)
         self.first_message = ""
-        # Whether the classes seem to be named wrongly, which spoils the good rows too.
-        self.are_misnamed = False
+        # Whether the kind of fault is a sign that the good rows are misread too.
+        self.are_systematic = False
 
     @property
-    def are_systematic(self) -> bool:
-        """Whether the bad rows are so many that the good ones may be misread too."""
-        return self.are_misnamed or (int(np.count_nonzero(self.rows)) > 1 and not are_few(self.rows))
+    def may_be_skipped(self) -> bool:
+        """Whether leaving the bad rows out is good advice."""
+        return not self.are_systematic and (int(np.count_nonzero(self.rows)) == 1 or are_few(self.rows))
 
     def add(
         self, bad: NDArray[np.bool_] | np.bool_, column: str, problem: str | Callable[[int], str]

@@ -56,7 +56,7 @@ def run(options: Namespace) -> int:
     failures = list(filter(None, (gate.failure(figures) for gate in gates)))
     warnings = list(filter(None, (gate.doubt for gate in gates)))
     notes = _notes(logs, pairing, report)
-    parts = [*comparison.parts(report, pairing.n_invalid), *map(Note, notes)]
+    parts = [*comparison.parts(report, pairing.n_invalid, options.on), *map(Note, notes)]
     columns = [
         summary.columns_read(f"{model}: {log.title}", log.choices)
         for model, log in zip(("Baseline", "Candidate"), logs, strict=True)

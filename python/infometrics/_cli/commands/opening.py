@@ -11,6 +11,7 @@ from ..files import Source, check_outputs, find_sources, is_earlier_output
 from ..log.decider import Decider
 from ..log.log import Log
 from ..options import LogOptions
+from ..readers import as_logs
 
 
 class Files(NamedTuple):
@@ -34,6 +35,8 @@ def find_files(
     if len(rule) > 1:
         raise InputError(f"{arguments.rule} matches {len(rule)} files, and only one can be the rule")
     check_outputs(outputs, [source for sources in (*found, joined, rule) for source in sources])
+    if joined and not arguments.on and all(len(as_logs([*sources, *joined])) == 1 for sources in found):
+        found, joined = [[*sources, *joined] for sources in found], []  # Arrays have no ids, and need none.
     return Files(found, joined, rule[0] if rule else None)
 
 

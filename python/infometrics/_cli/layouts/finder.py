@@ -26,7 +26,7 @@ class Finder:
 
     def __init__(self, file: LogFile, options: LogOptions, joined_truth: str | None = None) -> None:
         self._pool, self._options = Pool(file, options, joined_truth), options
-        self.values = self._pool.values
+        self.values, self.unused = self._pool.values, self._pool.free
         self.notes: list[str] = []
         self.weight_notes: list[str] = []
 

@@ -36,6 +36,7 @@ class Inputs:
         with with_notes(finder.notes):
             self.layout = finder.layout()
         self.values, self.column_notes, self._weight_notes = finder.values, finder.notes, finder.weight_notes
+        self.unused = finder.unused
         for number, source in enumerate(sources[1:], 1):
             if not self.join:
                 self.files.append(open_log_file(source, options.encoding, self.layout.columns, cleanup))

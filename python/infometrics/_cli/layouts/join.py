@@ -143,3 +143,9 @@ class _Joined(LogFile):
         own = [name for name in columns if name not in self._join.columns]
         for chunk in self._file.chunks(own or own_names(self._file, self._join._on)):
             yield replace(chunk, file=self, frame=chunk.frame.hstack(self._join.at(chunk)))
+
+    def stored_names(self) -> list[str]:
+        return self._file.stored_names()
+
+    def whole_chunks(self, columns: Sequence[str]) -> Iterator[tuple[Chunk, list[pl.Series]]]:
+        return self._file.whole_chunks(columns)

@@ -104,7 +104,7 @@ def late_notes(file: LogFile, layout: Layout, options: LogOptions) -> Iterator[s
         ("weight", "--weight", names.WEIGHT, options.weight),
     ]
     ignored = set(map(names.fold, options.ignore))
-    for name, line in getattr(file, "late_columns", {}).items():
+    for name, line in file.late_columns.items():
         for role, flag, usual, is_settled in parts:
             if not is_settled and names.is_one_of(name, usual) and names.fold(name) not in ignored:
                 yield (

@@ -53,7 +53,7 @@ def find_scheme(inputs: Inputs, options: LogOptions) -> Scheme:
         spellings |= aliases(spelt, labels) or _by_position(spelt, given and (seen.in_file or given))
     seen.decisions = {spellings.get(label, label) for label in seen.decisions}
     rejects, notes = _reject_values(labels, options), _alias_notes(spellings)
-    if named is None:
+    if named is None and not options.is_for_rule:
         labels = in_order({*labels, *(seen.decisions - set(rejects))})
         notes += _doubts(labels, seen)
     if not labels and not (form and form.is_binary()):

@@ -123,7 +123,7 @@ class Log:
         skipped = [f"The first invalid row: {self._first_fault}."] if self._first_fault else []
         if self.n_unlabelled and self.n_labelled and not self.inputs.join:
             skipped.insert(0, f"The first row without a true class: {self._first_unlabelled}.")
-        if self.layout.true is None and self._is_scored:
+        if self.layout.true is None and self._is_scored and not self.options.known:
             skipped.insert(0, "No column of true classes was found. If there is one, pass it as --true.")
         return self.reader.doubts + self.inputs.notes + self.scheme.notes + skipped
 
@@ -218,7 +218,7 @@ class Log:
 
 
 def _worded(faults: Faults, is_skipped: bool) -> str:
-    may_skip = not is_skipped and not faults.are_systematic
+    may_skip = not is_skipped and faults.may_be_skipped
     return faults.first_message + ". --skip-invalid leaves such rows out" * may_skip
 
 

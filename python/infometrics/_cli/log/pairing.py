@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from .. import names
 from ..cells.classes import NO_VALUE, Codes
 from ..cells.floats import Floats, to_floats
 from ..errors import InputError, listed, quoted
@@ -82,16 +83,20 @@ class Pairing:
     def _check_ids_in_step(self) -> None:
         """Two logs sorted by class have the same truth in every row, whatever their order otherwise."""
         first, second = (log.inputs.values for log in self._logs)
-        used = {name for log in self._logs for name in log.layout.columns}
-        for name in [name for name in first.sample.columns if name in second.sample and name not in used]:
+        for name in [name for name in self._logs[0].inputs.unused if name in self._logs[1].inputs.unused]:
             if first.has_fractions(name) or first.is_packed(name):
                 continue
             ids, others = first.labels(name), second.labels(name)
             rows = min(len(ids), len(others))
-            are_ids = len(set(ids)) == len(ids) >= _FEWEST_IDS and len(set(others)) == len(others)
-            if are_ids and 2 * len(set(ids) & set(others)) > rows and (ids[:rows] != others[:rows]).any():
+            if (
+                len(set(ids)) < len(ids)
+                or len(set(others)) < len(others)
+                or (ids[:rows] == others[:rows]).all()
+            ):
+                continue
+            if names.has_word(name, names.IDS) or len(set(ids) & set(others)) >= _FEWEST_IDS:
                 raise InputError(
-                    f"the logs list {quoted(name)} in different orders. If it holds the rows' ids, pass it as "
+                    f"the logs differ in {quoted(name)}, row for row. If it holds the rows' ids, pass it as "
                     "--on, and otherwise as --ignore"
                 )
 

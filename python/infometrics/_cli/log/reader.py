@@ -85,7 +85,7 @@ class RowReader:
         # Many strangers, or a class that never comes, suggest that the classes are named wrongly.
         never_true = len(np.unique(truth[~strangers & (truth >= 0)])) < len(labels)
         are_misnamed = np.count_nonzero(strangers) > 1 and (never_true or not are_few(strangers))
-        faults.are_misnamed = bool(are_misnamed)
+        faults.are_systematic |= bool(are_misnamed)
 
         def problem(value: object) -> str:
             label = label_of(value)

@@ -76,7 +76,7 @@ class Side:
     @property
     def first_unmatched(self) -> str:
         shown = ["a missing id" if text is None else shown_id(text) for _, text in self._first_unmatched]
-        return ", ".join(shown) + ", ..." * (self.n_unmatched > len(shown))
+        return ", ".join(shown) + " and more" * (self.n_unmatched > len(shown))
 
     def _count_unmatched(self, rows: pl.DataFrame) -> None:
         self.n_unmatched += rows.height

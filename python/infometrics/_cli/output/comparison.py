@@ -1,7 +1,7 @@
 """A comparison of two models, as the parts of a document and as plots."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ... import ComparisonReport, Estimate, Report
 from ..wording import figure, percent
@@ -18,7 +18,7 @@ _CHANGES = {
 }
 
 
-def parts(report: ComparisonReport, n_invalid: int) -> list[Part]:
+def parts(report: ComparisonReport, n_invalid: int, on: Sequence[str]) -> list[Part]:
     table = []
     for name, (title, better) in _CHANGES.items():
         own, change = (
@@ -37,7 +37,10 @@ def parts(report: ComparisonReport, n_invalid: int) -> list[Part]:
         rows.append(
             ("KL", figure(report.kl.value), _remark("nats from baseline to candidate", report.kl, figure))
         )
-    rows += [("n", f"{report.n:,}", "pairs of rows"), *left_out(report.n - report.baseline.n, n_invalid)]
+    rows += [
+        ("n", f"{report.n:,}", f"rows, paired by {', '.join(on) or 'their order'}"),
+        *left_out(report.n - report.baseline.n, n_invalid),
+    ]
     header = ["", "baseline", "candidate", "change", "95% interval", "the candidate is"]
     return [*[Grid("Figures", header, table)] * bool(table), Facts("Between the two", rows)]
 

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 
+from ..labels import Label
 from ..totals.figures import Figures
 from ..totals.findings import Findings, Segment, worst_segments
 from ..wording import amount, figure, percent
 from .document import Facts, Grid, Part
 from .summary import span
 
-_MOST_COUNTS = 3
+_MOST_COUNTS = 4
 _TITLES = {
     "error_rate": "error rate",
     "ni": "NI",
@@ -56,7 +57,7 @@ def _labelled_columns(found: Findings) -> list[_Column]:
         *with_interval("error_rate", 2),
         ("reject rate", lambda figures: percent(figures["reject_rate"]), 0),
         ("labelled", lambda figures: percent(figures["labelled_share"]) * is_partial, 0),
-        ("true classes", _class_counts, 0),
+        _class_counts(found.report.confusion.labels),
     ]
 
 
@@ -70,17 +71,25 @@ def _unlabelled_columns(found: Findings) -> list[_Column]:
     ]
 
 
-def _class_counts(figures: Figures) -> str:
-    counts = {label: count for label, count in figures["support"].items() if count}
-    if len(counts) <= _MOST_COUNTS:
-        return ", ".join(f"{label}: {amount(count)}" for label, count in counts.items())
-    return f"{len(counts):,}, of {amount(min(counts.values()))} to {amount(max(counts.values()))}"
+def _class_counts(labels: Sequence[Label]) -> _Column:
+    def each(figures: Figures) -> str:
+        return " / ".join(amount(figures["support"].get(label, 0)) for label in labels)
+
+    def in_brief(figures: Figures) -> str:
+        counts = list(filter(None, figures["support"].values()))
+        return f"{len(counts):,} ({amount(min(counts))} to {amount(max(counts))})"
+
+    heading = " / ".join(map(str, labels[:_MOST_COUNTS]))
+    return (heading, each, 0) if len(labels) <= _MOST_COUNTS else ("classes (rows)", in_brief, 0)
 
 
 def _worst(segments: Sequence[Segment], whole: Figures) -> list[Part]:
-    rows = []
+    rows: list[tuple[str, str, str]] = []
     for name, segment in worst_segments(segments).items():
         shown = percent if name.endswith("_rate") else "{:.4f}".format
+        low, high = segment.figures[f"{name}_interval"]
+        if rows and low <= whole[name] <= high:
+            continue  # Some segment is always the worst, if only by chance.
         ends = span(segment.figures[f"{name}_interval"], shown)
         value = shown(segment.figures[name]) + f" ({ends})" * bool(ends)
         rows.append((_TITLES[name], segment.title, f"{value}, against {shown(whole[name])} overall"))
