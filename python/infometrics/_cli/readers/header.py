@@ -175,7 +175,10 @@ def _record(lines: Sequence[str], start: int, separator: str) -> tuple[list[str]
     # numpy.savetxt writes its header as a comment.
     first = lines[start].removeprefix("# ")
     # A line break inside quotes continues the record, but only if they close where a field ends.
-    attempts = (([first, *lines[start + 1 :]], True, None), ([first], True, "\\"), ([first], False, None))
+    standard, escaped = ([first, *lines[start + 1 :]], True, None), ([first], True, "\\")
+    attempts = [standard, escaped, ([first], False, None)]
+    if separator == " " and '\\"' in first:
+        attempts.insert(0, escaped)
     for source, strict, escape in attempts:
         reader = csv.reader(
             (line if _width(line, separator) <= log_file.MOST_COLUMNS else "" for line in source),

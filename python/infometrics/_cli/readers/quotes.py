@@ -35,15 +35,14 @@ class Blocks:
         mark = re.escape(separator).encode()
         pad = b"" if separator == " " else b" *+"
         self._opening = re.compile(rb'[%b\n]%b"' % (mark, pad))
-        self._field = re.compile(
-            rb"""(?<![^%(mark)b\n]) (?:
-                %(pad)b (?P<proper>"(?:[^"]++|"")*+") %(pad)b (?=[%(mark)b\n])
-              | "(?P<escaped>(?:[^"\\\n]++|\\.)*+)" (?=[%(mark)b\n])
-              | (?P<open>%(pad)b"(?=(?:[^"]++|"")*+\Z))? [^%(mark)b\n"]*+ (?(open)|") [^%(mark)b\n]*+
-            )"""
-            % {b"mark": mark, b"pad": pad.replace(b" ", b"[ ]")},
-            re.VERBOSE,
-        )
+        end = rb"(?=[%b\n])" % mark
+        proper = rb'%b(?P<proper>"(?:[^"]++|"")*+")%b%b' % (pad, pad, end)
+        escaped = rb'"(?P<escaped>(?:[^"\\\n]++|\\.)*+)"%b' % end
+        unclosed = rb'(?P<open>%b"(?=(?:[^"]++|"")*+\Z))[^%b\n]*+' % (pad, mark)
+        stray = rb'[^%b\n"]*+"[^%b\n]*+' % (mark, mark)
+        # Between spaces, the standard would end R's "12\" pizza" after the backslash.
+        closed = [escaped, proper] if separator == " " else [proper, escaped]
+        self._field = re.compile(rb"(?<![^%b\n])(?:%b)" % (mark, b"|".join([*closed, unclosed, stray])))
 
     def read(self, characters: int, line: int) -> Block | None:
         """The next block, which starts on `line`."""
