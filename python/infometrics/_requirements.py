@@ -38,7 +38,7 @@ class Requirement:
 
     @property
     def figure(self) -> str:
-        """The figure as a list of known ones spells it: `error_rate`, `recall[CLASS]` or `recall[CLASS].low`."""
+        """As a list of figures spells it: `error_rate`, `recall[CLASS]` or `recall[CLASS].low`."""
         if self.label is None:
             return self.name
         name, _, end = self.name.rpartition(".")

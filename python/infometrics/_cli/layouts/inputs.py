@@ -4,6 +4,7 @@ from collections.abc import Generator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
+from .. import names
 from ..errors import InputError, quoted, with_notes
 from ..files import Source
 from ..options import LogOptions
@@ -60,7 +61,12 @@ class Inputs:
 
     def _check_ignored(self) -> None:
         for name in self._options.ignore:
-            if "*" not in name and all(find_column(file, name) is None for file in self._every_file):
+            may_come_late = self.first.has_open_columns and names.is_one_of(name, names.USUAL)
+            if (
+                "*" not in name
+                and not may_come_late
+                and all(find_column(file, name) is None for file in self._every_file)
+            ):
                 raise self.first.error(f"--ignore names {quoted(name)}, and there is no such column")
 
     def _check_later(self, file: LogFile, options: LogOptions) -> None:

@@ -127,7 +127,7 @@ class ScoreFinder:
         def named(parts: dict[str, str]) -> bool:
             return any(speller.find(label_of(part)) is not None for part in parts.values())
 
-        if named(members) or len(members) > _MOST_SEARCHED:
+        if named(members):
             return glob, members
         cuts = families(list(members), classes, lambda columns: len(columns) == len(members))
         return cuts[0] if cuts and named(cuts[0][1]) else (glob, members)

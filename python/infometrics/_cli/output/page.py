@@ -20,6 +20,8 @@ section { overflow-x: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .2rem .7rem; text-align: right; border-bottom: 1px solid #e3e7ee; }
 thead th { border-bottom-color: #8a94a6; }
+.grid { font-size: 13px; white-space: nowrap; }
+.grid th, .grid td { padding: .2rem .45rem; }
 .text { text-align: left; }
 .facts th { font-weight: normal; }
 .facts td:first-of-type { font-weight: 600; }

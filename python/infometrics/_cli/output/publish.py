@@ -42,7 +42,9 @@ def publish(
     if options.html:
         from . import plots
 
-        tables: list[Part] = segment_parts(found)
+        tables: list[Part] = segment_parts(found)[
+            ::-1
+        ]  # A terminal shows its last lines, and a page its first.
         if has_labels:
             tables += [class_table(matrix), *plots.unwritten_counts(matrix)]
         tables += [summary.columns_read("Columns", found.choices)]

@@ -1,0 +1,317 @@
+"""A column's values decide what its name leaves open, and what is left over is named."""
+
+import re
+import shlex
+
+import numpy as np
+import pytest
+from made_up_logs import (
+    BEST,
+    CONFIDENCE,
+    DECIDED,
+    FEATURES,
+    LIKELIER,
+    LOSS,
+    NO_YES,
+    OTHER_MODEL,
+    PETS,
+    PETS_LOSS,
+    ROWS,
+    SCORES,
+    P,
+    Q,
+    T,
+    Y,
+    both,
+    by_class,
+    save,
+)
+
+# The cross-entropy and the accuracy of each way to read a log.
+AS_DECIDED, AS_LIKELIER = (LOSS, np.mean(Y == DECIDED)), (LOSS, np.mean(Y == LIKELIER))
+AS_PETS, PETS_ALONE = (PETS_LOSS, np.mean(T == BEST)), (None, np.mean(T == BEST))
+
+ORDER = np.argsort(-SCORES, axis=1)
+RANKED = np.take_along_axis(SCORES, ORDER, axis=1)
+SIDES = np.array(["NEGATIVE", "POSITIVE"])
+NUMBERED = np.array(["LABEL_0", "LABEL_1", "LABEL_2"])
+ONE_HOT = np.eye(3, dtype=int)[T]
+LOGITS = np.log(P / Q)
+
+
+def pairs(labels, scores):
+    return [
+        [{"label": label, "score": score} for label, score in zip(*row, strict=True)]
+        for row in zip(labels.tolist(), scores.tolist(), strict=True)
+    ]
+
+
+def assert_figures(report, expected):
+    loss, accuracy = expected
+    assert report["cross_entropy"] == (None if loss is None else pytest.approx(loss, rel=1e-9))
+    assert report["accuracy"] == pytest.approx(accuracy, rel=1e-9)
+
+
+PLAIN = {
+    "a decision at another threshold": (
+        {"actual": Y, "predict": DECIDED, **both("p*", "01"), **FEATURES},
+        AS_DECIDED,
+    ),
+    "nothing has a usual name": ({"predict": NO_YES[DECIDED], **both("*"), "Churn": NO_YES[Y]}, AS_DECIDED),
+    "a decision that only its values tell": ({"y": Y, "p": P, "flagged": DECIDED}, AS_DECIDED),
+    "a score that only its values tell": ({"label": Y, "pred": DECIDED, "pd": P}, AS_DECIDED),
+    "a lone probability": ({"id": range(ROWS), "target": Y, "oof": P}, AS_LIKELIER),
+    "the only other column": ({"Survived": Y, "prob": P}, AS_LIKELIER),
+    "a truth that holds the classes' names": (
+        {"predict": PETS[BEST], **by_class("*"), "species": PETS[T]},
+        AS_PETS,
+    ),
+    "a truth that the scores are named after": (
+        {"Churn": NO_YES[Y], **both("P (Churn=*)"), "Prediction (Churn)": NO_YES[DECIDED], **FEATURES},
+        AS_DECIDED,
+    ),
+    "a feature named like the truth": ({"class": PETS[T], "survived": Y, "prob": P}, AS_LIKELIER),
+    "an action named like the decision": (
+        {"label": PETS[T], "decision": NO_YES[Y], "predict": PETS[BEST]},
+        PETS_ALONE,
+    ),
+    "a feature named like a score": (
+        {"label": Y, "credit_score": FEATURES["age"] * 10, "probability": P},
+        AS_LIKELIER,
+    ),
+    "a margin beside its probability": ({"Label": Y, "Score": LOGITS, "Probability": P}, AS_LIKELIER),
+    "columns with a dot": ({".pred_class": PETS[BEST], **by_class(".pred_*"), "obs": PETS[T]}, AS_PETS),
+    "columns with the class inside": ({"target": Y, **both("target_*_PREDICTION", "01")}, AS_LIKELIER),
+    "columns with a sentence": ({"Class": PETS[T], **by_class('Scored Probabilities for "*"')}, AS_PETS),
+    "numbered columns": ({"label": T + 1, **by_class("V*", "123")}, AS_PETS),
+    "numbered classes": ({"label": [f"class_{t}" for t in T], **by_class("p_class_*", "012")}, AS_PETS),
+    "numbered decisions": ({"label": T, "prediction": NUMBERED[BEST]}, PETS_ALONE),
+    "numbered pairs": ({"label": T, "predictions": pairs(NUMBERED[ORDER], RANKED)}, AS_PETS),
+    "decisions in capitals": ({"label": PETS[T], "pred": np.char.upper(PETS[BEST])}, PETS_ALONE),
+    "a decision and its probability": (
+        {"target": Y, "prediction_label": LIKELIER, "prediction_score": CONFIDENCE},
+        AS_LIKELIER,
+    ),
+    "a label that is the decision": (
+        {"truth": Y, "label": SIDES[LIKELIER], "score": CONFIDENCE},
+        AS_LIKELIER,
+    ),
+    "a label that is the decision, and a nameless truth": (
+        {"Renewed": NO_YES[Y], "Label": NO_YES[LIKELIER], "Score": CONFIDENCE},
+        AS_LIKELIER,
+    ),
+    "the likelier of two as a pair": (
+        {"label": Y, "output": pairs(SIDES[LIKELIER][:, None], CONFIDENCE[:, None])},
+        AS_LIKELIER,
+    ),
+    "labels beside scores": ({"label": PETS[T], "labels": PETS[ORDER], "scores": RANKED}, AS_PETS),
+    "numbers beside scores": ({"label": T, "top_classes": ORDER, "top_probs": RANKED}, AS_PETS),
+    "the likeliest two beside their scores": (
+        {"label": PETS[T], "classes": PETS[ORDER[:, :2]], "scores": RANKED[:, :2]},
+        PETS_ALONE,
+    ),
+    "one-hot columns": ({**by_class("is_*", scores=ONE_HOT), **by_class("p_*")}, AS_PETS),
+    "one-hot booleans": (
+        {**by_class("y_true_*", "012", ONE_HOT == 1), **by_class("y_pred_*", "012")},
+        AS_PETS,
+    ),
+    "one-hot lists": ({"label": ONE_HOT, "probs": SCORES}, AS_PETS),
+    "percent signs": ({"label": Y, "probability": [f"{100 * p:.2f}%" for p in P]}, AS_LIKELIER),
+}
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl", "parquet"])
+@pytest.mark.parametrize(("columns", "expected"), PLAIN.values(), ids=PLAIN)
+def test_what_is_plain_is_used(cli, kind, columns, expected):
+    assert_figures(cli.json("report", save(columns, f"log.{kind}")), expected)
+
+
+def test_a_choice_by_values_is_told_and_can_be_undone(cli):
+    name = save({"y": Y, "p": P, "flagged": DECIDED})
+    assert "The decision is read from column 'flagged'" in cli.text("report", name)
+    assert_figures(cli.json("report", name, "--ignore", "flagged"), AS_LIKELIER)
+
+
+@pytest.mark.parametrize(
+    "others",
+    [FEATURES, {"correct": Y == LIKELIER}, {"label_copy": Y}, {"logit": LOGITS}, {"threshold": [0.5] * ROWS}],
+    ids=lambda columns: next(iter(columns)),
+)
+def test_features_and_copies_change_nothing_and_get_no_note(cli, others):
+    report = cli.json("report", save({"label": Y, "score": P, **others}))
+    assert_figures(report, AS_LIKELIER)
+    assert report["notes"] == []
+
+
+DOUBTFUL = {
+    "a feature taken for the score": (
+        {"target": Y, "engagement_score": FEATURES["ratio"], "oof": P},
+        AS_LIKELIER,
+    ),
+    "a feature taken for the truth": (
+        {"target": FEATURES["is_mobile"], "churned": Y, "score": P},
+        AS_LIKELIER,
+    ),
+    "a truth among features": ({"churned": Y, "score": P, **FEATURES}, AS_LIKELIER),
+    "another model's decisions": (
+        {"label": Y, "p_1": P, "old_pred": OTHER_MODEL},
+        (LOSS, np.mean(Y == OTHER_MODEL)),
+    ),
+    "a score on no scale": ({"label": Y, "credit_score": FEATURES["age"] * 10, "pd": P}, AS_LIKELIER),
+    "decisions with gaps": ({"label": Y, "score": P, "predict": [None, *DECIDED[1:].tolist()]}, None),
+}
+
+
+@pytest.mark.parametrize(("columns", "expected"), DOUBTFUL.values(), ids=DOUBTFUL)
+def test_what_is_not_plain_is_named_with_a_flag_that_gives_its_figures(cli, columns, expected):
+    name = save(columns)
+    outcome = cli("report", name)
+    advice = re.search(r"unused column .*? pass (--\w+ \w+)", " ".join((outcome.out + outcome.err).split()))
+    flags = shlex.split(advice[1])
+    if expected is None:
+        assert "--reject-missing" in cli.error("report", name, *flags)
+    else:
+        assert_figures(cli.json("report", name, *flags), expected)
+
+
+def test_a_second_good_model_is_not_taken_for_the_decision(cli):
+    sharp = np.where(Y, 0.6 + P / 3, P / 3)
+    nearly = np.where(np.arange(ROWS) == np.argmax(sharp), 0, Y)
+    report = cli.json("report", save({"y_true": Y, "score": sharp, "old_prediction": nearly}))
+    assert report["accuracy"] == 1
+    assert "'old_prediction'" in report["notes"][0]
+
+
+def test_the_probability_of_a_common_class_is_not_taken_for_a_confidence(cli):
+    rng = np.random.default_rng(1)
+    scores = rng.uniform(0.7, 1, ROWS).round(3)
+    truth = (rng.random(ROWS) < scores).astype(int)
+    report = cli.json("report", save({"label": truth, "score": scores}))
+    assert report["cross_entropy"] == pytest.approx(-np.log(np.where(truth, scores, 1 - scores)).mean())
+
+
+@pytest.mark.parametrize(
+    "columns", [{"label": SIDES[LIKELIER], "score": CONFIDENCE}, {"label": PETS[BEST], "score": RANKED[:, 0]}]
+)
+def test_a_models_label_and_score_alone_are_not_scored_against_themselves(cli, columns):
+    report = cli.json("report", save(columns))
+    assert (report["n"], report["n_decisions"], report["columns"]["decision"]) == (0, ROWS, "label")
+
+
+@pytest.mark.parametrize(
+    ("columns", "flags", "expected"),
+    [
+        ({"label": T + 1, **by_class("p_*", "012")}, "--score p_0 p_1 p_2 --labels 1,2,3", AS_PETS),
+        ({"label": T + 1, "probs": SCORES}, "--labels 1,2,3", AS_PETS),
+        ({"label": Y, "prob1": P, "prob2": Q}, "--score prob2 prob1 --labels 0,1", AS_LIKELIER),
+        ({"label": T, **by_class("p_*")}, "--score p_cat p_dog p_eel --labels cat,dog,eel", AS_PETS),
+        ({"label": T, **by_class("*", "abc")}, "--score a b c --labels 0,1,2", AS_PETS),
+    ],
+)
+def test_misnamed_classes_are_not_offered_for_skipping(cli, columns, flags, expected):
+    message = cli.error("report", save(columns))
+    assert "--labels" in message
+    assert "--skip-invalid" not in message
+    assert "--missing" not in message
+    assert_figures(cli.json("report", "log.csv", *flags.split()), expected)
+
+
+def test_numbers_beside_names_need_the_names_order(cli):
+    name = save({"label": PETS[T], "pred": BEST})
+    assert "pass --labels in the order of their numbers" in cli.text("report", name)
+    assert_figures(cli.json("report", name, "--labels", "cat,dog,eel"), PETS_ALONE)
+
+
+def test_numbers_that_may_count_from_either_0_or_1_are_not_matched(cli):
+    report = cli.json("report", save({"label": T + 1, "pred": NUMBERED[BEST]}))
+    assert report["accuracy"] == 0
+    assert "no decision" in report["notes"][0]
+
+
+@pytest.mark.parametrize("row", ["0,0", "1,1", "0.5,0.5", "1,"])
+def test_a_row_that_is_not_one_hot_is_bad(cli, write, row):
+    name = write(f"is_a,is_b,p_a,p_b\n1,0,.5,.5\n,,.5,.5\n{row},.5,.5\n0,1,.5,.5\n")
+    assert "line 4, column 'is_*': a one-hot row must have one 1" in cli.error(
+        "report", name, "--true", "is_*"
+    )
+    report = cli.json("report", name, "--true", "is_*", "--skip-invalid")
+    assert (report["n"], report["n_unlabelled"], report["n_invalid"]) == (2, 1, 1)
+
+
+def test_lists_of_labels_and_scores_must_be_as_long(cli):
+    labels = [["a", "b"], ["b", "a"], ["a"], ["a", "b"]]
+    name = save({"label": list("abab"), "labels": labels, "scores": [[0.6, 0.4]] * 4}, "log.jsonl")
+    assert "line 3, column 'scores'" in cli.error("report", name)
+
+
+@pytest.mark.parametrize(
+    ("confidence", "decisions", "reason"),
+    [
+        (2 * CONFIDENCE - 1, LIKELIER, "too low"),
+        (P, LIKELIER, "pass it as --score"),
+        (100 * CONFIDENCE, LIKELIER, "pass --percent"),
+        ([*CONFIDENCE[:-1], 7], LIKELIER, "no probability"),
+        (CONFIDENCE, [*LIKELIER[:-1], -1], "rejected row"),
+    ],
+)
+def test_a_confidence_that_is_no_probability_gives_no_cross_entropy(
+    cli, small_batches, confidence, decisions, reason
+):
+    name = save({"label": Y, "pred": np.array(decisions), "confidence": np.array(confidence)})
+    assert cli.json("report", name)["cross_entropy"] is None
+    assert reason in cli.text("report", name)
+
+
+def test_a_confidence_may_be_below_a_half_under_another_threshold(cli):
+    name = save({"label": Y, "pred": DECIDED, "confidence": np.where(DECIDED, P, Q)})
+    assert_figures(cli.json("report", name), AS_DECIDED)
+    assert cli.json("report", name, "--labels", "0,1,2")["cross_entropy"] is None
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"label": Y, "score": 100 * P}, AS_LIKELIER),
+        ({"label": Y, "score": [f"{100 * p:.2f} %" for p in P]}, AS_LIKELIER),
+        ({"label": PETS[T], **by_class("p_*", scores=100 * SCORES)}, AS_PETS),
+        ({"label": T, "scores": pairs(ORDER, 100 * RANKED)}, AS_PETS),
+        ({"label": Y, "pred": LIKELIER, "confidence": 100 * CONFIDENCE}, AS_LIKELIER),
+    ],
+)
+def test_percent(cli, columns, expected):
+    assert_figures(cli.json("report", save(columns), "--percent"), expected)
+
+
+def test_the_scale_flags_are_offered_and_doubted(cli):
+    assert "--percent" in cli.error("report", save({"label": Y, "score": 100 * P}))
+    assert "--percent" not in cli.error("report", save({"label": Y, "score": 900 * P}))
+    assert "need no --percent" in cli.text("report", save({"label": Y, "score": P}), "--percent")
+    name = save({"label": Y, "logit_pred": P})
+    assert "--probabilities if it holds those, as its first rows suggest" in cli.error("report", name)
+    assert_figures(cli.json("report", name, "--probabilities"), AS_LIKELIER)
+    assert "not allowed with" in cli.error("report", name, "--probabilities", "--logits")
+
+
+def test_a_key_that_comes_after_the_first_rows_is_named(cli, write, small_batches):
+    name = write('{"label": 1, "score": 0.9}\n' * 30 + '{"label": 0, "score": 0.9, "pred": "reject"}\n')
+    assert "If it is the decision, pass --pred pred" in cli.text("report", name)
+    assert cli.json("report", name, "--ignore", "pred")["notes"][0].startswith("Warning: the scores")
+
+
+def test_a_later_files_own_columns_are_named_too(cli):
+    first = save({"label": Y, "score": P}, "a.csv")
+    second = save({"label": Y, "score": P, "predict": DECIDED}, "b.csv")
+    assert "'predict' could be the decision" in cli.text("report", first, second)
+
+
+def test_matching_labels_to_headers_folds_each_name_a_few_times(cli, monkeypatch):
+    from infometrics._cli import names
+
+    classes = [f"Class {number}x" for number in range(400)]
+    name = save({"label": classes[:3], **{f"p_{c.lower().replace(' ', '_')}": [0.0025] * 3 for c in classes}})
+    folded, fold = [], names.fold
+    monkeypatch.setattr(names, "fold", lambda text: folded.append(text) or fold(text))
+    assert cli.json("report", name, "--labels", ",".join(classes))["cross_entropy"] == pytest.approx(
+        np.log(400)
+    )
+    assert len(folded) < 100 * len(classes)
