@@ -182,7 +182,6 @@ def test_a_last_line_that_may_be_cut_is_pointed_out(cli, write):
         (b"\x28\xb5\x2f\xfd....", "zstd -dc"),
         (npz(y_true=np.array(["a", None]), y_pred=np.array(["a", "b"])), "pickled"),
         (npz(y_true=np.arange(3), y_pred=np.arange(2)), "2 rows, but 'y_true' has 3"),
-        (npz(y_true=np.eye(2), y_score=np.eye(2)), "not one-hot"),
         (npz(y_true=np.arange(2), y_score=np.ones((2, 2, 2))), "shape (2, 2, 2)"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",

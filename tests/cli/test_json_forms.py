@@ -25,6 +25,10 @@ SHAPES = {
         "probs": [[0.25, 0.75], [0.5, 0.5], [0.875, 0.125]],
         "labels": ["a", "b"],
     },
+    "classes beside the rows": {
+        "classes": ["b", "a"],
+        "rows": [{"y_true": y, "probs": [1 - p, p]} for y, p in zip("baa", COLUMNS["score"], strict=True)],
+    },
     "pandas columns": {key: dict(enumerate(values)) for key, values in COLUMNS.items()},
     "pandas index": dict(enumerate(ROWS)),
     "pandas split": {"columns": list(COLUMNS), "index": [0, 1, 2], "data": [list(r.values()) for r in ROWS]},
@@ -120,7 +124,7 @@ def test_an_unused_value_may_be_anything(cli, write):
     ],
     ids=str,
 )
-def test_a_late_key_is_noticed(write, monkeypatch, tmp_path, late, name, noise):
+def test_a_late_key_is_noticed(write, monkeypatch, late, name, noise):
     monkeypatch.setattr("infometrics._cli.readers.text.BLOCK_CHARACTERS", 10_000)
     usual = {**ROWS[0], "meta": {"confidence": '"pred": 1'}, "steps": [{"decision": 0}]}
     rows = [usual | ({f"id{i}": 0} if noise and i else {}) for i in range(900)]
@@ -129,4 +133,5 @@ def test_a_late_key_is_noticed(write, monkeypatch, tmp_path, late, name, noise):
     with ExitStack() as cleanup:
         file = open_log_file(find_sources(["log.csv"], (), cleanup)[0], None, (), cleanup)
         assert sum(chunk.frame.height for chunk in file.chunks(["label", "score"])) == 900
+        assert name in open_log_file(file.source, None, [name], cleanup).columns
     assert {key: line for key, line in file.late_columns.items() if key[:2] != "id"} == {name: 701}

@@ -46,6 +46,16 @@ def test_lines_that_may_be_rows_are_pointed_out(cli, write):
     assert any("line 2: a quote makes one row of the lines up to 3" in note for note in report["notes"])
 
 
+def test_a_ragged_line_does_not_hide_swallowed_rows(cli, write):
+    report = cli.json("report", write(log(["a", '"Opens, here', "b", "c", 'ends"'])))
+    assert any("lines up to 6, though they look like rows" in note for note in report["notes"])
+
+
+def test_prose_with_commas_is_not_taken_for_rows(cli, write):
+    report = cli.json("report", write(log(['"Dear all,\nred, green, blue"', "x"], place=2)))
+    assert (report["n"], [note for note in report["notes"] if "quote" in note]) == (2, [])
+
+
 def test_standard_csv_is_read_as_the_standard_says(cli, write):
     rng, text = random.Random(0), io.StringIO()
     rows = [["".join(rng.choices('a ,"\n\\', k=rng.randrange(9))), i % 2, 0.25] for i in range(300)]

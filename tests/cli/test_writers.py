@@ -92,6 +92,15 @@ def test_a_wrapped_array_keeps_its_wrapper_and_its_digits(write):
     }
 
 
+def test_arrays_side_by_side_become_rows(write):
+    columns, rows = {"id": [1], "score": [0.9]}, [{"id": 1, "score": 0.9, "decision": "hi"}]
+    assert json.loads(written(write(json.dumps(columns), "log.json"), "out")) == rows
+    assert json.loads(written(write(json.dumps({"v": 1, **columns}), "log.json"), "out")) == {
+        "v": 1,
+        "rows": rows,
+    }
+
+
 def test_parquet_keeps_its_types():
     table = pa.table(
         {

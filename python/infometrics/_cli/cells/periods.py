@@ -54,7 +54,6 @@ class Periods:
             )
 
         faults.add(times.is_null().to_numpy(), name, describe)
-        faults.are_systematic |= 2 * times.null_count() > len(times)
         return times.dt.truncate(self._every)
 
     def _read(self, column: pl.Series, chunk: Chunk) -> pl.Series:

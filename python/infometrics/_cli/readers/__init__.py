@@ -27,7 +27,7 @@ _UNSUPPORTED = {
     b"ARROW1": "an Arrow file: save it as Parquet",
 }
 # JSON under a line of something else is still JSON, and is best refused as such.
-_JSON = re.compile(r'\s*(\{|\[\s*[\[{\]])|[^\n]*\n\{"[^"\n]*" *:')
+_JSON = re.compile(r'\s*(\{|\[\s*[\[{\]])|[^\n]*\n\{"[^"\n]*" *:|(//|```)[^\n]*\n[\[{]\s*[{"]')
 _ARFF = re.compile(r"(\s|%[^\n]*)*+@relation\s", re.IGNORECASE)
 
 

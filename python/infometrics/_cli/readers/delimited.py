@@ -72,15 +72,14 @@ class Delimited(LogFile):
         """Each chunk, and the line on which each of its rows ends."""
         # Under names that are numbers themselves, a repeated header would pass for a row.
         has_word = pl.Series(list(self.numbers), dtype=pl.String).cast(pl.Float64, strict=False).has_nulls()
-        return self._read(
-            self._chosen(columns), self.numbers if has_word else (), text_files.BLOCK_CHARACTERS
-        )
+        characters = text_files.block_characters(len(columns))
+        return self._read(self._chosen(columns), self.numbers if has_word else (), characters)
 
     def whole_chunks(self, columns: Sequence[str]) -> Iterator[tuple[Chunk, list[pl.Series]]]:
         self._chosen(columns)
         # No column's own name starts with a space.
         every = {n if self._places[n] == at else f" {at}": at for at, n in enumerate(self._header)}
-        for chunk, _ in self._read(every, (), text_files.BLOCK_CHARACTERS):
+        for chunk, _ in self._read(every, (), text_files.block_characters(len(every))):
             yield chunk, chunk.frame.get_columns()
 
     def _chosen(self, columns: Sequence[str]) -> dict[str, int]:
@@ -93,8 +92,6 @@ class Delimited(LogFile):
         self, places: dict[str, int], numbers: Collection[str], characters: int
     ) -> Iterator[tuple[Chunk, _Lines]]:
         """`places` gives each column's place in a row."""
-        # A block costs time for each column, however few rows it has.
-        characters *= min(8, 1 + len(places) // 4096)
         with self.open() as text:
             for _ in range(self.header.last_line):
                 text.line()

@@ -20,6 +20,8 @@ from .log_file import SAMPLE_ROWS, Chunk, LogFile, check_width, rows_per_chunk
 from .typed import common_type, kind_of
 
 _SAMPLE_CELLS = 1 << 22
+# polars sets aside room for a thousand rows of each column.
+_MOST_FOR_POLARS = 4096
 
 
 def _integer(text: str) -> int | float:
@@ -71,31 +73,32 @@ class JsonLines(LogFile):
         if not absent:
             return
         for lines, positions, _ in self._blocks(text_files.BLOCK_CHARACTERS):
-            for name in list(absent):
-                if name in self._keys:
-                    continue
-                for row in may_have_key(lines, name.rpartition(".")[2]).head(1):
-                    self._learn(self.load(lines[row], positions[row]))
-            absent -= self._keys.keys()
-            if not absent:
-                return
+            rows: Iterable[int] = range(len(lines))
+            if len(absent) < 20:
+                rows = may_have_key(lines, *absent, *(name.rpartition(".")[2] for name in absent))
+            for row in rows:
+                record = self.load(lines[row], positions[row])
+                if found := absent.intersection(map(".".join, nested_keys(record))):
+                    self._learn(record)
+                    absent -= found
+                if not absent:
+                    return
 
     def sample(self) -> pl.DataFrame:
-        return self._frame(self._first_records, self.columns)
+        return _frame(self._first_records, self._keys)
 
     def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
         return (chunk for chunk, _ in self.chunks_with_lines(columns))
 
     def chunks_with_lines(self, columns: Sequence[str]) -> Iterator[tuple[Chunk, pl.Series]]:
         """Each chunk, and the JSON text of its rows."""
-        for lines, positions, share in self._blocks(text_files.BLOCK_CHARACTERS):
+        for lines, positions, share in self._blocks(text_files.block_characters(len(columns))):
             suspects = self._late_keys.scan(lines, positions, list(map(self._path, columns)))
-            every = list(dict.fromkeys([*columns, *suspects]))
-            try:
-                frame = self._parse(lines, [suspects.get(name) or self._path(name) for name in every], every)
-            except pl.exceptions.PolarsError:
+            paths = {name: self._path(name) for name in columns} | suspects
+            frame = self._parse(lines, paths)
+            if frame is None:
                 # Python's parser says which line is wrong, and accepts the NaN that Python writes.
-                frame = self._frame(list(map(self.load, lines, positions)), every)
+                frame = _frame(list(map(self.load, lines, positions)), paths)
             for name in suspects:
                 for row in frame[name].is_not_null().arg_true().head(1):
                     self.late_columns.setdefault(name, int(positions[row]))
@@ -153,21 +156,27 @@ class JsonLines(LogFile):
     def _path(self, column: str) -> Keys:
         return self._keys.get(column) or tuple(column.split("."))
 
-    def _parse(self, lines: pl.Series, paths: Sequence[Keys], columns: Sequence[str]) -> pl.DataFrame:
-        if {path[:depth] for path in paths for depth in range(1, len(path))} & set(paths):
-            raise pl.exceptions.SchemaError("an object cannot be read both whole and by its keys")
-        parsed = pl.read_ndjson(lines.str.join("\n").cast(pl.Binary)[0], schema=_schema(paths))
+    @staticmethod
+    def _parse(lines: pl.Series, paths: dict[str, Keys]) -> pl.DataFrame | None:
+        """The quick way. polars cannot read an object both whole and by its keys."""
+        objects = {path[:depth] for path in paths.values() for depth in range(1, len(path))}
+        if len(paths) > _MOST_FOR_POLARS or not objects.isdisjoint(paths.values()):
+            return None
+        try:
+            parsed = pl.read_ndjson(lines.str.join("\n").cast(pl.Binary)[0], schema=_schema(paths.values()))
+        except pl.exceptions.PolarsError:
+            return None
         if parsed.height != len(lines):
-            raise pl.exceptions.ShapeError("not one object a line")
+            return None
         fields: dict[Keys, pl.Series] = {(column.name,): column for column in parsed}
         values = []
-        for column, path in zip(columns, paths, strict=True):
+        for column, path in paths.items():
             for depth in range(1, len(path)):
                 if path[: depth + 1] not in fields:
                     inner = fields[path[:depth]].struct.unnest()
                     fields.update(((*path[:depth], field.name), field) for field in inner)
             values.append(fields[path].alias(column))
-        return pl.DataFrame(_with_escapes(lines, values, paths))
+        return pl.DataFrame(_with_escapes(lines, values, paths.values()))
 
     def load(self, line: str, position: int) -> dict[str, Any]:
         where = f"{self.name}, {self.position_word} {position}"
@@ -185,13 +194,14 @@ class JsonLines(LogFile):
             raise InputError(f"{where}: not a JSON object")
         return record
 
-    def _frame(self, records: list[dict[str, Any]], columns: Sequence[str]) -> pl.DataFrame:
-        return pl.DataFrame([_texts_at(records, self._path(name)).alias(name) for name in columns])
+
+def _frame(records: list[dict[str, Any]], paths: dict[str, Keys]) -> pl.DataFrame:
+    return pl.DataFrame([_texts_at(records, path).alias(name) for name, path in paths.items()])
 
 
-def may_have_key(lines: pl.Series, key: str) -> pl.Series:
-    """The rows in which the key is spelt, at any depth."""
-    spellings = {json.dumps(key), json.dumps(key, ensure_ascii=False)}
+def may_have_key(lines: pl.Series, *keys: str) -> pl.Series:
+    """The rows in which one of the keys is spelt, at any depth."""
+    spellings = {json.dumps(key, ensure_ascii=escapes) for key in keys for escapes in (True, False)}
     return lines.str.contains(rf"(?:{'|'.join(map(pl.escape_regex, spellings))})\s*:").arg_true()
 
 
@@ -203,7 +213,7 @@ def ends_early(error: json.JSONDecodeError) -> bool:
     )
 
 
-def _with_escapes(lines: pl.Series, columns: list[pl.Series], paths: Sequence[Keys]) -> list[pl.Series]:
+def _with_escapes(lines: pl.Series, columns: list[pl.Series], paths: Iterable[Keys]) -> list[pl.Series]:
     """polars writes a nested value back as text without escaping its quotes and backslashes."""
     has_escape = lines.str.contains(r'\\(?:["\\]|u0022|u005[cC])')
     if has_escape.any():
@@ -213,7 +223,7 @@ def _with_escapes(lines: pl.Series, columns: list[pl.Series], paths: Sequence[Ke
     return columns
 
 
-def _schema(paths: Sequence[Keys]) -> dict[str, pl.DataType]:
+def _schema(paths: Iterable[Keys]) -> dict[str, pl.DataType]:
     below: dict[str, list[Keys]] = {}
     for path in paths:
         below.setdefault(path[0], []).append(path[1:])
@@ -230,6 +240,8 @@ def _text_at(record: dict[str, Any], keys: Keys) -> str | None:
         value = value.get(key) if isinstance(value, dict) else None
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
+    if type(value) in (int, float):
+        return repr(value)  # Many times as fast as `json.dumps`.
     return _valid(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 

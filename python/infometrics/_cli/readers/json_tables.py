@@ -27,8 +27,8 @@ class _Table(NamedTuple):
     keys: list[str]
     rows: Iterable[Any]
     class_names: list[Any] | None = None
-    # The object and the key under which the rows are stored as they are.
-    home: tuple[dict[str, Any], str] | None = None
+    # The object that holds the table, and the keys that the table takes up there.
+    home: tuple[dict[str, Any], list[str]] | None = None
     fault: str = ""
 
 
@@ -56,11 +56,20 @@ class Wrapper:
         if len(tables) > 1 and source.part is None:
             wrapper.notes.append(f"{source.name}: the rows are taken from {quoted(path)}.")
         if table.home:
-            holder, key = table.home
-            holder[key] = f"{_MARK}{_MARK}"
-            before, _, after = _text(root).partition(_MARK)
-            wrapper.envelope = before, after
+            wrapper.envelope = _envelope(root, *table.home)
         return wrapper
+
+
+def _envelope(root: dict[str, Any], holder: dict[str, Any], keys: list[str]) -> tuple[str, str]:
+    """The text around an array of rows that takes the table's place."""
+    place = keys[0] if len(keys) == 1 or "rows" in holder else "rows"
+    for key in set(keys) - {place}:
+        del holder[key]
+    if not root:
+        return "", ""
+    holder[place] = _MARK * 2
+    before, _, after = _text(root).partition(_MARK)
+    return before, after
 
 
 def _text(value: object) -> str:
@@ -76,11 +85,12 @@ def _is_one_row(
             rows = table.rows if isinstance(table.rows, list) else []
             if len({str(row.get(key)) for row in rows[:1000] if isinstance(row, dict)}) < len(rows[:1000]):
                 return False
+    if re.search(r"\.(jsonl|ndjson)(\.gz)?$", source.name, re.IGNORECASE):
+        return True
     if any(names.is_one_of(key, names.TRUE) for table in tables for key in table.keys):
         return False
     single = [key for key, value in root.items() if not isinstance(value, list | dict)]
-    is_named_as_lines = re.search(r"\.(jsonl|ndjson)(\.gz)?$", source.name, re.IGNORECASE) is not None
-    return is_named_as_lines or any(key in wanted or names.is_one_of(key, _TRUTH) for key in single)
+    return any(key in wanted or names.is_one_of(key, _TRUTH) for key in single)
 
 
 def _tables(node: dict[str, Any], path: tuple[str, ...], wanted: Collection[str]) -> list[tuple[str, _Table]]:
@@ -89,7 +99,8 @@ def _tables(node: dict[str, Any], path: tuple[str, ...], wanted: Collection[str]
     found = []
     for key, value in node.items() if len(node) <= _MOST_KEYS else ():
         if _holds_objects(value):
-            found.append((".".join((*path, key)), _Table(_first_keys(value), value, home=(node, key))))
+            table = _Table(_first_keys(value), value, _class_names(node, CLASS_LISTS), (node, [key]))
+            found.append((".".join((*path, key)), table))
         elif isinstance(value, dict) and len(path) < _DEEPEST:
             found += _tables(value, (*path, key), wanted)
     if not found and len(node) > 1 and all(isinstance(row, dict) for row in node.values()):
@@ -97,6 +108,11 @@ def _tables(node: dict[str, Any], path: tuple[str, ...], wanted: Collection[str]
         if weigh(keys, True, wanted).known_names and len({tuple(row) for row in node.values()}) < len(node):
             found.append((".".join(path), _Table(keys, ({"index": key, **row} for key, row in node.items()))))
     return found
+
+
+def _class_names(node: dict[str, Any], keys: Collection[str]) -> list[Any] | None:
+    lists = (value for key, value in node.items() if isinstance(value, list) and names.fold(key) in keys)
+    return next((value for value in lists if value and not isinstance(value[0], list | dict)), None)
 
 
 def _holds_objects(value: object) -> bool:
@@ -115,7 +131,9 @@ def _split_frame(node: dict[str, Any]) -> _Table | None:
     keys = [str(key).removeprefix(_MARK) for key in keys]
     fits = all(len(row) == len(keys) for row in rows) and len(set(keys)) == len(keys)
     fault = "" if fits else "each row of 'data' must have one value for each of the distinct 'columns'"
-    return _Table(keys, (dict(zip(keys, row, strict=True)) for row in rows), fault=fault)
+    return _Table(
+        keys, (dict(zip(keys, row, strict=True)) for row in rows), None, (node, ["columns", "data"]), fault
+    )
 
 
 def _columns(node: dict[str, Any], wanted: Collection[str]) -> _Table | None:
@@ -128,12 +146,8 @@ def _columns(node: dict[str, Any], wanted: Collection[str]) -> _Table | None:
     lists_classes = len(arrays.get("labels", ())) < longest and any(
         key != "labels" and names.is_one_of(key, _TRUTH) for key in arrays
     )
-    class_names = None
-    for key in list(arrays):
-        if isinstance(arrays[key], list) and (
-            names.fold(key) in CLASS_LISTS or (key == "labels" and lists_classes)
-        ):
-            class_names = arrays.pop(key)
+    class_lists = CLASS_LISTS | {"labels"} if lists_classes else CLASS_LISTS
+    arrays = {key: value for key, value in arrays.items() if names.fold(key) not in class_lists}
     known = [key for key in arrays if key in wanted or names.is_one_of(key, names.USUAL)]
     lead = next((key for key in known if not _holds_objects(arrays[key])), None)
     if lead is None:
@@ -150,7 +164,7 @@ def _columns(node: dict[str, Any], wanted: Collection[str]) -> _Table | None:
         )
     places = range(len(first)) if isinstance(first, list) else first
     rows = ({key: column[place] for key, column in alike.items()} for place in places)
-    return _Table([*alike, *unlike], rows, class_names, fault=fault)
+    return _Table([*alike, *unlike], rows, _class_names(node, class_lists), (node, list(alike)), fault)
 
 
 def _has_same_rows(one: Any, other: Any) -> bool:

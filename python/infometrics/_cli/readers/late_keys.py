@@ -26,6 +26,10 @@ def nested_keys(record: dict[str, Any], above: Keys = ()) -> Iterator[Keys]:
             yield from nested_keys(value, (*above, key))
 
 
+def _is_usual(name: str) -> bool:
+    return names.is_one_of(name, names.USUAL)
+
+
 class LateKeys:
     """A new spelling shows in the text. A usual name that the text has elsewhere must be parsed for."""
 
@@ -39,6 +43,8 @@ class LateKeys:
         self._load, self._found = load, found
         self._spellings: set[str] = set()
         self._usual: set[str] = set()
+        # Keys of the sample that cannot be late under a usual name. A wide log has them in every line.
+        self._plain = {f"{json.dumps(path[-1])}:" for path in self._paths if not _is_usual(path[-1])}
 
     def scan(self, lines: pl.Series, positions: NDArray[np.int64], used: Collection[Keys]) -> dict[str, Keys]:
         """Records the keys with a new spelling, and gives the columns that the caller must parse for."""
@@ -62,10 +68,12 @@ class LateKeys:
         ).filter(pl.col("text").str.ends_with(":"))
         rows = set()
         for row, text in keys.unique("text", keep="first", maintain_order=True).iter_rows():
+            if text in self._plain and len(self._spellings) >= _MOST_NAMES:
+                continue
             spelling, name = text[:-1].rstrip(), ""
             with suppress(ValueError):
                 name = json.loads(spelling)
-            is_usual = names.is_one_of(name, names.USUAL)
+            is_usual = _is_usual(name)
             if spelling not in self._spellings and (is_usual or len(self._spellings) < _MOST_NAMES):
                 rows.add(row)
                 if len(self._spellings) < 2 * _MOST_NAMES and len(spelling) < 100:
@@ -74,9 +82,7 @@ class LateKeys:
                     self._usual.add(name)
         for row in sorted(rows):
             for path in nested_keys(self._load(lines[row], positions[row])):
-                if path not in self._paths and (
-                    len(self._found) < _MOST_NAMES or names.is_one_of(path[-1], names.USUAL)
-                ):
+                if path not in self._paths and (len(self._found) < _MOST_NAMES or _is_usual(path[-1])):
                     self._paths.add(path)
                     self._found.setdefault(".".join(path), int(positions[row]))
 

@@ -101,7 +101,7 @@ class Npz(LogFile):
     def whole_chunks(self, columns: Sequence[str]) -> Iterator[tuple[Chunk, list[pl.Series]]]:
         stored = self.stored_names()
         for chunk in self._read(list(dict.fromkeys([*columns, *stored]))):
-            whole = [self._with_class_names(chunk.frame[name]) for name in stored]
+            whole = list(map(self._with_class_names, readable(self.name, chunk.frame[stored])))
             yield replace(chunk, frame=readable(self.name, chunk.frame[list(columns)])), whole
 
     def _with_class_names(self, column: pl.Series) -> pl.Series:
@@ -162,6 +162,6 @@ def _series(name: str, rows: NDArray[Any]) -> pl.Series:
     if dtype.kind == "f":
         dtype = np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
     elif dtype.kind == "M":
-        dtype = np.dtype("datetime64[us]")
+        dtype = dtype if dtype == "datetime64[ns]" else np.dtype("datetime64[us]")
     flat = pl.Series(name, np.ascontiguousarray(rows, dtype).reshape(-1))
     return flat if rows.shape[1] == 1 else flat.reshape(rows.shape)

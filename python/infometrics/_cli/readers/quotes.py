@@ -6,6 +6,7 @@ quote is text, as in `5" disk`. A block that has both kinds is rewritten with ev
 
 import csv
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from .log_file import LogFile
 from .records import find_records
 
 _QUOTE, _NEWLINE = b'"\n'
-_NUMBER = re.compile(r"\s*[+-]?[\d.,]*\d([eE][+-]?\d+)?\s*")
+_NUMBER = re.compile(r"[+-]?[\d.,]*\d([eE][+-]?\d+)?")
+_GAPS = {"", "na", "n/a", "nan", "null", "none"}
 
 
 class Block(NamedTuple):
@@ -25,6 +27,11 @@ class Block(NamedTuple):
     quoting: bool
     # Whether the file ends here without a line end, which `data` has been given.
     lacks_line_end: bool
+
+
+def _are_numbers(fields: Iterable[str]) -> list[bool]:
+    """For each field that is no gap."""
+    return [bool(_NUMBER.fullmatch(field)) for field in map(str.strip, fields) if field.lower() not in _GAPS]
 
 
 class Blocks:
@@ -110,10 +117,10 @@ class Blocks:
             return data
         starts = np.concatenate(([0], ends + 1))
         separators = np.diff(np.searchsorted(np.flatnonzero(array == ord(self._separator)), starts))
-        is_short = (separators < self._width - 1) & (np.diff(starts) > 1)
+        is_wide = separators >= self._width - 1
         last_lines = np.flatnonzero(~is_inside)
         first_lines = np.concatenate(([0], last_lines[:-1] + 1))
-        suspects = (first_lines < last_lines) & ~np.logical_or.reduceat(is_short, first_lines)
+        suspects = np.add.reduceat(is_wide, first_lines, dtype=np.int64) > 1
         pieces, done = [], 0
         for first, last in zip(first_lines[suspects], last_lines[suspects], strict=True):
             start, end = starts[first], starts[last + 1]
@@ -129,18 +136,22 @@ class Blocks:
             rows = list(filter(None, csv.reader(map(bytes.decode, lines), delimiter=self._separator)))
         except csv.Error:
             return None
-        if any(len(row) != self._width for row in rows):
+        fitting = [row for row in rows if len(row) == self._width]
+        if len(fitting) < max(2, len(rows) / 2):
             return None
-        has_numbers = any(all(map(_NUMBER.fullmatch, column)) for column in zip(*rows, strict=True))
+        numbers = [_are_numbers(column) for column in zip(*fitting, strict=True)]
+        has_numbers = any(len(found) > 1 and all(found) for found in numbers)
         is_ragged = find_records(record, self._separator, True).field_counts[0] != self._width
+        if not (has_numbers or is_ragged) and any(any(found) and not all(found) for found in numbers):
+            return None  # Prose with commas, where the row has a number.
         # Text seldom holds tabs, and many programs that write TSV never quote.
-        if has_numbers or is_ragged or self._separator == "\t":
+        if len(fitting) == len(rows) and (has_numbers or is_ragged or self._separator == "\t"):
             self._note(first, f"a quote that would swallow the rows up to line {last} was read as text.")
             return b"".join(lines)
         self._note(
             first,
-            f"a quote makes one row of the lines up to {last}, though each is as wide as a row. "
-            "If they are rows, take the quote out.",
+            f"a quote makes one row of the lines up to {last}, though they look like rows. "
+            "If they are, take the quote out.",
         )
         return None
 

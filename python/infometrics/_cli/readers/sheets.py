@@ -14,7 +14,7 @@ from ..files import Source
 
 MOST_ROWS = 1 << 20
 # Real workbooks inflate about tenfold.
-_MOST_INFLATION, _ALWAYS_INFLATED = 100, 16 << 20
+_MOST_INFLATION, _ALWAYS_INFLATED = 100, 2 << 20
 # Every part but the sheets is loaded whole.
 _MOST_LOADED = 256 << 20
 
@@ -46,6 +46,7 @@ class Sheets:
         self._book = self._load(data_only=False)
         # Whether each sheet is visible.
         self.names = {sheet.title: sheet.sheet_state == "visible" for sheet in self._book.worksheets}
+        self.stated_rows = {sheet.title: sheet.max_row or MOST_ROWS for sheet in self._book.worksheets}
 
     def _checked_size(self, archive: zipfile.ZipFile) -> int:
         """zipfile reads no more of a part than its stated size."""

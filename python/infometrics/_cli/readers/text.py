@@ -23,6 +23,11 @@ _WINDOWS_1252 = {
 }
 
 
+def block_characters(columns: int) -> int:
+    """A block costs time for each column, however few rows it has."""
+    return BLOCK_CHARACTERS * min(8, 1 + columns // 4096)
+
+
 class Text:
     """An open text file, read as UTF-8."""
 

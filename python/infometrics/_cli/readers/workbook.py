@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from ..errors import InputError, quoted
+from ..errors import InputError, listed, quoted
 from ..files import Source
 from .header import (
     SEARCH_LINES,
@@ -25,6 +25,7 @@ from .typed import common_type, kind_of
 
 Rows = list[tuple[int, list[Cell]]]
 
+_RECALCULATE = "Open the workbook in a spreadsheet program, recalculate it and save it"
 _BATCH_CHARACTERS = 16 << 20
 # A cell can repeat a long text, or leave thousands empty, in a few bytes.
 _MOST_EXPANSION, _ALWAYS_EXPANDED = 200, 64 << 20
@@ -49,7 +50,7 @@ class Workbook(LogFile):
         evidence = {name: found[0] if sheets.names[name] else None for name, found in headers.items()}
         self.sheet = choose_table(source, "sheet", evidence)
         header, top = headers[self.sheet][1], tops[self.sheet]
-        self._header_row = header.line
+        self._header_row, self._stated_rows = header.line, sheets.stated_rows[self.sheet]
         width = max(len(cells) for number, cells in top if number >= header.line)
         self._stored_names = header.names + [""] * (width - len(header.names))
         self._header = column_names(self._stored_names)
@@ -65,6 +66,10 @@ class Workbook(LogFile):
 
     def sample(self) -> pl.DataFrame:
         rows = next(self._batches(SAMPLE_ROWS), [])
+        # Such a column looks empty, and may be passed over for that reason.
+        unread = [name for name, at in self._places.items() if any(c.lacks_result for c in _column(rows, at))]
+        if unread:
+            self.note(f"{self.name}: formulas in {listed(unread)} have no stored result. {_RECALCULATE}.")
         return pl.DataFrame([_texts(_column(rows, at)).alias(name) for name, at in self._places.items()])
 
     def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
@@ -147,14 +152,15 @@ class Workbook(LogFile):
             if any(cell.is_error for cell in cells):
                 self.note(f"{self.name}: errors such as #N/A in column {quoted(name)} are read as empty.")
             texts.append(_texts(cells).alias(name))
-        return Chunk(self, pl.DataFrame(texts), np.array([number for number, _ in rows], np.int64), 0.0)
+        positions = np.array([number for number, _ in rows], np.int64)
+        return Chunk(self, pl.DataFrame(texts), positions, min(1, rows[-1][0] / self._stated_rows))
 
     def _check_results(self, number: int, cells: list[Cell], places: Sequence[int]) -> None:
         for place in places:
             if cells[place].lacks_result:
                 raise InputError(
                     f"{self.name}, row {number}, column {quoted(self._header[place])}: a formula has no "
-                    "stored result. Open the workbook in a spreadsheet program, recalculate it and save it"
+                    f"stored result. {_RECALCULATE}"
                 )
 
 
