@@ -63,6 +63,8 @@ nav:
       - services.md
       - prometheus.md
       - command-line.md
+      - releasing.md
+      - frameworks.md
       - migrating.md
       - testing.md
   - Python reference:
@@ -78,6 +80,8 @@ nav:
       - definitions.md
       - inputs.md
       - flags.md
+      - log-columns.md
+      - log-formats.md
       - formats.md
       - accuracy.md
       - performance.md

@@ -22,7 +22,12 @@ def commands(page):
     return [(command, output) for command, output in found if TEMPLATE not in command]
 
 
-PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if commands(page)]
+# The guide to releasing needs a shell, and has a test of its own.
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    if commands(page) and page.name != "releasing.md"
+]
 
 
 @pytest.fixture
@@ -33,17 +38,20 @@ def users_files(cli, write, tmp_path, monkeypatch):
     shutil.copy(ROOT / "examples" / "digits_predictions.csv", tmp_path / "examples")
     rows = [
         {
+            "id": row,
             "label": "fraud" if row % 2 else "ok",
-            "p_ok": 1 - (score := (row % 2 * 60 + row) / 100),
+            "p_ok": 1 - (score := (row % 2 * 60 + row % 40) / 100),
             "p_fraud": score,
             "region": "east" if row % 3 else "west",
             "time": f"2026-01-0{1 + row % 4}T10:00:00",
         }
-        for row in range(40)
+        for row in range(200)
     ]
     log = pl.DataFrame(rows)
-    for name in ("validation.csv", "monday.csv", "tuesday.csv", "wednesday.csv"):
+    for name in ("validation.csv", "monday.csv", "tuesday.csv", "wednesday.csv", "old.csv", "new.csv"):
         log.write_csv(name)
+    log.drop("label").write_csv("predictions.csv")
+    log.select("id", "label").write_csv("labels.csv")
     log.write_parquet("test.parquet")
     (tmp_path / "logs").mkdir()
     write(gzip.compress(log.write_ndjson().encode()), "logs/a.jsonl.gz")

@@ -1,13 +1,11 @@
 """The recording and alerting rules, as `promtool` evaluates them."""
 
-import json
 import math
-import shutil
-import subprocess
 
 import infometrics as im
 import numpy as np
 import pytest
+from promql import selector
 
 client = pytest.importorskip("prometheus_client", reason="needs the prometheus extra")
 yaml = pytest.importorskip("yaml", reason="needs PyYAML")
@@ -55,32 +53,6 @@ def test_the_command_passes_on_its_flags(capsys):
     printed = capsys.readouterr()
     assert not printed.out
     assert "The figures are" in printed.err
-
-
-@pytest.fixture
-def promtool(tmp_path):
-    """Checks a file of rules, and runs a unit test on it."""
-    if not shutil.which("promtool"):
-        pytest.skip("needs promtool, from Debian's prometheus")
-
-    def run(text, every="1m", **test):
-        (tmp_path / "rules.yml").write_text(text)
-        tests = {
-            "rule_files": ["rules.yml"],
-            "evaluation_interval": every,
-            "tests": [{"interval": "1m", **test}],
-        }
-        (tmp_path / "test.yml").write_text(yaml.safe_dump(tests))
-        for command in (["check", "rules", "--lint-fatal", "rules.yml"], ["test", "rules", "test.yml"]):
-            result = subprocess.run(["promtool", *command], cwd=tmp_path, capture_output=True, text=True)
-            assert result.returncode == 0, result.stdout + result.stderr
-
-    return run
-
-
-def selector(labels):
-    pairs = (f"{key}={json.dumps(str(text), ensure_ascii=False)}" for key, text in labels.items())
-    return f"{{{','.join(pairs)}}}"
 
 
 def exported(batch, batches_so_far, classes=3, reject=-1, **labels):

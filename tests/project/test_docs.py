@@ -35,7 +35,8 @@ def run_examples(text, name):
         assert re.fullmatch(pattern, printed.getvalue()), f"the output is not as shown:\n{printed.getvalue()}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=name_of)
+# The guide to releasing needs its commands' files, and has a test of its own.
+@pytest.mark.parametrize("page", [page for page in PAGES if page.name != "releasing.md"], ids=name_of)
 def test_examples_print_what_is_shown(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")

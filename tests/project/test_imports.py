@@ -62,7 +62,7 @@ MAY_IMPORT = {
     "_cli.labels": "_cli.names",
     "_cli.options": "_cli.labels",
     "_cli.readers": CLI_BASE,
-    "_cli.writers": f"_cli.readers {CLI_BASE}",
+    "_cli.writers": f"_cli.readers _cli.temporary {CLI_BASE}",
     "_cli.cells": f"_cli.readers {CLI_BASE} _native",
     "_cli.matching": f"_cli.cells _cli.readers {CLI_BASE}",
     "_cli.layouts": f"_cli.matching _cli.cells _cli.readers {CLI_BASE}",

@@ -45,6 +45,8 @@ def overall(found: Findings, base: float) -> list[Part]:
         ("accuracy", percent(matrix.accuracy), ""),
         ("error rate", percent(matrix.error_rate), _interval(figures, "error_rate", percent)),
         ("reject rate", percent(matrix.reject_rate), _interval(figures, "reject_rate", percent)),
+        *[("selective risk", percent(matrix.selective_risk), _interval(figures, "selective_risk", percent))]
+        * (matrix.reject_rate > 0),
         ("n", f"{figures['n']:,}", f"rows, of total weight {amount(matrix.total)}" if is_weighted else ""),
         *left_out(figures.get("n_unlabelled", 0), figures["n_invalid"]),
     ]

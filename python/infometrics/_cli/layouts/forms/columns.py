@@ -30,7 +30,7 @@ class ScoreColumns(ScoreForm):
 
     def classes(self, seen: Seen, given: list[Label] | None) -> list[Label]:
         options = self.options
-        if not given and options.is_for_rule and are_indices(self._spelt):
+        if not given and options.is_for_rule and are_indices(self._spelt) and not are_indices(options.known):
             given = list(options.known)
         if given:
             self.order = self._order_of(given, seen.in_file)
