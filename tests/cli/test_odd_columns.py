@@ -33,9 +33,13 @@ def test_an_unused_parquet_column_stops_nothing(cli, kind):
     assert cli.json("report", save(ODD[kind]))["accuracy"] == 1
 
 
-def test_a_repeated_parquet_name_matters_only_if_it_is_used(cli):
+def test_a_repeated_parquet_name_that_is_not_used_stops_nothing(cli):
     assert cli.json("report", save([1, 2], [3, 4], names="xx"))["accuracy"] == 1
-    assert "2 columns are named 'x'" in cli.error("report", "log.parquet", "--by", "x")
+
+
+def test_an_unused_column_may_lack_a_name(cli, write):
+    for name in (save([1, 2], names=[""]), write('{"": 1, "label": 1, "score": 0.75}\n' * 2)):
+        assert cli.json("report", name)["accuracy"] == 1
 
 
 def test_raw_bytes_name_segments_in_hex(cli):

@@ -201,11 +201,31 @@ def test_a_refusal_leaves_the_output_as_it_was(write, content, out, cause):
 
 @pytest.mark.parametrize(
     ("values", "out"),
-    [([b"\xff"], "out.csv"), ([[1]], "out.xlsx"), ([{"a": b"x"}], "out.jsonl"), ([[np.nan]], "out.json")],
+    [
+        ([b"\xff"], "out.csv"),
+        ([[1]], "out.xlsx"),
+        ([{"a": b"x"}], "out.jsonl"),
+        ([[np.nan]], "out.json"),
+        (pa.array([2**30], pa.date32()), "out.csv"),
+    ],
 )
 def test_a_type_that_the_format_lacks_is_refused(values, out):
     pq.write_table(pa.table({"score": [1], "x": values}), "log.parquet")
     assert "column 'x' holds" in refusal("log.parquet", out)
+
+
+def test_parquet_keeps_a_repeated_name():
+    pq.write_table(pa.table([[1], [2], [3]], ["score", "x", "x"]), "log.parquet")
+    written("log.parquet", "out.parquet")
+    assert [column.to_pylist() for column in pq.ParquetFile("out.parquet").read()] == [[1], [2], [3], ["hi"]]
+
+
+def test_scores_alone_may_be_an_array():
+    np.save("p.npy", [0.25, 0.75])
+    with ExitStack() as cleanup:
+        file = open_log_file(find_sources(["p.npy"], (), cleanup)[0], None, (), cleanup)
+        write_log([file], "out.csv", "d", lambda _: ["scores"], lambda chunk: chunk.frame["scores"] > 0.5)
+    assert Path("out.csv").read_text() == "scores,d\n0.25,false\n0.75,true\n"
 
 
 def test_files_that_differ_are_refused(write):

@@ -10,7 +10,7 @@ from ..files import Source
 from .delimited import Delimited
 from .json_document import open_json
 from .log_file import Chunk, LogFile
-from .npy import NPY_MAGIC, NpyPair, Pair, as_logs
+from .npy import NPY_MAGIC, NpyPair, Pair, alone, as_logs
 from .npz import Npz
 from .parquet import Parquet
 from .text import open_text
@@ -22,7 +22,6 @@ _UNSUPPORTED = {
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard: pipe it in with `zstd -dc FILE | infometrics report -`",
     b"\xfd7zXZ": "compressed with xz: pipe it in with `xz -dc FILE | infometrics report -`",
     b"BZh9": "compressed with bzip2: pipe it in with `bzip2 -dc FILE | infometrics report -`",
-    NPY_MAGIC: "a single NumPy array: give two .npy files, the truth and the scores or decisions",
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook: save it as .xlsx without a password, or as CSV",
     b"ARROW1": "an Arrow file: save it as Parquet",
 }
@@ -42,6 +41,8 @@ def open_log_file(
     for start, advice in _UNSUPPORTED.items():
         if magic.startswith(start):
             raise InputError(f"{source.name} is {advice}")
+    if magic.startswith(NPY_MAGIC):
+        return NpyPair(alone(_whole(source)))
     if magic.startswith(b"PAR1"):
         return Parquet(_whole(source).decompressed(cleanup), cleanup)
     if magic.startswith((b"PK\x03\x04", b"PK\x05\x06")):

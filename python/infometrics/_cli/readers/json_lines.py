@@ -65,7 +65,7 @@ class JsonLines(LogFile):
     def _learn(self, record: dict[str, Any]) -> None:
         self._first_records.append(record)
         for keys in nested_keys(record):
-            self._keys[_valid(".".join(keys))] = keys
+            self._keys[_valid(".".join(keys)) or "no name"] = keys
             check_width(self.name, len(self._keys))
 
     def _look_further(self, absent: set[str]) -> None:

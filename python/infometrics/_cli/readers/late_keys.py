@@ -13,7 +13,7 @@ from .. import names
 
 Keys = tuple[str, ...]
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
 # Past these, only usual names are followed up: the keys are then data, such as ids or tokens.
 _MOST_NAMES = 300
 _MOST_SUSPECTS = 200
@@ -58,14 +58,9 @@ class LateKeys:
 
     def _follow_up(self, lines: pl.Series, positions: NDArray[np.int64]) -> None:
         # Values are matched too, so that a key is never looked for from a closing quote on.
-        strings = pl.DataFrame({"text": lines.str.extract_all(rf"{_STRING}\s*:?")}).with_row_index()
-        strings = strings.filter(pl.col("text").list.len() > 0)
-        keys = pl.DataFrame(
-            {
-                "row": strings["index"].to_numpy().repeat(strings["text"].list.len().to_numpy()),
-                "text": strings["text"].reshape((-1,)),
-            }
-        ).filter(pl.col("text").str.ends_with(":"))
+        tokens = lines.str.join("\n").str.extract_all(rf"{_STRING}[ \t]*:?|\n")[0]
+        keys = pl.DataFrame({"row": (tokens == "\n").cum_sum(), "text": tokens})
+        keys = keys.filter(tokens.str.ends_with(":"))
         rows = set()
         for row, text in keys.unique("text", keep="first", maintain_order=True).iter_rows():
             if text in self._plain and len(self._spellings) >= _MOST_NAMES:

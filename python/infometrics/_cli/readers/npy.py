@@ -61,6 +61,22 @@ def as_logs(sources: Sequence[Source]) -> list[Source]:
     return [pair if source is arrays[0] else source for source in sources if source is not arrays[1]]
 
 
+def alone(source: Source) -> Pair:
+    """Scores need no truth to be decided on. Classes could be either the truth or the decisions."""
+    half = _half(source)
+    if half.may_be_truth:
+        raise InputError(
+            f"{source.name} is a single array of classes: give two .npy files, the truth and the scores "
+            "or decisions"
+        )
+    note = f"{source.name} is taken for {_score_name(half)}. To score them, give the truth's .npy file too."
+    return Pair(source.name, source.path, columns=((_score_name(half), source),), note=note)
+
+
+def _score_name(half: _Half) -> str:
+    return "logits" if half.words & {"logit", "logits"} else "scores"
+
+
 def _is_array(source: Source) -> bool:
     if isinstance(source, Pair):
         return False
@@ -120,7 +136,7 @@ def _paired(one: _Half, other: _Half) -> Pair:
     if answers.may_be_truth and not answers.is_matrix:
         column, meaning = "y_pred", "decisions"
     else:
-        column = meaning = "logits" if answers.words & {"logit", "logits"} else "scores"
+        column = meaning = _score_name(answers)
     return Pair(
         both,
         answers.source.path,

@@ -35,7 +35,7 @@ class Parquet(LogFile):
             self._height: int = self._scan.select(pl.len()).collect().item()
         self._expressions: dict[str, pl.Expr] = {}
         for position, (name, dtype) in enumerate(schema.items()):
-            self._expressions.update(_flattened(name, pl.nth(position), dtype))
+            self._expressions.update(_flattened(name or f"column {position + 1}", pl.nth(position), dtype))
         self.columns = list(self._expressions)
         check_width(self.name, len(self.columns))
 
@@ -63,7 +63,10 @@ class Parquet(LogFile):
             return self._scan.collect_schema()
 
     def stored_names(self) -> list[str]:
-        return self._stored_names
+        import pyarrow.parquet as pq  # Older versions of polars pass over a repeated name.
+
+        with self._reading(ValueError):
+            return list(pq.read_schema(self.source.path).names)
 
     def sample(self) -> pl.DataFrame:
         rows = min(SAMPLE_ROWS, self._height, max(16, 8 * rows_per_chunk(len(self.columns))))
@@ -82,7 +85,8 @@ class Parquet(LogFile):
         return (chunk for chunk, _ in self._read(columns, []))
 
     def whole_chunks(self, columns: Sequence[str]) -> Iterator[tuple[Chunk, list[pl.Series]]]:
-        check_unique(self.name, self._stored_names, self._stored_names)
+        stored = self.stored_names()
+        check_unique(self.name, stored, stored)
         return self._read(columns, [pl.all()])
 
     def _read(self, columns: Sequence[str], stored: list[pl.Expr]) -> Iterator[tuple[Chunk, list[pl.Series]]]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 from polars.datatypes.classes import NumericType
@@ -12,6 +12,7 @@ from polars.datatypes.classes import NumericType
 from .. import names
 from ..errors import InputError, listed, quoted
 from ..readers import Chunk, LogFile
+from ..readers.typed import or_nulls
 
 
 class Batch(NamedTuple):
@@ -77,7 +78,7 @@ class Job:
                 yield Batch(chunk, [*(stored[place] for place in order), self.decide(chunk)])
 
 
-def inner_types(dtype: object) -> Iterator[object]:
+def inner_types(dtype: Any) -> Iterator[pl.DataType]:
     """A type, and all the types nested in it."""
     yield dtype
     if isinstance(dtype, pl.List | pl.Array):
@@ -88,15 +89,16 @@ def inner_types(dtype: object) -> Iterator[object]:
 
 
 def printable(job: Job, name: str, column: pl.Series, *, may_nest: bool = False) -> pl.Series:
-    """A column for a format of text. A time in a zone that polars does not know is given in UTC."""
+    """A column for a format of text. A time with a zone is given in UTC."""
     dtype = column.dtype
     if dtype.is_nested() and not may_nest:
         raise job.unfit(name, "lists or objects", ".parquet or .jsonl")
     for inner in inner_types(dtype):
         if not isinstance(inner, _PRINTABLE):
             raise job.unfit(name, f"values of the type {inner}")
-    if isinstance(dtype, pl.Datetime) and (dtype.time_zone or "").startswith(("+", "-")):
-        return column.to_physical().cast(pl.Datetime(dtype.time_unit, "UTC"))
+    stored, column = column, or_nulls(column)
+    if column.null_count() > stored.null_count():
+        raise job.unfit(name, "dates outside the years 1 to 9999")
     return column.cast(pl.String) if isinstance(dtype, pl.Categorical | pl.Enum | pl.Null) else column
 
 

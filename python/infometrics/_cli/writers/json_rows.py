@@ -10,7 +10,7 @@ import polars as pl
 from ..readers import LogFile
 from ..readers.json_document import JsonDocument
 from ..readers.json_lines import JsonLines, may_have_key
-from .job import Job, printable
+from .job import Job, inner_types, printable
 
 
 def write_json(job: Job, stream: BinaryIO, *, as_array: bool) -> None:
@@ -53,15 +53,18 @@ def _converted(job: Job, file: LogFile) -> Iterator[pl.Series]:
         frame = {}
         for name, column in zip(job.names, columns, strict=True):
             frame[name] = printable(job, name, column, may_nest=True)
-            if not _is_finite(column):
+            if not _is_finite(frame[name]):
                 raise job.unfit(name, "NaN or infinite numbers")
         yield pl.Series(pl.DataFrame(frame).write_ndjson().split("\n")[:-1])
 
 
 def _is_finite(column: pl.Series) -> bool:
     """polars would write any other number as null."""
-    if isinstance(column.dtype, pl.Struct):
-        return all(map(_is_finite, column.struct.unnest()))
-    if isinstance(column.dtype, pl.List | pl.Array):
-        return _is_finite(column.reshape((-1,)))
-    return not column.dtype.is_float() or column.is_finite().all()
+    if column.dtype.is_float():
+        return column.is_finite().all()
+    if any(dtype.is_float() for dtype in inner_types(column.dtype)):
+        try:
+            json.dumps(column.to_list(), allow_nan=False, default=str)
+        except ValueError:
+            return False
+    return True
