@@ -86,7 +86,7 @@ class Evidence:
     def class_columns(self, known: set[Label]) -> Iterator[tuple[str, set[Label], Labels]]:
         """The unused columns that hold these classes, and at most a stray such as a reject marker."""
         values, has_fractions = self.values, any(map(is_fraction, known))
-        for name in self.pool.free:
+        for name in self.pool.judged:
             if values.has_fractions(name) and not has_fractions:
                 continue
             own = values.decided(name, known)

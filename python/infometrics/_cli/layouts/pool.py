@@ -1,6 +1,7 @@
 """The columns of one file that have no part yet."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 from .. import names
 from ..errors import listed, quoted
@@ -9,6 +10,9 @@ from ..options import LogOptions
 from ..readers import LogFile
 from .columns import find_column, match_glob
 from .values import Values
+
+_AT_EACH_END = 150
+_HINTS = names.TRUTH_HINTS | names.SCORE_HINTS
 
 
 class Pool:
@@ -27,6 +31,15 @@ class Pool:
         for column in columns:
             if column in self.free:
                 del self.free[column]
+
+    @property
+    def judged(self) -> list[str]:
+        """The columns to judge one by one. Of very many, those at the ends and those with a telling name."""
+        free = list(self.free)
+        ends = {*free[:_AT_EACH_END], *free[-_AT_EACH_END:]}
+        hinted = (name for name in free if name not in ends and names.has_word(name, _HINTS))
+        ends.update(islice(hinted, _AT_EACH_END))
+        return [name for name in free if name in ends]
 
     def with_names(self, usual: frozenset[str]) -> list[str]:
         return [column for column in self.free if names.is_one_of(column, usual)]

@@ -47,13 +47,13 @@ class ScoreFinder:
 
     def one_column(self, name: str, class_name: str = "") -> ScoreForm:
         sample = self._values.sample[name]
-        if ScorePairs.holds(sample):
+        if self._values.is_packed(name) and ScorePairs.holds(sample):
             return ScorePairs(sample, self._options)
-        if not ScoreLists.holds(sample):
+        if not (self._values.is_packed(name) and ScoreLists.holds(sample)):
             return OneScore(name, class_name, self._options)
         beside = [
             column
-            for column in self._pool.free
+            for column in self._pool.judged
             if column != name and ScoresBesideLabels.are_labels(self._values, column, name, self._classes)
         ]
         if len(beside) > 1:

@@ -65,7 +65,11 @@ def _problem(pool: Pool, name: str) -> str | None:
 def _lists_classes(pool: Pool, name: str) -> bool:
     """As `labels` does beside `scores`."""
     values = pool.values
-    lists = (other for other in pool.free if other != name and holds_lists(values.sample[other]))
+    lists = (
+        other
+        for other in pool.judged
+        if other != name and values.is_packed(other) and holds_lists(values.sample[other])
+    )
     return any(ScoresBesideLabels.are_labels(values, name, scores, set()) for scores in lists)
 
 

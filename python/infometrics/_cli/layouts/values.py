@@ -51,6 +51,7 @@ class Values:
         self._options = options
         self._numbers: dict[str, Floats] = {}
         self._labels: dict[str, Labels] = {}
+        self._packed: dict[str, bool] = {}
 
     def numbers(self, name: str) -> Floats:
         if name not in self._numbers:
@@ -95,8 +96,12 @@ class Values:
 
     def is_packed(self, name: str) -> bool:
         """Whether a cell holds several values."""
-        column = self.sample[name]
-        return plain(column).dtype.is_nested() or holds_lists(column) or looks_like_pairs(column)
+        if name not in self._packed:
+            column = self.sample[name]
+            self._packed[name] = bool(np.isnan(self.numbers(name)).any()) and (
+                plain(column).dtype.is_nested() or holds_lists(column) or looks_like_pairs(column)
+            )
+        return self._packed[name]
 
     def is_numeric(self, name: str) -> bool:
         return not np.isnan(self.numbers(name)).all() or self.sample[name].null_count() == self.sample.height

@@ -40,7 +40,9 @@ def truths(evidence: Evidence) -> Iterator[Candidate]:
 def _one_hot_truths(evidence: Evidence) -> Iterator[Candidate]:
     pool, values, classes = evidence.pool, evidence.values, evidence.classes
     found: list[Truth] = [
-        OneHotLists(values.sample[c]) for c in pool.free if OneHotLists.holds(values.sample[c])
+        OneHotLists(values.sample[c])
+        for c in pool.judged
+        if values.is_packed(c) and OneHotLists.holds(values.sample[c])
     ]
     for truth in found + (one_hot_families(pool, classes) if classes else []):
         labels = values.as_spelt(values.labels_of(truth.read(values.sample)), classes)

@@ -17,7 +17,7 @@ from . import Candidate
 
 def scores(evidence: Evidence) -> Iterator[Candidate]:
     values, free, in_use = evidence.values, evidence.pool.free, evidence.layout.scores
-    finder = ScoreFinder(evidence)
+    finder, judged = ScoreFinder(evidence), evidence.pool.judged
     numeric = dict.fromkeys(name for name in free if values.has_fractions(name))
     # A class that is never likely has a column of zeros.
     zeros = [name for name in free if numeric and name not in numeric and (values.numbers(name) == 0).all()]
@@ -26,10 +26,10 @@ def scores(evidence: Evidence) -> Iterator[Candidate]:
             numeric.pop(name, None)
         if not _repeats(evidence.glimpse_of(form, evidence.classes), evidence.glimpse):
             yield candidate
-    for name in [name for name in free if values.is_packed(name)]:
+    for name in filter(values.is_packed, judged):
         yield from _packed(evidence, finder.one_column(name))
     if in_use is None or in_use.is_binary() or len(evidence.classes) <= 2:
-        for name in numeric:
+        for name in filter(numeric.__contains__, judged):
             yield from _lone(evidence, finder.one_column(name), is_only=len(numeric) == 1)
 
 
