@@ -11,7 +11,9 @@ def minimums() -> dict[str, str]:
     text = (Path(__file__).parents[1] / "pyproject.toml").read_text(encoding="utf-8")
     project = tomllib.loads(text)["project"]
     pins: dict[str, str] = {}
-    for need in chain(project["dependencies"], *project["optional-dependencies"].values()):
+    # torchmetrics is left out, as it would bring PyTorch.
+    extras = (needs for name, needs in project["optional-dependencies"].items() if name != "torchmetrics")
+    for need in chain(project["dependencies"], *extras):
         floor = re.fullmatch(r"([\w.\[\],-]+)>=([\d.]+)", need)
         if floor is None:
             raise SystemExit(f"{need} must have the form name>=version")

@@ -133,7 +133,8 @@ def test_a_classifier_loads_decides_and_refits():
     assert clone(loaded).fit(features, TRUTH).rule_ == loaded.rule_
 
 
-@pytest.mark.parametrize("module", MODULES)
+# The stored names are older than that module, whose class has a golden file of its own.
+@pytest.mark.parametrize("module", [name for name in MODULES if name != "infometrics.torchmetrics"])
 def test_public_functions_and_classes_load_by_their_stored_names(module):
     """A saved grid search holds its scorer in this way."""
     pytest.importorskip(module, exc_type=ModuleNotFoundError)

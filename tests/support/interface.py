@@ -8,6 +8,7 @@ import inspect
 MODULES = [
     "infometrics",
     *(f"infometrics.{name}" for name in ("compat", "dask", "densities", "plot", "prometheus", "sklearn")),
+    "infometrics.torchmetrics",
     *(f"infometrics.testing{name}" for name in ("", ".oracle", ".strategies")),
 ]
 OPERATORS = ("__add__", "__radd__", "__sub__", "__eq__", "__hash__", "__array__")

@@ -28,6 +28,7 @@ _COMMANDS: list[tuple[str, str, Callable[[argparse.ArgumentParser], None]]] = [
     ("fuzz", "test your own implementation of a metric", fuzz.add_arguments),
 ]
 
+_CLI_PACKAGES = ("polars", "matplotlib", "openpyxl", "pyarrow", "tqdm")
 _FAILED, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
 
 
@@ -73,7 +74,7 @@ def _explain(error: BaseException) -> None:
         message = str(error)
     elif isinstance(error, MemoryError):
         message = "out of memory"
-    elif isinstance(error, ModuleNotFoundError) and error.name in ("polars", "matplotlib", "tqdm"):
+    elif isinstance(error, ModuleNotFoundError) and error.name in _CLI_PACKAGES:
         message = f"this needs {error.name}: install the extra, infometrics[cli]"
     else:
         traceback.print_exception(error)
