@@ -3,6 +3,7 @@
 import decimal
 import functools
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from typing import Any, ParamSpec, TypeVar
@@ -46,14 +47,19 @@ def log1p(x: Decimal) -> Decimal:
     return (1 + x).ln()
 
 
+def log_softmax_by_value(times: Mapping[float, int]) -> dict[float, Decimal]:
+    """The log-probability of each distinct logit of a row, given how many times each occurs."""
+    top = max(times)
+    shifted = {logit: Decimal(logit) - Decimal(top) for logit in sorted(times)}
+    # The largest logit's exponential is exactly 1: it is the 1 of log1p.
+    log_total = log1p(sum(((times[logit] - (logit == top)) * x.exp() for logit, x in shifted.items()), ZERO))
+    return {logit: x - log_total for logit, x in shifted.items()}
+
+
 @functools.lru_cache(maxsize=1 << 9)
 def log_softmax(logits: tuple[float, ...]) -> tuple[Decimal, ...]:
-    top = Decimal(max(logits))
-    shifted = [Decimal(logit) - top for logit in logits]
-    # The largest logit's exponential is exactly 1: it is the 1 of log1p.
-    others = sorted(shifted)[:-1]
-    log_total = log1p(sum((x.exp() for x in others), ZERO))
-    return tuple(x - log_total for x in shifted)
+    logs = log_softmax_by_value(Counter(logits))
+    return tuple(logs[logit] for logit in logits)
 
 
 def dot(pairs: Iterable[tuple[Decimal, Decimal]]) -> Decimal:
@@ -295,6 +301,14 @@ def entropy(
     return reduce(terms, sum(weights, ZERO), shape, base, reduction)
 
 
+def divergence(classes: Iterable[tuple[Decimal, Decimal, Decimal]]) -> Decimal:
+    """One row's divergence, from each class's p, log p and log q."""
+    possible = [(p, log_p - log_q) for p, log_p, log_q in classes if log_p > -INFINITY]
+    # A class that q rules out costs infinity even where its p is too small for a Decimal.
+    ruled_out = any(log_ratio == INFINITY for _, log_ratio in possible)
+    return INFINITY if ruled_out else max(ZERO, dot(possible))
+
+
 @precise
 def kl_divergence(
     p: Any,
@@ -328,8 +342,5 @@ def kl_divergence(
         pairs = zip(
             with_logs("p", row, p_row, from_logits), with_logs("q", row, q_row, from_logits), strict=True
         )
-        possible = [(p_k, log_p - log_q) for (p_k, log_p), (_, log_q) in pairs if log_p > -INFINITY]
-        # A class that q rules out costs infinity even where its p is too small for a Decimal.
-        ruled_out = any(log_ratio == INFINITY for _, log_ratio in possible)
-        terms.append(INFINITY if ruled_out else Decimal(weight) * max(ZERO, dot(possible)))
+        terms.append(Decimal(weight) * divergence((p_k, log_p, log_q) for (p_k, log_p), (_, log_q) in pairs))
     return reduce(terms, sum(map(Decimal, weights), ZERO), shape, base, reduction)
