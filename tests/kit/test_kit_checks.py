@@ -10,18 +10,13 @@ import faulty_metrics as faulty
 import numpy as np
 import pytest
 from infometrics import testing
-from infometrics.testing import Convention, _checks, _search
-
-
-def message_of(check, fn, **options):
-    with pytest.raises(AssertionError) as caught:
-        check(fn, **{"seed": 0} | options)
-    return str(caught.value)
+from infometrics.testing import Convention, _journal, _search, _tasks
+from kit_messages import message_of
 
 
 def broken_laws(fn, metric, **options):
-    search = _search.Search(fn, _checks.make_task(metric, "exact", **options), 60, seed=0, max_shrinks=0)
-    return {failure.law.name: failure for failure in search.failures()}
+    task = _tasks.make_task(metric, "exact", max_classes=17, **options)
+    return _search.Search(fn, task, 60, 0, _journal.Journal(0)).survey().broken
 
 
 def test_a_failure_gives_the_law_the_values_and_the_smallest_input_as_code():
@@ -37,7 +32,7 @@ def test_a_failure_gives_the_law_the_values_and_the_smallest_input_as_code():
 
 
 def test_a_rare_fault_shrinks_to_one_row_of_two_classes():
-    message = message_of(faulty.LOGITS, faulty.log_in_place_of_log1p)
+    message = message_of(faulty.LOGITS, faulty.log_in_place_of_log1p, max_classes=8, max_examples=100)
     assert re.search(r"y_score = np.array\(\[\[[-\d.]+, [-\d.]+\]\]", message)
 
 
@@ -159,6 +154,21 @@ def test_weights_and_soft_targets_reach_the_function(check):
         (functools.partial(testing.check_cross_entropy, min, dtypes=[]), "empty"),
         (functools.partial(testing.check_mutual_information, min, max_examples=0), "at least 1"),
         (functools.partial(testing.check_mutual_information, 3), "must be a function"),
+        (functools.partial(testing.check_entropy, min, max_classes=1), "between 2 and 1,048,576"),
+        (functools.partial(testing.check_entropy, min, max_classes=2**40), "between 2 and 1,048,576"),
+        (functools.partial(testing.check_kl_divergence, min, max_classes=3.5), "whole number"),
+        (functools.partial(testing.check_against, min, 3, inputs="binary", rtol=0), "reference must be"),
+        (functools.partial(testing.check_against, min, min, inputs="scores", rtol=0), "'logits', 'binary'"),
+        (functools.partial(testing.check_against, min, min, inputs="binary", rtol=None), "rtol"),
+        (functools.partial(testing.check_against, min, min, inputs="binary", rtol=-1), "rtol"),
+        (
+            functools.partial(testing.check_against, min, min, inputs="binary", rtol=0, laws=["logit shift"]),
+            "'row order'",
+        ),
+        (functools.partial(testing.check_accumulator, 3, metric="ni"), "make must be"),
+        (functools.partial(testing.check_accumulator, min, metric="auc"), "'kl-divergence'"),
+        (functools.partial(testing.check_accumulator, min, metric="ni", from_logits=True), "takes decisions"),
+        (functools.partial(testing.check_accumulator, min, metric="ni", max_rows=0), "max_rows"),
         (functools.partial(Convention, clip=2), "clip"),
         (functools.partial(Convention, layouts=("diagonal",)), "layouts"),
         (functools.partial(Convention, rtol={"float": 1e-3}), "keys of rtol"),

@@ -1,23 +1,47 @@
-"""The checks pass right implementations, and by default catch each common mistake on every seed."""
+"""The checks pass right implementations, and catch each common mistake on every seed."""
 
-import functools
-
+import faulty_accumulators
 import pytest
-from faulty_metrics import FAULTY, RIGHT
+from faulty_metrics import FAULTY, RIGHT, WIDE
 from infometrics.testing import _checks, _search
+from kit_messages import law_and_kind, message_of
+
+pytestmark = pytest.mark.usefixtures("verdict_only")
+
+
+@pytest.fixture
+def verdict_only(monkeypatch):
+    """Shrinking and advice start once the verdict is in, and would take most of the time."""
+    monkeypatch.setattr(_search.Search, "smallest", lambda search, failure: failure)
+    monkeypatch.setattr(_checks, "advice", lambda search, survey: "")
 
 
 @pytest.mark.parametrize("name", RIGHT)
 def test_a_right_implementation_passes(name):
     check, fn = RIGHT[name]
-    assert check(fn, seed=0, max_examples=60) is None
+    assert check(fn, seed=0, max_classes=65, max_examples=40) is None
 
 
 @pytest.mark.parametrize("name", FAULTY)
 def test_a_mistake_is_caught_on_ten_seeds_of_ten(name, monkeypatch):
-    # Shrinking starts once the verdict is in, and would take most of the time.
-    monkeypatch.setattr(_checks, "Search", functools.partial(_search.Search, max_shrinks=0))
+    survey = _search.Search.survey
+    monkeypatch.setattr(_search.Search, "survey", lambda search, until: survey(search, lambda failure: True))
     check, fn = FAULTY[name]
     for seed in range(10):
-        with pytest.raises(AssertionError, match="The law"):
-            check(fn, seed=seed)
+        assert message_of(check, fn, seed=seed).startswith("The law")
+
+
+@pytest.mark.parametrize("name", WIDE)
+def test_a_mistake_in_wide_rows_is_gross_and_needs_no_luck(name):
+    check, fn = WIDE[name]
+    for seed in range(3):
+        assert law_and_kind(message_of(check, fn, seed=seed, max_examples=1))[1] == "gross"
+
+
+@pytest.mark.parametrize("name", faulty_accumulators.FAULTY)
+def test_a_mistake_in_an_accumulator_is_gross_and_breaks_its_own_law(name):
+    check, make, law = faulty_accumulators.FAULTY[name]
+    # The long stream comes last, and is the same for every seed.
+    seeds, options = (1, {"max_examples": 1, "max_classes": 2}) if law == "long stream" else (10, {})
+    for seed in range(seeds):
+        assert law_and_kind(message_of(check, make, seed=seed, **options)) == (law, "gross")

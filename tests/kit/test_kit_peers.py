@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from infometrics import testing
 
-QUICK = {"seed": 0, "max_examples": 25}
+QUICK = {"seed": 0, "max_examples": 25, "max_classes": 33}
 
 
 def values_in_failure(check, fn, **options):
     with pytest.raises(AssertionError) as caught:
-        check(fn, seed=0, **options)
+        check(fn, seed=0, max_classes=33, max_examples=60, **options)
     return [float(re.search(rf"{name}: +(\S+)", str(caught.value))[1]) for name in ("expected", "given")]
 
 

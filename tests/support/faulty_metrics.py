@@ -13,7 +13,7 @@ BINARY = testing.check_binary_cross_entropy
 NI = testing.check_normalized_information
 TABLE = testing.check_mutual_information
 
-RIGHT, FAULTY = {}, {}
+RIGHT, FAULTY, WIDE = {}, {}, {}
 
 
 def checked_with(check, registry=FAULTY):
@@ -300,3 +300,172 @@ def divided_by_the_mean_entropy(y_true, y_pred):
 @checked_with(NI)
 def bits_over_nats(y_true, y_pred):
     return ni(y_true, y_pred) / math.log(2)
+
+
+# Wide rows
+
+
+def wide(check, max_classes):
+    return checked_with(partial(check, max_classes=max_classes), WIDE)
+
+
+@wide(LOGITS, 1100)
+def only_the_first_1024_columns_summed(y_true, logits):
+    kept = (np.arange(logits.shape[1]) < 1024) | (np.arange(logits.shape[1]) == y_true[:, None])
+    return logit_loss(y_true, np.where(kept, logits, -np.inf))
+
+
+@wide(LOGITS, 1100)
+def maximum_taken_over_the_first_block(y_true, logits):
+    gaps = logits.max(axis=1).astype(np.float64) - logits[:, :512].max(axis=1)
+    overflows = np.isinf(np.exp(gaps))
+    return np.where(overflows, np.nan, row_losses(y_true, logits)).mean()
+
+
+@wide(PROBABILITIES, 33_000)
+def labels_held_in_int16(y_true, y_score):
+    return probability_loss(y_true.astype(np.int16), y_score)
+
+
+@wide(BINARY, 1100)
+def only_the_first_1024_scores_read(y_true, y_score):
+    return binary_loss(y_true[:1024], y_score[:1024])
+
+
+@wide(NI, 600)
+def decisions_held_in_nine_bits(y_true, y_pred):
+    return ni(y_true, np.where(y_pred < 0, y_pred, y_pred % 512))
+
+
+@wide(TABLE, 40)
+def only_the_first_32_rows_read(counts):
+    return mutual_information(counts[:32])
+
+
+# Entropy and KL divergence
+
+ENTROPY, KL = testing.check_entropy, testing.check_kl_divergence
+ENTROPY_LOGITS, KL_LOGITS = partial(ENTROPY, from_logits=True), partial(KL, from_logits=True)
+
+
+def log_softmax(logits):
+    shifted = logits.astype(np.float64) - logits.max(axis=1, keepdims=True).astype(np.float64)
+    return shifted - row_losses(shifted.argmax(axis=1), shifted)[:, None]
+
+
+def expectation(p, values):
+    return np.where(p > 0, p * values, 0).sum(axis=1)
+
+
+@checked_with(ENTROPY, RIGHT)
+def entropy(p):
+    return -expectation(p, np.log(p.astype(np.float64))).mean()
+
+
+@checked_with(ENTROPY_LOGITS, RIGHT)
+def logit_entropy(p):
+    return -expectation(np.exp(log_softmax(p)), log_softmax(p)).mean()
+
+
+@checked_with(KL, RIGHT)
+def kl_divergence(p, q):
+    return np.maximum(expectation(p, np.log(p.astype(np.float64) / q)), 0).mean()
+
+
+@checked_with(KL_LOGITS, RIGHT)
+def logit_kl_divergence(p, q):
+    return expectation(np.exp(log_softmax(p)), log_softmax(p) - log_softmax(q)).mean()
+
+
+@checked_with(ENTROPY)
+def entropy_in_bits(p):
+    return entropy(p) / math.log(2)
+
+
+@checked_with(ENTROPY)
+def entropy_of_a_zero_is_nan(p):
+    return -(p * np.log(p.astype(np.float64))).sum(axis=1).mean()
+
+
+@checked_with(ENTROPY)
+def entropy_of_the_mean_row(p):
+    return entropy(p.astype(np.float64).mean(axis=0, keepdims=True))
+
+
+@checked_with(ENTROPY_LOGITS)
+def masked_logit_times_zero(p):
+    return -(np.exp(log_softmax(p)) * log_softmax(p)).sum(axis=1).mean()
+
+
+@wide(ENTROPY_LOGITS, 1100)
+def entropy_of_the_first_1024_logits(p):
+    return logit_entropy(p[:, :1024])
+
+
+@checked_with(KL)
+def p_and_q_change_places(p, q):
+    return kl_divergence(q, p)
+
+
+@checked_with(KL)
+def divergence_averaged_over_cells(p, q):
+    return kl_divergence(p, q) / p.shape[1]
+
+
+@checked_with(KL)
+def classes_that_q_rules_out_skipped(p, q):
+    return kl_divergence(np.where(q > 0, p, 0), q)
+
+
+@checked_with(KL_LOGITS)
+def class_masked_in_both_is_nan(p, q):
+    return np.nan if (np.isinf(p) & np.isinf(q)).any() else logit_kl_divergence(p, q)
+
+
+@checked_with(KL_LOGITS)
+def softmax_of_q_underflows(p, q):
+    return expectation(np.exp(log_softmax(p)), log_softmax(p) - np.log(np.exp(log_softmax(q)))).mean()
+
+
+# Against a reference
+
+
+def brier(y_true, y_score):
+    errors = y_score.astype(np.float64)
+    errors[np.arange(len(y_true)), y_true] -= 1
+    return np.square(errors).sum(axis=1).mean()
+
+
+def error_rate(y_true, y_pred):
+    return ((y_pred != y_true) & (y_pred >= 0)).mean()
+
+
+def against(reference, inputs, **options):
+    return partial(
+        testing.check_against, reference=reference, inputs=inputs, rtol=1e-9, atol=1e-12, **options
+    )
+
+
+@checked_with(against(brier, "probabilities"), RIGHT)
+def expanded_brier(y_true, y_score):
+    return (np.square(y_score.astype(np.float64)).sum(axis=1) - 2 * picked(y_true, y_score) + 1).mean()
+
+
+@checked_with(against(brier, "probabilities"))
+def brier_of_the_true_class_alone(y_true, y_score):
+    return np.square(1 - picked(y_true, y_score)).mean()
+
+
+@checked_with(against(error_rate, "decisions"))
+def reject_counted_as_an_error(y_true, y_pred):
+    return (y_pred != y_true).mean()
+
+
+@checked_with(against(lambda y_true, logits: (logits.argmax(axis=1) == y_true).mean(), "logits"))
+def last_of_tied_logits_wins(y_true, logits):
+    return (logits.shape[1] - 1 - logits[:, ::-1].argmax(axis=1) == y_true).mean()
+
+
+@checked_with(against(lambda y_true, y_score: ((y_score > 0.5) == y_true).mean(), "binary"))
+def one_half_counted_as_positive(y_true, y_score):
+    return ((y_score >= 0.5) == y_true).mean()

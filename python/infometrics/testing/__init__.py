@@ -12,16 +12,24 @@ from ._conventions import Convention
 if TYPE_CHECKING:
     from . import strategies
     from ._checks import (
+        check_accumulator,
+        check_against,
         check_binary_cross_entropy,
         check_cross_entropy,
+        check_entropy,
+        check_kl_divergence,
         check_mutual_information,
         check_normalized_information,
     )
 
 __all__ = [
     "Convention",
+    "check_accumulator",
+    "check_against",
     "check_binary_cross_entropy",
     "check_cross_entropy",
+    "check_entropy",
+    "check_kl_divergence",
     "check_mutual_information",
     "check_normalized_information",
     "oracle",

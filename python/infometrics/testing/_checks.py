@@ -1,36 +1,73 @@
 """One-line tests of an implementation of a metric."""
 
+import contextlib
+import inspect
+import numbers
+import warnings
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import DTypeLike
 
+from ._advice import advice
 from ._conventions import Convention
-from ._floats import float_dtype
-from ._metrics import BINARY_CROSS_ENTROPY, CROSS_ENTROPY, MUTUAL_INFORMATION, NI, Task
-from ._search import MAX_EXAMPLES, Search
+from ._journal import temporary_journal
+from ._search import MAX_EXAMPLES, Search, choose_seed
+from ._streams import LONG_STREAM
+from ._tasks import (
+    BINARY_CROSS_ENTROPY,
+    CROSS_ENTROPY,
+    DEFAULT_CLASSES,
+    ENTROPY,
+    KL_DIVERGENCE,
+    LOSSES,
+    METRICS,
+    MUTUAL_INFORMATION,
+    NI,
+    Reference,
+    Stream,
+    Task,
+    make_task,
+    whole_number,
+)
+from ._trials import laws_of
+
+_INPUTS = {
+    "probabilities": CROSS_ENTROPY,
+    "logits": CROSS_ENTROPY,
+    "binary": BINARY_CROSS_ENTROPY,
+    "decisions": NI,
+}
 
 
-def make_task(
-    metric: str, convention: str | Convention, dtypes: Iterable[DTypeLike] | None = None, **options: bool
-) -> Task:
-    if not isinstance(convention, Convention):
-        convention = Convention.named(convention)
-    if dtypes is None:
-        dtypes = convention.dtypes
-    elif isinstance(dtypes, str) or not isinstance(dtypes, Iterable):
-        dtypes = [dtypes]
-    found = tuple(float_dtype(dtype) for dtype in dtypes)
-    if not found:
-        raise ValueError("dtypes is empty")
-    return Task(metric, convention, found, **options)
+def _require_function(name: str, fn: object) -> None:
+    if not callable(fn):
+        raise TypeError(f"{name} must be a function, not {type(fn).__name__}")
+
+
+def _require_one_of(name: str, value: object, choices: Iterable[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
 def _check(fn: Callable[..., Any], task: Task, max_examples: int, seed: int | None) -> None:
     __tracebackhide__ = True
-    search = Search(fn, task, max_examples, seed)
-    if failure := next(search.failures(), None):
-        raise AssertionError(failure.message(search.seed)) from failure.error
+    _require_function("fn", fn)
+    if max_examples < 1:
+        raise ValueError(f"max_examples must be at least 1, not {max_examples}")
+    if task.shortfall:
+        warnings.warn(task.shortfall, stacklevel=3)
+    seed = choose_seed(seed)
+    with temporary_journal(seed) as journal:
+        search = Search(fn, task, max_examples, seed, journal)
+        survey = search.survey(until=lambda failure: failure.is_gross)
+        if survey.broken:
+            failure = search.smallest(survey.worst_first[0])
+            survey.add(failure)
+            raise AssertionError(failure.message(seed, advice(search, survey))) from failure.error
+    if not survey.trials.held:
+        raise ValueError("the reference gave NaN for every input, so nothing was tested")
 
 
 def check_cross_entropy(
@@ -41,6 +78,7 @@ def check_cross_entropy(
     dtypes: Iterable[DTypeLike] | None = None,
     soft_targets: bool = False,
     weighted: bool = False,
+    max_classes: int = DEFAULT_CLASSES,
     max_examples: int = MAX_EXAMPLES,
     seed: int | None = None,
 ) -> None:
@@ -53,12 +91,16 @@ def check_cross_entropy(
         dtypes: Which of float16, bfloat16, float32 and float64 to try; by default the convention's.
         soft_targets: Pass distributions, shaped and typed like the scores, in place of classes.
         weighted: Also pass `sample_weight=`, and expect the weighted mean.
-        max_examples: How many inputs to try. Each costs about ten calls of `fn`.
+        max_classes: The widest rows to try, up to 1,048,576. That width is always tried, and so are the
+            powers of two below it and the widths on either side of them.
+        max_examples: How many random inputs to try besides. Each costs about ten calls of `fn`.
         seed: Repeats an earlier run, on the same versions of infometrics, Hypothesis and NumPy. Each
             failure gives its seed.
 
     Raises:
-        AssertionError: Names the broken law, and ends with the smallest failing input as code to paste.
+        AssertionError: Names the broken law, says whether the failure is gross or rounding and which
+            convention would pass, and ends with the smallest failing input as code to paste. A failure
+            from rounding is reported only if there is no gross one.
 
     Examples:
         >>> import infometrics as im
@@ -70,7 +112,7 @@ def check_cross_entropy(
     """
     __tracebackhide__ = True
     options = {"from_logits": from_logits, "soft_targets": soft_targets, "weighted": weighted}
-    _check(fn, make_task(CROSS_ENTROPY, convention, dtypes, **options), max_examples, seed)
+    _check(fn, make_task(CROSS_ENTROPY, convention, dtypes, max_classes, **options), max_examples, seed)
 
 
 def check_binary_cross_entropy(
@@ -81,13 +123,15 @@ def check_binary_cross_entropy(
     dtypes: Iterable[DTypeLike] | None = None,
     soft_targets: bool = False,
     weighted: bool = False,
+    max_classes: int = DEFAULT_CLASSES,
     max_examples: int = MAX_EXAMPLES,
     seed: int | None = None,
 ) -> None:
     """Test that `fn(y_true, y_score)` is the mean binary cross-entropy in nats.
 
     `y_true` holds N integers 0 or 1, or with `soft_targets` floats in [0, 1]. `y_score` holds N scores of the
-    positive class. The rest is as in `check_cross_entropy`.
+    positive class. N goes up to `max_classes`, as in one row of a multi-label model. The rest is as in
+    `check_cross_entropy`.
 
     Examples:
         >>> import infometrics as im
@@ -99,7 +143,68 @@ def check_binary_cross_entropy(
     """
     __tracebackhide__ = True
     options = {"from_logits": from_logits, "soft_targets": soft_targets, "weighted": weighted}
-    _check(fn, make_task(BINARY_CROSS_ENTROPY, convention, dtypes, **options), max_examples, seed)
+    _check(
+        fn, make_task(BINARY_CROSS_ENTROPY, convention, dtypes, max_classes, **options), max_examples, seed
+    )
+
+
+def check_entropy(
+    fn: Callable[..., Any],
+    *,
+    from_logits: bool = False,
+    convention: str | Convention = "exact",
+    dtypes: Iterable[DTypeLike] | None = None,
+    weighted: bool = False,
+    max_classes: int = DEFAULT_CLASSES,
+    max_examples: int = MAX_EXAMPLES,
+    seed: int | None = None,
+) -> None:
+    """Test that `fn(p)` is the mean entropy of the rows of `p`, in nats.
+
+    `p` holds `(N, K)` probabilities or logits. The rest is as in `check_cross_entropy`.
+
+    Examples:
+        >>> import infometrics as im
+        >>> from infometrics import testing
+        >>> testing.check_entropy(im.entropy, max_examples=10, seed=0)
+
+    See Also:
+        - [`infometrics.testing.check_cross_entropy`][]: Describes the options.
+    """
+    __tracebackhide__ = True
+    task = make_task(ENTROPY, convention, dtypes, max_classes, from_logits=from_logits, weighted=weighted)
+    _check(fn, task, max_examples, seed)
+
+
+def check_kl_divergence(
+    fn: Callable[..., Any],
+    *,
+    from_logits: bool = False,
+    convention: str | Convention = "exact",
+    dtypes: Iterable[DTypeLike] | None = None,
+    weighted: bool = False,
+    max_classes: int = DEFAULT_CLASSES,
+    max_examples: int = MAX_EXAMPLES,
+    seed: int | None = None,
+) -> None:
+    """Test that `fn(p, q)` is the mean over the rows of KL(p ‖ q), in nats.
+
+    `p` and `q` have one dtype, and both hold `(N, K)` probabilities or both logits. The divergence is
+    infinite where `q` rules out a class that `p` allows. The rest is as in `check_cross_entropy`.
+
+    Examples:
+        >>> import infometrics as im
+        >>> from infometrics import testing
+        >>> testing.check_kl_divergence(im.kl_divergence, max_examples=10, seed=0)
+
+    See Also:
+        - [`infometrics.testing.check_cross_entropy`][]: Describes the options.
+    """
+    __tracebackhide__ = True
+    task = make_task(
+        KL_DIVERGENCE, convention, dtypes, max_classes, from_logits=from_logits, weighted=weighted
+    )
+    _check(fn, task, max_examples, seed)
 
 
 def check_normalized_information(
@@ -107,6 +212,7 @@ def check_normalized_information(
     *,
     convention: str | Convention = "exact",
     weighted: bool = False,
+    max_classes: int = DEFAULT_CLASSES,
     max_examples: int = MAX_EXAMPLES,
     seed: int | None = None,
 ) -> None:
@@ -126,20 +232,21 @@ def check_normalized_information(
         - [`infometrics.testing.check_cross_entropy`][]: Describes the options.
     """
     __tracebackhide__ = True
-    _check(fn, make_task(NI, convention, weighted=weighted), max_examples, seed)
+    _check(fn, make_task(NI, convention, None, max_classes, weighted=weighted), max_examples, seed)
 
 
 def check_mutual_information(
     fn: Callable[..., Any],
     *,
     convention: str | Convention = "exact",
+    max_classes: int = DEFAULT_CLASSES,
     max_examples: int = MAX_EXAMPLES,
     seed: int | None = None,
 ) -> None:
     """Test that `fn(counts)` is the mutual information of a table, in nats.
 
-    `counts` is an int64 array, m × m or m × (m+1), with a total above 0. The rest is as in
-    `check_cross_entropy`.
+    `counts` is an int64 array, m × m or m × (m+1), with a total above 0. m stops at 2,049, with a warning
+    if `max_classes` is more. The rest is as in `check_cross_entropy`.
 
     Examples:
         >>> import infometrics as im
@@ -152,4 +259,136 @@ def check_mutual_information(
         - [`infometrics.testing.check_cross_entropy`][]: Describes the options.
     """
     __tracebackhide__ = True
-    _check(fn, make_task(MUTUAL_INFORMATION, convention), max_examples, seed)
+    _check(fn, make_task(MUTUAL_INFORMATION, convention, None, max_classes), max_examples, seed)
+
+
+def check_against(
+    fn: Callable[..., Any],
+    reference: Callable[..., Any],
+    *,
+    inputs: str,
+    rtol: float,
+    atol: float = 0,
+    laws: Iterable[str] = ("no side effects", "layout"),
+    dtypes: Iterable[DTypeLike] = ("float32", "float64"),
+    max_classes: int = DEFAULT_CLASSES,
+    max_examples: int = MAX_EXAMPLES,
+    seed: int | None = None,
+) -> None:
+    """Test that `fn(y_true, y)` gives the same number as your own `reference(y_true, y)`, for any metric.
+
+    Args:
+        fn: Takes NumPy arrays, and returns what `float()` accepts.
+        reference: The same, but trusted. It gets contiguous copies. Where it gives NaN, the input is not
+            tried, so it can also rule out input that `fn` need not take.
+        inputs: What `y` holds: `(N, K)` `"probabilities"` or `"logits"`, N `"binary"` probabilities of class
+            1, or N `"decisions"`, with -1 for a reject.
+        rtol: The error allowed, relative to the reference's value.
+        atol: The absolute error allowed on top.
+        laws: What must hold besides "no exception" and "value". The default ones hold for every metric. Add
+            those that hold for yours: "range" (never negative), "row order", "splitting", "repetition",
+            "relabelling" and "logit shift".
+        dtypes: The float types of the scores.
+        max_classes: As in `check_cross_entropy`.
+        max_examples: As in `check_cross_entropy`.
+        seed: As in `check_cross_entropy`.
+
+    Raises:
+        AssertionError: As in `check_cross_entropy`. For rounding, it gives an `rtol` and `atol` that pass.
+        ValueError: The reference raised an error, or gave NaN for every input.
+
+    Examples:
+        >>> from infometrics import testing
+        >>> def accuracy(y_true, y_pred):
+        ...     return (y_true == y_pred).mean()
+        >>> def slow_accuracy(y_true, y_pred):
+        ...     return sum(t == y for t, y in zip(y_true, y_pred)) / len(y_true)
+        >>> testing.check_against(accuracy, slow_accuracy, inputs="decisions", rtol=1e-12, max_examples=10)
+
+    See Also:
+        - [`infometrics.testing.check_cross_entropy`][]: Needs no reference.
+    """
+    __tracebackhide__ = True
+    _require_function("reference", reference)
+    _require_one_of("inputs", inputs, _INPUTS)
+    for name, bound in (("rtol", rtol), ("atol", atol)):
+        if not isinstance(bound, numbers.Real):
+            raise TypeError(f"{name} must be a number, not {bound!r}")
+    rtol, atol = float(rtol), float(atol)
+    convention = Convention(rtol=rtol, atol=atol, information_rtol=rtol, ni_atol=atol)
+    task = make_task(_INPUTS[inputs], convention, dtypes, max_classes, from_logits=inputs == "logits")
+    asked = [laws] if isinstance(laws, str) else list(laws)
+    # Only a reference can say that a metric of decisions is a mean of rows.
+    possible = dict.fromkeys([*(law.name for law in laws_of(task)), "splitting"])
+    for law in asked:
+        _require_one_of(f"for {inputs}, each of laws", law, possible)
+    task = replace(task, reference=Reference(reference, frozenset(["no exception", "value", *asked])))
+    _check(fn, task, max_examples, seed)
+
+
+def _stream_of(make: Callable[[int], Any], metric: str, max_rows: int) -> Stream:
+    merges = needs_labels = False
+    with contextlib.suppress(Exception):  # the check itself reports a `make` that fails
+        sample = make(2)
+        merges = getattr(sample, "merge", None) is not None
+        parameters = list(inspect.signature(sample.update).parameters.values())
+        second = parameters[1] if metric == ENTROPY and len(parameters) > 1 else None
+        if second is not None and second.kind in (second.POSITIONAL_ONLY, second.POSITIONAL_OR_KEYWORD):
+            needs_labels = second.default is second.empty
+    return Stream(max_rows, merges, needs_labels)
+
+
+def check_accumulator(
+    make: Callable[[int], Any],
+    *,
+    metric: str,
+    from_logits: bool = False,
+    convention: str | Convention = "exact",
+    dtypes: Iterable[DTypeLike] | None = None,
+    max_classes: int = DEFAULT_CLASSES,
+    max_rows: int = LONG_STREAM,
+    max_examples: int = 100,
+    seed: int | None = None,
+) -> None:
+    """Test an object that works out a metric over a stream of batches.
+
+    It gets random batches, empty ones, merges in any order, repeated calls of `compute()` and one long
+    stream. It is never asked for a value that is undefined, such as that of no rows.
+
+    Args:
+        make: `make(k)` gives a fresh object for k classes. That has `update(y_true, y)` and `compute()`, and
+            perhaps `merge(other)`, which adds the other's rows to it in place.
+        metric: `"cross-entropy"` or `"binary-cross-entropy"`, where `y` holds scores; `"ni"` or
+            `"mutual-information"`, where it holds decisions, with -1 for a reject; `"kl-divergence"`, for
+            `update(p, q)`; or `"entropy"`, for `update(p)` or for `update(y_true, p)` with `y_true` all 0.
+        from_logits: Whether the scores are logits rather than probabilities.
+        convention: As in `check_cross_entropy`, but a batch need not hold every class.
+        dtypes: As in `check_cross_entropy`.
+        max_classes: As in `check_cross_entropy`.
+        max_rows: How many rows of the long stream go to one counter. The default is just enough to show that
+            a float32 one stalls. Lower it for an object that keeps its rows, or loops over them in Python.
+        max_examples: How many random inputs to try. Each costs about fifty updates.
+        seed: As in `check_cross_entropy`.
+
+    Raises:
+        AssertionError: As in `check_cross_entropy`. Its code makes the calls that led to the failure.
+
+    Examples:
+        >>> import infometrics as im
+        >>> from infometrics import testing
+        >>> class Loss(im.Evaluator):
+        ...     def compute(self):
+        ...         return self.report().cross_entropy
+        >>> testing.check_accumulator(Loss, metric="cross-entropy", max_rows=1000, max_examples=10, seed=0)
+
+    See Also:
+        - [`infometrics.testing.check_cross_entropy`][]: Tests a function of one batch.
+    """
+    __tracebackhide__ = True
+    _require_function("make", make)
+    _require_one_of("metric", metric, METRICS)
+    if metric not in LOSSES and (from_logits or dtypes is not None):
+        raise ValueError(f"from_logits and dtypes describe scores, and {metric} takes decisions")
+    task = make_task(metric, convention, dtypes, max_classes, from_logits=from_logits)
+    stream = _stream_of(make, metric, whole_number("max_rows", max_rows, 8, 1 << 40))
+    _check(make, replace(task, stream=stream), max_examples, seed)

@@ -22,8 +22,8 @@ class Convention:
     """What a check may expect of an implementation. The defaults are `"exact"`, infometrics's own contract.
 
     Attributes:
-        clip: Probabilities below this are raised to it; `"eps"` is the dtype's machine epsilon. Logits are
-            never clipped.
+        clip: Probabilities below this are raised to it; `"eps"` is the dtype's machine epsilon. Only the
+            cross-entropies are clipped, and never their logits.
         binary_clip: The same for binary cross-entropy, for p and 1 - p, where it differs from `clip`.
         clip_high: Probabilities above 1 - clip are lowered to it too.
         dtypes: The float types of the scores.
@@ -37,6 +37,7 @@ class Convention:
         rtol: The relative error allowed in a loss: a number, or one for each dtype name.
             None is 1e-12 for float64 and 1e-5 for the others.
         atol: The absolute error allowed on top. None is 1e-300 for float64 and 1e-30 for the others.
+            A KL divergence is allowed at least 1e-13 for float64 and 2e-6 for the others.
         information_rtol: The relative error allowed in mutual information and NI.
         information_atol: The absolute error allowed on top in mutual information.
         ni_atol: The absolute error allowed on top in NI.
@@ -94,6 +95,12 @@ class Convention:
 def clip_of(convention: Convention, dtype: str, binary: bool) -> float | None:
     clip = (binary and convention.binary_clip) or convention.clip
     return LIMITS[dtype].eps if clip == "eps" else clip
+
+
+def divergence_tolerance(convention: Convention, dtype: str) -> Tolerance:
+    """The terms of a divergence cancel, so no implementation keeps the digits of a tiny one."""
+    relative, absolute = loss_tolerance(convention, dtype)
+    return Tolerance(relative, max(absolute, 1e-13 if dtype == "float64" else 2e-6))
 
 
 def loss_tolerance(convention: Convention, dtype: str) -> Tolerance:

@@ -1,32 +1,32 @@
 """A broken law, told as a message with code that reproduces it."""
 
+import math
 import re
 import textwrap
 from dataclasses import dataclass
-
-import numpy as np
+from enum import IntEnum
 
 from ._conventions import Tolerance
-from ._laws import Law, first_call
-from ._layouts import Array
+from ._laws import Law
 from ._metrics import Case
+from ._rounding import Rounding
+from ._source import first_call, inputs, legend, with_imports
 
 
-def _literal(array: Array) -> str:
-    """The values as nested lists, in the fewest digits that give the same array back."""
-    if array.dtype.kind in "iu":
-        return repr(array.tolist())
-    short = np.array([float(str(value)) for value in array.flat]).reshape(array.shape)
-    values = short if short.astype(array.dtype).tobytes() == array.tobytes() else array.astype(np.float64)
-    return repr(values.tolist()).replace("inf", "np.inf")
+def described(error: BaseException) -> str:
+    """The text is the function's own: keep it to one line, and keep control codes off the terminal."""
+    return textwrap.shorten(re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", f"{type(error).__name__}: {error}"), 400)
 
 
-def _assignment(name: str, array: Array) -> str:
-    dtype = "ml_dtypes.bfloat16" if array.dtype.name == "bfloat16" else f"np.{array.dtype.name}"
-    if array.size > 8 and array.tobytes() == array.flat[0].tobytes() * array.size:
-        return f"{name} = np.full({array.shape}, {_literal(array.ravel()[:1])[1:-1]}, dtype={dtype})"
-    line = f"{name} = np.array({_literal(array)}, dtype={dtype})"
-    return textwrap.fill(line, 100, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False)
+class Kind(IntEnum):
+    """The worst comes last."""
+
+    ROUNDING = 0
+    REFUSAL = 1
+    GROSS = 2
+
+    def __str__(self) -> str:
+        return self.name.lower()
 
 
 @dataclass(frozen=True)
@@ -35,44 +35,64 @@ class Failure:
     case: Case
     code: str
     tolerance: Tolerance
-    expected: float | None = None
-    given: float | None = None
+    expected: float = 0.0
+    given: float = 0.0
     error: BaseException | None = None
+    rounding: Rounding | None = None
+
+    @property
+    def kind(self) -> Kind:
+        if self.refused_layout:
+            return Kind.REFUSAL
+        return Kind.ROUNDING if self.rounding else Kind.GROSS
+
+    @property
+    def is_gross(self) -> bool:
+        return self.kind is Kind.GROSS
+
+    @property
+    def refused_layout(self) -> str | None:
+        if self.law.name != "layout" or self.error is None:
+            return None
+        return next(layout for layout in self.case.layouts if repr(layout) in self.code)
 
     def reproducer(self) -> str:
-        """A script that fails as the check did, once `fn` is the function under test."""
-        lines = [_assignment(name, array) for name, array in self.case.arrays.items()]
-        lines += [first_call(self.case), self.code] if self.code else [first_call(self.case)]
+        """A script that fails as the check did, once `fn` or `make` is what was under test."""
+        lines = [inputs(self.case), first_call(self.case), self.code]
         if self.error is None:
             relative, absolute = self.tolerance
             lines.append(f"np.testing.assert_allclose(given, expected, rtol={relative!r}, atol={absolute!r})")
-        body = "\n".join(lines)
-        imports = {
-            "ml_dtypes.": "import ml_dtypes",
-            "np.": "import numpy as np",
-            "with_layout(": "from infometrics.testing.strategies import with_layout",
-        }
-        return "\n".join([*(line for used, line in imports.items() if used in body), body])
+        return with_imports("\n".join(filter(None, lines)))
 
-    def message(self, seed: int) -> str:
-        if self.error is None:
-            assert self.expected is not None
-            outcome = [
-                f"expected: {self.expected!r} (give or take {self.tolerance.around(self.expected):.2g})",
-                f"given:    {self.given!r}",
-            ]
-        else:
-            # The text is the function's own: keep it to one line, and keep control codes off the terminal.
-            text = re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", f"{type(self.error).__name__}: {self.error}")
-            outcome = [f"raised:   {textwrap.shorten(text, 400)}"]
-            if not self.code:
-                outcome.insert(0, f"expected: {self.case.exact!r}")
-        return "\n".join(
-            [
-                f'The law "{self.law.name}" fails for {self.case.task.metric}: {self.law.statement}.',
-                *outcome,
-                f"seed={seed} repeats this run. The smallest failing input found, with fn as your function:",
-                "",
-                self.reproducer(),
-            ]
-        )
+    def _outcome(self) -> list[str]:
+        if self.error is not None:
+            expected = [] if self.code else [f"expected: {self.case.exact!r}"]
+            return [*expected, f"raised:   {described(self.error)}"]
+        return [
+            f"expected: {self.expected!r} (give or take {self.tolerance.around(self.expected):.2g})",
+            f"given:    {self.given!r}",
+        ]
+
+    def _reason_for_kind(self) -> str:
+        if self.error is not None:
+            return (
+                f"of the layout {self.refused_layout!r}" if self.refused_layout else "an error on valid input"
+            )
+        if math.isnan(miss := abs(self.given - self.expected)):
+            return "a result is NaN"
+        if math.isinf(miss) and not self.rounding:
+            return "one result is infinite"
+        why = self.rounding.value if self.rounding else "more than the precision of the floats explains"
+        return f"off by {miss:.2g}, {why}"
+
+    def message(self, seed: int, advice: str = "") -> str:
+        task = self.case.task
+        subject = "against the reference" if task.reference else f"for {task.metric}"
+        lines = [
+            f'The law "{self.law.name}" fails {subject}: {self.law.statement}.',
+            *self._outcome(),
+            f"kind:     {self.kind!s} ({self._reason_for_kind()})",
+            advice,
+            f"seed={seed} repeats this run. The smallest failing input found, {legend(self.case)}:",
+        ]
+        return "\n".join([*filter(None, lines), "", self.reproducer()])

@@ -12,7 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ._floats import LIMITS
-from ._metrics import BINARY_CROSS_ENTROPY, CROSS_ENTROPY, MUTUAL_INFORMATION, NI, Case, Task
+from ._metrics import Case
+from ._source import call, literal
+from ._tasks import BINARY_CROSS_ENTROPY, CROSS_ENTROPY, ENTROPY, MUTUAL_INFORMATION, NI, Task
 
 MAX_REPEATED_CELLS = 1 << 17
 
@@ -24,19 +26,7 @@ class Law:
     code: Callable[[Case], Iterable[str]]  # a script for each way in which the law bears on the case
     applies: Callable[[Task], bool] = lambda task: True
     slack: int = 2  # two results that are each within the tolerance may be twice that apart
-
-
-def call(case: Case, each: str = "{}", **special: str) -> str:
-    """Source for a call of `fn`, with the template `each` around every argument not given in `special`."""
-    arguments = [
-        ("sample_weight=" if name == "sample_weight" else "") + special.get(name, each.format(name))
-        for name in case.arrays
-    ]
-    return f"float(fn({', '.join(arguments)}))"
-
-
-def first_call(case: Case) -> str:
-    return f"result = {call(case, '{}.copy()')}"
+    most_rows: int = 0  # how many rows it may sum beyond those of the case
 
 
 def _same_as(source: str) -> str:
@@ -44,11 +34,17 @@ def _same_as(source: str) -> str:
 
 
 def _value(case: Case) -> Iterator[str]:
-    yield f"expected = {'np.inf' if case.exact == math.inf else repr(case.exact)}\ngiven = result"
+    yield f"expected = {literal(case.exact)}\ngiven = result"
 
 
 def _range(case: Case) -> Iterator[str]:
-    top = {NI: "1", MUTUAL_INFORMATION: "np.log(len(counts))"}.get(case.task.metric, "np.inf")
+    top = "np.inf"
+    if case.task.metric == NI and not case.task.reference:
+        top = "1"
+    elif case.task.metric == MUTUAL_INFORMATION:
+        top = f"np.log({case.width})"
+    elif case.task.metric == ENTROPY:  # rounded probabilities can sum to a little more than 1
+        top = literal(max(math.log(case.width), case.exact))
     yield f"expected = np.fmin(np.fmax(result, 0), {top})\ngiven = result"
 
 
@@ -68,13 +64,13 @@ def _no_side_effects(case: Case) -> Iterator[str]:
 
 
 def _row_order(case: Case) -> Iterator[str]:
-    if len(case.arrays["y_true"]) < 2:
+    if case.rows < 2:
         return
-    yield f"order = np.random.RandomState(0).permutation(len(y_true))\n{_same_as(call(case, '{}[order]'))}"
+    yield f"order = np.random.RandomState(0).permutation({case.rows})\n{_same_as(call(case, '{}[order]'))}"
 
 
 def _splitting(case: Case) -> Iterator[str]:
-    rows = len(case.arrays["y_true"])
+    rows = case.rows
     weights = case.arrays.get("sample_weight", np.ones(rows)).astype(np.float64)
     cut = rows // 2
     head, tail = math.fsum(weights[:cut]), math.fsum(weights[cut:])
@@ -118,8 +114,10 @@ def _relabelling(case: Case) -> Iterator[str]:
     elif task.metric == CROSS_ENTROPY:
         y_true = "np.roll(y_true, 1, axis=1)" if task.soft_targets else "(y_true + 1) % y_score.shape[1]"
         yield _same_as(call(case, y_true=y_true, y_score="np.roll(y_score, 1, axis=1)"))
-    else:
+    elif task.metric == BINARY_CROSS_ENTROPY:
         yield _swapped_classes(case)
+    else:
+        yield _same_as(call(case, **{name: f"np.roll({name}, 1, axis=1)" for name in case.score_names}))
 
 
 def _swapped_classes(case: Case) -> str:
@@ -135,27 +133,30 @@ def _swapped_classes(case: Case) -> str:
     )
 
 
+def shift_of(case: Case) -> float:
+    """Adding a shift at least as large as any logit may round, but taking it off again is exact."""
+    logits = case.arrays[case.score_names[-1]].astype(np.float64)
+    return 2.0 ** max(case.doublings, math.frexp(np.abs(logits[np.isfinite(logits)]).max())[1])
+
+
 def _logit_shift(case: Case) -> Iterator[str]:
-    logits = case.arrays["y_score"].astype(np.float64)
-    largest = float(np.abs(logits[np.isfinite(logits)]).max())
-    # Adding a shift at least as large as any logit may round, but taking it off again is exact.
-    shift = 2.0 ** max(case.doublings, math.frexp(largest)[1])
-    if 2 * shift > min(case.task.convention.max_logit, LIMITS[case.arrays["y_score"].dtype.name].largest):
+    name, shift = case.score_names[-1], shift_of(case)
+    if 2 * shift > min(case.task.convention.max_logit, LIMITS[case.dtype].largest):
         return
     yield (
-        f"shift = y_score.dtype.type({shift * (-1) ** case.doublings!r})\n"
-        "shifted = y_score + shift\n"
-        f"expected = {call(case, '{}.copy()', y_score='shifted - shift')}\n"
-        f"given = {call(case, y_score='shifted')}"
+        f"shift = {name}.dtype.type({shift * (-1) ** case.doublings!r})\n"
+        f"shifted = {name} + shift\n"
+        f"expected = {call(case, '{}.copy()', **{name: 'shifted - shift'})}\n"
+        f"given = {call(case, **{name: 'shifted'})}"
     )
 
 
 def _has_rows(task: Task) -> bool:
-    return task.metric != MUTUAL_INFORMATION
+    return not task.takes_table
 
 
 def _is_table(task: Task) -> bool:
-    return task.metric == MUTUAL_INFORMATION
+    return task.takes_table
 
 
 def _has_logit_rows(task: Task) -> bool:
@@ -179,9 +180,15 @@ LAWS = (
         "splitting",
         "the mean of a batch follows from the means of its parts",
         _splitting,
-        lambda task: task.is_loss,
+        lambda task: task.is_loss or task.reference is not None,
     ),
-    Law("repetition", "repeating every row equally often changes nothing", _repetition, _has_rows),
+    Law(
+        "repetition",
+        "repeating every row equally often changes nothing",
+        _repetition,
+        _has_rows,
+        most_rows=MAX_REPEATED_CELLS,
+    ),
     Law("scaling", "multiplying every count by one number changes nothing", _scaling, _is_table),
     Law("transposition", "rows and columns may change places", _transposition, _is_table),
     Law("relabelling", "the numbering of the classes does not matter", _relabelling),

@@ -1,21 +1,19 @@
-"""The search for the smallest case that breaks each law."""
+"""The search for the smallest case that breaks each law, with gross failures ahead of rounding."""
 
 import contextlib
-import math
 import secrets
-import warnings
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import hypothesis
-import numpy as np
 
-from ._conventions import Tolerance
-from ._failures import Failure
-from ._laws import LAWS, NO_EXCEPTION, Law, first_call
-from ._layouts import with_layout
-from ._metrics import Case, Task, cases
+from ._failures import Failure, Kind
+from ._journal import Journal
+from ._metrics import Case
+from ._rounding import Rounding
+from ._tasks import Task
+from ._trials import BadReference, Stop, Trials, for_each_case, for_each_drawn_case, laws_of
 
 MAX_EXAMPLES = 300
 MAX_SHRINKS = 1000
@@ -25,120 +23,95 @@ class _Broken(Exception):
     """Tells Hypothesis that a case fails."""
 
 
-class _Enough(BaseException):
-    """Ends the shrinking. Hypothesis would take an Exception for one more failure."""
-
-
 def choose_seed(seed: int | None) -> int:
     return secrets.randbelow(1 << 32) if seed is None else seed
 
 
-def for_each_case(task: Task, visit: Callable[[Case], None], max_examples: int, seed: int) -> None:
-    """Run Hypothesis with settings that no profile of the caller's alters."""
-    if max_examples < 1:
-        raise ValueError(f"max_examples must be at least 1, not {max_examples}")
+@dataclass
+class Survey:
+    """What one pass over the cases found."""
 
-    @hypothesis.seed(seed)
-    @hypothesis.settings(
-        max_examples=max_examples,
-        database=None,
-        deadline=None,
-        derandomize=False,
-        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
-        print_blob=False,
-        report_multiple_bugs=False,
-        suppress_health_check=list(hypothesis.HealthCheck),
-        verbosity=hypothesis.Verbosity.quiet,
-    )
-    @hypothesis.given(cases(task))
-    def run(case: Case) -> None:
-        visit(case)
+    trials: Trials
+    # For each broken law, the first failure of its worst kind.
+    broken: dict[str, Failure] = field(default_factory=dict)
+    # For each dtype, the largest miss from rounding as a share of 1 + |value|.
+    largest_miss: dict[str, float] = field(default_factory=dict)
+    roundings: set[Rounding] = field(default_factory=set)
+    refused_layouts: set[str] = field(default_factory=set)
 
-    run()
+    def add(self, failure: Failure) -> None:
+        if failure.kind > self.broken.setdefault(failure.law.name, failure).kind:
+            self.broken[failure.law.name] = failure
+        if failure.refused_layout:
+            self.refused_layouts.add(failure.refused_layout)
+        if failure.rounding:
+            self.roundings.add(failure.rounding)
+        if failure.rounding and failure.rounding is not Rounding.OVERFLOW:
+            miss = abs(failure.given - failure.expected) / (1 + abs(failure.expected))
+            self.largest_miss[failure.case.dtype] = max(miss, self.largest_miss.get(failure.case.dtype, 0))
 
+    @property
+    def worst_first(self) -> list[Failure]:
+        return sorted(self.broken.values(), key=lambda failure: -failure.kind)
 
-def _execute(code: str, case: Case, **names: Any) -> tuple[dict[str, Any], BaseException | None]:
-    """Run a law's lines on fresh copies of the arrays; give the names they set, and what they raised."""
-    names |= {"np": np, "with_layout": with_layout} | {name: a.copy() for name, a in case.arrays.items()}
-    try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore")
-            exec(code, names)
-    except KeyboardInterrupt:
-        raise
-    except BaseException as error:  # a panic in an extension is not an Exception
-        return names, error
-    return names, None
+    @property
+    def gross(self) -> list[Failure]:
+        return [failure for failure in self.broken.values() if failure.is_gross]
 
 
-def _agree(given: float, expected: float, tolerance: Tolerance) -> bool:
-    # NaN beside NaN is for the laws of value and range to report.
-    both_nan = math.isnan(given) and math.isnan(expected)
-    return both_nan or given == expected or abs(given - expected) <= tolerance.around(expected)
-
-
+@dataclass(frozen=True)
 class Search:
-    """Tries a function against the laws of its task. `tried` counts the cases that each law has held on."""
+    fn: Callable[..., Any]
+    task: Task
+    max_examples: int
+    seed: int
+    journal: Journal
 
-    def __init__(
-        self,
-        fn: Callable[..., Any],
-        task: Task,
-        max_examples: int,
-        seed: int | None,
-        max_shrinks: int = MAX_SHRINKS,
-    ) -> None:
-        if not callable(fn):
-            raise TypeError(f"fn must be a function, not {type(fn).__name__}")
-        self.fn, self.task, self.max_examples, self.max_shrinks = fn, task, max_examples, max_shrinks
-        self.seed = choose_seed(seed)
-        self.laws = [law for law in LAWS if law.applies(task)]
-        self.tried: Counter[str] = Counter()
+    def survey(self, until: Callable[[Failure], bool] = lambda failure: False) -> Survey:
+        """Try every case, or stop at the first failure that `until` accepts."""
+        survey, laws = Survey(Trials(self.fn, self.journal)), laws_of(self.task)
 
-    def failures(self) -> Iterator[Failure]:
-        """One failure for each broken law, found as it is asked for."""
-        pending = list(self.laws)
-        while pending and (failure := self._smallest_failure(pending)):
-            pending.remove(failure.law)
-            yield failure
+        def visit(case: Case) -> None:
+            settled = [failure.law for failure in survey.gross]
+            pending = [law for law in laws if law not in settled]
+            for failure in survey.trials.failures(case, pending):
+                survey.add(failure)
+                if until(failure):
+                    raise Stop
 
-    def _smallest_failure(self, laws: list[Law]) -> Failure | None:
-        found: list[Failure] = []
-        shrinks = 0
-        self.tried.clear()
+        try:
+            with contextlib.suppress(Stop):
+                for_each_case(self.task, visit, self.max_examples, self.seed)
+        except BadReference as bad:
+            raise ValueError(str(bad)) from bad.__cause__
+        return survey
+
+    def failures_to_show(self, survey: Survey) -> list[Failure]:
+        """The smallest form of each broken law's failure, the worst first, but only one from rounding."""
+        serious = sum(failure.kind > Kind.ROUNDING for failure in survey.broken.values())
+        shown = [self.smallest(failure) for failure in survey.worst_first[: serious + 1]]
+        for failure in shown:  # shrinking can come upon a worse kind
+            survey.add(failure)
+        return sorted(shown, key=lambda failure: -failure.kind)
+
+    def smallest(self, first: Failure) -> Failure:
+        """Draw the same cases again, and let Hypothesis shrink the one that breaks this law as badly."""
+        if first.case.source:  # these come narrowest first
+            return first
+        trials, found, shrinks = Trials(self.fn, self.journal), [first], 0
 
         def visit(case: Case) -> None:
             nonlocal shrinks
-            # Once a law is broken, stay with it: shrinking would otherwise wander between faults.
-            failure = self._try(case, [found[0].law] if found else laws)
-            if failure:
+            as_bad = (each for each in trials.failures(case, [first.law]) if each.kind >= first.kind)
+            if failure := next(as_bad, None):
                 found.append(failure)
-            shrinks += bool(found)
-            if shrinks > self.max_shrinks:
-                raise _Enough
+            shrinks += len(found) > 1
+            if shrinks > MAX_SHRINKS:
+                raise Stop
             if failure:
                 raise _Broken
 
         # A function with state or randomness fails only sometimes, which is no less a failure.
-        with contextlib.suppress(_Broken, _Enough, hypothesis.errors.Flaky):
-            for_each_case(self.task, visit, self.max_examples, self.seed)
-        return min(reversed(found), key=lambda f: sum(a.size for a in f.case.arrays.values()), default=None)
-
-    def _try(self, case: Case, laws: list[Law]) -> Failure | None:
-        first, error = _execute(first_call(case), case, fn=self.fn)
-        if error is not None:
-            return (
-                Failure(NO_EXCEPTION, case, "", case.tolerance, error=error) if NO_EXCEPTION in laws else None
-            )
-        for law in laws:
-            scripts = list(law.code(case))
-            for code in filter(None, scripts):
-                tolerance = Tolerance(*(law.slack * bound for bound in case.tolerance))
-                names, error = _execute(code, case, fn=self.fn, result=first["result"])
-                if error is not None:
-                    return Failure(law, case, code, tolerance, error=error)
-                expected, given = float(names["expected"]), float(names["given"])
-                if not _agree(given, expected, tolerance):
-                    return Failure(law, case, code, tolerance, expected, given)
-            self.tried[law.name] += bool(scripts)
-        return None
+        with contextlib.suppress(_Broken, Stop, BadReference, hypothesis.errors.Flaky):
+            for_each_drawn_case(self.task, visit, self.max_examples, self.seed)
+        return min(reversed(found), key=lambda f: (-f.kind, sum(a.size for a in f.case.arrays.values())))

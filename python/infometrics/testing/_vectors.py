@@ -5,8 +5,10 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from ._metrics import Case, Task
-from ._search import for_each_case
+from ._metrics import Case
+from ._tasks import Task
+from ._trials import for_each_drawn_case
+from ._wide import wide_cases
 
 FORMAT_VERSION = 1
 
@@ -21,7 +23,7 @@ def _strict(value: Any) -> Any:
 def _vector(case: Case) -> dict[str, Any]:
     vector = {name: _strict(array.tolist()) for name, array in case.arrays.items()}
     if case.task.is_loss:
-        vector["dtype"] = case.arrays["y_score"].dtype.name
+        vector["dtype"] = case.dtype
     return vector | {"expected": _strict(case.exact), "tolerance": case.tolerance.around(case.exact)}
 
 
@@ -38,7 +40,7 @@ def to_json(task: Task, cases: Iterable[Case], seed: int) -> str:
     return json.dumps(head)[:-1] + ', "vectors": [\n' + ",\n".join(lines) + "\n]}\n"
 
 
-def generate(task: Task, max_examples: int, seed: int) -> str:
-    cases: list[Case] = []
-    for_each_case(task, cases.append, max_examples, seed)
+def generate(task: Task, max_examples: int, seed: int, wide: bool = False) -> str:
+    cases = list(wide_cases(task, seed)) if wide else []
+    for_each_drawn_case(task, cases.append, max_examples, seed)
     return to_json(task, cases, seed)

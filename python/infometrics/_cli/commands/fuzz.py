@@ -4,17 +4,21 @@ import argparse
 import importlib
 import os
 import sys
+import tempfile
+from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, quoted
 from ..files import write_atomically
+from ..temporary import temporary_path
 
 if TYPE_CHECKING:
-    from ...testing._metrics import Task
     from ...testing._search import Search
+    from ...testing._tasks import Task
 
-_LOSSES = ("cross-entropy", "binary-cross-entropy")
+_CROSS_ENTROPIES = ("cross-entropy", "binary-cross-entropy")
+_LOSSES = (*_CROSS_ENTROPIES, "entropy", "kl-divergence")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=[*_LOSSES, "ni", "mutual-information"],
         help="what it should compute",
     )
+    add("--max-classes", type=int, metavar="N", help="the widest rows to try or write (default: 300)")
     add(
         "--convention",
         default="exact",
@@ -36,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--soft-targets", action="store_true", help="pass distributions in place of classes")
     add("--weighted", action="store_true", help="also pass sample_weight=")
     add("--dtypes", metavar="A,B,...", help="float types of the scores (default: the convention's)")
-    add("--max-examples", type=int, metavar="N", help="how many inputs to try or write (default: 300)")
+    add("--max-examples", type=int, metavar="N", help="how many random inputs to try or write (default: 300)")
     add("--seed", type=int, help="repeat an earlier run")
     add("--vectors", type=Path, metavar="OUT.json", help="write inputs, exact values and tolerances")
 
@@ -48,9 +53,29 @@ def run(args: argparse.Namespace) -> int:
         from ...testing import strategies  # noqa: F401  (its error names the extra)
     except ImportError as error:
         raise InputError(str(error)) from None
-    from ...testing import _search, _vectors
+    from ...testing._search import choose_seed
+    from .isolation import Died, run_apart
 
-    task, seed = _task(args), _search.choose_seed(args.seed)
+    seed = choose_seed(args.seed)
+    with temporary_path(Path(tempfile.gettempdir())) as journal:
+        journal.touch(0o600, exist_ok=False)
+        try:
+            return run_apart(_work, args, seed, journal)
+        except Died as death:
+            last_call = journal.read_text("utf-8") if journal.exists() else ""
+            if not last_call:
+                raise InputError(f"the process {death} before the function was called") from None
+            print(
+                f"The function crashed: the process {death}. This is a gross failure.\n\n{last_call}", end=""
+            )
+            return 1
+
+
+def _work(args: argparse.Namespace, seed: int, journal: Path) -> Generator[str, None, int]:
+    """Everything that runs the user's code. It yields what to print, and returns the exit status."""
+    from ...testing import _journal, _search, _vectors
+
+    task = _task(args)
     max_examples = _search.MAX_EXAMPLES if args.max_examples is None else args.max_examples
     if max_examples < 1:
         raise InputError("--max-examples must be at least 1")
@@ -58,12 +83,18 @@ def run(args: argparse.Namespace) -> int:
     if args.function is not None and not callable(fn):
         raise InputError(f"{quoted(args.function)} is not a function")
     if args.vectors is not None:
-        write_atomically(str(args.vectors), _vectors.generate(task, max_examples, seed).encode())
-        print(f"Wrote vectors with seed {seed} to {quoted(str(args.vectors))}.")
+        vectors = _vectors.generate(task, max_examples, seed, wide=args.max_classes is not None)
+        write_atomically(str(args.vectors), vectors.encode())
+        yield f"Wrote vectors with seed {seed} to {quoted(str(args.vectors))}."
+    if task.shortfall:
+        yield task.shortfall
     if fn is None:
         return 0
-    print(f"{args.function} as {args.metric}, convention {args.convention}, seed {seed}\n", flush=True)
-    return _report(_search.Search(fn, task, max_examples, seed))
+    yield f"{args.function} as {args.metric}, convention {args.convention}, seed {seed}\n"
+    with journal.open("wb", buffering=0) as file:
+        return (
+            yield from _report(_search.Search(fn, task, max_examples, seed, _journal.Journal(seed, file)))
+        )
 
 
 def _load(name: str) -> Any:
@@ -82,11 +113,14 @@ def _load(name: str) -> Any:
 
 
 def _task(args: argparse.Namespace) -> "Task":
-    from ...testing._checks import make_task
+    from ...testing._tasks import DEFAULT_CLASSES, MOST_CLASSES, make_task, whole_number
 
-    for flag in ("logits", "soft_targets", "dtypes"):
+    if args.soft_targets and args.metric not in _CROSS_ENTROPIES:
+        raise InputError("--soft-targets is for the cross-entropies only")
+    for flag in ("logits", "dtypes"):
         if getattr(args, flag) and args.metric not in _LOSSES:
-            raise InputError(f"--{flag.replace('_', '-')} is for the cross-entropies only")
+            raise InputError(f"--{flag} is for entropy, kl-divergence and the cross-entropies only")
+    max_classes = DEFAULT_CLASSES if args.max_classes is None else args.max_classes
     if args.weighted and args.metric == "mutual-information":
         raise InputError("--weighted needs rows, and mutual-information takes a table")
     try:
@@ -94,6 +128,7 @@ def _task(args: argparse.Namespace) -> "Task":
             args.metric,
             _load(args.convention) if ":" in args.convention else args.convention,
             None if args.dtypes is None else args.dtypes.split(","),
+            whole_number("--max-classes", max_classes, 2, MOST_CLASSES),
             from_logits=args.logits,
             soft_targets=args.soft_targets,
             weighted=args.weighted,
@@ -102,14 +137,24 @@ def _task(args: argparse.Namespace) -> "Task":
         raise InputError(str(error)) from None
 
 
-def _report(search: "Search") -> int:
-    failures = {failure.law.name: failure for failure in search.failures()}
-    print(f"{'law':<17}{'verdict':<11}cases")
-    for law in search.laws:
-        held = search.tried[law.name]
-        verdict = "FAILS" if law.name in failures else f"holds{held:>11}" if held else "not tried"
-        print(f"{law.name:<17}{verdict}")
-    for law in search.laws:
-        if law.name in failures:
-            print(f"\n{failures[law.name].message(search.seed)}")
-    return 1 if failures else 0
+def _report(search: "Search") -> Generator[str, None, int]:
+    from ...testing._advice import advice
+    from ...testing._trials import laws_of
+
+    survey = search.survey()
+    shown, trials = search.failures_to_show(survey), survey.trials
+    yield f"{'law':<17}{'verdict':<17}{'cases':>6}{'widest':>11}"
+    for law in laws_of(search.task):
+        held, widest = trials.held[law.name], trials.widest[law.name]
+        if failure := survey.broken.get(law.name):
+            yield f"{law.name:<17}{f'FAILS ({failure.kind!s})':<23}{widest:>11,}"
+        else:
+            yield f"{law.name:<17}{'holds':<17}{held:>6}{widest:>11,}" if held else f"{law.name:<17}not tried"
+    unit = "scores" if search.task.metric == "binary-cross-entropy" else "classes"
+    widest = max(trials.widest.values())
+    yield f"\nThe widest input had {widest:,} {unit} (--max-classes {search.task.max_classes})."
+    for failure in shown:
+        yield f"\n{failure.message(search.seed)}"
+    if shown and (closing := advice(search, survey)):
+        yield f"\n{closing}"
+    return 1 if shown else 0

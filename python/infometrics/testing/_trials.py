@@ -1,0 +1,150 @@
+"""Goes through a task's cases, and tries a function against the laws on each."""
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import hypothesis
+import numpy as np
+
+from ._conventions import Tolerance
+from ._drawn import cases
+from ._failures import Failure, described
+from ._journal import Journal
+from ._laws import LAWS, NO_EXCEPTION, Law
+from ._layouts import with_layout
+from ._metrics import Case
+from ._rounding import rounding_behind
+from ._source import arguments, first_call, inputs, with_imports
+from ._streams import STREAM_LAWS, plain_case
+from ._tasks import Task
+from ._wide import wide_cases
+
+
+def laws_of(task: Task) -> list[Law]:
+    laws = [law for law in (STREAM_LAWS if task.stream else LAWS) if law.applies(task)]
+    return [law for law in laws if law.name in task.reference.laws] if task.reference else laws
+
+
+def for_each_drawn_case(task: Task, visit: Callable[[Case], None], max_examples: int, seed: int) -> None:
+    """Run Hypothesis with settings that no profile of the caller's alters."""
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        max_examples=max_examples,
+        database=None,
+        deadline=None,
+        derandomize=False,
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        print_blob=False,
+        report_multiple_bugs=False,
+        suppress_health_check=list(hypothesis.HealthCheck),
+        verbosity=hypothesis.Verbosity.quiet,
+    )
+    @hypothesis.given(cases(task))
+    def run(case: Case) -> None:
+        visit(case)
+
+    run()
+
+
+def for_each_case(task: Task, visit: Callable[[Case], None], max_examples: int, seed: int) -> None:
+    """The cheapest first, since a gross failure may end the search."""
+    if task.stream:
+        visit(plain_case(task, seed))
+    for_each_drawn_case(task, visit, max_examples, seed)
+    for case in wide_cases(task, seed):
+        visit(case)
+    if task.stream:
+        visit(plain_case(task, seed, is_long=True))
+
+
+class Stop(BaseException):
+    """Ends a run of Hypothesis, which would take an Exception for a failure to shrink."""
+
+
+class BadReference(BaseException):
+    """Carries a message out through Hypothesis."""
+
+
+def _agree(given: float, expected: float, tolerance: Tolerance) -> bool:
+    # NaN beside NaN is for the laws of value and range to report.
+    both_nan = math.isnan(given) and math.isnan(expected)
+    return both_nan or given == expected or abs(given - expected) <= tolerance.around(expected)
+
+
+class Trials:
+    """For each law, `held` counts the cases that it has held on, and `widest` is the widest one tried."""
+
+    def __init__(self, fn: Callable[..., Any], journal: Journal) -> None:
+        self.fn, self.journal = fn, journal
+        self.held: Counter[str] = Counter()
+        self.widest: Counter[str] = Counter()
+
+    def failures(self, case: Case, laws: Iterable[Law]) -> Iterator[Failure]:
+        """Every way in which the case breaks these laws, found as it is asked for."""
+        if case.task.reference and case.reference_value is None:
+            case = self._with_reference_value(case, case.task.reference.function)
+            if math.isnan(case.exact):
+                return
+        setup = first_call(case)
+        first, error = self._execute(case, setup, {"make" if case.task.stream else "fn": self.fn})
+        if error is not None:
+            if NO_EXCEPTION in laws:
+                self._note_width(NO_EXCEPTION, case)
+                yield Failure(NO_EXCEPTION, case, "", case.tolerance, error=error)
+            return
+        known: dict[str, Any] = {name: first[name] for name in ("make", "fn", "result") if name in first}
+        for law in laws:
+            scripts, holds = list(law.code(case)), True
+            if scripts:
+                self._note_width(law, case)
+            for code in filter(None, scripts):
+                if failure := self._failure(law, case, code, known, setup):
+                    holds = False
+                    yield failure
+            self.held[law.name] += bool(scripts) and holds
+
+    def _note_width(self, law: Law, case: Case) -> None:
+        self.widest[law.name] = max(self.widest[law.name], case.width)
+
+    def _failure(self, law: Law, case: Case, code: str, known: dict[str, Any], setup: str) -> Failure | None:
+        tolerance = Tolerance(*(law.slack * bound for bound in case.tolerance))
+        names, error = self._execute(case, code, known, f"{setup}\n")
+        if error is not None:
+            return Failure(law, case, code, tolerance, error=error)
+        expected, given = float(names["expected"]), float(names["given"])
+        if _agree(given, expected, tolerance):
+            return None
+        rounding = rounding_behind(law, case, expected, given)
+        return Failure(law, case, code, tolerance, expected, given, rounding=rounding)
+
+    def _with_reference_value(self, case: Case, reference: Callable[..., Any]) -> Case:
+        code = f"expected = float(reference({arguments(case)}))"
+        names, error = self._execute(case, code, {"reference": reference})
+        if error is not None:
+            raise BadReference(
+                f"the reference raised {described(error)}. It must give a number, or NaN to pass over an "
+                f"input such as this:\n\n{with_imports(inputs(case))}\n{code}"
+            ) from error
+        return replace(case, reference_value=names["expected"])
+
+    def _execute(
+        self, case: Case, code: str, known: dict[str, Any], earlier: str = ""
+    ) -> tuple[dict[str, Any], BaseException | None]:
+        """Run lines on fresh copies of the arrays; give the names they set, and what they raised."""
+        names = {"np": np, "with_layout": with_layout, **known}
+        names |= {name: array.copy() for name, array in case.arrays.items()}
+        self.journal.record(case, earlier + code)
+        try:
+            with warnings.catch_warnings(), np.errstate(all="ignore"):
+                warnings.simplefilter("ignore")
+                exec(compile(code, self.journal.label, "exec"), names)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # a panic in an extension is not an Exception
+            return names, error
+        return names, None
