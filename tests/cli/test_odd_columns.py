@@ -100,6 +100,12 @@ def test_a_million_empty_columns_are_refused(cli, write, start):
     assert "more than 131,072 columns" in cli.error("report", write(content))
 
 
+def test_padding_is_passed_over(cli, write):
+    name = write("".join(f"{row}{',' * 5000}\n" for row in ("label,score", "0,0.25", "1,0.75")))
+    assert cli.json("report", name)["accuracy"] == 1
+    assert "and 960 more" in cli.error("report", name, "--by", "absent")
+
+
 def test_every_format_limits_its_columns(cli, write, monkeypatch):
     monkeypatch.setattr("infometrics._cli.readers.log_file.MOST_COLUMNS", 3)
     row = {"label": 0, "score": 0.5, "a": 1, "b": 2}

@@ -56,6 +56,11 @@ def test_prose_with_commas_is_not_taken_for_rows(cli, write):
     assert (report["n"], [note for note in report["notes"] if "quote" in note]) == (2, [])
 
 
+def test_prose_is_not_taken_for_a_header_with_spaces(cli, write):
+    report = cli.json("report", write("text,pred\nthe label score is,a\nall of it is,b\n"))
+    assert report["labels"] == ["a", "b"]
+
+
 def test_standard_csv_is_read_as_the_standard_says(cli, write):
     rng, text = random.Random(0), io.StringIO()
     rows = [["".join(rng.choices('a ,"\n\\', k=rng.randrange(9))), i % 2, 0.25] for i in range(300)]

@@ -18,6 +18,7 @@ from .quotes import Block, Blocks
 from .records import count_byte, find_records
 
 _Lines = NDArray[np.int64]
+_MOST_NAMELESS = 1000
 
 
 class Delimited(LogFile):
@@ -31,8 +32,11 @@ class Delimited(LogFile):
         self.header = header = find_header(source.name, lines, wanted)
         self._decline_weka(lines[header.last_line :])
         self._separator = header.separator
-        self._header = column_names(self.stored_names())
-        self.columns = list(dict.fromkeys(self._header))
+        stored = self.stored_names()
+        self._header = column_names(stored)
+        # A spreadsheet may pad every line with thousands of separators.
+        padding = {name for at, name in enumerate(self._header) if at >= _MOST_NAMELESS and not stored[at]}
+        self.columns = [name for name in dict.fromkeys(self._header) if name not in padding]
         self._places = first_places(self._header)
         if self._separator == ";":
             self.decimal_mark = ","
@@ -61,7 +65,8 @@ class Delimited(LogFile):
         return [""] * self.header.has_row_names + self.header.names
 
     def sample(self) -> pl.DataFrame:
-        for chunk, _ in self._read(self._places, (), text_files.SAMPLE_CHARACTERS):
+        places = {name: self._places[name] for name in self.columns}
+        for chunk, _ in self._read(places, (), text_files.SAMPLE_CHARACTERS):
             return chunk.frame.head(SAMPLE_ROWS)
         return pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
 

@@ -99,7 +99,7 @@ def find_header(file_name: str, lines: Sequence[str], wanted: Collection[str]) -
     if best is None or not best[0].has_truth:
         # Every title has spaces, so they separate only names that are known, above rows that fit.
         spaced = likeliest(row for row in _readings(lines, " ", wanted) if _heads_a_table(lines, *row))
-        if spaced and (best is None or spaced[0].known_names > best[0].known_names):
+        if spaced and (best is None or _outranks(spaced, best)):
             best = spaced
     if (best is None or not best[0].words) and (alone := _one_column(lines, wanted)):
         return alone
@@ -129,6 +129,12 @@ def _readings(
                 readings.append((weigh(fields, fits, wanted), header))
         if readings:
             yield max(readings, key=lambda reading: reading[0])
+
+
+def _outranks(spaced: tuple[Evidence, Header], other: tuple[Evidence, Header]) -> bool:
+    """A line of prose below a header that fits its rows is no header, whatever its words."""
+    is_in_table = other[1].line < spaced[1].line and other[0].is_as_wide_as_next
+    return spaced[0].known_names > other[0].known_names and not is_in_table
 
 
 def _heads_a_table(lines: Sequence[str], evidence: Evidence, header: Header) -> bool:

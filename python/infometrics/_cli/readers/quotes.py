@@ -38,7 +38,7 @@ class Blocks:
     def __init__(self, file: LogFile, text: text_files.Text, separator: str, width: int) -> None:
         self._file, self._text, self._separator, self._width = file, text, separator, width
         self._unfinished = b""
-        self._has_noted = False
+        self._kinds_noted: set[str] = set()
         mark = re.escape(separator).encode()
         pad = b"" if separator == " " else b" *+"
         self._opening = re.compile(rb'[%b\n]%b"' % (mark, pad))
@@ -156,6 +156,7 @@ class Blocks:
         return None
 
     def _note(self, line: int, what: str) -> None:
-        if not self._has_noted:
+        """Only the first of each kind."""
+        if (kind := re.sub(r"\d+", "", what)) not in self._kinds_noted:
+            self._kinds_noted.add(kind)
             self._file.note(f"{self._file.name}, line {line}: {what}")
-        self._has_noted = True
