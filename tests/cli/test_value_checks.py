@@ -116,6 +116,27 @@ PLAIN = {
         AS_PETS,
     ),
     "one-hot lists": ({"label": ONE_HOT, "probs": SCORES}, AS_PETS),
+    "one-hot lists of two": ({"y_true": np.eye(2)[Y], "scores": np.stack([Q, P], axis=1)}, AS_LIKELIER),
+    "a one-hot copy": (
+        {"label": Y, "coded": np.eye(2, dtype=int)[Y], "probs": np.stack([Q, P], axis=1)},
+        AS_LIKELIER,
+    ),
+    "two numbers beside scores": (
+        {
+            "label": Y,
+            "order": np.stack([LIKELIER, 1 - LIKELIER], axis=1),
+            "probs": np.stack([CONFIDENCE, 1 - CONFIDENCE], axis=1),
+        },
+        AS_LIKELIER,
+    ),
+    "a ranking beside scores in the classes' order": (
+        {"label": T, "ranking": ORDER, "probs": SCORES},
+        AS_PETS,
+    ),
+    "the same labels in every row": (
+        {"label": PETS[T], "classes": [PETS.tolist()] * ROWS, "probs": SCORES},
+        AS_PETS,
+    ),
     "percent signs": ({"label": Y, "probability": [f"{100 * p:.2f}%" for p in P]}, AS_LIKELIER),
 }
 

@@ -130,7 +130,7 @@ def _add_files(parser: ArgumentParser) -> None:
         "files",
         metavar="FILE",
         nargs="+",
-        help="CSV, TSV, JSON, Parquet, .xlsx, .npz or two .npy; a glob; - for standard input",
+        help="CSV, TSV, JSON, Parquet, .xlsx, .npz or two .npy; FILE#SHEET; a glob; - for standard input",
     )
 
 

@@ -1,4 +1,4 @@
-"""Columns that pair each label with its score.
+"""Columns that pair each label with its score, or that list the labels for another column's scores.
 
 As text: `[{"label": "cat", "score": 0.9}, ...]`, `[["cat", 0.9], ...]` or `{"cat": 0.9, ...}`, in JSON or as
 Python prints them. Typed: a list of structs, or a map.
@@ -54,6 +54,18 @@ def read_pairs(column: pl.Series) -> FlatPairs:
         label, score = _keys(fields.columns) or ("", "")
         return FlatPairs(np.repeat(np.arange(len(column)), lengths), fields[label], to_floats(fields[score]))
     return FlatPairs(np.zeros(0, np.int64), pl.Series([], dtype=pl.String), np.zeros(0))
+
+
+def read_label_lists(column: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
+    """The items end to end, and how many each row has. A row that is no list of labels has none."""
+    column = plain(column)
+    if isinstance(column.dtype, pl.List) and not column.dtype.inner.is_nested():
+        return flatten(column)
+    if column.dtype != pl.String:
+        return pl.Series([], dtype=pl.String), np.zeros(len(column), np.int64)
+    is_list = column.str.contains(r"(?s)^\s*(\[.*\]|\(.*\))\s*$").fill_null(False)
+    items, lengths = flatten(column.set(~is_list, None).str.extract_all(_TOKEN))
+    return _unquoted(items), lengths
 
 
 def _keys(fields: Sequence[str]) -> tuple[str, str] | None:

@@ -109,5 +109,6 @@ def late_notes(file: LogFile, layout: Layout, options: LogOptions) -> Iterator[s
             if not is_settled and names.is_one_of(name, usual) and names.fold(name) not in ignored:
                 yield (
                     f"Warning: {quoted(name)} is not used, as the first rows of {file.name} lack it "
-                    f"(line {line} has it). If it is the {role}, pass {flag} {shlex.quote(name)}."
+                    f"({file.position_word} {line} has it). "
+                    f"If it is the {role}, pass {flag} {shlex.quote(name)}."
                 )

@@ -143,29 +143,26 @@ class Pairing:
 
     def _agreed(self, both: pl.DataFrame) -> pl.DataFrame:
         """The good pairs, with one truth, weight and group for the two."""
-        both = both.filter(
-            pl.col("counts") | pl.col("counts_right")
-            if "weight_right" in both
-            else pl.col("counts") & pl.col("counts_right")
-        )
+        # Where both logs have weights, a 0 in only one of them is a disagreement.
+        counted = pl.any_horizontal if "weight_right" in both else pl.all_horizontal
+        both = both.filter(counted("counts", "counts_right"))
         good = both.filter(~pl.col("is_bad") & ~pl.col("is_bad_right"))
         self.n_invalid += both.height - good.height
         for name, what in (("truth", "true classes"), ("weight", "weights"), ("group", "groups")):
-            if f"{name}_right" not in good:
-                continue
-            for row in (
-                good.filter(pl.col(name) != pl.col(f"{name}_right"))
-                .bottom_k(1, by="place")
-                .iter_rows(named=True)
-            ):
-                where = [
-                    side.where(row[place])
-                    for side, place in zip(self._sides, ("place", "place_right"), strict=True)
-                ]
-                why = f"They have the id {shown_id(row['id'])}" if isinstance(row["id"], str) else _PAIR_BY_ID
-                raise InputError(f"{where[0]} and {where[1]} have different {what}. {why}")
-            good = good.with_columns(pl.col(name).fill_null(pl.col(f"{name}_right")))
+            if f"{name}_right" in good:
+                self._refuse_any(good.filter(pl.col(name) != pl.col(f"{name}_right")), what)
+                good = good.with_columns(pl.col(name).fill_null(pl.col(f"{name}_right")))
         return good
+
+    def _refuse_any(self, differing: pl.DataFrame, what: str) -> None:
+        for text, place, other_place in differing.bottom_k(1, by="place")[
+            "id", "place", "place_right"
+        ].rows():
+            baseline, candidate = self._sides
+            why = f"They have the id {shown_id(text)}" if isinstance(text, str) else _PAIR_BY_ID
+            raise InputError(
+                f"{baseline.where(place)} and {candidate.where(other_place)} have different {what}. {why}"
+            )
 
 
 def _as_pairs(frame: pl.DataFrame) -> Pairs:

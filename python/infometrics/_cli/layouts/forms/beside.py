@@ -2,15 +2,16 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from ...cells.floats import as_lists, flatten, to_floats
-from ...cells.label_lists import read_label_lists
-from ...cells.pairs import FlatPairs
+from ...cells.floats import as_lists, flatten, list_matrix, list_width, to_floats
+from ...cells.pairs import FlatPairs, read_label_lists
 from ...errors import quoted
 from ...labels import Label, is_fraction
 from ...options import LogOptions
 from ..aliases import aliases
-from ..values import Values
+from ..truth import OneHotLists
+from ..values import Labels, Values
 from .pairs import ScorePairs
 
 
@@ -32,7 +33,17 @@ class ScoresBesideLabels(ScorePairs):
         distinct = set(zip(np.repeat(np.arange(len(lengths)), lengths), labels, strict=True))
         if len(distinct) < 0.9 * len(labels) or any(map(is_fraction, named)):
             return False
-        return not classes or not named.isdisjoint(classes) or bool(aliases(named, classes))
+        if classes and named.isdisjoint(classes) and not aliases(named, classes):
+            return False
+        matrix = list_matrix(values.sample[scores], list_width(values.sample[scores]))[0]
+        if not (np.diff(matrix) > 0).any():
+            return True
+        # Beside scores that are not sorted, such lists may be one-hot, or the classes ranked by those scores.
+        filled = lengths > 0
+        firsts = labels[(np.cumsum(lengths) - lengths)[filled]]
+        return not OneHotLists.holds(values.sample[name]) and not _is_ranking(
+            firsts, matrix[filled].argmax(axis=1)
+        )
 
     def pairs(self, frame: pl.DataFrame) -> FlatPairs:
         scores, lengths = flatten(as_lists(frame[self.name]))
@@ -42,3 +53,8 @@ class ScoresBesideLabels(ScorePairs):
         return FlatPairs(
             rows, labels.filter(np.repeat(fits, label_lengths)), to_floats(scores)[np.repeat(fits, lengths)]
         )
+
+
+def _is_ranking(firsts: Labels, highest: NDArray[np.intp]) -> bool:
+    """Whether the first label changes with the place of the highest score, and with nothing else."""
+    return 1 < len(set(firsts)) == len(set(zip(firsts, highest, strict=True))) < len(firsts)
