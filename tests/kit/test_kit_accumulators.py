@@ -63,6 +63,14 @@ def test_other_right_accumulators_pass(metric, make):
     assert testing.check_accumulator(make, metric=metric, **QUICK) is None
 
 
+@pytest.mark.parametrize(("max_rows", "longest"), [(None, 16_384), (20_000, 20_000)])
+def test_an_accumulator_that_keeps_its_rows_gets_a_short_stream_by_default(max_rows, longest):
+    lengths = []
+    make = partial(KeepsItsBatches, lambda p: lengths.append(len(p)) or im.entropy(p))
+    testing.check_accumulator(make, metric="entropy", max_classes=2, max_examples=1, max_rows=max_rows)
+    assert max(lengths) == longest
+
+
 def test_an_evaluator_passes_with_the_whole_long_stream():
     assert testing.check_accumulator(Evaluator, metric="cross-entropy", max_examples=15, seed=0) is None
 

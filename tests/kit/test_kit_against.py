@@ -44,6 +44,16 @@ def test_rounding_is_given_tolerances_that_pass():
     assert check(faulty.expanded_brier, **options) is None
 
 
+def test_rounding_at_huge_logits_is_given_a_convention_that_passes():
+    def fn(y_true, logits):
+        return (np.logaddexp.reduce(logits.astype(np.float64), axis=1) - faulty.picked(y_true, logits)).mean()
+
+    check = partial(AGAINST, reference=faulty.logit_loss, inputs="logits", max_classes=3, max_examples=60)
+    options = advised_options(message_of(check, fn))
+    assert options["convention"].max_logit == 1000
+    assert check(fn, **options) is None
+
+
 def test_an_input_is_not_tried_where_the_reference_gives_nan():
     def fn(y_true, y_score):
         assert y_score.shape[1] == 2

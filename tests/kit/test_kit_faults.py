@@ -1,6 +1,7 @@
 """The checks pass right implementations, and catch each common mistake on every seed."""
 
 import faulty_accumulators
+import numpy as np
 import pytest
 from faulty_metrics import FAULTY, RIGHT, WIDE
 from infometrics.testing import _checks, _search
@@ -19,7 +20,8 @@ def verdict_only(monkeypatch):
 @pytest.mark.parametrize("name", RIGHT)
 def test_a_right_implementation_passes(name):
     check, fn = RIGHT[name]
-    assert check(fn, seed=0, max_classes=65, max_examples=40) is None
+    with np.errstate(all="raise"):
+        assert check(fn, seed=0, max_classes=65, max_examples=40) is None
 
 
 @pytest.mark.parametrize("name", FAULTY)

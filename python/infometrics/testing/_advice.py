@@ -72,8 +72,6 @@ def _looser_options(search: Search, survey: Survey) -> str | None:
         accepted = tuple(name for name in task.convention.layouts if name not in survey.refused_layouts)
         changes["layouts"] = accepted or ("c",)
     if survey.roundings & {Rounding.LARGE_LOGITS, Rounding.OVERFLOW}:
-        if task.reference:
-            return None
         # No tolerance covers these, so the input must be tamer.
         if task.from_logits:
             changes["max_logit"] = min(MODEST_LOGIT, task.convention.max_logit)
@@ -92,8 +90,8 @@ def _looser_options(search: Search, survey: Survey) -> str | None:
         relative, absolute = (
             max([bound, *needed.values()]) for bound in loss_tolerance(task.convention, "float64")
         )
-        others = sorted(task.reference.laws - {"no exception", "value", "layout"})
-        return f"rtol={relative!r}, atol={absolute!r}" + f", laws={others}" * bool(survey.refused_layouts)
+        limits = f", convention={_written(task.reference.convention, changes)}" if changes else ""
+        return f"rtol={relative!r}, atol={absolute!r}{limits}"
     return f"convention={_written(task.convention, changes | _tolerances(task, needed))}"
 
 

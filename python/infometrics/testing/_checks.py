@@ -14,7 +14,6 @@ from ._advice import advice
 from ._conventions import Convention
 from ._journal import temporary_journal
 from ._search import MAX_EXAMPLES, Search, choose_seed
-from ._streams import LONG_STREAM
 from ._tasks import (
     BINARY_CROSS_ENTROPY,
     CROSS_ENTROPY,
@@ -270,7 +269,8 @@ def check_against(
     rtol: float,
     atol: float = 0,
     laws: Iterable[str] = ("no side effects", "layout"),
-    dtypes: Iterable[DTypeLike] = ("float32", "float64"),
+    convention: str | Convention | None = None,
+    dtypes: Iterable[DTypeLike] | None = None,
     max_classes: int = DEFAULT_CLASSES,
     max_examples: int = MAX_EXAMPLES,
     seed: int | None = None,
@@ -279,8 +279,8 @@ def check_against(
 
     Args:
         fn: Takes NumPy arrays, and returns what `float()` accepts.
-        reference: The same, but trusted. It gets contiguous copies. Where it gives NaN, the input is not
-            tried, so it can also rule out input that `fn` need not take.
+        reference: The same, but trusted. It gets contiguous copies. Where it gives NaN, as for a metric
+            that is undefined, the input is not tried.
         inputs: What `y` holds: `(N, K)` `"probabilities"` or `"logits"`, N `"binary"` probabilities of class
             1, or N `"decisions"`, with -1 for a reject.
         rtol: The error allowed, relative to the reference's value.
@@ -288,7 +288,8 @@ def check_against(
         laws: What must hold besides "no exception" and "value". The default ones hold for every metric. Add
             those that hold for yours: "range" (never negative), "row order", "splitting", "repetition",
             "relabelling" and "logit shift".
-        dtypes: The float types of the scores.
+        convention: Limits the input, as in `check_cross_entropy`. Its clipping and tolerances are not used.
+        dtypes: The float types of the scores: by default the convention's, or else float32 and float64.
         max_classes: As in `check_cross_entropy`.
         max_examples: As in `check_cross_entropy`.
         seed: As in `check_cross_entropy`.
@@ -315,18 +316,20 @@ def check_against(
         if not isinstance(bound, numbers.Real):
             raise TypeError(f"{name} must be a number, not {bound!r}")
     rtol, atol = float(rtol), float(atol)
-    convention = Convention(rtol=rtol, atol=atol, information_rtol=rtol, ni_atol=atol)
+    if convention is None:
+        convention = Convention(dtypes=("float32", "float64"))
     task = make_task(_INPUTS[inputs], convention, dtypes, max_classes, from_logits=inputs == "logits")
+    limits = replace(task.convention, rtol=rtol, atol=atol, information_rtol=rtol, ni_atol=atol)
     asked = [laws] if isinstance(laws, str) else list(laws)
     # Only a reference can say that a metric of decisions is a mean of rows.
     possible = dict.fromkeys([*(law.name for law in laws_of(task)), "splitting"])
     for law in asked:
         _require_one_of(f"for {inputs}, each of laws", law, possible)
-    task = replace(task, reference=Reference(reference, frozenset(["no exception", "value", *asked])))
-    _check(fn, task, max_examples, seed)
+    trusted = Reference(reference, frozenset(["no exception", "value", *asked]), task.convention)
+    _check(fn, replace(task, convention=limits, reference=trusted), max_examples, seed)
 
 
-def _stream_of(make: Callable[[int], Any], metric: str, max_rows: int) -> Stream:
+def _stream_of(make: Callable[[int], Any], metric: str, max_rows: int | None) -> Stream:
     merges = needs_labels = False
     with contextlib.suppress(Exception):  # the check itself reports a `make` that fails
         sample = make(2)
@@ -346,7 +349,7 @@ def check_accumulator(
     convention: str | Convention = "exact",
     dtypes: Iterable[DTypeLike] | None = None,
     max_classes: int = DEFAULT_CLASSES,
-    max_rows: int = LONG_STREAM,
+    max_rows: int | None = None,
     max_examples: int = 100,
     seed: int | None = None,
 ) -> None:
@@ -365,8 +368,8 @@ def check_accumulator(
         convention: As in `check_cross_entropy`, but a batch need not hold every class.
         dtypes: As in `check_cross_entropy`.
         max_classes: As in `check_cross_entropy`.
-        max_rows: How many rows of the long stream go to one counter. The default is just enough to show that
-            a float32 one stalls. Lower it for an object that keeps its rows, or loops over them in Python.
+        max_rows: How many rows of the long stream go to one counter. By default they are 16.8 million, which
+            shows that a float32 counter stalls, or 16,384 for an object that is seen to keep its rows.
         max_examples: How many random inputs to try. Each costs about fifty updates.
         seed: As in `check_cross_entropy`.
 
@@ -390,5 +393,6 @@ def check_accumulator(
     if metric not in LOSSES and (from_logits or dtypes is not None):
         raise ValueError(f"from_logits and dtypes describe scores, and {metric} takes decisions")
     task = make_task(metric, convention, dtypes, max_classes, from_logits=from_logits)
-    stream = _stream_of(make, metric, whole_number("max_rows", max_rows, 8, 1 << 40))
-    _check(make, replace(task, stream=stream), max_examples, seed)
+    if max_rows is not None:
+        max_rows = whole_number("max_rows", max_rows, 8, 1 << 40)
+    _check(make, replace(task, stream=_stream_of(make, metric, max_rows)), max_examples, seed)

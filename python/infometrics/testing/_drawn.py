@@ -96,9 +96,8 @@ def _nearby(dials: Dials, task: Task, p: Array) -> Array:
         bound = min(task.convention.max_logit, LIMITS[p.dtype.name].largest)
         values = np.where(np.isinf(values), values, np.clip(values + noise, -bound, bound))
     else:
-        with np.errstate(under="ignore"):
-            values *= np.exp(noise)
-            values /= values.sum(axis=1, keepdims=True)
+        values *= np.exp(noise)
+        values /= values.sum(axis=1, keepdims=True)
     return rounded_to(values, p.dtype)
 
 

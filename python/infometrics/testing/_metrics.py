@@ -22,7 +22,7 @@ class Case:
     doublings: int  # how far the laws that enlarge the input or shift the logits go
     program: int = 0  # which random batches and merges an accumulator gets
     source: str | None = None  # the lines that built the arrays, where Hypothesis did not draw them
-    is_long: bool = False  # its rows are those of an accumulator's long stream
+    stream_rows: int = 0  # the length of the long stream, if it is made of this case's rows
     reference_value: float | None = None
 
     @property

@@ -19,6 +19,7 @@ from ._wide import built_case
 SINGLE_UPDATES = 1 << 15
 LONG_STREAM = (1 << 24) + SINGLE_UPDATES
 LARGE_BATCH = 1 << 16
+STREAM_THAT_IS_KEPT = 1 << 14
 
 
 class _Program:
@@ -139,11 +140,10 @@ def _merged_argument(case: Case) -> Iterator[str]:
 
 def _long_stream(case: Case) -> Iterator[str]:
     """Large batches of the first row fill the totals, and then single rows must still count."""
-    if not case.is_long:
+    if not case.stream_rows:
         return
-    assert case.task.stream
-    singles = min(SINGLE_UPDATES, case.task.stream.max_rows // 2)
-    bulk = case.task.stream.max_rows - singles
+    singles = min(SINGLE_UPDATES, case.stream_rows // 2)
+    bulk = case.stream_rows - singles
     # A table has a counter for each cell, so there the single rows go to the full one.
     filled, single = ({0: bulk}, 1) if case.task.is_loss else ({0: bulk, 1: bulk // 4, 2: bulk // 2}, 0)
     program = _Program(case, "long")
@@ -152,6 +152,12 @@ def _long_stream(case: Case) -> Iterator[str]:
         program.update_repeatedly("a", row, rows % LARGE_BATCH, 1)
     program.update_repeatedly("a", single, 1, singles)
     yield from program.checked("a")
+
+
+def large_batches(case: Case, count: int) -> str:
+    """Lines that give an accumulator fresh arrays, which stay in memory only if it keeps them."""
+    batch = arguments(case, f"np.repeat({{}}[:1], {LARGE_BATCH}, axis=0)")
+    return f"a = {new_accumulator(case)}\nfor _ in range({count}):\n    {update(case, 'a', batch)}"
 
 
 def _merges(task: Task) -> bool:
@@ -186,7 +192,7 @@ _PLAIN_ROWS: dict[str, dict[str, list[Any]]] = {
 }
 
 
-def plain_case(task: Task, seed: int, is_long: bool = False) -> Case:
+def plain_case(task: Task, seed: int, stream_rows: int = 0) -> Case:
     """A few ordinary rows of two classes, in float32 where that is tried, since totals may take its type."""
     labels = fitting(task.convention.label_dtypes[0], 2)
     if task.is_loss:
@@ -201,4 +207,4 @@ def plain_case(task: Task, seed: int, is_long: bool = False) -> Case:
     else:
         arrays = {"y_true": np.array([0, 1, 1], labels), "y_pred": np.array([0, 0, 1], labels)}
     lines = [assignment(name, array) for name, array in arrays.items()]
-    return built_case(task, Random(str(seed)), lines, is_long)
+    return built_case(task, Random(str(seed)), lines, stream_rows)

@@ -32,7 +32,7 @@ MOST_CLASSES_ALL_PRESENT = 1025
 class Stream:
     """How an accumulator is driven."""
 
-    max_rows: int
+    max_rows: int | None
     merges: bool
     needs_labels: bool  # its `update` takes `y_true` even for entropy
 
@@ -43,6 +43,7 @@ class Reference:
 
     function: Callable[..., Any]
     laws: frozenset[str]
+    convention: Convention  # as it was given, before it took the caller's tolerances
 
 
 @dataclass(frozen=True)

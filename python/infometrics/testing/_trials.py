@@ -1,6 +1,8 @@
 """Goes through a task's cases, and tries a function against the laws on each."""
 
+import gc
 import math
+import tracemalloc
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -19,7 +21,7 @@ from ._layouts import with_layout
 from ._metrics import Case
 from ._rounding import rounding_behind
 from ._source import arguments, first_call, inputs, with_imports
-from ._streams import STREAM_LAWS, plain_case
+from ._streams import LARGE_BATCH, LONG_STREAM, STREAM_LAWS, STREAM_THAT_IS_KEPT, large_batches, plain_case
 from ._tasks import Task
 from ._wide import wide_cases
 
@@ -59,7 +61,7 @@ def for_each_case(task: Task, visit: Callable[[Case], None], max_examples: int, 
     for case in wide_cases(task, seed):
         visit(case)
     if task.stream:
-        visit(plain_case(task, seed, is_long=True))
+        visit(plain_case(task, seed, task.stream.max_rows or LONG_STREAM))
 
 
 class Stop(BaseException):
@@ -90,6 +92,8 @@ class Trials:
             case = self._with_reference_value(case, case.task.reference.function)
             if math.isnan(case.exact):
                 return
+        if case.stream_rows and case.task.stream and not case.task.stream.max_rows and self._keeps_rows(case):
+            case = replace(case, stream_rows=STREAM_THAT_IS_KEPT)
         setup = first_call(case)
         first, error = self._execute(case, setup, {"make" if case.task.stream else "fn": self.fn})
         if error is not None:
@@ -121,6 +125,23 @@ class Trials:
             return None
         rounding = rounding_behind(law, case, expected, given)
         return Failure(law, case, code, tolerance, expected, given, rounding=rounding)
+
+    def _keeps_rows(self, case: Case) -> bool:
+        """Such an accumulator has no counter to stall, and may copy all its rows at every update."""
+
+        def memory_after(batches: int) -> int:
+            _alive = self._execute(case, large_batches(case, batches), {"make": self.fn})
+            gc.collect(1)
+            return tracemalloc.get_traced_memory()[0]
+
+        was_tracing = tracemalloc.is_tracing()
+        tracemalloc.start()
+        try:
+            few = memory_after(1)
+            return memory_after(3) - few > 4 * LARGE_BATCH
+        finally:
+            if not was_tracing:
+                tracemalloc.stop()
 
     def _with_reference_value(self, case: Case, reference: Callable[..., Any]) -> Case:
         code = f"expected = float(reference({arguments(case)}))"

@@ -131,7 +131,7 @@ def _sources(task: Task, rng: Random, width: int) -> Iterator[list[str]]:
         yield from (build(task, rng, width, dtype) for dtype in task.dtypes)
 
 
-def built_case(task: Task, rng: Random, lines: list[str], is_long: bool = False) -> Case:
+def built_case(task: Task, rng: Random, lines: list[str], stream_rows: int = 0) -> Case:
     names: dict[str, Any] = {}
     if task.weighted:
         like = "p" if task.metric in (ENTROPY, KL_DIVERGENCE) else "y_score" if task.is_loss else "y_pred"
@@ -144,7 +144,7 @@ def built_case(task: Task, rng: Random, lines: list[str], is_long: bool = False)
     order = ("counts", "y_true", "y_score", "y_pred", "p", "q", "sample_weight")
     arrays = {name: names[name] for name in order if name in names}
     layouts = layouts_from(task, rng.randrange(len(task.convention.layouts)))
-    return Case(task, arrays, layouts, rng.randint(1, 16), rng.randrange(256), source, is_long)
+    return Case(task, arrays, layouts, rng.randint(1, 16), rng.randrange(256), source, stream_rows)
 
 
 def wide_cases(task: Task, seed: int) -> Iterator[Case]:

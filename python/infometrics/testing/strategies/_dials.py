@@ -68,4 +68,5 @@ def strategy(build: Callable[Concatenate[Dials, P], T]) -> Callable[P, st.Search
 
 @st.composite
 def _built(draw: st.DrawFn, build: Callable[[Dials], T]) -> T:
-    return build(Dials(draw))
+    with np.errstate(under="ignore"):  # tiny numbers are wanted, whatever the caller has NumPy raise
+        return build(Dials(draw))
