@@ -48,7 +48,7 @@ def test_rounding_at_huge_logits_is_given_a_convention_that_passes():
     def fn(y_true, logits):
         return (np.logaddexp.reduce(logits.astype(np.float64), axis=1) - faulty.picked(y_true, logits)).mean()
 
-    check = partial(AGAINST, reference=faulty.logit_loss, inputs="logits", max_classes=3, max_examples=60)
+    check = partial(AGAINST, reference=faulty.logit_loss, inputs="logits", max_classes=2, max_examples=120)
     options = advised_options(message_of(check, fn))
     assert options["convention"].max_logit == 1000
     assert check(fn, **options) is None

@@ -13,6 +13,8 @@ from infometrics import testing
 from infometrics.testing import Convention, _journal, _search, _tasks
 from kit_messages import message_of
 
+pytestmark = pytest.mark.usefixtures("no_advice")
+
 
 def broken_laws(fn, metric, **options):
     task = _tasks.make_task(metric, "exact", max_classes=17, **options)
@@ -131,7 +133,13 @@ def test_a_convention_of_ones_own():
     testing.check_cross_entropy(
         clipped, convention=Convention(clip=1e-7, clip_high=True), seed=0, max_examples=60
     )
-    assert '"value"' in message_of(testing.check_cross_entropy, clipped, convention=Convention(clip=1e-7))
+    assert '"value"' in message_of(
+        testing.check_cross_entropy,
+        clipped,
+        convention=Convention(clip=1e-7),
+        max_classes=3,
+        max_examples=100,
+    )
 
 
 @pytest.mark.parametrize("check", [testing.check_cross_entropy, testing.check_binary_cross_entropy])

@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 from infometrics import testing
 
-QUICK = {"seed": 0, "max_examples": 25, "max_classes": 33}
+pytestmark = pytest.mark.usefixtures("no_advice")
+
+QUICK = {"seed": 0, "max_examples": 25, "max_classes": 9}
 
 
 def values_in_failure(check, fn, **options):
     with pytest.raises(AssertionError) as caught:
-        check(fn, seed=0, max_classes=33, max_examples=60, **options)
+        check(fn, seed=0, max_classes=4, max_examples=100, **options)
     return [float(re.search(rf"{name}: +(\S+)", str(caught.value))[1]) for name in ("expected", "given")]
 
 

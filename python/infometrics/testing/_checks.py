@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from ._advice import advice
@@ -58,7 +59,7 @@ def _check(fn: Callable[..., Any], task: Task, max_examples: int, seed: int | No
     if task.shortfall:
         warnings.warn(task.shortfall, stacklevel=3)
     seed = choose_seed(seed)
-    with temporary_journal(seed) as journal:
+    with temporary_journal(seed) as journal, np.errstate(under="ignore"):
         search = Search(fn, task, max_examples, seed, journal)
         survey = search.survey(until=lambda failure: failure.is_gross)
         if survey.broken:

@@ -130,7 +130,7 @@ class Trials:
         """Such an accumulator has no counter to stall, and may copy all its rows at every update."""
 
         def memory_after(batches: int) -> int:
-            _alive = self._execute(case, large_batches(case, batches), {"make": self.fn})
+            _names_keep_it_alive = self._execute(case, large_batches(case, batches), {"make": self.fn})
             gc.collect(1)
             return tracemalloc.get_traced_memory()[0]
 

@@ -42,35 +42,44 @@ def _label_dtype(task: Task, rng: Random, classes: int, signed: bool = False) ->
     return fitting(rng.choice(task.convention.label_dtypes), classes, signed)
 
 
-def _scores(task: Task, rng: Random, name: str, width: int, dtype: np.dtype[Any], logits: bool) -> list[str]:
+def _scores(task: Task, rng: Random, name: str, width: int, dtype: np.dtype[Any], low: float) -> list[str]:
     """Four rows, whose mass is spread out, at the ends of blocks, all at the end, and all at the start."""
-    bound, ends = task.convention.max_logit, _block_ends(width)
+    ends = _block_ends(width)
     heavy = round(math.log(3 * width / len(ends)) + rng.random(), 1)
-    masked = task.convention.infinite_logits and rng.random() < 0.5
     lines = [
         f"x = np.resize({_levels(rng)}, (4, {width}))",
-        f"x[1, {ends}] = {min(heavy, bound)}",
-        f"x[2, :-1] = x[3, 1:] = {literal(-math.inf if masked and name != 'q' else -min(FAR_BELOW, bound))}",
+        f"x[1, {ends}] = {min(heavy, task.convention.max_logit)}",
+        f"x[2, :-1] = x[3, 1:] = {literal(low)}",
     ]
     if task.every_class:
         lines.append(f"x = np.resize(x[:2], ({2 * width}, {width}))")
-    values = "x" if logits else "(np.exp(x) / np.exp(x).sum(axis=1, keepdims=True))"
+    are_logits = task.from_logits and name != "y_true"
+    values = "x" if are_logits else "(np.exp(x) / np.exp(x).sum(axis=1, keepdims=True))"
     return [*lines, f"{name} = {values}.astype({dtype_name(dtype)})"]
 
 
 def _rows_of_scores(task: Task, rng: Random, width: int, dtype: np.dtype[Any]) -> list[str]:
-    if task.metric in (ENTROPY, KL_DIVERGENCE):
-        names = "p" if task.metric == ENTROPY else "pq"
-        return [line for name in names for line in _scores(task, rng, name, width, dtype, task.from_logits)]
-    lines = _scores(task, rng, "y_score", width, dtype, task.from_logits)
+    # A confident row that is wrong has so large a loss as to hide the others, so only the narrowest have one.
+    is_wrong = width <= 3
+    is_masked = task.convention.infinite_logits and not is_wrong and rng.random() < 0.5
+    low = -math.inf if is_masked else -min(FAR_BELOW, task.convention.max_logit)
+
+    def scores(name: str) -> list[str]:
+        return _scores(task, rng, name, width, dtype, low)
+
+    if task.metric == ENTROPY:
+        return scores("p")
+    if task.metric == KL_DIVERGENCE:
+        return scores("p") + scores("q") + ["q[2] = q[3]"] * is_wrong
+    lines = scores("y_score")
     labels = dtype if task.soft_targets else _label_dtype(task, rng, width)
     if task.every_class:
         classes = f"np.arange({2 * width}) % {width}"
         targets = f"np.eye({width})[{classes}]" if task.soft_targets else f"({classes})"
         return [*lines, f"y_true = {targets}.astype({dtype_name(labels)})"]
     if task.soft_targets:
-        return lines + _scores(task, rng, "y_true", width, dtype, logits=False)
-    chosen = [rng.randrange(width // 2, width), width - 1, width - 1, 0]
+        return lines + scores("y_true")
+    chosen = [rng.randrange(width // 2, width), width - 2, 0 if is_wrong else width - 1, 0]
     return [*lines, assignment("y_true", np.array(chosen, labels))]
 
 
