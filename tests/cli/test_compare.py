@@ -119,3 +119,35 @@ def test_the_page_keeps_names_as_text(cli):
     page = Path("page.html").read_text("utf-8")
     assert page.count("<img") == 3
     assert not re.search("<script|<i>", page)
+
+
+def test_a_flag_serves_the_log_that_it_fits(cli):
+    old = save({"label": Y, "score": P, "pred": DECIDED}, "old.csv")
+    new = save({"logit": np.log(P / Q), "pred": DECIDED, "served": OTHER_MODEL}, "new.csv")
+    found = cli.json("compare", old, new, "--logits", "--pred", "served", "--score", "logit")
+    assert found["cross_entropy"]["value"] == pytest.approx(0, abs=1e-12)
+    assert found["agreement"]["value"] == np.mean(DECIDED == OTHER_MODEL)
+
+
+@pytest.mark.parametrize("name", ["ID", "row_id"])
+def test_ids_under_another_name_show_a_wrong_order_too(cli, name):
+    old = save({"id": IDS, "label": Y, "score": P}, "old.csv")
+    assert "the logs differ in 'id'" in cli.error("compare", old, shuffled({name: IDS, "score": P}))
+
+
+def test_labels_on_the_rejects_do_not_hide_a_rise_in_rejects(cli):
+    few, many = abs(P - 0.5) < 0.05, P > 0.7
+    labels = [
+        label if known else None for label, known in zip(Y.tolist(), few | (IDS % 20 == 0), strict=True)
+    ]
+    old = save({"label": labels, "pred": np.where(few, -1, DECIDED)}, "old.csv")
+    new = save({"pred": np.where(many, -1, DECIDED)}, "new.csv")
+    outcome = cli("compare", old, new, "--require", "decided_reject_rate<=0")
+    assert outcome.status == 1
+    assert f"rejected, of all rows {few.mean():.2%} {many.mean():.2%}" in " ".join(outcome.out.split())
+    assert "not typical" in outcome.out
+
+
+def test_a_candidate_that_is_always_wrong_gets_a_warning(cli):
+    old, new = save({"label": Y, "pred": DECIDED}, "old.csv"), save({"pred": 1 - Y}, "new.csv")
+    assert "worse than chance" in cli.text("compare", old, new, "--require", "ni.low>=0")

@@ -83,6 +83,18 @@ def test_labels_on_the_rejects_are_not_typical(cli):
     assert "the labelled rows are not typical" in text
 
 
+def test_tune_warns_of_them_too_and_weights_may_come_with_the_labels(cli):
+    is_rejected = abs(P - 0.5) < 0.1
+    is_known, decisions = is_rejected | (np.arange(ROWS) % 4 == 0), np.where(is_rejected, -1, P > 0.5)
+    assert "not typical" in cli.text("tune", partly_labelled(is_known, decisions))
+    save({"id": np.arange(ROWS), "pred": decisions, "score": P})
+    truth = {"id": np.arange(ROWS), "label": Y, "w": np.where(is_rejected, 1, 4)}
+    save({name: column[is_known] for name, column in truth.items()}, "truth.csv")
+    report = cli.json("report", "log.csv", "--join", "truth.csv", "--on", "id", "--weight", "w")
+    assert report["decided_reject_rate"] == pytest.approx(is_rejected.mean())
+    assert not any("not typical" in note for note in report["notes"])
+
+
 def test_labels_on_the_doubtful_rows_are_not_typical_and_random_ones_are(cli):
     assert "less sure of them" in cli.text("report", partly_labelled(abs(P - 0.5) < 0.2, P > 0.5))
     assert "not typical" not in cli.text("report", partly_labelled(FEATURES["is_mobile"], DECIDED))

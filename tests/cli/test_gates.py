@@ -2,6 +2,7 @@
 
 import math
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -130,3 +131,32 @@ def test_clearly_bad_logs_get_a_warning_without_a_gate(cli):
     assert "worse than chance" not in cli.text("report", save({"label": Y, "pred": FEATURES["is_mobile"]}))
     name = save({"label": Y, "score": np.where(np.arange(ROWS) < 4, P, 7)})
     assert "98.33% of the rows are invalid" in cli.text("report", name, "--skip-invalid")
+
+
+def test_a_segment_that_is_always_wrong_passes_ni_with_a_warning(cli, write):
+    name = write("label,pred,site\n" + "a,a,x\nb,b,x\n" * 9 + "a,b,y\nb,a,y\n")
+    outcome = cli("report", name, "--by", "site", "--require-each", "ni>=0.9")
+    assert (outcome.status, outcome.err.count("worse than chance")) == (0, 1)
+
+
+def test_no_gate_passes_on_the_cross_entropy_of_only_some_rows(cli, write):
+    cli.text("report", write("label,pred,p_1\n0,0,.1\n1,1,.9\n"), "--save", "scored")
+    cli.text("report", write("label,pred\n0,1\n1,0\n"), "--save", "unscored")
+    assert cli("merge", "scored", "--require", "cross_entropy<=1").status == 0
+    outcome = cli("merge", "scored", "unscored", "--require", "cross_entropy<=1")
+    assert (outcome.status, "only some of these rows" in outcome.out) == (1, True)
+
+
+def test_a_state_holds_no_scores_that_came_from_a_confidence(cli, write):
+    name = write("label,pred,confidence\n0,0,.9\n1,1,.8\n")
+    assert cli.json("report", name, "--save", "with")["cross_entropy"] is not None
+    cli.text("report", name, "--ignore", "confidence", "--save", "without")
+    assert Path("with").read_bytes() == Path("without").read_bytes()
+
+
+def test_unreadable_rows_without_a_label_pass_no_gate_on_all_decisions(cli, write):
+    name = write("id,label,pred\n1,a,a\n2,b,b\n" + "3,,\n" * 8)
+    report = cli.json("report", name)
+    assert (report["labelled_share"], report["n_unreadable"], report["decided_reject_rate"]) == (0.2, 8, None)
+    assert "--reject-missing" in report["notes"][-1]
+    assert cli.json("report", name, "--reject-missing")["decided_reject_rate"] == 0.8

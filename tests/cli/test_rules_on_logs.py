@@ -114,12 +114,15 @@ def test_a_bad_row_leaves_the_output_as_it_was_or_gets_no_decision(cli, write):
         ("numbered columns", by_class("p_*", "abc"), [], "decides among 'cat', 'dog', 'eel'"),
         ("numbered columns", {"pred": PETS[BEST], "confidence": TOP}, [], "needs a score for every class"),
         ("a confidence", by_class("p_*"), [], "needs a decision and its confidence"),
+        ("one score on any scale", {"score": P}, [], "not made for scores from 0 to 1"),
+        ("one score on any scale", {"score": 100 * P}, ["--percent"], "Leave out --percent"),
+        ("a confidence", {"pred": PETS[BEST], "confidence": 100 * TOP}, [], "pass --percent"),
         ("one probability", {"p_0": Q}, [], "takes the score of 1"),
     ],
 )
 def test_scores_of_another_kind_are_refused(cli, command, fitted_on, columns, flags, words):
     truth, scores, options, _ = CASES[fitted_on]
-    stored(im.fit_rule(truth, scores, **options))
+    stored(im.fit_rule(truth, scores, **options, **LIMIT))
     name = save({"label": truth, **columns})
     assert words in cli.error(
         *command[:2],

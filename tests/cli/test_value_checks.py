@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -58,7 +59,10 @@ PLAIN = {
         AS_DECIDED,
     ),
     "nothing has a usual name": ({"predict": NO_YES[DECIDED], **both("*"), "Churn": NO_YES[Y]}, AS_DECIDED),
-    "a decision that only its values tell": ({"y": Y, "p": P, "flagged": DECIDED}, AS_DECIDED),
+    "a decision that only its values tell": (
+        {"y": PETS[Y], "p_dog": P, "sent_to": PETS[DECIDED]},
+        AS_DECIDED,
+    ),
     "a score that only its values tell": ({"label": Y, "pred": DECIDED, "pd": P}, AS_DECIDED),
     "a lone probability": ({"id": range(ROWS), "target": Y, "oof": P}, AS_LIKELIER),
     "the only other column": ({"Survived": Y, "prob": P}, AS_LIKELIER),
@@ -137,6 +141,29 @@ PLAIN = {
         {"label": PETS[T], "classes": [PETS.tolist()] * ROWS, "probs": SCORES},
         AS_PETS,
     ),
+    "a truth beside a label that is the decision": ({"real_label": PETS[T], "label": PETS[BEST]}, PETS_ALONE),
+    "a label beside a target": ({"target": Y, "Label": LIKELIER, "Score": CONFIDENCE}, AS_LIKELIER),
+    "a perfect model's truth": (
+        {"pred": PETS[BEST], "obs": PETS[BEST], **by_class("*")},
+        (-np.log(RANKED[:, 0]).mean(), 1),
+    ),
+    "classes that start with a sign": (
+        {"label": np.array(["<=5", ">5"])[Y], **both(".pred_*", ["<=5", ">5"])},
+        AS_LIKELIER,
+    ),
+    "the first class's score": ({"label": Y, "prob_class0": Q}, AS_LIKELIER),
+    "a confidence beside the whole scores": (
+        {"pet": PETS[T], "pet_probability": RANKED[:, 0], **by_class("pet_probabilities_*")},
+        AS_PETS,
+    ),
+    "labels with a prefix": (
+        {"label": PETS[T], "labels": np.char.add("__label__", PETS[ORDER]), "probs": RANKED},
+        AS_PETS,
+    ),
+    "smoothed labels beside decisions": (
+        {"label": T, "pred": BEST, "label_dist": 0.1 + 0.7 * ONE_HOT},
+        PETS_ALONE,
+    ),
     "percent signs": ({"label": Y, "probability": [f"{100 * p:.2f}%" for p in P]}, AS_LIKELIER),
 }
 
@@ -148,9 +175,9 @@ def test_what_is_plain_is_used(cli, kind, columns, expected):
 
 
 def test_a_choice_by_values_is_told_and_can_be_undone(cli):
-    name = save({"y": Y, "p": P, "flagged": DECIDED})
-    assert "The decision is read from column 'flagged'" in cli.text("report", name)
-    assert_figures(cli.json("report", name, "--ignore", "flagged"), AS_LIKELIER)
+    name = save({"y": Y, "p": P, "verdict": DECIDED})
+    assert "The decision is read from column 'verdict'" in cli.text("report", name)
+    assert_figures(cli.json("report", name, "--ignore", "verdict"), AS_LIKELIER)
 
 
 @pytest.mark.parametrize(
@@ -175,10 +202,11 @@ DOUBTFUL = {
     ),
     "a truth among features": ({"churned": Y, "score": P, **FEATURES}, AS_LIKELIER),
     "another model's decisions": (
-        {"label": Y, "p_1": P, "old_pred": OTHER_MODEL},
+        {"label": Y, "score": P, "old_pred": OTHER_MODEL},
         (LOSS, np.mean(Y == OTHER_MODEL)),
     ),
     "a score on no scale": ({"label": Y, "credit_score": FEATURES["age"] * 10, "pd": P}, AS_LIKELIER),
+    "a flag that cuts the score": ({"label": Y, "score": P, "high_risk": DECIDED}, AS_DECIDED),
     "decisions with gaps": ({"label": Y, "score": P, "predict": [None, *DECIDED[1:].tolist()]}, None),
 }
 
@@ -187,12 +215,60 @@ DOUBTFUL = {
 def test_what_is_not_plain_is_named_with_a_flag_that_gives_its_figures(cli, columns, expected):
     name = save(columns)
     outcome = cli("report", name)
-    advice = re.search(r"unused column .*? pass (--\w+ \w+)", " ".join((outcome.out + outcome.err).split()))
+    advice = re.search(
+        r"unused column .*? pass ((?:--\w+ \w+ ?)+)", " ".join((outcome.out + outcome.err).split())
+    )
     flags = shlex.split(advice[1])
     if expected is None:
         assert "--reject-missing" in cli.error("report", name, *flags)
     else:
         assert_figures(cli.json("report", name, *flags), expected)
+
+
+def in_order_of(key, columns):
+    order = np.argsort(key, kind="stable")
+    return save({name: np.asarray(column)[order] for name, column in columns.items()})
+
+
+@pytest.mark.parametrize(
+    ("key", "columns", "expected"),
+    [
+        (-P, {"label": Y, "score": P}, AS_LIKELIER),
+        (P, {"actual": Y, "predict": DECIDED, "p1": P}, AS_DECIDED),
+        (T, {"species": PETS[T], "pred": PETS[BEST]}, PETS_ALONE),
+        (LIKELIER, {"truth": NO_YES[Y], "Label": NO_YES[LIKELIER], "Score": CONFIDENCE}, AS_LIKELIER),
+    ],
+)
+def test_the_first_rows_of_a_sorted_log_do_not_mislead(cli, monkeypatch, key, columns, expected):
+    monkeypatch.setattr("infometrics._cli.readers.text.SAMPLE_CHARACTERS", 500)
+    report = cli.json("report", in_order_of(key, columns))
+    assert_figures(report, expected)
+    assert not any(note.startswith("Warning") for note in report["notes"])
+
+
+def test_a_guess_never_stops_a_run_that_the_names_allow(cli, monkeypatch):
+    monkeypatch.setattr("infometrics._cli.readers.text.SAMPLE_CHARACTERS", 500)
+    with_gap = save({"label": Y, "score": P, "predict": [*DECIDED[:-1].tolist(), None]}, "gap.csv")
+    assert_figures(cli.json("report", with_gap), AS_LIKELIER)
+    files = (
+        save({"label": Y, "score": P, "predict": DECIDED}, "a.csv"),
+        save({"label": Y, "score": P}, "b.csv"),
+    )
+    assert_figures(cli.json("report", *files), AS_LIKELIER)
+    assert "'predict' could be the decision" in cli.text("report", *files)
+
+
+def test_a_state_is_the_same_where_a_found_decision_changes_nothing(cli):
+    name = save({"label": Y, "score": P, "predict": LIKELIER})
+    cli.text("report", name, "--save", "found")
+    cli.text("report", name, "--save", "ignored", "--ignore", "predict")
+    assert Path("found").read_bytes() == Path("ignored").read_bytes()
+
+
+def test_agreement_alone_does_not_tell_the_truth_from_the_decision(cli):
+    message = cli.error("report", save({"species": PETS[T], "label": PETS[BEST]}))
+    assert "--true species" in message
+    assert "--pred species" in message
 
 
 def test_a_second_good_model_is_not_taken_for_the_decision(cli):
@@ -240,6 +316,8 @@ def test_misnamed_classes_are_not_offered_for_skipping(cli, columns, flags, expe
 def test_numbers_beside_names_need_the_names_order(cli):
     name = save({"label": PETS[T], "pred": BEST})
     assert "pass --labels in the order of their numbers" in cli.text("report", name)
+    assert_figures(cli.json("report", name, "--labels", "cat,dog,eel"), PETS_ALONE)
+    name = save({"label": PETS[T], "pred": NUMBERED[BEST]})
     assert_figures(cli.json("report", name, "--labels", "cat,dog,eel"), PETS_ALONE)
 
 
@@ -316,6 +394,7 @@ def test_the_scale_flags_are_offered_and_doubted(cli):
 def test_a_key_that_comes_after_the_first_rows_is_named(cli, write, small_batches):
     name = write('{"label": 1, "score": 0.9}\n' * 30 + '{"label": 0, "score": 0.9, "pred": "reject"}\n')
     assert "If it is the decision, pass --pred pred" in cli.text("report", name)
+    assert cli.json("report", name, "--pred", "pred")["counts"] == [[0, 0, 1], [0, 30, 0]]
     assert cli.json("report", name, "--ignore", "pred")["notes"][0].startswith("Warning: the scores")
 
 

@@ -44,11 +44,16 @@ REJECT_WORDS = _names("reject rejected abstain abstained")
 USUAL = TRUE | PROBABLY_TRUE | DECISION | CONFIDENCE | SCORE | WEIGHT | TIME
 
 # A word of these in a name is only a hint, which the column's values must bear out.
-TRUTH_HINTS = _names("true truth actual obs observed gold gt real target label labels answer outcome y ytrue")
+SURE_TRUTH_HINTS = _names("true truth actual obs observed gold gt real ytrue")
+TRUTH_HINTS = SURE_TRUTH_HINTS | _names("target label labels answer outcome y")
 DECISION_HINTS = _names(
     "pred preds predict predicted prediction predictions ypred yhat hat decision decided guess verdict "
     "output scored forecast"
 )
+# These hint at the decision only beside a truth.
+ANSWER_HINTS = PERHAPS_DECISION | _names("response answer result model classification action")
+# These hint at another model than the one that the log is about.
+RIVAL_HINTS = _names("old prev previous prior baseline other champion legacy")
 SCORE_HINTS = DECISION_HINTS | _names(_SCORE_WORDS + " phat oof risk conf confidence posterior")
 
 _SCORE_WORD = "|".join(sorted(_SCORE_WORDS.split(), key=len, reverse=True)).replace("_", "[_ ]")

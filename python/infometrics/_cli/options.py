@@ -37,6 +37,8 @@ class LogOptions:
     # No flag gives these: classes that a rule or another log has, and whether they are a rule's.
     known: Sequence[Label] = ()
     is_for_rule: bool = False
+    # False where only a rule's decisions are wanted.
+    is_scored: bool = True
 
     @staticmethod
     def of(arguments: Namespace) -> "LogOptions":

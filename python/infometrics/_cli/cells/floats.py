@@ -76,7 +76,9 @@ def read_columns(columns: Sequence[pl.Series], faults: Faults) -> Floats:
     return np.stack([read_numbers(column, faults) for column in columns]).T
 
 
-def read_weights(column: pl.Series, faults: Faults, usual_mark: str, given_mark: str | None) -> Floats:
+def read_weights(
+    column: pl.Series, faults: Faults, usual_mark: str, given_mark: str | None, *, may_lack: bool
+) -> Floats:
     """Unlike a score, a weight may run into thousands, so that `1,234` has two readings."""
     if column.dtype == pl.String:
         other_mark = "," if (given_mark or usual_mark) == "." else "."
@@ -89,7 +91,9 @@ def read_weights(column: pl.Series, faults: Faults, usual_mark: str, given_mark:
             faults.add_values(
                 grouped.to_numpy(), column, lambda text: f"{other_mark!r} in {quoted(text)} {problem}"
             )
-    weights = read_numbers(column, faults)
+    weights = to_floats(column)
+    is_excused = column.is_null().to_numpy() & may_lack
+    faults.add_values(np.isnan(weights) & ~is_excused, column, not_a_number)
     bad = (weights < 0) | np.isinf(weights)
     faults.add_values(bad, column, lambda x: f"a weight must be finite and not negative, found {quoted(x)}")
     return weights

@@ -41,7 +41,7 @@ def looks_like_pairs(column: pl.Series) -> bool:
     # `[[0.2, 0.8]]` is one row's `predict_proba`, not the class 0.2.
     if column.str.contains(r"^\s*\[\[\s*-?\d*\.\d*[1-9][^\[\]]*\]\]\s*$").any():
         return False
-    return column.str.contains(r"^\s*(\{|[\[(]\s*[\[({])").any()
+    return column.str.contains(r"(?s)^\s*(\{|[\[(]\s*[\[({]).*\d").any()
 
 
 def read_pairs(column: pl.Series) -> FlatPairs:

@@ -27,10 +27,16 @@ def check_scores(values: Floats, name: str, columns: Sequence[str], logits: bool
     if not logits:
         readable = ~faults.rows
         strays = bad[readable]
-        if fault.kind == "probability" and fault.value != np.inf:
+        # The first bad row of some logits may happen to lie from 0 to 1.
+        is_outside = fault.kind == "sum" and not are_few(
+            (abs(values[readable] - 0.5) > 0.5 + _ROUNDING).ravel()
+        )
+        if (fault.kind == "probability" and fault.value != np.inf) or is_outside:
             problem += _advice(values[readable], are_few(strays))
         elif fault.kind == "sum" and fault.value < 1:
             problem += ". Write a top-k list as label and score pairs"
+        elif fault.kind == "sum" and len(columns) > 1 and not are_few(strays):
+            problem += ". If each column is a score of its own, choose one with --score"
     faults.add(bad, columns[fault.column] if len(columns) > 1 and fault.column is not None else name, problem)
 
 

@@ -15,6 +15,7 @@ from ..log.log import Log
 from ..output import summary, terminal
 from ..output.document import Facts, Note
 from ..readers import Chunk
+from ..totals.cautions import mostly_invalid
 from ..wording import percent
 from ..writers import write_log
 from .opening import open_log
@@ -32,7 +33,7 @@ def run(options: Namespace) -> int:
     counts = decisions.counts
     rows = [("decided", f"{counts.sum():,}", "rows"), *summary.left_out(0, log.n_invalid)]
     rows.append(("reject rate", percent(counts[-1] / counts.sum() if counts.any() else np.nan), ""))
-    notes = log.notes
+    notes = [*log.notes, *mostly_invalid(log.n_invalid, int(counts.sum()))]
     if np.count_nonzero(counts) == 1 and counts.sum() >= 100:
         notes.append("Warning: every row got the same decision. Are the scores on the rule's scale?")
     parts = [summary.columns_read(log.title, log.choices), Facts(f"Written to {options.out}", rows)]

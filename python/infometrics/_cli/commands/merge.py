@@ -42,6 +42,11 @@ def run(options: Namespace) -> int:
             "now count twice: put the glob in quotes, and merge again."
         )
     figures = figures_of(report)
+    if has_scores and math.isnan(report.baseline_cross_entropy):
+        notes.append(
+            "Warning: only some of these rows came with scores, and the cross-entropy is of those alone. "
+            "No gate on it passes."
+        )
     gates = [Gate("--require", test, figures, report.confusion.labels) for test in options.require]
     return publish(title(sources), Findings(total, report, figures, why, notes), options, gates)
 

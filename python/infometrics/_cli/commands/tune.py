@@ -27,7 +27,9 @@ from ..log.rows import Predictions
 from ..output import page, summary, terminal
 from ..output.document import Facts, Grid, Note, Part, visible
 from ..output.matrix_tables import class_table, matrix_table
+from ..totals.cautions import mostly_invalid
 from ..totals.figures import as_json
+from ..totals.typicality import Typicality
 from ..wording import figure, percent
 from .opening import open_log
 
@@ -65,8 +67,7 @@ def run(options: Namespace) -> int:
         if not (log.layout.scores or log.layout.confidence):
             raise InputError("decisions alone leave nothing to tune: pass --score or --confidence")
         try:
-            rows = [chunk.labelled for chunk in log.rows(any_scale=True) if chunk.labelled]
-            tuning = _fit(log, Predictions.join(rows), options)
+            tuning = _fit(log, *_labelled_rows(log), options)
         except NoRuleError as error:
             shortfall = error.shortfall
             message = _in_flags(error) if shortfall is None else shortfall.worded(_as_flag, _in_flags)
@@ -92,7 +93,19 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _fit(log: Log, rows: Predictions, options: Namespace) -> _Tuning:
+def _labelled_rows(log: Log) -> tuple[Predictions, list[str]]:
+    """With warnings if they may not stand for the log, on which a rule's limits depend."""
+    parts, typicality = [], Typicality(log.scheme.labels, log.options.logits)
+    for chunk in log.rows(any_scale=True):
+        if chunk.labelled:
+            parts.append(chunk.labelled)
+            typicality.labelled.add(chunk.labelled)
+        if chunk.unlabelled:
+            typicality.unlabelled.add(chunk.unlabelled)
+    return Predictions.join(parts), [*mostly_invalid(log.n_invalid, log.n_labelled), *typicality.warnings()]
+
+
+def _fit(log: Log, rows: Predictions, cautions: list[str], options: Namespace) -> _Tuning:
     names = LibraryLabels(log.scheme.labels, log.options.marker, needs_marker=True)
     truth = names.of(rows.truth)
     logged = None if rows.decisions is None else names.of(rows.decisions)
@@ -148,7 +161,7 @@ def _fit(log: Log, rows: Predictions, options: Namespace) -> _Tuning:
             truth, before, labels=names.labels, reject=names.reject, sample_weight=rows.weights
         )
         matrices = {"before": counted, **matrices}
-    notes = [*(_in_flags(doubt.message) for doubt in doubts), *log.notes]
+    notes = [*(_in_flags(doubt.message) for doubt in doubts), *log.notes, *cautions]
     if not can_fold:
         notes.append("There are too few rows for held-out figures.")
     cases = effective_rows(len(truth), None if rows.weights is None else rows.weights.astype(np.float64))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
-from ..labels import Label, Speller, lowered
+from ..labels import Label, Speller, label_of, lowered
 
 NEGATIVE_AND_POSITIVE: list[tuple[Label, Label]] = [
     (0, 1),
@@ -24,7 +24,11 @@ def aliases(
     if not own or not classes or not own.isdisjoint(classes):
         return {}
     by_number = _by_number(own, classes)
-    return by_number if by_number_only else _by_case(own, classes) or by_number or _by_side(own, classes)
+    return (
+        by_number
+        if by_number_only
+        else _by_case(own, classes) or by_number or _by_side(own, classes) or _by_prefix(own, classes)
+    )
 
 
 def as_negative_and_positive(labels: Collection[Label]) -> list[Label] | None:
@@ -45,14 +49,38 @@ def _by_case(own: set[Label], classes: Collection[Label]) -> dict[Label, Label]:
 
 def _by_number(own: set[Label], classes: Collection[Label]) -> dict[Label, Label]:
     (own_stem, own_numbers), (stem, known) = _numbered(own), _numbered(classes)
-    # Where each has a number that the other lacks, one may count from 0 and the other from 1.
-    if (
-        own_stem is None
-        or stem is None
-        or not (own_numbers.keys() <= known.keys() or known.keys() <= own_numbers.keys())
-    ):
+    if own_stem is None or stem is None or _may_be_shifted(set(own_numbers), set(known)):
         return {}
     return {_spell(own_stem, n): known.get(n, _spell(stem, n)) for n in own_numbers.keys() | known.keys()}
+
+
+def _may_be_shifted(own: set[int], known: set[int]) -> bool:
+    """Whether one may count from 0 and the other from 1."""
+    if known <= own:
+        return False
+    if 0 in known:
+        return 0 not in own and max(own) > max(known)
+    return 0 in own or max(own) < max(known)
+
+
+def by_position(spelt: set[Label], named: list[Label] | None) -> dict[Label, Label]:
+    """0, 1 and 2, or `LABEL_0` and so on, count along a list of names."""
+    stem, numbers = _numbered(spelt)
+    if not named or stem is None or not spelt.isdisjoint(named) or max(numbers) >= len(named):
+        return {}
+    is_bare = not stem and not all(isinstance(label, str) for label in named)
+    return {} if is_bare else {_spell(stem, number): label for number, label in enumerate(named)}
+
+
+def _by_prefix(own: set[Label], classes: Collection[Label]) -> dict[Label, Label]:
+    """As `__label__cat` stands for `cat`."""
+    prefix = re.sub(r"[^_:]*$", "", str(next(iter(own))))
+    found = {label: label_of(str(label).removeprefix(prefix)) for label in own}
+    return (
+        {f"{prefix}{label}": label for label in classes}
+        if prefix and set(found.values()) <= set(classes) and all(isinstance(x, str) for x in found.values())
+        else {}
+    )
 
 
 def _numbered(labels: Iterable[Label]) -> tuple[str | None, dict[int, Label]]:

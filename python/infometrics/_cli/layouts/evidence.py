@@ -10,6 +10,7 @@ from .. import names
 from ..cells.floats import Floats
 from ..labels import Label, is_fraction
 from .aliases import aliases
+from .families import word_runs
 from .forms import Glimpse, ScoreForm
 from .forms.one import is_plainly_confidence
 from .layout import Layout
@@ -71,6 +72,22 @@ class Evidence:
             classes=self.values.as_spelt(np.array(seen.classes, object), classes).tolist()
         )
 
+    @property
+    def truth_may_be_answer(self) -> bool:
+        """Whether the truth was chosen by a name that a model's decision has as often."""
+        true = self.layout.true
+        if self.options.true or self.layout.pred or true is None or not self.truths:
+            return False
+        return len(true.columns) == 1 and names.is_one_of(true.name, names.PERHAPS_DECISION)
+
+    @cached_property
+    def any_classes(self) -> set[Label]:
+        """For cutting names where no part has shown the classes yet: whatever some column holds."""
+        if self.classes:
+            return self.classes
+        plain = (name for name in self.pool.judged if not self.values.has_fractions(name))
+        return {label for name in plain for label in self.values.classes(name)}
+
     def hints_decision(self, name: str) -> bool:
         return names.has_word(name, names.DECISION_HINTS) or self.pool.is_named_as_joined_truth(name)
 
@@ -80,7 +97,7 @@ class Evidence:
             return False
         scores, pred = self.layout.scores, self.layout.pred
         models = [*(scores.columns[:2] if scores else ()), *filter(None, [pred])]
-        is_predicted = len(name) > 2 and any(names.fold(name) in names.fold(model) for model in models)
+        is_predicted = len(name) > 2 and any(names.fold(name) in word_runs(model) for model in models)
         return is_predicted or names.has_word(name, names.TRUTH_HINTS)
 
     def class_columns(self, known: set[Label]) -> Iterator[tuple[str, set[Label], Labels]]:
@@ -97,9 +114,16 @@ class Evidence:
                 label for label in set(labels) - {None} if label in classes or not values.is_reject(label)
             }
             inside, strays = len(held & classes), len(held - classes)
-            if inside >= min(len(classes), 2 + (len(classes) > 3)) > 0 and strays <= (
-                inside if len(classes) > _FEW_CLASSES else 1
-            ):
+            # A column that is named so may well have only one of the classes.
+            is_named = self.hints_decision(name) or names.has_word(
+                name, names.SURE_TRUTH_HINTS | names.PERHAPS_DECISION
+            )
+            least = (
+                int(held == set(labels) - {None})
+                if is_named and not strays
+                else min(len(classes), 2 + (len(classes) > 3))
+            )
+            if classes and inside >= least and strays <= (inside if len(classes) > _FEW_CLASSES else 1):
                 yield name, classes, labels
 
     def is_copy(self, labels: Labels, classes: set[Label]) -> bool:

@@ -1,5 +1,6 @@
 """Sets of columns with one for each class, whatever else their names hold."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from .. import names
@@ -53,9 +54,16 @@ def names_classes(parts: Collection[str], classes: Collection[Label]) -> bool:
     return all(speller.find(label) is not None for label in classes)
 
 
+def word_runs(name: str) -> set[str]:
+    """Every run of whole words in a name, folded."""
+    return {names.fold(name[start:end]) for start, end in _runs(name)}
+
+
 def _runs(name: str) -> Iterator[tuple[int, int]]:
     spans = names.word_spans(name)
     if len(spans) > _MOST_WORDS:
         spans = []
     starts, ends = {0, *(start for start, _ in spans)}, {len(name), *(end for _, end in spans)}
+    # A class may start with a sign, as `-1` and `<=50K` do.
+    starts |= {sign.start() for sign in re.finditer(r"[<>]=?|(?<!\w)[-+]|(?<=_)[-+]", name) if spans}
     return ((start, end) for start in sorted(starts) for end in sorted(ends) if start < end)

@@ -1,13 +1,17 @@
 """Finding a log's layout: from the flags, then from usual names, then from the columns' values."""
 
 from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from .. import names
 from ..errors import InputError, listed, quoted
 from ..labels import is_fraction
 from ..options import LogOptions
 from ..readers import LogFile
-from .by_values import checked_by_values, unused
+from .by_values import ByValues, unused
+from .candidates import Candidate
 from .columns import find_column
 from .evidence import Evidence
 from .forms import ScoreForm
@@ -18,24 +22,59 @@ from .pool import Pool
 from .score_finder import ScoreFinder, is_named_logits
 from .truth import Truth
 from .truth_finder import given_truth, ruled_out, usual_truth
-from .values import in_step
+from .values import Values, in_step
+from .wide_sample import wide_sample
 
 
 class Finder:
     """Gives the columns of one file their parts, taking each from those that are still free."""
 
     def __init__(self, file: LogFile, options: LogOptions, joined_truth: str | None = None) -> None:
-        self._pool, self._options = Pool(file, options, joined_truth), options
-        self.values, self.unused = self._pool.values, self._pool.free
+        self._new_pool, self._options = partial(Pool, file, options, joined_truth), options
+        self._pool = self._new_pool()
         self.notes: list[str] = []
         self.weight_notes: list[str] = []
+        # The columns that were chosen by their values.
+        self.guessed: set[str] = set()
 
-    def layout(self) -> Layout:
-        layout, taken = checked_by_values(self._pool, self._by_name())
+    @property
+    def values(self) -> Values:
+        return self._pool.values
+
+    @property
+    def judged(self) -> list[str]:
+        """The unused columns, or some of very many."""
+        return self._pool.judged
+
+    def layout(self, *, may_guess: bool = True) -> Layout:
+        layout, taken = self._search(may_guess)
+        if self._may_be_misled(layout, taken):
+            sample = wide_sample(self._pool.file, self.values.sample)
+            if sample is not None and sample.height > self.values.sample.height:
+                self._pool = self._new_pool(sample)
+                layout, taken = self._search(may_guess)
+            self.values.is_of_whole_file = sample is not None
+        self.guessed = {name for candidate in taken for name in candidate.columns}
         self.notes += map(taken_note, taken)
         self._note_unused(layout)
         self._check_complete(layout)
         return layout
+
+    def _search(self, may_guess: bool) -> tuple[Layout, list[Candidate]]:
+        layout = self._by_name()
+        found = ByValues(self._pool, layout) if may_guess else None
+        return (found.layout, found.taken) if found else (layout, [])
+
+    def _may_be_misled(self, layout: Layout, taken: list[Candidate]) -> bool:
+        """Whether anything but names rests on the first rows, or they show too little of a likely column."""
+        evidence, hints = Evidence(self._pool, layout), names.TRUTH_HINTS | names.DECISION_HINTS
+        if taken or any(doubts(evidence, has_rivals=False)):
+            return True
+        free = [name for name in self._pool.judged if not self.values.has_fractions(name)]
+        unshown = [name for name in free if len(self.values.classes(name)) < 2]
+        if any(layout.true is None or names.has_word(name, hints) for name in unshown):
+            return True
+        return layout.true is not None and len(evidence.truths) < 2 and bool(unused(evidence))
 
     def check_nothing_unread(self, layout: Layout, first: LogFile) -> None:
         """Refuses a later file with a part that the first file's layout lacks."""
@@ -85,7 +124,11 @@ class Finder:
 
         if pred is not None and not self._holds_decisions(pred, layout):
             raise pool.error(f"column {quoted(pred)} holds scores, not decisions: pass it as --score")
-        pred = pred or pool.take_only("--pred", "the decision", self._usual_decisions(layout))
+        usual = [] if pred else self._usual_decisions(layout)
+        if len(usual) > 1 and options.is_for_rule and not pool.with_names(names.CONFIDENCE):
+            pool.drop(usual)  # The rule replaces them all.
+        else:
+            pred = pred or pool.take_only("--pred", "the decision", usual)
         weight = weight or pool.take_only("--weight", "the weight", pool.with_names(names.WEIGHT))
         if options.every and time is None:
             time = pool.take_only("--time", "the time", pool.with_names(names.TIME))
@@ -129,8 +172,15 @@ class Finder:
 
     def _with_usual_scores(self, layout: Layout) -> Layout:
         scores, confidences = self._score_finder(layout).usual()
+        if (
+            len(scores) > 1
+            and all(isinstance(form, OneScore) for form in scores)
+            and self.values.sum_to_one(form.name for form in scores)
+        ):
+            scores = []  # They are one for each class, as the values will show.
         if len(scores) > 1:
-            scores = [form for form in scores if self._may_be_scores(form, scores)] or scores
+            # Where none can be, the values may show a column that no name found.
+            scores = [form for form in scores if self._may_be_scores(form, scores)]
         choices = [form.name for form in scores] + confidences
         if len(choices) > 1:
             flags = "--score COL or --confidence COL" if confidences else "--score"
@@ -145,7 +195,12 @@ class Finder:
         own = values.numbers(form.name)
         is_wrong_scale = values.is_share(form.name) == self._options.logits
         others = (values.numbers(rival.name) for rival in rivals if rival is not form)
-        return not (own > 100).any() and not (is_wrong_scale and any(in_step(own, other) for other in others))
+        is_whole_numbers = not values.has_fractions(form.name) and len(np.unique(own)) < 3
+        return (
+            not (own > 100).any()
+            and not is_whole_numbers
+            and not (is_wrong_scale and any(in_step(own, other) for other in others))
+        )
 
     def _check_complete(self, layout: Layout) -> None:
         pool, options, scores = self._pool, self._options, layout.scores
@@ -177,7 +232,7 @@ class Finder:
     def _check_no_label_left(self, layout: Layout) -> None:
         if self._options.true or self._options.score or not layout.true:
             return
-        if names.is_one_of(layout.true.name, names.TRUE):
+        if not names.is_one_of(layout.true.name, names.PERHAPS_DECISION):
             for name in self._pool.with_names(names.PERHAPS_DECISION):
                 if self.values.classes(name) and self._shares_classes(name, layout):
                     raise self._pool.error(

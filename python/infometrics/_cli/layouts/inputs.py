@@ -14,6 +14,7 @@ from .finder import Finder
 from .join import Join
 from .notes import late_notes
 from .passes import check_columns, chunks_of
+from .values import Values
 
 _MOST_FILE_NOTES = 4
 
@@ -33,15 +34,15 @@ class Inputs:
         self.first = self.files[0]
         if len(sources) == 1:  # A misspelt name would otherwise be hidden by the doubt that it was to settle.
             self._check_ignored()
-        finder = Finder(self.first, options, self.join.truth_name if self.join else None)
-        with with_notes(finder.notes):
-            self.layout = finder.layout()
-        self.values, self.column_notes, self._weight_notes = finder.values, finder.notes, finder.weight_notes
-        self.unused = finder.unused
-        for number, source in enumerate(sources[1:], 1):
-            if not self.join:
-                self.files.append(open_log_file(source, options.encoding, self.layout.columns, cleanup))
-            self._check_later(self.files[number], options)
+        self._find_layout(options, may_guess=True)
+        if not self.join:
+            wanted = self.layout.columns
+            self.files += [open_log_file(source, options.encoding, wanted, cleanup) for source in sources[1:]]
+        # A guess must not stop a run that the names alone allow.
+        if any(find_column(file, name) is None for file in self.files for name in self.guessed):
+            self._find_layout(options, may_guess=False)
+        for file in self.files[1:]:
+            self._check_later(file, options)
         self._check_ignored()
 
     @property
@@ -56,8 +57,20 @@ class Inputs:
         return [*about_columns, *(self.join.notes if self.join else ()), *about_files]
 
     @property
+    def first_values(self) -> Values:
+        """Of the first rows, which `values` need not be."""
+        return Values(self.first.sample(), self._options) if self.values.is_of_whole_file else self.values
+
+    @property
     def _every_file(self) -> list[LogFile]:
         return [*self.files, *(self.join.files if self.join else ())]
+
+    def _find_layout(self, options: LogOptions, *, may_guess: bool) -> None:
+        finder = Finder(self.first, options, self.join.truth_name if self.join else None)
+        with with_notes(finder.notes):
+            self.layout = finder.layout(may_guess=may_guess)
+        self.values, self.judged, self.guessed = finder.values, finder.judged, finder.guessed
+        self.column_notes, self._weight_notes = finder.notes, finder.weight_notes
 
     def _check_ignored(self) -> None:
         for name in self._options.ignore:

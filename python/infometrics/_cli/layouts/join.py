@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from .. import names
 from ..cells.faults import Faults
 from ..cells.floats import plain
-from ..errors import InputError
+from ..errors import InputError, quoted
 from ..files import Source, title
 from ..matching.sides import Side, ids_of, matches
 from ..matching.spill import BUCKETS, Spill
@@ -41,7 +42,14 @@ class Join:
 
     @property
     def notes(self) -> list[str]:
-        return self.log.unmatched_note(self.truths) + self.truths.unmatched_note(self.log)
+        notes = self.log.unmatched_note(self.truths) + self.truths.unmatched_note(self.log)
+        for name in (name for name in self._pool.free if name not in self.columns):
+            column = f"Column {quoted(name)} of {self.truths.title}"
+            if not self._options.true and names.has_word(name, names.TRUTH_HINTS):
+                notes.append(f"{column} could be the truth. If so, pass it as --true.")
+            elif not self._options.weight and names.is_one_of(name, names.WEIGHT | names.PERHAPS_WEIGHT):
+                notes.append(f"{column} is not used. To weight rows by it, pass --weight.")
+        return notes
 
     def attach(self, sources: Sequence[Source]) -> list[LogFile]:
         options = self._options

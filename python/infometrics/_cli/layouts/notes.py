@@ -9,7 +9,7 @@ from ..options import LogOptions
 from ..readers import LogFile
 from .candidates import Candidate
 from .evidence import Evidence
-from .forms.one import OneScore
+from .forms.one import OneScore, is_never_below_half
 from .layout import Layout
 from .values import Values
 
@@ -54,17 +54,15 @@ def _unused_note(roles: Sequence[Candidate]) -> str:
 
 def doubts(evidence: Evidence, has_rivals: bool) -> Iterator[str]:
     """A model's own answer is often called `label`."""
-    layout, options, rows = evidence.layout, evidence.options, evidence.values.sample.height
-    true, scores = layout.true, layout.scores
-    if options.true or layout.pred or not true or not scores or evidence.truth is None:
-        return
-    if not names.is_one_of(true.name, names.PERHAPS_DECISION):
+    options, rows = evidence.options, evidence.values.sample.height
+    true, scores = evidence.layout.true, evidence.layout.scores
+    if not evidence.truth_may_be_answer or not true or not scores or evidence.truth is None:
         return
     if isinstance(scores, OneScore) and not options.score and not options.logits:
         values = evidence.values.numbers(scores.name)
-        if rows >= _ROWS_FOR_CONFIDENCE and ((values >= 0.5) & (values <= 1)).all():
+        if rows >= _ROWS_FOR_CONFIDENCE and is_never_below_half(values):
             yield (
-                f"Warning: {quoted(scores.name)} is never below 0.5 in the first rows, like a confidence. "
+                f"Warning: {quoted(scores.name)} is never below 0.5, like a confidence. "
                 f"If {quoted(true.name)} is the model's decision, these figures are wrong: pass it as "
                 f"--pred, and {quoted(scores.name)} as --confidence."
             )
@@ -73,7 +71,7 @@ def doubts(evidence: Evidence, has_rivals: bool) -> Iterator[str]:
         evidence.truth, evidence.classes
     ):
         yield (
-            f"Warning: {quoted(true.name)} follows the scores in all the first rows. If it is the "
+            f"Warning: {quoted(true.name)} follows the scores in every row that was looked at. If it is the "
             "model's decision and not the true class, pass it as --pred."
         )
 
@@ -97,16 +95,18 @@ def reject_notes(unused: Iterable[str], values: Values) -> list[str]:
 def late_notes(file: LogFile, layout: Layout, options: LogOptions) -> Iterator[str]:
     """For keys with usual names that first come after the rows from which the layout was found."""
     parts = [
-        ("true class", "--true", names.TRUE | names.PROBABLY_TRUE, options.true),
-        ("decision", "--pred", names.DECISION, options.pred),
-        ("score", "--score", names.SCORE, options.score or options.confidence),
-        ("confidence", "--confidence", names.CONFIDENCE, layout.scores or options.confidence),
-        ("weight", "--weight", names.WEIGHT, options.weight),
+        ("true class", "--true", names.TRUE | names.PROBABLY_TRUE, names.SURE_TRUTH_HINTS, options.true),
+        ("decision", "--pred", names.DECISION, names.DECISION_HINTS, options.pred),
+        ("score", "--score", names.SCORE, frozenset(), options.score or options.confidence),
+        ("confidence", "--confidence", names.CONFIDENCE, frozenset(), layout.scores or options.confidence),
+        ("weight", "--weight", names.WEIGHT, frozenset(), options.weight),
     ]
     ignored = set(map(names.fold, options.ignore))
     for name, line in file.late_columns.items():
-        for role, flag, usual, is_settled in parts:
-            if not is_settled and names.is_one_of(name, usual) and names.fold(name) not in ignored:
+        for role, flag, usual, hints, is_settled in parts:
+            is_likely = names.is_one_of(name, usual) or names.has_word(name, hints)
+            is_likely |= flag == "--true" and layout.true is None
+            if not is_settled and is_likely and names.fold(name) not in ignored:
                 yield (
                     f"Warning: {quoted(name)} is not used, as the first rows of {file.name} lack it "
                     f"({file.position_word} {line} has it). "

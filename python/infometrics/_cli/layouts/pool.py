@@ -1,7 +1,10 @@
 """The columns of one file that have no part yet."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
+
+import polars as pl
 
 from .. import names
 from ..errors import listed, quoted
@@ -16,11 +19,17 @@ _HINTS = names.TRUTH_HINTS | names.SCORE_HINTS
 
 
 class Pool:
-    def __init__(self, file: LogFile, options: LogOptions, joined_truth: str | None = None) -> None:
+    def __init__(
+        self,
+        file: LogFile,
+        options: LogOptions,
+        joined_truth: str | None = None,
+        sample: pl.DataFrame | None = None,
+    ) -> None:
         """`joined_truth` is the name of a joined truth in its own file."""
         self._joined_truth = joined_truth and names.fold(joined_truth)
         self.file, self.options, self.error = file, options, file.error
-        self.values = Values(file.sample(), options)
+        self.values = Values(file.sample() if sample is None else sample, options)
         self.free = dict.fromkeys(file.columns)
         for name in options.ignore:
             for column in match_glob(name, self.free) if "*" in name else [find_column(file, name)]:
@@ -31,6 +40,14 @@ class Pool:
         for column in columns:
             if column in self.free:
                 del self.free[column]
+
+    @contextmanager
+    def lent(self, columns: list[str]) -> Iterator[None]:
+        """These columns are free meanwhile."""
+        free = {*self.free, *columns}
+        self.free = {name: None for name in self.file.columns if name in free}
+        yield
+        self.drop(columns)
 
     @property
     def judged(self) -> list[str]:
@@ -74,6 +91,10 @@ class Pool:
         """The columns that match, each with the part that `*` stands for."""
         if pattern.count("*") != 1 or not (matches := match_glob(pattern, self.free)):
             raise self.error(f"{flag} {quoted(pattern)} matches no column. A glob has one *")
+        # `.pred_*` matches `.pred_class` too.
+        matches = {
+            c: part for c, part in matches.items() if not names.is_one_of(c, names.DECISION)
+        } or matches
         self.drop(matches)
         return matches
 

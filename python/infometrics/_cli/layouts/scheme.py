@@ -11,12 +11,14 @@ from ..errors import InputError, listed, quoted
 from ..labels import Label, in_order, label_of, look_alikes, lowered
 from ..options import LogOptions
 from ..readers import LogFile
-from .aliases import aliases
+from .aliases import aliases, by_position
 from .forms import Seen
 from .inputs import Inputs
 from .layout import Layout
 
 _MOST_ALIASES_SHOWN = 3
+# In more rows than this, one decision may be that which a reader fetched from further on.
+_FEW_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Scheme:
     reject_values: list[Label]  # The decisions that mean "abstained".
     aliases: dict[Label, Label]  # Other spellings of the classes.
     notes: list[str]
+    is_pred_sparse: bool  # If so, the highest score decides where the decision is missing.
 
 
 def find_scheme(inputs: Inputs, options: LogOptions) -> Scheme:
@@ -34,6 +37,7 @@ def find_scheme(inputs: Inputs, options: LogOptions) -> Scheme:
     first_truths = set(values.labels_of(layout.true.read(values.sample))) - {None} if layout.true else set()
     seen.truths = set(options.known if options.is_for_rule else first_truths or options.known)
     seen.decisions = values.classes(layout.pred) if layout.pred else set()
+    seen.is_pred_sparse = _is_sparse(inputs, options)
     given = options.labels
     # Names for what the file calls 0, 1, 2 are no help in reading it.
     if given is None and seen.in_file is not None and (not seen.truths or seen.truths & set(seen.in_file)):
@@ -45,12 +49,12 @@ def find_scheme(inputs: Inputs, options: LogOptions) -> Scheme:
     seen.truths -= set(options.missing)
     seen.decisions -= set(options.missing)
 
-    spellings = aliases(seen.scored, given or seen.truths)
+    spellings = aliases(seen.scored, given or seen.truths) or by_position(seen.scored, given)
     seen.scored = {spellings.get(label, label) for label in seen.scored}
     named = (form.classes(seen, given) if form else None) or given
     labels = named or in_order(seen.truths | seen.scored)
     for spelt in (first_truths, seen.decided(labels)):
-        spellings |= aliases(spelt, labels) or _by_position(spelt, given and (seen.in_file or given))
+        spellings |= aliases(spelt, labels) or by_position(spelt, given and (seen.in_file or given))
     seen.decisions = {spellings.get(label, label) for label in seen.decisions}
     rejects, notes = _reject_values(labels, options), _alias_notes(spellings)
     if named is None and not options.is_for_rule:
@@ -61,14 +65,18 @@ def find_scheme(inputs: Inputs, options: LogOptions) -> Scheme:
     settled = form.settle(seen, given, labels) if form else labels
     if form and settled is None:
         layout = replace(layout, scores=None, confidence=form.name)
-    return Scheme(layout, settled or labels, rejects, spellings, notes)
+    return Scheme(layout, settled or labels, rejects, spellings, notes, seen.is_pred_sparse)
 
 
-def _by_position(spelt: set[Label], named: list[Label] | None) -> dict[Label, Label]:
-    """A column of 0, 1 and 2 beside a list of names counts along that list."""
-    if not named or not spelt or not all(isinstance(label, str) for label in named):
-        return {}
-    return dict(enumerate(named)) if spelt <= set(range(len(named))) else {}
+def _is_sparse(inputs: Inputs, options: LogOptions) -> bool:
+    """Whether the column of decisions starts late, or marks only the rejects."""
+    layout = inputs.layout
+    if not layout.pred or not layout.scores or options.reject_missing:
+        return False
+    first = inputs.first_values
+    labels = first.labels(layout.pred)
+    decided = sum(label is not None and not first.is_reject(label) for label in labels)
+    return None in set(labels) and decided <= (len(labels) > _FEW_ROWS)
 
 
 def _alias_notes(spellings: dict[Label, Label]) -> list[str]:

@@ -16,13 +16,12 @@ from .forms.lists import ScoreLists
 from .forms.one import OneScore
 from .forms.pairs import ScorePairs
 
-_MOST_SEARCHED = 200
-
 
 class ScoreFinder:
     def __init__(self, evidence: Evidence) -> None:
         self._pool, self._values, self._options = evidence.pool, evidence.values, evidence.options
         self._classes, self._has_truths = evidence.classes | evidence.truths, bool(evidence.truths)
+        self._evidence = evidence
         self._speller = Speller(self._classes)
 
     def given(self) -> dict[str, str]:
@@ -114,14 +113,7 @@ class ScoreFinder:
 
     def _best_cut(self, glob: str, members: dict[str, str]) -> Family:
         """`P (churn=yes)` is for the class `yes`, if that is what the rows hold."""
-        classes = self._classes
-        if not classes and len(self._pool.free) <= _MOST_SEARCHED:
-            classes = {
-                label
-                for name in self._pool.free
-                if name not in members
-                for label in self._values.classes(name)
-            }
+        classes = self._classes or self._evidence.any_classes
         speller = Speller(classes)
 
         def named(parts: dict[str, str]) -> bool:

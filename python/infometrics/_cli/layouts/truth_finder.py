@@ -29,12 +29,15 @@ def given_truth(pool: Pool) -> Truth | None:
 
 
 def usual_truth(pool: Pool) -> Truth | None:
-    for found in _usual_names(pool):
-        column = pool.take_only(
-            "--true",
-            "the true class",
-            [c for c in found if not _problem(pool, c) and not _lists_classes(pool, c)],
-        )
+    for named in _usual_names(pool):
+        found = [name for name in named if not _problem(pool, name) and not _lists_classes(pool, name)]
+        if not pool.with_names(names.DECISION):
+            # With no decision, `label` beside `target` is the model's, as is `output.label` beside `label`.
+            found = [name for name in found if "." not in name] or found
+            found = [name for name in found if not names.is_one_of(name, names.PERHAPS_DECISION)] or found
+        if len(found) > 1 and not pool.options.is_scored:
+            return None
+        column = pool.take_only("--true", "the true class", found)
         if column is not None:
             return _truth_in(pool, column)
     return None

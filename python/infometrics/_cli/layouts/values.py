@@ -48,6 +48,8 @@ class Relation(NamedTuple):
 class Values:
     def __init__(self, sample: pl.DataFrame, options: LogOptions) -> None:
         self.sample = sample
+        # Whether it shows every value of a column that has few.
+        self.is_of_whole_file = False
         self._options = options
         self._numbers: dict[str, Floats] = {}
         self._labels: dict[str, Labels] = {}

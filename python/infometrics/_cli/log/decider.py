@@ -1,5 +1,6 @@
 """A stored rule, applied to a log's rows."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -7,17 +8,18 @@ import numpy as np
 
 from ... import DecisionRule
 from ..cells.classes import Codes
-from ..cells.scores import are_probabilities
+from ..cells.floats import Floats
 from ..errors import InputError, as_input_error, listed, quoted
 from ..files import Source
 from ..labels import label_of, permutation
 from ..layouts.scheme import Scheme
-from ..layouts.values import Values
 from ..options import LogOptions
 from .rows import Predictions
 
 # A rule holds its matrices, which are large for many classes.
 _MOST_BYTES = 256 << 20
+# Fewer scores may all lie on one side by chance.
+_FEWEST_ROWS = 20
 
 
 class Decider:
@@ -29,10 +31,11 @@ class Decider:
             self.rule = DecisionRule.from_json(text)
         self._form, self._from_logits = self.rule._reader.form, self.rule._reader.from_logits
         self.is_any_scale = False
+        self.doubts: list[str] = []
         self.takes_decisions = self._form == "confidence"
         self._labels = [label if (own := label_of(label)) is None else own for label in self.rule.labels]
 
-    def options_for(self, options: LogOptions) -> LogOptions:
+    def options_for(self, options: LogOptions, is_scored: bool) -> LogOptions:
         """The rule knows the classes, its reject marker, and whether it takes logits."""
         if self._from_logits and (options.probabilities or options.percent):
             raise InputError(f"{self.name} was made for logits, so it cannot decide from probabilities")
@@ -40,14 +43,18 @@ class Decider:
             raise InputError(f"{self.name} was made for probabilities, so it cannot decide from --logits")
         self._implies_logits = self._from_logits and not options.logits
         options = replace(
-            options, known=self._labels, is_for_rule=True, logits=options.logits or self._from_logits
+            options,
+            known=self._labels,
+            is_for_rule=True,
+            is_scored=is_scored,
+            logits=options.logits or self._from_logits,
         )
         if options.marker is None and self.takes_decisions and self.rule.reject not in (-1, "reject"):
             marker = label_of(self.rule.reject)
             options = replace(options, reject=marker, reject_missing=marker is None)
         return options
 
-    def settle(self, scheme: Scheme, values: Values, has_probabilities: Callable[[], bool]) -> None:
+    def settle(self, scheme: Scheme, has_probabilities: Callable[[], bool]) -> None:
         """Refuses a log whose scores are not of the kind that the rule was made for."""
         form, labels = scheme.layout.scores, scheme.labels
         order = permutation(self._labels, labels) if len(labels) == len(self._labels) else None
@@ -69,19 +76,37 @@ class Decider:
                 f"{self.name} takes the score of {quoted(self._labels[1])}, but the log's is that of "
                 f"{quoted(labels[1])}. If it is not, pass --labels with the scored class second"
             )
-        first = form.glimpse(values, set(labels)) if form and has_scores else None
-        scores = None if first is None else first.scores[~np.isnan(first.scores).any(axis=1)]
-        if scores is not None and is_lone:
-            scores = scores[:, 1]
-        look_like_probabilities = (
-            scores is not None and len(scores) > 0 and are_probabilities(np.ascontiguousarray(scores))
-        )
-        if self._implies_logits and look_like_probabilities:
+        self._is_lone = is_lone
+
+    def check_scale(self, scores: Floats, are_probabilities: bool, options: LogOptions) -> None:
+        """`scores` are the first, as written. Thresholds that lie apart from them tell of a mix-up."""
+        if self._implies_logits and are_probabilities and self._form != "confidence":
             raise InputError(
                 f"{self.name} was made for logits, but the first scores look like probabilities. "
                 "If they are logits, pass --logits"
             )
-        self.is_any_scale = is_lone and self._form == "score" and not look_like_probabilities
+        self.is_any_scale = self._is_lone and self._form == "score" and not are_probabilities
+        finite = [threshold for threshold in self.rule.thresholds if math.isfinite(threshold)]
+        if self._form not in ("score", "confidence") or self._from_logits or not finite or not len(scores):
+            return
+        about = f"{self.name} has thresholds at {' and '.join(f'{threshold:.4g}' for threshold in finite)}"
+        are_shares = min(finite) >= -0.001 and max(finite) <= 1.001
+        if not are_shares and (options.percent or (are_probabilities and len(scores) >= _FEWEST_ROWS)):
+            advice = ". Leave out --percent, as when it was fitted" * options.percent
+            raise InputError(f"{about}, so it was not made for scores from 0 to 1{advice}")
+        if (
+            are_shares
+            and not options.percent
+            and scores.ndim == 1
+            and scores.min() >= 0
+            and np.median(scores) > 1
+        ):
+            problem = (
+                f"{about}, and most of the first scores are above 1. If they are percentages, pass --percent"
+            )
+            if scores.min() > 1 and len(scores) >= _FEWEST_ROWS:
+                raise InputError(problem)
+            self.doubts.append(f"Warning: {problem}.")
 
     def decide(self, rows: Predictions) -> Codes:
         """As positions among the log's classes."""

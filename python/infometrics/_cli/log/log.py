@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from ..cells.classes import NO_VALUE, Codes
 from ..cells.faults import Faults
-from ..cells.floats import to_floats
-from ..errors import InputError, counted, with_notes
+from ..cells.floats import Floats, to_floats
+from ..cells.scores import are_probabilities
+from ..errors import InputError, counted, quoted, with_notes
 from ..files import Source, title
 from ..labels import Label
 from ..layouts.inputs import Inputs
@@ -26,11 +27,12 @@ from .rows import Predictions
 
 
 class Rows(NamedTuple):
-    """The rows of one chunk, by what becomes of them. Of invalid rows only the segments mean anything."""
+    """The rows of one chunk, by what becomes of them. Of bad rows only the segments mean anything."""
 
     labelled: Predictions | None
     unlabelled: Predictions | None
     invalid: Predictions | None
+    unreadable: Predictions | None  # Bad, and without a label.
 
 
 class Log:
@@ -46,7 +48,7 @@ class Log:
     ) -> None:
         """`joined` hold the truth, if the log does not. A `decider` replaces the logged decisions."""
         self.decider, self._is_scored = decider, is_scored
-        options = decider.options_for(options) if decider else options
+        options = decider.options_for(options, is_scored) if decider else options
         self.title, self.options = title(sources), options
         self.n_labelled = self.n_unlabelled = self.n_invalid = self.n_unreadable = 0
         self._first_unlabelled = self._first_fault = self._first_unreadable = ""
@@ -66,12 +68,44 @@ class Log:
         self.reader = RowReader(replace(self.scheme, layout=self.layout), options)
         self.most_rows = self.layout.scores.most_rows if self.layout.scores else None
         if decider:
-            decider.settle(self.scheme, self.inputs.values, lambda: not self.why_no_cross_entropy)
+            decider.settle(self.scheme, lambda: not self.why_no_cross_entropy)
+            decider.check_scale(self._first_scores, self.starts_with_probabilities, options)
+
+    @cached_property
+    def _first_scores(self) -> Floats:
+        """The readable scores of the first rows as they are written, or else their confidences."""
+        values, form, confidence = self.inputs.values, self.layout.scores, self.layout.confidence
+        seen = form.glimpse(values, set(self.scheme.labels)) if form else None
+        if seen is None:
+            numbers = values.numbers(confidence) if confidence else np.zeros(0)
+            return numbers[~np.isnan(numbers)]
+        scores = seen.scores[~np.isnan(seen.scores).any(axis=1)]
+        assert form is not None
+        if form.shortfall:
+            return np.asarray(scores.max(axis=1))
+        return np.ascontiguousarray(scores[:, 1] if form.is_binary() else scores)
+
+    @property
+    def starts_with_probabilities(self) -> bool:
+        scores = self._first_scores
+        return len(scores) > 0 and are_probabilities(scores)
 
     @property
     def marker(self) -> Label | float | None:
         """The library's `reject=`, where a rule or a flag gives one."""
         return self.decider.rule.reject if self.decider else self.options.marker
+
+    @property
+    def may_reject(self) -> bool:
+        """A column of decisions counts even on a day without rejects, so that the days' states merge.
+
+        One that was found by its values counts only if it has a reject, since the values of all rows are
+        known then, and the state merges with those from before that column was noticed.
+        """
+        pred, inputs = self.layout.pred, self.inputs
+        if pred not in inputs.guessed or len(inputs.files) > 1 or not inputs.values.is_of_whole_file:
+            return pred is not None
+        return not inputs.values.classes(pred).isdisjoint(self.scheme.reject_values)
 
     @property
     def _is_any_scale(self) -> bool:
@@ -123,9 +157,26 @@ class Log:
         skipped = [f"The first invalid row: {self._first_fault}."] if self._first_fault else []
         if self.n_unlabelled and self.n_labelled and not self.inputs.join:
             skipped.insert(0, f"The first row without a true class: {self._first_unlabelled}.")
-        if self.layout.true is None and self._is_scored and not self.options.known:
+        if self.layout.true is None and self._is_scored and (self.decider or not self.options.known):
             skipped.insert(0, "No column of true classes was found. If there is one, pass it as --true.")
-        return self.reader.doubts + self.inputs.notes + self.scheme.notes + skipped
+        if self.n_unreadable > 1:
+            skipped.append(
+                f"Warning: {self.n_unreadable:,} rows without a label cannot be read, and are in no figure. "
+                f"The first: {self._first_unreadable}."
+            )
+        if self.reader.n_undecided:
+            skipped.append(
+                f"{quoted(self.layout.pred)} starts late or marks only the rejects, so the highest score "
+                f"decides the {counted(self.reader.n_undecided, 'row')} that lack it. "
+                "If those are rejects, pass --reject-missing."
+            )
+        return (
+            self.reader.doubts
+            + (self.decider.doubts if self.decider else [])
+            + self.inputs.notes
+            + self.scheme.notes
+            + skipped
+        )
 
     @contextmanager
     def chunks(self) -> Iterator[Iterator[Chunk]]:
@@ -135,21 +186,22 @@ class Log:
             yield (part for chunk in chunks for part in chunk.parts(self.most_rows))
 
     def rows(self, *, any_scale: bool = False, needs_labels: bool = True) -> Generator[Rows, None, None]:
-        """With `any_scale`, a lone score need not be a probability. `needs_labels` skips the rest."""
+        """With `any_scale`, a lone score need not be a probability."""
         if needs_labels and self.layout.true is None:
             with with_notes(self.inputs.column_notes):
                 raise self.inputs.first.error("found no column of true classes: pass --true COL")
-        n_read = 0
+        has_unlabelled, self.reader.allows_late_weights = False, self.layout.true is not None
         with self.chunks() as chunks:
             for chunk in chunks:
-                rows = self._split(chunk, any_scale, needs_labels)
-                n_read += rows.unlabelled is not None
+                rows = self._split(chunk, any_scale)
+                has_unlabelled |= rows.unlabelled is not None
                 yield rows
             if self.n_labelled:
                 return
-            if self.n_unreadable and not self.n_invalid:
+            if self.n_unreadable and not self.n_invalid and not needs_labels:
                 self._excuse(self._first_unreadable, self.n_unreadable)
-            if not n_read:
+                self.n_unreadable = 0
+            if needs_labels or not has_unlabelled:
                 left_out = (
                     f"{counted(self.n_unlabelled, 'row')} without a true class, {self.n_invalid:,} invalid"
                 )
@@ -183,7 +235,7 @@ class Log:
         self._first_fault = self._first_fault or message
         self.n_invalid += rows
 
-    def _split(self, chunk: Chunk, any_scale: bool, needs_labels: bool) -> Rows:
+    def _split(self, chunk: Chunk, any_scale: bool) -> Rows:
         truth = self.reader.truth(chunk)
         is_labelled = truth != NO_VALUE
         if not self.n_unlabelled and not is_labelled.all():
@@ -191,23 +243,23 @@ class Log:
         self.n_unlabelled += len(truth) - int(np.count_nonzero(is_labelled))
         counts = to_floats(chunk.frame[self.layout.weight]) != 0 if self.layout.weight else np.True_
 
-        labelled = unlabelled = invalid = None
+        labelled = unlabelled = invalid = unreadable = None
         if (kept := is_labelled & counts).any():
             rows, faults = self._read(chunk, truth, kept, any_scale)
             self.admit(faults)
-            labelled = _without(rows, faults)
-            invalid = rows.take(np.flatnonzero(faults.rows)) if faults.first_message else None
+            labelled, invalid = _parted(rows, faults)
             self.n_labelled += len(labelled.truth) if labelled else 0
-        if not needs_labels and (kept := ~is_labelled & counts).any():
-            # These rows are not scored, so a bad one stops nothing unless the log has no others.
+        if (kept := ~is_labelled & counts).any():
             rows, faults = self._read(chunk, truth, kept, any_scale)
+            unlabelled, bad = _parted(rows, faults)
             if self.layout.true is None:
                 self.admit(faults)
-            elif faults.first_message:
-                self._first_unreadable = self._first_unreadable or _worded(faults, self.options.skip_invalid)
-                self.n_unreadable += int(np.count_nonzero(faults.rows))
-            unlabelled = _without(rows, faults)
-        return Rows(labelled, unlabelled, invalid)
+                invalid = bad
+            elif bad:
+                # These rows are not scored, so they stop nothing unless the log has no others.
+                self._first_unreadable = self._first_unreadable or _worded(faults, is_skipped=True)
+                self.n_unreadable, unreadable = self.n_unreadable + len(bad.truth), bad
+        return Rows(labelled, unlabelled, invalid, unreadable)
 
     def _read(
         self, chunk: Chunk, truth: Codes, kept: NDArray[np.bool_], any_scale: bool
@@ -222,7 +274,9 @@ def _worded(faults: Faults, is_skipped: bool) -> str:
     return faults.first_message + ". --skip-invalid leaves such rows out" * may_skip
 
 
-def _without(rows: Predictions, faults: Faults) -> Predictions | None:
+def _parted(rows: Predictions, faults: Faults) -> tuple[Predictions | None, Predictions | None]:
+    """The good rows and the bad."""
     if not faults.first_message:
-        return rows
-    return None if faults.rows.all() else rows.take(np.flatnonzero(~faults.rows))
+        return rows, None
+    good = None if faults.rows.all() else rows.take(np.flatnonzero(~faults.rows))
+    return good, rows.take(np.flatnonzero(faults.rows))

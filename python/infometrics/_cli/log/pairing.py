@@ -1,5 +1,6 @@
 """The rows of two logs, paired by their ids or by their order."""
 
+import itertools
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -13,6 +14,7 @@ from ..cells.classes import NO_VALUE, Codes
 from ..cells.floats import Floats, to_floats
 from ..errors import InputError, listed, quoted
 from ..labels import Label, in_order, permutation
+from ..layouts.values import Labels
 from ..matching.sides import Side, ids_of, matches, shown_id
 from ..matching.spill import Spill, side_by_side
 from ..readers import Chunk
@@ -37,6 +39,7 @@ class Pairing:
         self._sides = [Side(log.title, cleanup) for log in self._logs]
         self.has_scores = not (baseline.why_no_cross_entropy or candidate.why_no_cross_entropy)
         self.labels = self._common_labels()
+        self.from_logits = baseline.options.logits or candidate.options.logits
         self.n_invalid = 0
         if not baseline.options.on:
             self._check_ids_in_step()
@@ -45,6 +48,10 @@ class Pairing:
     def notes(self) -> list[str]:
         baseline, candidate = self._sides
         return baseline.unmatched_note(candidate) + candidate.unmatched_note(baseline)
+
+    @property
+    def n_unmatched(self) -> int:
+        return sum(side.n_unmatched for side in self._sides)
 
     def pairs(self) -> Iterator[Pairs]:
         for log, side in zip(self._logs, self._sides, strict=True):
@@ -82,22 +89,21 @@ class Pairing:
 
     def _check_ids_in_step(self) -> None:
         """Two logs sorted by class have the same truth in every row, whatever their order otherwise."""
-        first, second = (log.inputs.values for log in self._logs)
-        for name in [name for name in self._logs[0].inputs.unused if name in self._logs[1].inputs.unused]:
-            if first.has_fractions(name) or first.is_packed(name):
+        ours, theirs = (_ids_by_name(log) for log in self._logs)
+        for (name, ids), (other_name, others) in itertools.product(ours.items(), theirs.items()):
+            rows, is_same = min(len(ids), len(others)), names.fold(name) == names.fold(other_name)
+            are_named = names.has_word(name, names.IDS) and names.has_word(other_name, names.IDS)
+            if not (is_same or are_named) or (ids[:rows] == others[:rows]).all():
                 continue
-            ids, others = first.labels(name), second.labels(name)
-            rows = min(len(ids), len(others))
-            if (
-                len(set(ids)) < len(ids)
-                or len(set(others)) < len(others)
-                or (ids[:rows] == others[:rows]).all()
-            ):
-                continue
-            if names.has_word(name, names.IDS) or len(set(ids) & set(others)) >= _FEWEST_IDS:
+            if (is_same and are_named) or len(set(ids) & set(others)) >= _FEWEST_IDS:
+                advice = (
+                    "pass it as --on"
+                    if is_same
+                    else f"give {quoted(other_name)} that name, and pass it as --on"
+                )
                 raise InputError(
-                    f"the logs differ in {quoted(name)}, row for row. If it holds the rows' ids, pass it as "
-                    "--on, and otherwise as --ignore"
+                    f"the logs differ in {quoted(name)}, row for row. If it holds the rows' ids, {advice}. "
+                    "Otherwise pass it as --ignore"
                 )
 
     def _add(self, log: Log, side: Side, chunk: Chunk) -> None:
@@ -132,10 +138,17 @@ class Pairing:
         carried = {"truth": truth, "decision": pl.Series(codes[rows.decided(log.options.logits)])}
         if self.has_scores:
             are_alike = all(each.layout.scores and each.layout.scores.is_binary() for each in self._logs)
-            if are_alike and self._logs[0].scheme.labels == self._logs[1].scheme.labels:
+            first, second = self._logs
+            if are_alike and (first.scheme.labels, first.options.logits) == (
+                second.scheme.labels,
+                second.options.logits,
+            ):
                 carried["scores"] = pl.Series(rows.evidence)
             else:
                 scores = rows.by_class(log.options.logits)[:, np.argsort(order)]
+                if self.from_logits and not log.options.logits:
+                    with np.errstate(divide="ignore", invalid="ignore"):
+                        scores = np.log(scores.astype(np.float64).clip(0))
                 carried["scores"] = pl.Series(np.ascontiguousarray(scores))
         if rows.weights is not None:
             carried["weight"] = pl.Series(rows.weights, dtype=pl.Float64)
@@ -163,6 +176,13 @@ class Pairing:
             raise InputError(
                 f"{baseline.where(place)} and {candidate.where(other_place)} have different {what}. {why}"
             )
+
+
+def _ids_by_name(log: Log) -> dict[str, Labels]:
+    """The unused columns in which no two of the first rows agree."""
+    values = log.inputs.first_values
+    plain = (name for name in log.inputs.judged if not values.has_fractions(name))
+    return {name: ids for name in plain if len(set(ids := values.labels(name))) == len(ids)}
 
 
 def _as_pairs(frame: pl.DataFrame) -> Pairs:

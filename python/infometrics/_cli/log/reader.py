@@ -25,6 +25,8 @@ class RowReader:
         self.layout, self._scheme, self._options = scheme.layout, scheme, options
         self.rejects_seen: set[Label] = set()
         self.doubts: list[str] = []
+        self.n_undecided = 0
+        self.allows_late_weights = False
         self._is_first = True
         any_spelling = bool(self.layout.scores and self.layout.scores.has_class_headers)
         outcomes = [*scheme.labels, *scheme.reject_values]
@@ -59,12 +61,22 @@ class RowReader:
             if form.order and form.order != sorted(form.order):
                 scores = scores[:, form.order]
         if layout.pred:
-            decisions = self._decisions(frame[layout.pred], faults)
+            highest = None
+            if self._scheme.is_pred_sparse:
+                highest = Predictions(truth, scores, decisions).decided(options.logits)
+            decisions = self._decisions(frame[layout.pred], highest, faults)
         if layout.confidence and confidences is not None:
             is_missing = np.isnan(confidences) & (decisions != len(self._scheme.labels))
             faults.add_values(is_missing, frame[layout.confidence], not_a_number)
         if layout.weight:
-            weights = read_weights(frame[layout.weight], faults, chunk.file.decimal_mark, options.decimal)
+            # A weight may come only with the label.
+            column, may_lack = (
+                frame[layout.weight],
+                self.allows_late_weights and bool((truth == NO_VALUE).all()),
+            )
+            weights = read_weights(
+                column, faults, chunk.file.decimal_mark, options.decimal, may_lack=may_lack
+            )
         return Predictions(
             truth, scores, decisions, confidences, weights, self._segments(chunk, faults)
         ), faults
@@ -89,7 +101,11 @@ class RowReader:
 
         def problem(value: object) -> str:
             label = label_of(value)
-            if not are_misnamed or label == -1 or str(label).lower() in names.MISSING_WORDS:
+            if (
+                not are_misnamed
+                or (label == -1 and not never_true)
+                or str(label).lower() in names.MISSING_WORDS
+            ):
                 advice = "If it means 'not known yet', pass it as --missing"
             elif form and not form.has_class_cells and not self._options.labels:
                 advice = f"If the scores are for the classes of this column, {form.advice()}"
@@ -103,7 +119,8 @@ class RowReader:
 
         faults.add_values(strangers, column, problem)
 
-    def _decisions(self, column: pl.Series, faults: Faults) -> Codes:
+    def _decisions(self, column: pl.Series, highest: Codes | None, faults: Faults) -> Codes:
+        """`highest` fills the gaps, if it is given."""
         labels = self._scheme.labels
         codes, classes = self.encoder.encode(column), len(labels)
         advice = "If it means 'abstained', pass it as --reject"
@@ -112,7 +129,13 @@ class RowReader:
             column,
             lambda x: f"{quoted(x)} is not one of the classes {listed(labels)}. {advice}",
         )
-        if not self._options.reject_missing:
+        # Leaving out the rows of an unknown marker would leave out the rejects.
+        faults.are_systematic |= int(np.count_nonzero(codes == UNKNOWN)) > 1
+        if highest is not None:
+            self.n_undecided += int(np.count_nonzero(codes == NO_VALUE))
+            codes = np.where(codes == NO_VALUE, highest, codes)
+        elif not self._options.reject_missing:
+            faults.are_systematic |= int(np.count_nonzero(codes == NO_VALUE)) > 1
             problem = "the decision is missing. If that means 'abstained', pass --reject-missing"
             faults.add(codes == NO_VALUE, column.name, problem)
         for place in np.flatnonzero(np.bincount(codes[codes >= classes] - classes)):

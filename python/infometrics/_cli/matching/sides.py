@@ -70,7 +70,7 @@ class Side:
         verb = "has" if self.n_unmatched == 1 else "have"
         return [
             f"{counted(self.n_unmatched, 'row')} of {self.rows:,} in {self.title} {verb} no match in "
-            f"{other.title}: {self.first_unmatched}."
+            f"{other.title}{f': {self.first_unmatched}' * bool(other.rows)}."
         ]
 
     @property

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from ... import ComparisonReport, Estimate, Report
+from ..totals.figures import Figures
 from ..wording import figure, percent
 from .document import Facts, Grid, Part
 from .page import Plot
@@ -18,7 +19,7 @@ _CHANGES = {
 }
 
 
-def parts(report: ComparisonReport, n_invalid: int, on: Sequence[str]) -> list[Part]:
+def parts(report: ComparisonReport, figures: Figures, on: Sequence[str]) -> list[Part]:
     table = []
     for name, (title, better) in _CHANGES.items():
         own, change = (
@@ -30,6 +31,10 @@ def parts(report: ComparisonReport, n_invalid: int, on: Sequence[str]) -> list[P
             signed = _signed(shown)
             ends = span(change.interval(), signed) or "none"
             table.append([title, *map(shown, own), signed(change.value), ends, _verdict(change, better)])
+    if report.n > report.baseline.n:
+        shares = [figures[f"{model}.decided_reject_rate"] for model in ("baseline", "candidate")]
+        change = _signed(percent)(figures["decided_reject_rate"])
+        table.append(["rejected, of all rows", *map(percent, shares), change, "", ""])
     rows = [
         ("agreement", percent(report.agreement.value), _remark("equal decisions", report.agreement, percent))
     ]
@@ -39,7 +44,7 @@ def parts(report: ComparisonReport, n_invalid: int, on: Sequence[str]) -> list[P
         )
     rows += [
         ("n", f"{report.n:,}", f"rows, paired by {', '.join(on) or 'their order'}"),
-        *left_out(report.n - report.baseline.n, n_invalid),
+        *left_out(report.n - report.baseline.n, figures["n_invalid"]),
     ]
     header = ["", "baseline", "candidate", "change", "95% interval", "the candidate is"]
     return [*[Grid("Figures", header, table)] * bool(table), Facts("Between the two", rows)]

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..files import write_atomically
 from ..totals import cautions
-from ..totals.figures import as_json
+from ..totals.figures import Figures, as_json
 from ..totals.findings import Findings, Segment, worst_segments
 from ..totals.gates import Gate
 from ..wording import figure
@@ -34,7 +34,10 @@ def publish(
     failures = [*_failures(found, options, gates), *_segment_failures(found, segment_gates)]
     warnings = _gate_warnings(found, options, gates, segment_gates)
     clear = None if warnings else cautions.worse_than_chance(matrix, only_if_clear=True)
-    about_figures = [*cautions.mostly_invalid(found.report), *cautions.worse_than_base_rate(found.report)]
+    about_figures = [
+        *cautions.mostly_invalid(found.report.n_invalid, found.figures.get("n_decisions", found.report.n)),
+        *cautions.worse_than_base_rate(found.report),
+    ]
     found = replace(found, notes=[*found.notes, *about_figures, *filter(None, [clear]), *warnings])
     if options.save:
         write_atomically(options.save, found.evaluator.to_bytes())
@@ -91,11 +94,19 @@ def _segment_failures(found: Findings, gates: Sequence[Gate]) -> Iterator[str]:
 def _gate_warnings(
     found: Findings, options: Namespace, gates: Sequence[Gate], segment_gates: Sequence[Gate]
 ) -> list[str]:
-    on_ni = [gate for gate in [*gates, *segment_gates] if gate.name == "ni" and gate.test.is_floor]
-    passes_ni = any(not gate.failure(found.figures) for gate in on_ni)
-    passes_ni |= options.min_ni is not None and found.figures["ni"] >= options.min_ni
-    worse = cautions.worse_than_chance(found.report.confusion, only_if_clear=False) if passes_ni else None
-    return list(filter(None, [worse, *(gate.doubt for gate in [*gates, *segment_gates])]))
+    def passes_on_ni(figures: Figures, tests: Sequence[Gate]) -> bool:
+        return any(gate.is_floor_on_ni and not gate.failure(figures) for gate in tests)
+
+    warnings = []
+    if passes_on_ni(found.figures, gates) or (
+        options.min_ni is not None and found.figures["ni"] >= options.min_ni
+    ):
+        warnings.append(cautions.worse_than_chance(found.report.confusion, only_if_clear=False))
+    for segment in found.segments:
+        if passes_on_ni(segment.figures, segment_gates) and len(warnings) < _MOST_FAILURES:
+            worse = cautions.worse_than_chance(segment.evaluator.report().confusion, only_if_clear=False)
+            warnings += [f"{worse} ({segment.title})"] * bool(worse)
+    return list(filter(None, [*warnings, *(gate.doubt for gate in [*gates, *segment_gates])]))
 
 
 def _as_json(found: Findings, base: float) -> dict[str, Any]:
@@ -103,7 +114,9 @@ def _as_json(found: Findings, base: float) -> dict[str, Any]:
         return {"period": segment.period, "by": dict(segment.by)}
 
     result: dict[str, Any] = found.report.to_dict() | {"n_unlabelled": 0} | as_json(found.figures)
-    result.update(base=base, columns=dict(found.choices), notes=list(found.notes))
+    # Why a figure is null is a note only where a flag may help.
+    advice = [why for why in [found.why_no_cross_entropy] if why and "--" in why]
+    result.update(base=base, columns=dict(found.choices), notes=[*found.notes, *advice])
     if found.segments:
         result["segments"] = [named(segment) | as_json(segment.figures) for segment in found.segments]
         result["worst_segments"] = {

@@ -50,7 +50,7 @@ def overall(found: Findings, base: float) -> list[Part]:
         ("n", f"{figures['n']:,}", f"rows, of total weight {amount(matrix.total)}" if is_weighted else ""),
         *left_out(figures.get("n_unlabelled", 0), figures["n_invalid"]),
     ]
-    if figures.get("n_decisions", 0) > figures["n"]:
+    if figures.get("labelled_share", 1) < 1:
         rows += _decision_rows(found, unit, "of the rows not known yet")
     notes = [*_infinite_loss(figures, unit), *filter(None, [found.why_no_cross_entropy])]
     return [Facts("Figures", rows), *map(Note, notes)]
@@ -78,10 +78,7 @@ def _loss_rows(found: Findings, unit: str) -> list[Row]:
 
 def _decision_rows(found: Findings, unit: str, whose: str) -> list[Row]:
     figures = found.figures
-    about = (
-        f"of all {figures['n_decisions']:,} decisions"
-        + f"; {found.n_unreadable:,} more are unreadable" * bool(found.n_unreadable and found.report.n)
-    )
+    about = f"of all {figures['n_decisions']:,} decisions"
     rows = [("rejected" if found.report.n else "reject rate", percent(figures["decided_reject_rate"]), about)]
     if not math.isnan(expected := figures["expected_error_rate"]):
         remark = f"{whose}; only as good as the scores' calibration".removeprefix("; ")

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,26 +16,29 @@ from ..log.log import Log
 from ..log.rows import Predictions
 from ..log.sampling import Reservoir
 from ..log.segments import Key, Segmenter, sort_key
-from . import calibration, cautions
-from .figures import Figures, Margins, figures_of
+from . import calibration
+from .figures import Figures, Margins, decision_figures, expected_figures, figures_of
 from .findings import Findings, Segment
-from .tally import Tally, Unlabelled
+from .tally import Tally, Unlabelled, added, amounts
+from .typicality import Typicality
 
 
 class LogTotals:
     def __init__(self, log: Log, clip: float | None, base: float, *, has_plots: bool) -> None:
         self._log, self._clip, self._base = log, clip, base
         options = log.options
-        # A column of decisions gets a marker even on a day without rejects, so that the days' states merge.
-        self.names = LibraryLabels(log.scheme.labels, log.marker, needs_marker=log.layout.pred is not None)
+        self.names = LibraryLabels(log.scheme.labels, log.marker, needs_marker=log.may_reject)
         settings: dict[str, Any] = {"reject": self.names.reject, "from_logits": options.logits, "clip": clip}
         settings["on_invalid"] = "count" if options.skip_invalid else "raise"
         self._new_evaluator = partial(Evaluator, self.names.labels, **settings)
         with as_input_error():
             self._empty = Tally(self._new_evaluator(intervals=True))
         self._tallies: defaultdict[Key, Tally] = defaultdict(self._empty.copy)
-        limits = () if has_plots else (calibration.MOST_ROWS, calibration.MOST_CELLS)
-        self.sample, self._unlabelled_sample = Reservoir(*limits), Reservoir(*limits)
+        self.sample = Reservoir() if has_plots else Reservoir(calibration.MOST_ROWS, calibration.MOST_CELLS)
+        self._typicality = Typicality(self.names.labels, options.logits, self.sample)
+        # Whether a confidence gives scores can differ from day to day, so a state never holds those.
+        has_own_scores = log.layout.scores is not None and not log.layout.scores.shortfall
+        self._saved = None if has_own_scores or log.why_no_cross_entropy else self._new_evaluator()
 
     def blank_figures(self, *, of_segment: bool) -> Figures:
         """For their names."""
@@ -42,26 +46,32 @@ class LogTotals:
         return figures if of_segment else figures | self._overall_figures(None)
 
     def add_up(self) -> Findings:
-        log = self._log
-        segmenter = Segmenter(has_period=bool(log.options.every))
+        log, tallies = self._log, self._tallies
+        split = Segmenter(has_period=bool(log.options.every)).split
         with closing(log.rows(needs_labels=False)) as chunks, as_input_error():
-            for labelled, unlabelled, invalid in chunks:
-                for key, rows in segmenter.split(labelled and self._sampled(labelled, self.sample)):
-                    self._tallies[key].evaluator._add(self.names.batch(rows))
-                for key, rows in segmenter.split(
-                    unlabelled and self._sampled(unlabelled, self._unlabelled_sample)
-                ):
-                    self._tallies[key].unlabelled += Unlabelled.of(
-                        rows, len(self.names.labels), log.options.logits
-                    )
-                for key, rows in segmenter.split(invalid):
-                    self._tallies[key].evaluator._add_invalid(len(rows.truth))
+            for chunk in chunks:
+                for key, rows in split(self._sampled(chunk.labelled, self.sample)):
+                    self._add_labelled(tallies[key], rows)
+                for key, rows in split(self._sampled(chunk.unlabelled, self._typicality.unlabelled)):
+                    tallies[key].unlabelled += Unlabelled.of(rows, len(self.names.labels), log.options.logits)
+                for key, rows in split(chunk.invalid):
+                    tallies[key].evaluator._add_invalid(len(rows.truth))
+                for key, rows in split(chunk.unreadable):
+                    tallies[key].n_unreadable += len(rows.truth)
         return self._findings()
 
-    def _sampled(self, rows: Predictions, sample: Reservoir) -> Predictions:
-        rows = self._log.for_scoring(rows)
-        sample.add(rows)
+    def _sampled(self, rows: Predictions | None, sample: Reservoir) -> Predictions | None:
+        if rows is not None:
+            rows = self._log.for_scoring(rows)
+            sample.add(rows)
         return rows
+
+    def _add_labelled(self, tally: Tally, rows: Predictions) -> None:
+        tally.evaluator._add(self.names.batch(rows))
+        if rows.weights is not None:
+            tally.counts = added(tally.counts, amounts(rows.decided(self._log.options.logits)))
+        if self._saved:
+            self._saved._add(self.names.batch(replace(rows, scores=None)))
 
     def _findings(self) -> Findings:
         log, total = self._log, self._empty.copy()
@@ -69,6 +79,9 @@ class LogTotals:
             total.merge(self._tallies[key])
         # A row whose time is bad lies in no segment.
         total.evaluator._add_invalid(log.n_invalid - total.evaluator._sums()[0].invalid_rows)
+        total.n_unreadable = log.n_unreadable
+        if self._saved:
+            self._saved._add_invalid(log.n_invalid)
         report = total.evaluator.report()
         found = None
         if not report.n_infinite:
@@ -86,7 +99,7 @@ class LogTotals:
         )
         return Findings(
             # Merging into a plain evaluator drops the intervals' sums, which would take bytes of version 2.
-            self._new_evaluator().merge(total.evaluator),
+            self._saved or self._new_evaluator().merge(total.evaluator),
             report,
             figures,
             log.why_no_cross_entropy,
@@ -96,11 +109,13 @@ class LogTotals:
             unscored,
             periods,
             found,
-            log.n_unreadable,
         )
 
     def _figures(self, tally: Tally) -> Figures:
-        return figures_of(tally.evaluator.report(), self._base, tally.unlabelled)
+        report = tally.evaluator.report()
+        figures = figures_of(report, self._base) | expected_figures(tally.unlabelled, self._base)
+        figures |= decision_figures(report, tally.unlabelled, tally.counts, tally.n_unreadable)
+        return figures | {"n_unreadable": tally.n_unreadable}
 
     def _overall_figures(self, calibration_loss: float | None) -> Figures:
         nats = math.nan if calibration_loss is None else calibration_loss
@@ -116,7 +131,8 @@ class LogTotals:
         segments = []
         for key in sorted(tallies, key=sort_key):
             period, values = (str(key[0]), key[1:]) if self._log.options.every else (None, key)
-            segments.append(Segment(period, dict(zip(by, values, strict=True)), self._figures(tallies[key])))
+            names, tally = dict(zip(by, values, strict=True)), tallies[key]
+            segments.append(Segment(period, names, self._figures(tally), tally.evaluator))
         return segments
 
     def _periods(self) -> list[Segment]:
@@ -139,12 +155,4 @@ class LogTotals:
         if report.n and is_never_decided and -1 in log.reader.rejects_seen and log.options.reject is None:
             first = quoted(self.names.labels[0])
             yield f"Warning: -1 is read as a reject, and {first} is never decided. Does -1 mean that class?"
-        untypical = cautions.untypical_decisions(report, total.unlabelled)
-        samples = [
-            s.at_most(calibration.MOST_ROWS, calibration.MOST_CELLS)
-            for s in (self.sample, self._unlabelled_sample)
-        ]
-        if not untypical and samples[0] and samples[1]:
-            untypical = cautions.untypical_confidence(samples[0], samples[1], log.options.logits)
-        if untypical:
-            yield untypical
+        yield from self._typicality.warnings()

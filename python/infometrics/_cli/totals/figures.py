@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import ConfusionMatrix, Report
-from .tally import Unlabelled
+from .tally import Amounts, Unlabelled
 
 # A number, an interval under `<name>_interval`, or either of them by class.
 Figures = dict[str, Any]
@@ -16,9 +16,11 @@ Interval = tuple[float, float]
 
 _Z = NormalDist().inv_cdf(0.975)
 _UNKNOWN = math.nan, math.nan
+# With more of the rows unreadable, the others' shares say too little about all decisions.
+_MOST_UNREADABLE = 0.01
 
 
-def figures_of(report: Report, base: float = math.e, unlabelled: Unlabelled | None = None) -> Figures:
+def figures_of(report: Report, base: float = math.e) -> Figures:
     """What cannot be known is NaN. A class with neither a row nor a decision is left out."""
     matrix, per_nat = report.confusion, math.log(base)
     figures: Figures = {
@@ -54,8 +56,6 @@ def figures_of(report: Report, base: float = math.e, unlabelled: Unlabelled | No
         figures[f"{name}_interval"] = {
             labels[at]: interval(by_class[at][1][place], totals[at]) for at in used
         }
-    if unlabelled is not None:
-        figures |= _of_all_decisions(report, margins, unlabelled, per_nat)
     return figures
 
 
@@ -85,18 +85,32 @@ def share_interval(share: float, trials: float) -> Interval:
     ) if share < 1 else 1.0
 
 
-def _of_all_decisions(report: Report, margins: Margins, unlabelled: Unlabelled, per_nat: float) -> Figures:
-    decided, labels, expected = margins.decided.copy(), report.confusion.labels, unlabelled.expected
-    decided[list(unlabelled.decisions)] += list(unlabelled.decisions.values())
+def decision_figures(
+    report: Report, unlabelled: Unlabelled, counts: Amounts | None = None, n_unreadable: int = 0
+) -> Figures:
+    """Of all the rows. `counts` are of the labelled ones, for where the others have no weights to match."""
+    margins, labels = Margins(report.confusion), report.confusion.labels
+    by_rows = unlabelled.lacks_weights
+    decided = np.zeros(len(labels) + 1) if by_rows else margins.decided
+    for part in [counts or {}, unlabelled.counts] if by_rows else [unlabelled.weights]:
+        decided[list(part)] += list(part.values())
+    n = report.n + unlabelled.n + n_unreadable
     with np.errstate(invalid="ignore", over="ignore"):
-        shares = (decided / decided.sum()).tolist()
-    n = report.n + unlabelled.n
+        shares = decided / (decided.sum() if n_unreadable <= _MOST_UNREADABLE * n else math.nan)
     return {
-        "n_decisions": n,
+        "n_decisions": n - n_unreadable,
         "labelled_share": report.n / n if n else math.nan,
-        "decided_reject_rate": shares[-1],
-        "decision_share": {labels[at]: shares[at] for at in np.flatnonzero(margins.true + decided[:-1])},
-        "mean_entropy": unlabelled.total_entropy / per_nat / (sum(unlabelled.decisions.values()) or 1),
+        "decided_reject_rate": float(shares[-1]),
+        "decision_share": {
+            labels[at]: float(shares[at]) for at in np.flatnonzero(margins.true + decided[:-1])
+        },
+    }
+
+
+def expected_figures(unlabelled: Unlabelled, base: float) -> Figures:
+    expected, weight = unlabelled.expected, sum(unlabelled.weights.values())
+    return {
+        "mean_entropy": unlabelled.total_entropy / math.log(base) / (weight or 1),
         "expected_error_rate": math.nan if expected is None else expected.error_rate,
         "expected_ni": math.nan if expected is None else expected.ni,
     }

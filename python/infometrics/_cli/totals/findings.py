@@ -17,6 +17,7 @@ class Segment:
     period: str | None
     by: Mapping[str, Label | None]
     figures: Figures
+    evaluator: Evaluator
 
     @property
     def names(self) -> list[str]:
@@ -42,7 +43,6 @@ class Findings:
     # The periods, each over all the `--by` values.
     periods: Sequence[Segment] = ()
     calibration: Decomposition | None = None
-    n_unreadable: int = 0
 
 
 def worst_segments(segments: Sequence[Segment]) -> dict[str, Segment]:

@@ -9,6 +9,7 @@ from ..labels import Label, label_of, positions
 from .figures import Figures
 
 _ENDS = ("low", "high")
+_LOSSES = ("cross_entropy", "finite_cross_entropy", "perplexity")
 _SHARES = ("_rate", "_share", "_risk", "accuracy", "coverage", "precision", "recall", "agreement", "ni")
 
 
@@ -33,6 +34,9 @@ class Gate:
             self._label = labels[place]
 
     def value(self, figures: Figures) -> float:
+        # Only totals whose rows all came with scores have a base rate.
+        if self.name in _LOSSES and math.isnan(figures.get("baseline_cross_entropy", 0)):
+            return math.nan
         found = figures[self.name if self._end is None else f"{self.name}_interval"]
         if self._label is not None:
             # A class without rows has none of anything, and no share of them.
@@ -48,6 +52,10 @@ class Gate:
             shown = repr(value)
         figure = self.test.text[: self.test.text.rindex(">=" if self.test.is_floor else "<=")].strip()
         return f"{figure} is {shown}, against {self.flag}"
+
+    @property
+    def is_floor_on_ni(self) -> bool:
+        return self.name.rpartition(".")[2] == "ni" and self.test.is_floor
 
     @property
     def doubt(self) -> str | None:

@@ -31,6 +31,9 @@ class Seen:
     decisions: set[Label] = field(default_factory=set)
     scored: set[Label] = field(default_factory=set)  # Named inside the scores.
 
+    # Whether the first rows' decisions are nearly all missing, so that the column only overrules the scores.
+    is_pred_sparse: bool = False
+
     def decided(self, classes: Collection[Label] = ()) -> set[Label]:
         """The decisions that are no rejects."""
         return {label for label in self.decisions if label in classes or not self.values.is_reject(label)}

@@ -81,6 +81,8 @@ class ScoreColumns(ScoreForm):
         given, spelt = self.options.labels, self._spelt
         if given and len(given) == len(spelt) and are_indices(spelt) and not are_indices(given):
             spelt = [given[int(number)] for number in spelt]
+        elif given and len(given) == len(spelt) and self._is_listed and permutation(given, spelt) is None:
+            spelt = given
         return Glimpse(spelt, np.stack([values.numbers(name) for name in self.columns]).T)
 
     def read(self, frame: pl.DataFrame, encoder: Encoder, faults: Faults) -> Reading:

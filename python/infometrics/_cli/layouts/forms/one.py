@@ -20,6 +20,10 @@ from . import Glimpse, Reading, ScoreForm, Seen
 # Without `y`, which in `y_score` is no class.
 _SIDES = {word: side for pair in NEGATIVE_AND_POSITIVE if "y" not in pair for side, word in enumerate(pair)}
 _NEGATIONS = {"not", "non", "no", "n", "neg", "negative", "false", "0"}
+# The class at the end of `.pred_No` or `P (churn=0)`. The number in `score_v0` is none.
+_ENDING = re.compile(
+    r"(?:(?:class|label|pred)[_ .]?|=)(-?\d+)\W*$|(?:pred[_ .]|=)([^\W\d]\w*)\W*$", re.IGNORECASE
+)
 # Short of 1, as a few decisions may have been overruled.
 _LEAST_AGREEMENT = 0.95
 _FEWEST_DECISIONS = 5
@@ -34,7 +38,11 @@ class OneScore(ScoreForm):
         label = label_of(class_name or (names.split_score_name(name) or ("", name))[1])
         # The class that the name may spell, and its words.
         self._about: Label = "" if label is None else label
-        self._words = [word.lower() for word in re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", str(self._about))]
+        self._words = [
+            word.lower() for word in re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", str(self._about)) if word
+        ] or [""]
+        ending = _ENDING.search(name)
+        self._ending = label_of(ending[1] or ending[2]) if ending else None
         # 0 for a name such as `p_neg`, 1 for one such as `p_yes`.
         self._side = _SIDES.get(lowered(self._about))
 
@@ -60,7 +68,7 @@ class OneScore(ScoreForm):
         return Reading(read_numbers(frame[self.name], faults))
 
     def settle(self, seen: Seen, given: list[Label] | None, labels: list[Label]) -> list[Label] | None:
-        if self.options.score or seen.pred is None:
+        if self.options.score or seen.pred is None or seen.is_pred_sparse:
             return self._two_classes(given, labels)
         # Beside a decision, a score that no flag names may be that decision's confidence.
         values, classes = seen.values.numbers(self.name), given or seen.truths or labels
@@ -68,7 +76,7 @@ class OneScore(ScoreForm):
         if self._named(classes) is None:
             if len(classes) > 2 or (self._side is None and is_plainly_confidence(values, decisions)):
                 return None
-            if self._side is None and not ((values < 0.5) | (values > 1)).any():
+            if self._side is None and is_never_below_half(values):
                 raise self._may_be_confidence(seen, "is never below 0.5")
         labels = self._two_classes(given, labels)
         if self._named(labels) is None and self._side is None:
@@ -92,7 +100,7 @@ class OneScore(ScoreForm):
         return InputError(
             f"{seen.file.name}: {quoted(self.name)} {reason} in the first rows, so it may be the confidence "
             f"in {quoted(seen.pred)} or the positive class's probability: "
-            "pass it as --confidence or as --score"
+            "pass it as --confidence or as --score, or as --ignore if it is neither"
         )
 
     def _two_classes(self, given: list[Label] | None, labels: list[Label]) -> list[Label]:
@@ -128,7 +136,11 @@ class OneScore(ScoreForm):
         return sorted(labels, key=lambda label: label == named)
 
     def _named(self, labels: Collection[Label]) -> Label | None:
-        return None if self._about == "" else Speller(labels).find(self._about)
+        speller = Speller(labels)
+        found = None if self._about == "" else speller.find(self._about)
+        return (
+            speller.find(self._ending) if found is None and _NEGATIONS.isdisjoint(self._words[:-1]) else found
+        )
 
     def _named_by_negation(self, labels: list[Label]) -> Label | None:
         """`p_not_fraud` is about the class that is not `fraud`."""
@@ -137,11 +149,16 @@ class OneScore(ScoreForm):
         return None if denied is None else labels[1 - labels.index(denied)]
 
 
+def is_never_below_half(values: Floats) -> bool:
+    """As the likelier of two classes' probability is."""
+    return not ((values < 0.5) | (values > 1)).any()
+
+
 def is_plainly_confidence(values: Floats, decisions: Labels) -> bool:
     """Never below a half, and neither always higher nor always lower for one of two decisions."""
     groups = [values[(decisions == label) & ~np.isnan(values)] for label in set(decisions) - {None}]
     common = sorted(groups, key=len)[-2:]
-    if len(common) < 2 or len(common[0]) < _FEWEST_DECISIONS or ((values < 0.5) | (values > 1)).any():
+    if len(common) < 2 or len(common[0]) < _FEWEST_DECISIONS or not is_never_below_half(values):
         return False
     return 1 - _LEAST_AGREEMENT < ranking(*common).share < _LEAST_AGREEMENT
 

@@ -1,0 +1,62 @@
+"""Opening two logs of the same rows under one set of flags."""
+
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from typing import Any
+
+from ..errors import InputError
+from ..files import Source
+from ..layouts.columns import find_column, match_glob
+from ..options import LogOptions
+from ..readers import LogFile, as_logs, open_log_file
+from .log import Log
+
+
+def open_both(
+    sources: list[list[Source]], joined: list[Source], options: LogOptions, cleanup: ExitStack
+) -> tuple[Log, Log]:
+    """A flag serves the log that has its column, or that has scores on its scale."""
+    firsts = [
+        open_log_file(as_logs(each)[0], options.encoding, options.named_columns, cleanup) for each in sources
+    ]
+    own = [_for_file(options, file, other, bool(joined)) for file, other in (firsts, firsts[::-1])]
+
+    def opened(number: int, other: Log | None = None) -> Log:
+        known = other.scheme.labels if other and other.layout.true else ()
+        return Log(sources[number], joined, replace(own[number], known=known), cleanup)
+
+    def both() -> tuple[Log, Log]:
+        try:
+            baseline = opened(0)
+        except InputError:
+            # Without the truth, the baseline may have to learn its classes from the candidate.
+            with suppress(InputError):
+                candidate = opened(1)
+                return opened(0, candidate), candidate
+            raise
+        candidate = opened(1, baseline)
+        return opened(
+            0, candidate
+        ) if candidate.layout.true and not baseline.layout.true else baseline, candidate
+
+    logs = both()
+    are_plain = [log.starts_with_probabilities for log in logs]
+    if not (options.logits or options.percent) or sum(are_plain) != 1:
+        return logs
+    plain = are_plain.index(True)
+    own[plain] = replace(own[plain], logits=False, percent=False, probabilities=True)
+    return both()
+
+
+def _for_file(options: LogOptions, file: LogFile, other: LogFile, is_joined: bool) -> LogOptions:
+    def has(each: LogFile, name: str) -> bool:
+        return find_column(each, name) is not None or ("*" in name and bool(match_glob(name, each.columns)))
+
+    def is_others(name: str | None) -> bool:
+        return name is not None and not has(file, name) and has(other, name)
+
+    flags = ["pred", "confidence", "weight", "group", *["true"] * (not is_joined)]
+    changes: dict[str, Any] = {flag: None for flag in flags if is_others(getattr(options, flag))}
+    for flag in ("score", "ignore"):
+        changes[flag] = [name for name in getattr(options, flag) if not is_others(name)]
+    return replace(options, **changes)
