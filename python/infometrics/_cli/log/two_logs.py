@@ -25,27 +25,27 @@ def open_both(
         known = other.scheme.labels if other and other.layout.true else ()
         return Log(sources[number], joined, replace(own[number], known=known), cleanup)
 
-    def both() -> tuple[Log, Log]:
-        try:
-            baseline = opened(0)
-        except InputError:
-            # Without the truth, the baseline may have to learn its classes from the candidate.
-            with suppress(InputError):
-                candidate = opened(1)
-                return opened(0, candidate), candidate
-            raise
-        candidate = opened(1, baseline)
-        return opened(
-            0, candidate
-        ) if candidate.layout.true and not baseline.layout.true else baseline, candidate
+    def holds_probabilities(number: int) -> bool:
+        with suppress(InputError):
+            return Log(sources[number], joined, _unscaled(own[number]), cleanup).starts_with_probabilities
+        return False
 
-    logs = both()
-    are_plain = [log.starts_with_probabilities for log in logs]
-    if not (options.logits or options.percent) or sum(are_plain) != 1:
-        return logs
-    plain = are_plain.index(True)
-    own[plain] = replace(own[plain], logits=False, percent=False, probabilities=True)
-    return both()
+    if (options.logits or options.percent) and len(plain := list(filter(holds_probabilities, (0, 1)))) == 1:
+        own[plain[0]] = _unscaled(own[plain[0]])
+    try:
+        baseline = opened(0)
+    except InputError:
+        # Without the truth, the baseline may have to learn its classes from the candidate.
+        with suppress(InputError):
+            candidate = opened(1)
+            return opened(0, candidate), candidate
+        raise
+    candidate = opened(1, baseline)
+    return opened(0, candidate) if candidate.layout.true and not baseline.layout.true else baseline, candidate
+
+
+def _unscaled(options: LogOptions) -> LogOptions:
+    return replace(options, logits=False, percent=False, probabilities=True)
 
 
 def _for_file(options: LogOptions, file: LogFile, other: LogFile, is_joined: bool) -> LogOptions:
