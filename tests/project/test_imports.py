@@ -70,7 +70,7 @@ MAY_IMPORT = {
     "_cli.totals": f"_cli.log _cli.layouts.values _cli.cells {CLI_BASE} _requirements infometrics",
     "_cli.output": f"_cli.totals _cli.log {CLI_BASE} infometrics plot _plot _rules.describe _text",
     "_cli.commands": f"{COMMAND_BASE} _cli.layouts _cli.cells _cli.readers _cli.writers "
-    "_prometheus_rules testing",
+    "_cli.temporary _prometheus_rules testing",
     "_cli.commands.tune": f"{COMMAND_BASE} _cli.commands _rules _native",
     "_cli.arguments": "_cli.labels _requirements",
     "_cli.main": "_cli.arguments _cli.commands _cli.errors _cli.output.document infometrics",
