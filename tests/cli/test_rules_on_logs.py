@@ -133,6 +133,13 @@ def test_scores_of_another_kind_are_refused(cli, command, fitted_on, columns, fl
     )
 
 
+def test_thresholds_among_probabilities_are_doubted_on_logits(cli):
+    stored(im.fit_rule(Y, P, **LIMIT))
+    assert "Check that it was made for their scale" in cli.text(
+        "report", save({"label": Y, "score": np.log(P / Q)}), "--rule", "rule.json"
+    )
+
+
 def test_a_file_that_is_no_rule(cli):
     name = save({"label": Y, "score": P})
     assert "log.csv is not a rule" in cli.error("report", name, "--rule", name)

@@ -31,9 +31,9 @@ def run(options: Namespace) -> int:
                 log.inputs.files, options.out, options.column, lambda f: own_names(f, columns), decisions.of
             )
     counts = decisions.counts
-    rows = [("decided", f"{counts.sum():,}", "rows"), *summary.left_out(0, log.n_invalid)]
+    rows = [("decided", f"{counts.sum():,}", "rows"), *summary.left_out(0, log.counts.invalid)]
     rows.append(("reject rate", percent(counts[-1] / counts.sum() if counts.any() else np.nan), ""))
-    notes = [*log.notes, *mostly_invalid(log.n_invalid, int(counts.sum()))]
+    notes = [*log.notes, *mostly_invalid(log.counts.invalid, int(counts.sum()))]
     if np.count_nonzero(counts) == 1 and counts.sum() >= 100:
         notes.append("Warning: every row got the same decision. Are the scores on the rule's scale?")
     parts = [summary.columns_read(log.title, log.choices), Facts(f"Written to {options.out}", rows)]
@@ -65,7 +65,7 @@ class _Decisions:
         log, parts = self._log, [self._outcomes.clear()]
         for part in renamed(chunk, log.layout.columns).parts(log.most_rows):
             rows, faults = log.read(part, np.full(part.frame.height, NO_VALUE, np.int32))
-            log.admit(faults)
+            log.counts.admit(faults)
             columns, good = np.full(part.frame.height, np.nan), np.flatnonzero(~faults.rows)
             if len(good):
                 decided = log.for_scoring(rows.take(good) if faults.first_message else rows).decisions

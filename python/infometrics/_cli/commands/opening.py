@@ -4,6 +4,7 @@ import importlib
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..errors import InputError
@@ -49,8 +50,7 @@ def open_log(arguments: Namespace, output: str | None, *, is_scored: bool = True
         yield Log(
             sources,
             joined,
-            LogOptions.of(arguments),
+            replace(LogOptions.of(arguments), is_scored=is_scored),
             cleanup,
             Decider(rule) if rule else None,
-            is_scored=is_scored,
         )

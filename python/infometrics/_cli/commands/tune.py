@@ -102,7 +102,10 @@ def _labelled_rows(log: Log) -> tuple[Predictions, list[str]]:
             typicality.labelled.add(chunk.labelled)
         if chunk.unlabelled:
             typicality.unlabelled.add(chunk.unlabelled)
-    return Predictions.join(parts), [*mostly_invalid(log.n_invalid, log.n_labelled), *typicality.warnings()]
+    return Predictions.join(parts), [
+        *mostly_invalid(log.counts.invalid, log.counts.labelled),
+        *typicality.warnings(),
+    ]
 
 
 def _fit(log: Log, rows: Predictions, cautions: list[str], options: Namespace) -> _Tuning:
@@ -256,7 +259,7 @@ def _parts(tuning: _Tuning) -> list[Part]:
     ]
     header = ["decisions", "NI", "error rate", "reject rate", "n"]
     parts: list[Part] = [_rule_facts(tuning), Grid("Figures", header, table), _by_class(tuning)]
-    if left_out := summary.left_out(tuning.log.n_unlabelled, tuning.log.n_invalid):
+    if left_out := summary.left_out(tuning.log.counts.unlabelled, tuning.log.counts.invalid):
         parts.append(Facts("Other rows", left_out))
     return parts
 
@@ -313,8 +316,8 @@ def _as_json(tuning: _Tuning, choices: dict[str, str]) -> dict[str, Any]:
     return {
         "rule": json.loads(tuning.rule.to_json()),
         "n": len(tuning.rows.truth),
-        "n_unlabelled": tuning.log.n_unlabelled,
-        "n_invalid": tuning.log.n_invalid,
+        "n_unlabelled": tuning.log.counts.unlabelled,
+        "n_invalid": tuning.log.counts.invalid,
         **dict.fromkeys(["before", "fitted", "held_out"]),
         **{name: _matrix_as_json(matrix) for name, matrix in tuning.matrices.items()},
         "columns": choices,

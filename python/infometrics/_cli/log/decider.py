@@ -35,7 +35,7 @@ class Decider:
         self.takes_decisions = self._form == "confidence"
         self._labels = [label if (own := label_of(label)) is None else own for label in self.rule.labels]
 
-    def options_for(self, options: LogOptions, is_scored: bool) -> LogOptions:
+    def options_for(self, options: LogOptions) -> LogOptions:
         """The rule knows the classes, its reject marker, and whether it takes logits."""
         if self._from_logits and (options.probabilities or options.percent):
             raise InputError(f"{self.name} was made for logits, so it cannot decide from probabilities")
@@ -46,7 +46,6 @@ class Decider:
             options,
             known=self._labels,
             is_for_rule=True,
-            is_scored=is_scored,
             logits=options.logits or self._from_logits,
         )
         if options.marker is None and self.takes_decisions and self.rule.reject not in (-1, "reject"):
@@ -94,15 +93,12 @@ class Decider:
         if not are_shares and (options.percent or (are_probabilities and len(scores) >= _FEWEST_ROWS)):
             advice = ". Leave out --percent, as when it was fitted" * options.percent
             raise InputError(f"{about}, so it was not made for scores from 0 to 1{advice}")
-        if (
-            are_shares
-            and not options.percent
-            and scores.ndim == 1
-            and scores.min() >= 0
-            and np.median(scores) > 1
-        ):
+        if are_shares and not options.percent and not are_probabilities:
             problem = (
-                f"{about}, and most of the first scores are above 1. If they are percentages, pass --percent"
+                f"{about}, but the first scores are no probabilities. Check that it was made for their scale"
+            )
+            problem += ". If they are percentages, pass --percent" * bool(
+                0 <= scores.min() <= scores.max() <= 100
             )
             if scores.min() > 1 and len(scores) >= _FEWEST_ROWS:
                 raise InputError(problem)

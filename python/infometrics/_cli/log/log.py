@@ -13,7 +13,7 @@ from ..cells.classes import NO_VALUE, Codes
 from ..cells.faults import Faults
 from ..cells.floats import Floats, to_floats
 from ..cells.scores import are_probabilities
-from ..errors import InputError, counted, quoted, with_notes
+from ..errors import with_notes
 from ..files import Source, title
 from ..labels import Label
 from ..layouts.inputs import Inputs
@@ -21,6 +21,7 @@ from ..layouts.scheme import find_scheme
 from ..options import LogOptions
 from ..readers import Chunk
 from .confidences import why_no_probability
+from .counts import RowCounts
 from .decider import Decider
 from .reader import RowReader, with_scores_from_confidences
 from .rows import Predictions
@@ -43,30 +44,21 @@ class Log:
         options: LogOptions,
         cleanup: ExitStack,
         decider: Decider | None = None,
-        *,
-        is_scored: bool = True,
     ) -> None:
         """`joined` hold the truth, if the log does not. A `decider` replaces the logged decisions."""
-        self.decider, self._is_scored = decider, is_scored
-        options = decider.options_for(options, is_scored) if decider else options
-        self.title, self.options = title(sources), options
-        self.n_labelled = self.n_unlabelled = self.n_invalid = self.n_unreadable = 0
-        self._first_unlabelled = self._first_fault = self._first_unreadable = ""
+        options = decider.options_for(options) if decider else options
+        self.title, self.options, self.decider = title(sources), options, decider
+        self.counts = RowCounts(options.skip_invalid)
         self.inputs = Inputs(sources, joined, options, cleanup)
         with with_notes(self.inputs.column_notes):
             self.scheme = find_scheme(self.inputs, options)
-        self.layout = self.scheme.layout
-        if not is_scored:
+        self.layout, form = self.scheme.layout, self.scheme.layout.scores
+        if not options.is_scored:
             self.layout = replace(self.layout, true=None, weight=None)
-        if (
-            decider
-            and not decider.takes_decisions
-            and self.layout.scores
-            and not self.layout.scores.shortfall
-        ):
+        if decider and not decider.takes_decisions and form and not form.shortfall:
             self.layout = replace(self.layout, pred=None)
         self.reader = RowReader(replace(self.scheme, layout=self.layout), options)
-        self.most_rows = self.layout.scores.most_rows if self.layout.scores else None
+        self.most_rows = form.most_rows if form else None
         if decider:
             decider.settle(self.scheme, lambda: not self.why_no_cross_entropy)
             decider.check_scale(self._first_scores, self.starts_with_probabilities, options)
@@ -154,29 +146,13 @@ class Log:
 
     @property
     def notes(self) -> list[str]:
-        skipped = [f"The first invalid row: {self._first_fault}."] if self._first_fault else []
-        if self.n_unlabelled and self.n_labelled and not self.inputs.join:
-            skipped.insert(0, f"The first row without a true class: {self._first_unlabelled}.")
-        if self.layout.true is None and self._is_scored and (self.decider or not self.options.known):
-            skipped.insert(0, "No column of true classes was found. If there is one, pass it as --true.")
-        if self.n_unreadable > 1:
-            skipped.append(
-                f"Warning: {self.n_unreadable:,} rows without a label cannot be read, and are in no figure. "
-                f"The first: {self._first_unreadable}."
-            )
-        if self.reader.n_undecided:
-            skipped.append(
-                f"{quoted(self.layout.pred)} starts late or marks only the rejects, so the highest score "
-                f"decides the {counted(self.reader.n_undecided, 'row')} that lack it. "
-                "If those are rejects, pass --reject-missing."
-            )
-        return (
-            self.reader.doubts
-            + (self.decider.doubts if self.decider else [])
-            + self.inputs.notes
-            + self.scheme.notes
-            + skipped
-        )
+        options = self.options
+        notes = [*self.reader.doubts, *(self.decider.doubts if self.decider else ())]
+        notes += [*self.inputs.notes, *self.scheme.notes]
+        # Classes that no rule gave are those of another log, which has the truth.
+        if self.layout.true is None and options.is_scored and (self.decider or not options.known):
+            notes.append("No column of true classes was found. If there is one, pass it as --true.")
+        return [*notes, *self.counts.notes, *self.reader.notes]
 
     @contextmanager
     def chunks(self) -> Iterator[Iterator[Chunk]]:
@@ -196,17 +172,10 @@ class Log:
                 rows = self._split(chunk, any_scale)
                 has_unlabelled |= rows.unlabelled is not None
                 yield rows
-            if self.n_labelled:
-                return
-            if self.n_unreadable and not self.n_invalid and not needs_labels:
-                self._excuse(self._first_unreadable, self.n_unreadable)
-                self.n_unreadable = 0
-            if needs_labels or not has_unlabelled:
-                left_out = (
-                    f"{counted(self.n_unlabelled, 'row')} without a true class, {self.n_invalid:,} invalid"
-                )
-                left_out += ", any others of weight 0" if self.layout.weight else ""
-                raise InputError(f"no rows to score ({left_out}). {self._first_fault}".strip())
+            if not self.counts.labelled and not needs_labels:
+                self.counts.admit_unreadable()
+            if not self.counts.labelled and (needs_labels or not has_unlabelled):
+                raise self.counts.nothing_to_score(has_weights=self.layout.weight is not None)
 
     def read(self, chunk: Chunk, truth: Codes, any_scale: bool = False) -> tuple[Predictions, Faults]:
         """Every row, and which of them are bad."""
@@ -215,7 +184,7 @@ class Log:
     def for_scoring(self, rows: Predictions) -> Predictions:
         """Valid rows with the rule's decisions, and with scores wherever they give a cross-entropy."""
         decider = self.decider
-        if decider and decider.takes_decisions and not self._is_scored:
+        if decider and decider.takes_decisions and not self.options.is_scored:
             return replace(rows, decisions=decider.decide(rows))
         if not self.why_no_cross_entropy:
             rows = with_scores_from_confidences(rows)
@@ -224,41 +193,29 @@ class Log:
             rows = replace(rows, decisions=decider.decide(rows), confidences=confidences)
         return replace(rows, scores=None) if self._is_any_scale else rows
 
-    def admit(self, faults: Faults) -> None:
-        """Stops at a bad row, or counts it under `--skip-invalid`."""
-        if faults.first_message:
-            self._excuse(_worded(faults, self.options.skip_invalid), int(np.count_nonzero(faults.rows)))
-
-    def _excuse(self, message: str, rows: int) -> None:
-        if not self.options.skip_invalid:
-            raise InputError(message)
-        self._first_fault = self._first_fault or message
-        self.n_invalid += rows
-
     def _split(self, chunk: Chunk, any_scale: bool) -> Rows:
-        truth = self.reader.truth(chunk)
+        truth, counts = self.reader.truth(chunk), self.counts
         is_labelled = truth != NO_VALUE
-        if not self.n_unlabelled and not is_labelled.all():
-            self._first_unlabelled = chunk.where(int(is_labelled.argmin()))
-        self.n_unlabelled += len(truth) - int(np.count_nonzero(is_labelled))
-        counts = to_floats(chunk.frame[self.layout.weight]) != 0 if self.layout.weight else np.True_
+        # A join has its own account of the rows without a label.
+        if not counts.unlabelled and not is_labelled.all() and not self.inputs.join:
+            counts.first_unlabelled = chunk.where(int(is_labelled.argmin()))
+        counts.unlabelled += len(truth) - int(np.count_nonzero(is_labelled))
+        has_weight = to_floats(chunk.frame[self.layout.weight]) != 0 if self.layout.weight else np.True_
 
         labelled = unlabelled = invalid = unreadable = None
-        if (kept := is_labelled & counts).any():
+        if (kept := is_labelled & has_weight).any():
             rows, faults = self._read(chunk, truth, kept, any_scale)
-            self.admit(faults)
+            counts.admit(faults)
             labelled, invalid = _parted(rows, faults)
-            self.n_labelled += len(labelled.truth) if labelled else 0
-        if (kept := ~is_labelled & counts).any():
+            counts.labelled += len(labelled.truth) if labelled else 0
+        if (kept := ~is_labelled & has_weight).any():
             rows, faults = self._read(chunk, truth, kept, any_scale)
-            unlabelled, bad = _parted(rows, faults)
             if self.layout.true is None:
-                self.admit(faults)
-                invalid = bad
-            elif bad:
-                # These rows are not scored, so they stop nothing unless the log has no others.
-                self._first_unreadable = self._first_unreadable or _worded(faults, is_skipped=True)
-                self.n_unreadable, unreadable = self.n_unreadable + len(bad.truth), bad
+                counts.admit(faults)
+                unlabelled, invalid = _parted(rows, faults)
+            else:
+                counts.add_unreadable(faults)
+                unlabelled, unreadable = _parted(rows, faults)
         return Rows(labelled, unlabelled, invalid, unreadable)
 
     def _read(
@@ -267,11 +224,6 @@ class Log:
         if not kept.all():
             chunk, truth = chunk.filter(kept), truth[kept]
         return self.read(chunk, truth, any_scale)
-
-
-def _worded(faults: Faults, is_skipped: bool) -> str:
-    may_skip = not is_skipped and faults.may_be_skipped
-    return faults.first_message + ". --skip-invalid leaves such rows out" * may_skip
 
 
 def _parted(rows: Predictions, faults: Faults) -> tuple[Predictions | None, Predictions | None]:

@@ -121,7 +121,7 @@ class Pairing:
                 carried["group"] = ids_of(part.frame, [layout.group])
                 faults.add(carried["group"].is_null().to_numpy(), layout.group, "the value is missing")
             if kept is counts:
-                log.admit(faults)
+                log.counts.admit(faults)
             carried |= {
                 "is_bad": pl.Series(faults.rows),
                 "counts": pl.Series(np.full(len(rows.truth), kept is counts)),

@@ -11,7 +11,7 @@ from ..cells.faults import Faults, are_few
 from ..cells.floats import Floats, not_a_number, read_weights, to_floats, without_percent_sign
 from ..cells.periods import Periods
 from ..cells.scores import check_scores, why_not_logits
-from ..errors import listed, quoted
+from ..errors import counted, listed, quoted
 from ..labels import Label, label_of
 from ..layouts.forms import Reading
 from ..layouts.scheme import Scheme
@@ -25,13 +25,23 @@ class RowReader:
         self.layout, self._scheme, self._options = scheme.layout, scheme, options
         self.rejects_seen: set[Label] = set()
         self.doubts: list[str] = []
-        self.n_undecided = 0
+        self._n_undecided = 0
         self.allows_late_weights = False
         self._is_first = True
         any_spelling = bool(self.layout.scores and self.layout.scores.has_class_headers)
         outcomes = [*scheme.labels, *scheme.reject_values]
         self.encoder = Encoder(outcomes, options.missing, scheme.aliases, any_spelling=any_spelling)
         self._periods = Periods(options.every, options.time_format) if options.every else None
+
+    @property
+    def notes(self) -> list[str]:
+        if not self._n_undecided:
+            return []
+        return [
+            f"{quoted(self.layout.pred)} starts late or marks only the rejects, so the highest score decides "
+            f"the {counted(self._n_undecided, 'row')} that lack it. "
+            "If those are rejects, pass --reject-missing."
+        ]
 
     def truth(self, chunk: Chunk) -> Codes:
         """`NO_VALUE` where it is not known yet. `read` says what is wrong with any other that is no class."""
@@ -132,7 +142,7 @@ class RowReader:
         # Leaving out the rows of an unknown marker would leave out the rejects.
         faults.are_systematic |= int(np.count_nonzero(codes == UNKNOWN)) > 1
         if highest is not None:
-            self.n_undecided += int(np.count_nonzero(codes == NO_VALUE))
+            self._n_undecided += int(np.count_nonzero(codes == NO_VALUE))
             codes = np.where(codes == NO_VALUE, highest, codes)
         elif not self._options.reject_missing:
             faults.are_systematic |= int(np.count_nonzero(codes == NO_VALUE)) > 1

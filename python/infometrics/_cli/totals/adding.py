@@ -78,10 +78,10 @@ class LogTotals:
         for key in sorted(self._tallies, key=sort_key):
             total.merge(self._tallies[key])
         # A row whose time is bad lies in no segment.
-        total.evaluator._add_invalid(log.n_invalid - total.evaluator._sums()[0].invalid_rows)
-        total.n_unreadable = log.n_unreadable
+        total.evaluator._add_invalid(log.counts.invalid - total.evaluator._sums()[0].invalid_rows)
+        total.n_unreadable = log.counts.unreadable
         if self._saved:
-            self._saved._add_invalid(log.n_invalid)
+            self._saved._add_invalid(log.counts.invalid)
         report = total.evaluator.report()
         found = None
         if not report.n_infinite:
@@ -121,7 +121,7 @@ class LogTotals:
         nats = math.nan if calibration_loss is None else calibration_loss
         figures: Figures = {
             "calibration_loss": nats / math.log(self._base),
-            "n_unlabelled": self._log.n_unlabelled,
+            "n_unlabelled": self._log.counts.unlabelled,
         }
         if join := self._log.inputs.join:
             figures |= {"n_unmatched": join.log.n_unmatched, "n_unmatched_truths": join.truths.n_unmatched}
