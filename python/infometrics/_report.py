@@ -40,6 +40,9 @@ class Report:
         (inf, 1, 0.6931)
         >>> report.to_dict()["cross_entropy"] is None
         True
+
+    See Also:
+        - [`infometrics.Evaluator`][]: Makes one.
     """
 
     n: int

@@ -38,6 +38,9 @@ class DecisionRule:
         (1, [0, 1])
         >>> im.DecisionRule.from_json(rule.to_json()) == rule
         True
+
+    See Also:
+        - [`infometrics.fit_rule`][]: Fits one to labelled rows.
     """
 
     __slots__ = ("_confusion", "_held_out", "_limits", "_outcomes", "_policy", "_reader", "_short_cut")
