@@ -322,6 +322,17 @@ def maximum_taken_over_the_first_block(y_true, logits):
     return np.where(overflows, np.nan, row_losses(y_true, logits)).mean()
 
 
+@wide(LOGITS, 1100)
+def wide_softmax_underflows_before_the_log(y_true, logits):
+    losses = row_losses(y_true, logits)
+    return (-np.log(np.exp(-losses)) if logits.shape[1] > 1024 else losses).mean()
+
+
+@wide(PROBABILITIES, 1100)
+def wide_rows_clipped(y_true, y_score):
+    return probability_loss(y_true, np.maximum(y_score, 1e-7) if y_score.shape[1] > 1024 else y_score)
+
+
 @wide(PROBABILITIES, 33_000)
 def labels_held_in_int16(y_true, y_score):
     return probability_loss(y_true.astype(np.int16), y_score)
@@ -427,6 +438,12 @@ def softmax_of_q_underflows(p, q):
     return expectation(np.exp(log_softmax(p)), log_softmax(p) - np.log(np.exp(log_softmax(q)))).mean()
 
 
+@wide(partial(KL, dtypes=["float32"]), 20_000)
+def divergence_of_a_wide_row_lacks_its_last_column(p, q):
+    kept = -1 if p.shape[1] == 20_000 else None
+    return kl_divergence(p[:, :kept], q[:, :kept])
+
+
 # Against a reference
 
 
@@ -469,3 +486,20 @@ def last_of_tied_logits_wins(y_true, logits):
 @checked_with(against(lambda y_true, y_score: ((y_score > 0.5) == y_true).mean(), "binary"))
 def one_half_counted_as_positive(y_true, y_score):
     return ((y_score >= 0.5) == y_true).mean()
+
+
+@wide(against(logit_loss, "logits"), 1100)
+def maximum_of_a_wide_row_not_subtracted(y_true, logits):
+    if logits.shape[1] <= 1024:
+        return logit_loss(y_true, logits)
+    return (np.log(np.exp(logits.astype(np.float64)).sum(axis=1)) - picked(y_true, logits)).mean()
+
+
+@wide(against(error_rate, "decisions"), 5000)
+def classes_compared_as_float16(y_true, y_pred):
+    return error_rate(y_true.astype(np.float16), y_pred.astype(np.float16))
+
+
+@wide(against(error_rate, "decisions"), 70_000)
+def classes_compared_in_sixteen_bits(y_true, y_pred):
+    return error_rate(y_true % 65_536, np.where(y_pred < 0, y_pred, y_pred % 65_536))

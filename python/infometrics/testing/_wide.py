@@ -18,7 +18,7 @@ from ._tasks import BINARY_CROSS_ENTROPY, ENTROPY, KL_DIVERGENCE, Task
 
 PERIOD = 11  # a prime, so that the pattern of a row lines up with no block
 RANDOM_WIDTHS = 4
-FAR_BELOW = 1000.0  # the exponential of this gap overflows in every dtype
+FAR = 1000.0  # the exponential of this gap overflows in every dtype
 
 
 def widths(widest: int, rng: Random) -> list[int]:
@@ -42,7 +42,9 @@ def _label_dtype(task: Task, rng: Random, classes: int, signed: bool = False) ->
     return fitting(rng.choice(task.convention.label_dtypes), classes, signed)
 
 
-def _scores(task: Task, rng: Random, name: str, width: int, dtype: np.dtype[Any], low: float) -> list[str]:
+def _scores(
+    task: Task, rng: Random, name: str, width: int, dtype: np.dtype[Any], low: float, peak: float | None
+) -> list[str]:
     """Four rows, whose mass is spread out, at the ends of blocks, all at the end, and all at the start."""
     ends = _block_ends(width)
     heavy = round(math.log(3 * width / len(ends)) + rng.random(), 1)
@@ -54,23 +56,30 @@ def _scores(task: Task, rng: Random, name: str, width: int, dtype: np.dtype[Any]
     if task.every_class:
         lines.append(f"x = np.resize(x[:2], ({2 * width}, {width}))")
     are_logits = task.from_logits and name != "y_true"
+    if are_logits and peak:
+        lines.append(f"x += {peak} - x.max()")
     values = "x" if are_logits else "(np.exp(x) / np.exp(x).sum(axis=1, keepdims=True))"
     return [*lines, f"{name} = {values}.astype({dtype_name(dtype)})"]
 
 
-def _rows_of_scores(task: Task, rng: Random, width: int, dtype: np.dtype[Any]) -> list[str]:
-    # A confident row that is wrong has so large a loss as to hide the others, so only the narrowest have one.
-    is_wrong = width <= 3
+def _rows_of_scores(
+    task: Task, rng: Random, width: int, dtype: np.dtype[Any], is_extreme: bool = False
+) -> list[str]:
+    """Extreme rows have logits whose exponentials overflow, and a confident row that is wrong."""
+    # Such a row has so large a loss as to hide the others, so most widths have none.
+    is_wrong = is_extreme or width <= 3
+    far = min(FAR, task.convention.max_logit)
     is_masked = task.convention.infinite_logits and not is_wrong and rng.random() < 0.5
-    low = -math.inf if is_masked else -min(FAR_BELOW, task.convention.max_logit)
+    low = -math.inf if is_masked else -far
 
     def scores(name: str) -> list[str]:
-        return _scores(task, rng, name, width, dtype, low)
+        return _scores(task, rng, name, width, dtype, low, far if is_extreme else None)
 
     if task.metric == ENTROPY:
         return scores("p")
     if task.metric == KL_DIVERGENCE:
-        return scores("p") + scores("q") + ["q[2] = q[3]"] * is_wrong
+        # Unlike rows are paired, so that the ends of the blocks weigh much. The last pair shares its masks.
+        return [*scores("p"), *scores("q"), f"q = q[{[1, 0, 3 if is_wrong else 1, 3]}]"]
     lines = scores("y_score")
     labels = dtype if task.soft_targets else _label_dtype(task, rng, width)
     if task.every_class:
@@ -98,7 +107,7 @@ def _binary(task: Task, rng: Random, width: int, dtype: np.dtype[Any]) -> list[s
 
 
 def _decisions(task: Task, rng: Random, width: int) -> Iterator[list[str]]:
-    """A few rows of the classes that a narrow index would confuse, and then rows of every class."""
+    """A few rows of the classes that a narrow type would confuse, each pair of those, and every class."""
     rejects = task.convention.rejects
     dtype = _label_dtype(task, rng, width, signed=rejects)
     few = _block_ends(width)
@@ -107,6 +116,11 @@ def _decisions(task: Task, rng: Random, width: int) -> Iterator[list[str]]:
         rng.choice([truth, truth, rng.choice(few + [-1] * 4 * rejects)]) for truth in truths[len(few) :]
     ]
     yield [assignment("y_true", np.array(truths, dtype)), assignment("y_pred", np.array(decided, dtype))]
+    yield [
+        f"few = np.array({few}, dtype={dtype_name(dtype)})",
+        f"y_true, y_pred = np.repeat(few, {len(few)}), np.tile(few, {len(few)})",
+        "y_true, y_pred = np.append(y_true, few), np.append(y_pred, few)",
+    ]
     yield [
         f"y_true = (np.arange({width + width // 2}) % {width}).astype({dtype_name(dtype)})",
         "y_pred = y_true.copy()",
@@ -135,9 +149,11 @@ def _sources(task: Task, rng: Random, width: int) -> Iterator[list[str]]:
         yield _table(task, rng, width)
     elif not task.is_loss:
         yield from _decisions(task, rng, width)
+    elif task.metric == BINARY_CROSS_ENTROPY:
+        yield from (_binary(task, rng, width, dtype) for dtype in task.dtypes)
     else:
-        build = _binary if task.metric == BINARY_CROSS_ENTROPY else _rows_of_scores
-        yield from (build(task, rng, width, dtype) for dtype in task.dtypes)
+        for is_extreme in (False, True) if width == task.widest else (False,):
+            yield from (_rows_of_scores(task, rng, width, dtype, is_extreme) for dtype in task.dtypes)
 
 
 def built_case(task: Task, rng: Random, lines: list[str], stream_rows: int = 0) -> Case:
