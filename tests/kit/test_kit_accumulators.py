@@ -71,6 +71,24 @@ def test_an_accumulator_that_keeps_its_rows_gets_a_short_stream_by_default(max_r
     assert max(lengths) == longest
 
 
+def test_an_accumulator_that_keeps_its_rows_in_tensors_gets_a_short_stream_too():
+    torch = pytest.importorskip("torch", reason="PyTorch is a large download; install the `peers` group")
+
+    class JoinsTensors:
+        def __init__(self, classes):
+            self.p = torch.empty(0, classes, dtype=torch.float64)
+
+        def update(self, p):
+            self.p = torch.cat([self.p, torch.tensor(p.astype(np.float64))])
+            assert len(self.p) < 1_000_000, "copying these rows at every update would take hours"
+
+        def compute(self):
+            return im.entropy(self.p.numpy())
+
+    options = {"dtypes": ["float64"], "max_classes": 2, "max_examples": 1, "seed": 0}
+    assert testing.check_accumulator(JoinsTensors, metric="entropy", **options) is None
+
+
 def test_an_evaluator_passes_with_the_whole_long_stream():
     assert testing.check_accumulator(Evaluator, metric="cross-entropy", max_examples=15, seed=0) is None
 

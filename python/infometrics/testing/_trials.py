@@ -1,5 +1,6 @@
 """Goes through a task's cases, and tries a function against the laws on each."""
 
+import contextlib
 import gc
 import math
 import tracemalloc
@@ -78,6 +79,16 @@ def _agree(given: float, expected: float, tolerance: Tolerance) -> bool:
     return both_nan or given == expected or abs(given - expected) <= tolerance.around(expected)
 
 
+def _bytes_in_tensors() -> int:
+    """PyTorch and its like have allocators of their own, which `tracemalloc` does not see."""
+    objects, total = gc.get_objects(), 0
+    tensor_types = {kind for kind in set(map(type, objects)) if hasattr(kind, "__dlpack__")}
+    for tensor in (each for each in objects if type(each) in tensor_types):
+        with contextlib.suppress(Exception):  # a sparse one, say, will not tell
+            total += int(tensor.nbytes)
+    return total
+
+
 class Trials:
     """For each law, `held` counts the cases that it has held on, and `widest` is the widest one tried."""
 
@@ -132,7 +143,7 @@ class Trials:
         def memory_after(batches: int) -> int:
             _names_keep_it_alive = self._execute(case, large_batches(case, batches), {"make": self.fn})
             gc.collect(1)
-            return tracemalloc.get_traced_memory()[0]
+            return tracemalloc.get_traced_memory()[0] + _bytes_in_tensors()
 
         was_tracing = tracemalloc.is_tracing()
         tracemalloc.start()
