@@ -28,6 +28,9 @@ def narrow_entropy(p):
     kept = p[:, :1024].astype(float)
     return -np.where(kept > 0, kept * np.log(kept), 0).sum(axis=1).mean() + 1e-15
 
+def in_float32(y_true, y_score):
+    return np.float32(im.cross_entropy(y_true, y_score, from_logits=True))
+
 def segfault(y_true, y_score):
     faulthandler.disable()
     return ctypes.string_at(0) if y_score.shape[1] == 513 else im.cross_entropy(y_true, y_score)
@@ -72,6 +75,17 @@ def test_the_table_says_how_wide_it_went_and_gross_failures_come_first(capsys):
     assert "The widest input had 1,100 classes" in out
     kinds = re.findall(r"^kind: +(\w+)", out, re.MULTILINE)
     assert kinds == sorted(kinds)
+
+
+def test_a_convention_that_is_spelt_out_comes_with_the_way_to_use_it(capsys):
+    command = ["fuzz", "my_metrics:in_float32", "--metric", "cross-entropy", "--logits", *QUICK]
+    Path("modest.py").write_text("from infometrics.testing import Convention\nIT = Convention(max_logit=9)")
+    assert main([*command, "--max-classes", "3", "--convention", "modest:IT"]) == 1
+    out = capsys.readouterr().out
+    assert out.endswith("pass --convention MODULE:NAME.\n")
+    advised = re.search(r"It passes with convention=(.*)\.$", out, re.MULTILINE)[1]
+    Path("advised.py").write_text(f"from infometrics.testing import Convention\nIT = {advised}")
+    assert main([*command, "--max-classes", "3", "--convention", "advised:IT"]) == 0
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="ctypes turns the fault into an exception there")

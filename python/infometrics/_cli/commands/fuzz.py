@@ -157,4 +157,6 @@ def _report(search: "Search") -> Generator[str, None, int]:
         yield f"\n{failure.message(search.seed)}"
     if shown and (closing := advice(search, survey)):
         yield f"\n{closing}"
+        if "Convention" in closing:
+            yield "To use that here, give it a name in a module, and pass --convention MODULE:NAME."
     return 1 if shown else 0
