@@ -174,6 +174,11 @@ def test_what_is_plain_is_used(cli, kind, columns, expected):
     assert_figures(cli.json("report", save(columns, f"log.{kind}")), expected)
 
 
+def test_a_feature_of_two_words_beside_a_lone_score_gets_no_note(cli):
+    report = cli.json("report", save({"p_fraud": P, "region": PETS[FEATURES["is_mobile"]]}))
+    assert report["notes"] == ["No column of true classes was found. If there is one, pass it as --true."]
+
+
 def test_a_choice_by_values_is_told_and_can_be_undone(cli):
     name = save({"y": Y, "p": P, "verdict": DECIDED})
     assert "The decision is read from column 'verdict'" in cli.text("report", name)

@@ -71,7 +71,9 @@ def for_tune(parser: ArgumentParser) -> None:
         help="make the limits hold on new rows, with this probability",
     )
     output = parser.add_argument_group("output")
-    output.add_argument("--out", metavar="RULE.json", help="write the rule, for DecisionRule.from_json")
+    output.add_argument(
+        "--out", metavar="RULE.json", help="write the rule, for apply, report --rule or Python"
+    )
     output.add_argument("--json", action="store_true", help="print JSON")
     output.add_argument("--html", metavar="OUT", help="write one self-contained page with plots")
 

@@ -24,6 +24,8 @@ from .opening import open_log
 def run(options: Namespace) -> int:
     if not options.column.strip():
         raise InputError("--column needs a name")
+    if options.out == "-":
+        raise InputError("--out needs the name of a file. For standard output, pass /dev/stdout")
     with open_log(options, options.out, is_scored=False) as log:
         decisions, columns = _Decisions(log), log.layout.columns
         with with_notes(log.inputs.column_notes):

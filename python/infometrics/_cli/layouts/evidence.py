@@ -161,7 +161,10 @@ class Evidence:
             for part in parts
             if part is not None
         ]
-        found += [relation_to(seen, labels, classes)] if seen else []
+        if seen:
+            found.append(relation_to(seen, labels, classes))
+        elif self.layout.scores and self.layout.scores.is_binary():
+            found.append(relation_either_way(self.values.numbers(self.layout.scores.name), labels, classes))
         return max(found, key=lambda each: (each.rows > 0, each.strength), default=Relation())
 
     def _glimpse_for(self, classes: set[Label]) -> Glimpse | None:
@@ -182,6 +185,14 @@ def relation_to(seen: Glimpse, labels: Labels, classes: set[Label]) -> Relation:
     if len(seen.classes) == 2:
         return ranking(*(margins(seen)[labels == label] for label in seen.classes))
     return agreement(labels, highest(seen), classes)
+
+
+def relation_either_way(numbers: Floats, labels: Labels, classes: set[Label]) -> Relation:
+    """Where nothing tells which of two classes a number is about, it is taken for the one that it favours."""
+    if len(classes) != 2:
+        return Relation()
+    one, other = (numbers[labels == label] for label in classes)
+    return max(ranking(one, other), ranking(other, one), key=lambda relation: relation.strength)
 
 
 def highest(seen: Glimpse) -> Labels:

@@ -27,7 +27,7 @@ def parts(report: ComparisonReport, figures: Figures, on: Sequence[str]) -> list
             getattr(report, name),
         )
         if not all(map(math.isnan, own)):
-            shown = percent if name.endswith("_rate") else figure
+            shown = percent if name.endswith("_rate") else _fixed
             signed = _signed(shown)
             ends = span(change.interval(), signed) or "none"
             table.append([title, *map(shown, own), signed(change.value), ends, _verdict(change, better)])
@@ -67,6 +67,11 @@ def drawn(report: ComparisonReport) -> list[Plot]:
 def _own(model: Report, name: str) -> float:
     value: float = getattr(model if name == "cross_entropy" else model.confusion, name)
     return value
+
+
+def _fixed(value: float) -> str:
+    """One notation for both ends of an interval, as far as six decimals show them."""
+    return f"{value:.6f}" if 1e-5 <= abs(value) < 1e-3 else figure(value)
 
 
 def _signed(shown: Callable[[float], str]) -> Callable[[float], str]:

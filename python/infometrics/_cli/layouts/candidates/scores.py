@@ -6,13 +6,13 @@ import numpy as np
 
 from ... import names
 from ..columns import match_glob
-from ..evidence import Evidence, highest, margins, relation_to
+from ..evidence import Evidence, highest, margins, relation_either_way, relation_to
 from ..families import families, names_classes
 from ..forms import Glimpse, ScoreForm
 from ..forms.one import is_never_below_half
 from ..score_finder import ScoreFinder
 from ..truth import OneHotLists
-from ..values import ALIKE, CLEAR, Labels, Relation, in_step, ranking
+from ..values import ALIKE, CLEAR, Labels, Relation, in_step
 from . import Candidate
 
 # A number with no more values than this may be a decile or a band.
@@ -148,13 +148,10 @@ def _to_truth(evidence: Evidence, seen: Glimpse) -> Relation:
 
 
 def _lone_to_truth(evidence: Evidence, form: ScoreForm) -> Relation:
-    """Where nothing tells which class the number is about, it is taken for the one that it favours."""
     if seen := evidence.glimpse_of(form, evidence.classes):
         return _to_truth(evidence, seen)
-    if (labels := _reference(evidence)) is None or len(evidence.classes) != 2:
-        return Relation()
-    one, other = (evidence.values.numbers(form.name)[labels == label] for label in evidence.classes)
-    return max(ranking(one, other), ranking(other, one), key=lambda relation: relation.strength)
+    numbers, labels = evidence.values.numbers(form.name), _reference(evidence)
+    return Relation() if labels is None else relation_either_way(numbers, labels, evidence.classes)
 
 
 def _repeats(seen: Glimpse | None, in_use: Glimpse | None) -> bool:
