@@ -55,10 +55,12 @@ def main() -> None:
     from sklearn.calibration import _TemperatureScaling
 
     y_true, logits = overconfident_logits()
-    fit = partial(im.fit_calibrator, y_true, from_logits=True)
-    ours, peers = [], []
+    fit = partial(im.fit_calibrator, y_true, from_logits=True, method="temperature")
+    ours, autos, peers = [], [], []
     for _ in range(2):
-        ours += [timed(partial(fit, logits))[0] for _ in range(3)]
+        for _ in range(3):
+            ours.append(timed(partial(fit, logits))[0])
+            autos.append(timed(partial(fit, logits, method="auto"))[0])
         seconds, peer = timed(lambda: _TemperatureScaling().fit(logits, y_true))
         peers.append(seconds)
     calibrator = fit(logits)
@@ -72,14 +74,17 @@ def main() -> None:
             ["scikit-learn", duration(min(peers)), f"{abs(1 / float(peer.beta_) / exact - 1):.1e}"],
         ],
     )
-    print(f"{speedup:.1f}× as fast\n")
+    print(f"{speedup:.1f}× as fast")
+    assert fit(logits, method="auto") == calibrator
+    print(f"auto settles on that temperature, in {min(autos) / min(ours):.2f}× the time\n")
     others: dict[str, Callable[[], object]] = {
         "fit_calibrator, affine": partial(fit, logits, method="affine"),
         "predict_proba": partial(calibrator.predict_proba, logits),
         "decompose, temperature": partial(
             im.decompose, y_true, logits, from_logits=True, method="temperature"
         ),
-        "decompose, affine": partial(im.decompose, y_true, logits, from_logits=True),
+        "decompose, affine": partial(im.decompose, y_true, logits, from_logits=True, method="affine"),
+        "calibration_error": partial(im.calibration_error, y_true, logits, from_logits=True),
         "expected_confusion": partial(im.expected_confusion, logits, from_logits=True),
     }
     print_table(["call", "time"], [[name, duration(timed(call)[0])] for name, call in others.items()])

@@ -24,6 +24,7 @@ if _typing.TYPE_CHECKING:
     from infometrics._calibration import (
         Calibrator,
         Decomposition,
+        calibration_error,
         decompose,
         expected_confusion,
         fit_calibrator,
@@ -72,6 +73,7 @@ __all__ = [
     "bayes_rule",
     "binary_cross_entropy",
     "build_info",
+    "calibration_error",
     "compare",
     "confusion_matrix",
     "cross_entropy",

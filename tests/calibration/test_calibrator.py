@@ -23,15 +23,53 @@ def test_the_temperature_that_makes_99_percent_three_in_four():
     assert (calibrator.bias.tolist(), calibrator.labels) == ([0, 0], (0, 1))
 
 
-@pytest.mark.parametrize("factor", [1e-6, 1e-2, 1e3, 1e8])
-@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(
+    ("dtype", "factor"),
+    [
+        *((dtype, factor) for dtype in ("f4", "f8") for factor in (1e-35, 1e-13, 1e-6, 1e-2, 1e3, 1e8, 1e13)),
+        *(("f4", 1e22), ("f4", 1e36), ("f8", 1e-290), ("f8", 1e40), ("f8", 1e290)),
+    ],
+)
 @both_methods
 def test_the_scale_of_the_logits_goes_into_the_temperature(method, dtype, factor):
     y_true, logits = miscalibrated(400, 5, bias=np.arange(5) / 3)
     plain = im.fit_calibrator(y_true, logits, from_logits=True, method=method)
-    scaled = im.fit_calibrator(y_true, (logits * factor).astype(dtype), from_logits=True, method=method)
-    assert scaled.temperature == pytest.approx(plain.temperature * factor, rel=1e-5)
+    margins = (logits * factor).astype(dtype)
+    scaled = im.fit_calibrator(y_true, margins, from_logits=True, method=method)
+    assert scaled.temperature / factor == pytest.approx(plain.temperature, rel=1e-5)
     assert scaled.bias == pytest.approx(plain.bias, abs=1e-5)
+    stored = im.Calibrator.from_json(scaled.to_json())
+    assert stored.predict_proba(margins) == pytest.approx(plain.predict_proba(logits), abs=1e-5)
+
+
+@pytest.mark.parametrize("factor", [1e-40, 1e-13, 1e13, 1e40])
+@pytest.mark.parametrize("classes", [2, 40])
+def test_the_scale_of_the_logits_changes_neither_the_method_nor_what_they_carry(classes, factor):
+    y_true, logits = miscalibrated(2000, classes, bias=np.linspace(-2, 2, classes))
+    if classes == 2:
+        logits = logits[:, 1] - logits[:, 0]
+    else:
+        logits[np.arange(2000), y_true - 1] = -np.inf
+    plain, scaled = (im.decompose(y_true, z, from_logits=True, cv=None) for z in (logits, logits * factor))
+    assert (scaled.method, scaled.score_information) == ("affine", pytest.approx(plain.score_information))
+    held_out = im.decompose(y_true, logits * factor, from_logits=True)
+    assert held_out.score_information == pytest.approx(plain.score_information, abs=0.03)
+
+
+def test_huge_margins_on_some_rows_are_enough_to_set_the_temperature():
+    y_true, logits = miscalibrated(600, 3)
+    huge = im.fit_calibrator(y_true[:200], logits[:200], from_logits=True, method="temperature")
+    logits[:200] *= 1e15
+    found = im.fit_calibrator(y_true, logits, from_logits=True, method="temperature")
+    assert found.temperature == pytest.approx(1e15 * huge.temperature)
+
+
+@both_methods
+def test_tiny_margins_that_are_separable_are_sharpened(method):
+    y_true, logits = [0, 1] * 50, np.array([-1e-20, 2e-20] * 50)
+    with pytest.warns(UserWarning, match="separable"):
+        calibrator = im.fit_calibrator(y_true, logits, from_logits=True, method=method)
+    assert total_loss(calibrator, y_true, logits) == pytest.approx(0.5, rel=1e-4)
 
 
 @pytest.mark.parametrize("classes", [2, 10, 50])

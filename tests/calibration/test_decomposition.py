@@ -27,7 +27,9 @@ def test_the_figures_estimate_the_populations():
 
 def test_held_out_rows_show_a_calibrator_that_overfits():
     y_true, logits = miscalibrated(600, 100, temperature=1, spread=8)
-    held_out, fitted = (im.decompose(y_true, logits, from_logits=True, cv=cv) for cv in (5, None))
+    held_out, fitted = (
+        im.decompose(y_true, logits, from_logits=True, method="affine", cv=cv) for cv in (5, None)
+    )
     assert held_out.calibration_loss < -0.02 < 0.02 < fitted.calibration_loss
     assert "try method='temperature'" in repr(held_out)
     assert f"seem to keep {held_out.confusion.chance_ni:.0%}" in repr(held_out)
@@ -95,7 +97,12 @@ def test_a_pickled_table_names_no_private_module(protocol):
 def test_the_dict_is_strict_json():
     found = im.decompose(*miscalibrated(50, 3), from_logits=True)
     figures = json.loads(json.dumps(found.to_dict(), allow_nan=False))
-    assert (figures["n"], figures["method"], figures["cv"], figures["ece"]) == (50, "affine", 5, found.ece())
+    assert (figures["n"], figures["method"], figures["cv"], figures["ece"]) == (
+        50,
+        found.method,
+        5,
+        found.ece(),
+    )
     assert figures["score_information"] == found.score_information
 
 

@@ -63,7 +63,7 @@ def test_a_fit_is_the_oracles(call, method):
 def test_a_temperature_of_many_classes_is_the_oracles(call):
     call |= {name: call[name][:60] for name in ("y_true", "y_score", "sample_weight") if name in call}
     call["y_true"][-1] = call["y_score"][-1].argsort()[-2]
-    assert im.fit_calibrator(**call).temperature == pytest.approx(
+    assert im.fit_calibrator(**call, method="temperature").temperature == pytest.approx(
         twin.fit_calibrator(**listed(call))[0], rel=1e-5
     )
 
@@ -95,7 +95,7 @@ ANY_BATCH = st.one_of(batches(soft=False), binary_batches(soft=False)).filter(
 )
 
 
-@given(ANY_BATCH, METHODS, st.sampled_from([1e-300, 1e-6, 0.4]))
+@given(ANY_BATCH, METHODS | st.just("auto"), st.sampled_from([1e-300, 1e-6, 0.4]))
 def test_any_scores_give_a_finite_calibrator_that_does_no_harm(call, method, clip):
     found = quietly(im.fit_calibrator, **call, method=method, clip=clip)
     assert im.Calibrator.from_json(found.to_json()) == found
@@ -145,8 +145,9 @@ def test_the_bits_do_not_depend_on_threads_layout_or_order(rows, classes, dtype)
         scores = strategies.with_layout(logits[order], layout)
         options = {"from_logits": True, "sample_weight": weights[order], "threads": threads}
         return (
+            im.fit_calibrator(y_true[order], scores, method="temperature", **options),
             im.fit_calibrator(y_true[order], scores, **options),
-            im.fit_calibrator(y_true[order], scores, method="affine", **options),
+            im.calibration_error(y_true[order], scores, label=1, **options),
             im.decompose(y_true[order], scores, method="temperature", cv=2, **options).to_dict(),
             im.expected_confusion(scores, **options),
         )

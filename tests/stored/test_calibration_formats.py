@@ -6,6 +6,7 @@ import pickle
 from pathlib import Path
 
 import infometrics as im
+import numpy as np
 import pytest
 
 GOLDEN = Path(__file__).parents[1] / "golden"
@@ -15,8 +16,8 @@ TEXTS = {
 }
 
 
-def load(name):
-    return pickle.loads((GOLDEN / f"{name}_v1.pickle").read_bytes())
+def load(name, version=1):
+    return pickle.loads((GOLDEN / f"{name}_v{version}.pickle").read_bytes())
 
 
 @pytest.mark.parametrize("text", TEXTS.values(), ids=TEXTS)
@@ -30,6 +31,15 @@ def test_stored_json_keeps_its_meaning():
     assert plain.predict_proba([[math.log(9), 0, -math.inf]])[0] == pytest.approx([0.75, 0.25, 0])
     assert (affine.labels, affine.temperature, affine.bias.tolist()) == (("ok", "späm"), 0.5, [0.5, -0.5])
     assert affine.predict_proba([0.5, 1]) == pytest.approx([1 / (1 + math.e), 1 / (1 + math.e / 16)])
+
+
+def test_version_2_holds_the_temperatures_that_version_1_cannot():
+    text = (GOLDEN / "calibrator_v2_huge.json").read_text("utf-8").rstrip()
+    huge = im.Calibrator.from_json(text)
+    assert huge.to_json() == text
+    assert huge.predict_proba([1e40, 0, -math.inf]) == pytest.approx([0.5, 1 / (1 + math.e), 0])
+    with pytest.raises(ValueError, match="temperature must be"):
+        im.Calibrator.from_json(text.replace("1e+40", "1e+301"))
 
 
 def test_a_fit_writes_the_pinned_keys_and_survives_to_the_bit():
@@ -48,6 +58,8 @@ def test_a_fit_writes_the_pinned_keys_and_survives_to_the_bit():
     [
         ("infometrics.calibrator", "infometrics.rule", "format"),
         ('"version": 1', '"version": 2', "version 2"),
+        ('"version": 1', '"version": 3', "version 3"),
+        ('"temperature": 0.5', '"temperature": 1e13', "version 1"),
         ('"version": 1', '"version": true', "version"),
         ('"version": 1', '"version": 1, "version": 1', "twice"),
         ('"version": 1', '"version": 1, "extra": 1', "just the keys"),
@@ -82,5 +94,26 @@ def test_stored_pickles_load():
     assert repr(load("expected_matrix")) == repr(im.expected_confusion([0.25, 0.75]))
 
 
+def test_a_decomposition_of_version_1_has_all_that_it_had_and_says_what_it_lacks():
+    found = load("decomposition")
+    assert (found.method, found.reliability([0.5, 0.75, 1]).weight.tolist()) == ("affine", [8, 0])
+    assert "Where the information goes" in repr(found)
+    with pytest.raises(ValueError, match="pickled without them"):
+        found.ece(label=found.confusion.labels[1])
+
+
+def test_a_decomposition_of_version_2_keeps_its_scores_in_their_type():
+    y_true, y_score = ["ok", "ok", "spam", "spam", "?"], np.float32([0.2, 0.35, 0.2, 0.8, np.nan])
+    options = {"labels": ["ok", "spam"], "ignore_index": "?", "sample_weight": [1, 2, 1, 4, 1]}
+    found = load("decomposition", 2)
+    assert found.reliability(5, label="spam").weight.tolist() == [2, 2, 0, 4, 0]
+    for label in (None, "ok", "spam"):
+        assert found.ece(20, label=label) == im.calibration_error(
+            y_true, y_score, bins=20, label=label, **options
+        )
+
+
 def test_pickles_name_no_private_module_of_calibration():
-    assert b"_calibration" not in pickle.dumps([load("calibrator"), load("decomposition")])
+    assert b"_calibration" not in pickle.dumps(
+        [load("calibrator"), load("decomposition"), load("decomposition", 2)]
+    )

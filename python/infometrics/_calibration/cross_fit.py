@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from infometrics import _native
 from infometrics._calibration.decomposition import Decomposition, decomposition_of
 from infometrics._calibration.findings import Findings
-from infometrics._calibration.rows import Method, is_affine, labelled_rows, with_classes
+from infometrics._calibration.kept import KeptScores
+from infometrics._calibration.rows import Method, check_method, labelled_rows, with_classes
+from infometrics._calibration.survey import Survey, surveyed
 from infometrics._evaluator import Evaluator
 from infometrics._inputs.batch import read_batch
-from infometrics._inputs.entries import Codes, Floats, Mask
+from infometrics._inputs.entries import Codes
 from infometrics._inputs.label_columns import Coder
 from infometrics._inputs.labels import plain_marker
 from infometrics._rules.folds import Generator, generator_of
@@ -23,24 +25,13 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
-class _Survey(NamedTuple):
-    """The columns of the core's `Survey`."""
-
-    classes: Codes
-    weights: Floats
-    confidences: Floats
-    hits: Mask
-    logs: Floats
-    hashes: Codes
-
-
 def decompose(
     y_true: Any,
     y_score: Any,
     *,
     y_pred: Any = None,
     reject: object = None,
-    method: Method = "affine",
+    method: Method = "auto",
     cv: int | None = 5,
     random_state: int | np.random.Generator | np.random.RandomState | None = 0,
     from_logits: bool = False,
@@ -52,13 +43,14 @@ def decompose(
 ) -> Decomposition:
     """Say how much there is to know, and how much of it the scores carry and the decisions keep.
 
-    Each row is scored under a calibrator that was fitted to the other folds. The scores are not copied, but a
-    few numbers are kept for each row. The arguments that are not listed here are those of `fit_calibrator`.
+    Each row is scored under a calibrator that was fitted to the other folds. The result keeps a few numbers
+    for each row, and the scores: a copy for up to 32 classes, and beyond that your own array. The arguments
+    that are not listed here are those of `fit_calibrator`.
 
     Args:
         y_pred: The decisions. Without it, the highest score decides, and the first on a tie.
         reject: The value in `y_pred` that means "abstained". `math.nan` means any missing value.
-        method: The kind of calibrator. With few rows for each class, choose "temperature".
+        method: The kind of calibrator. "auto" is settled once, on all the rows, as `fit_calibrator` would.
         cv: The number of folds, which are stratified by class. None fits and scores on all the rows, which
             flatters the calibrator.
         random_state: The seed of the folds. They do not depend on the order of the rows.
@@ -74,42 +66,39 @@ def decompose(
         - [`infometrics.Decomposition`][]: The result, which prints as a short account.
         - [`infometrics.fit_calibrator`][]: Wins the calibration loss back.
     """
-    has_bias, generator = is_affine(method), generator_of(random_state)
+    check_method(method)
+    generator = generator_of(random_state)
     if cv is not None and (isinstance(cv, bool) or not isinstance(cv, numbers.Integral)):
         raise TypeError(f"cv must be a number of folds or None, not {cv!r:.60}")
     marker, ignored = plain_marker(reject, "reject"), plain_marker(ignore_index, "ignore_index")
     batch, classes = with_classes(read_batch(y_true, y_score, y_pred, sample_weight), labels, marker)
     with labelled_rows(batch, Coder(classes, ignore_index=ignored), from_logits, clip, threads) as rows:
-        survey = _Survey(*_native.survey_rows(rows))
+        survey, counted = surveyed(rows)
         evaluator = Evaluator(
             classes, reject=marker, from_logits=from_logits, clip=clip, ignore_index=ignored, threads=threads
         )
         evaluator._add(batch)
-        counted = np.not_equal(survey.classes, _native.IGNORED)
-        if not counted.all():
-            survey = _Survey._make(column[counted] for column in survey)
         folds = None
         if cv is not None and counted.any():
             folds = np.zeros(len(counted), np.uint32), int(cv)
             folds[0][counted] = _dealt(survey, len(classes), int(cv), generator)
-        calibrated, endings = _native.calibrated_loss(rows, has_bias, folds)
+        calibrated, taken, endings = _native.calibrated_loss(rows, method, folds)
     report = evaluator.report()
     return decomposition_of(
         Findings(
-            method=str(method),
+            method=taken,
             cv=None if cv is None else int(cv),
             endings=tuple(sorted(set(endings))),
             cross_entropy=report.cross_entropy,
             calibrated_cross_entropy=calibrated,
             confusion=report.confusion,
-            confidences=survey.confidences,
-            hits=survey.hits,
-            weights=None if batch.weights is None else survey.weights,
+            highest=survey.judged(rows),
+            kept=KeptScores.of(rows, survey, counted),
         )
     )
 
 
-def _dealt(survey: _Survey, classes: int, cv: int, generator: Generator) -> Codes:
+def _dealt(survey: Survey, classes: int, cv: int, generator: Generator) -> Codes:
     if not 2 <= cv <= len(survey.classes):
         raise ValueError(f"cv must be from 2 to the number of rows, {len(survey.classes)}, not {cv}")
     permutation = np.arange(len(survey.classes), dtype=np.uint32)

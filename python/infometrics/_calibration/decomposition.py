@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import math
-import numbers
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from infometrics import _native, _text
+from infometrics import _text
+from infometrics._calibration.bins import Binned, Judged, binned, checked_edges
 from infometrics._calibration.findings import Findings
+from infometrics._calibration.survey import column_of
 from infometrics._confusion_matrix import ConfusionMatrix
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from numpy.typing import ArrayLike, NDArray
 
-_MOST_BINS = 100_000
 _REMARKS = {
     "separable": "A calibrator was fitted to rows with no error among them but ties, so it is rough.",
     "limit": "A calibrator found no use for the scores: check the order of the labels.",
@@ -70,6 +70,11 @@ class Decomposition:
         raise TypeError("a Decomposition comes from decompose")
 
     @property
+    def method(self) -> str:
+        """The kind of calibrator behind the figures: "temperature" or "affine", also where "auto" chose."""
+        return self._found.method
+
+    @property
     def target_entropy(self) -> float:
         """H(T): what there is to know."""
         return self.confusion.target_entropy()
@@ -104,31 +109,45 @@ class Decomposition:
         """The matrix of the decisions."""
         return self._found.confusion
 
-    def ece(self, bins: int = 15) -> float:
+    def ece(self, bins: int | ArrayLike = 15, *, label: object = None) -> float:
         """The expected calibration error: the mean distance from confidence to accuracy, over the bins.
 
         The bins are those of `reliability`, and each counts by its weight.
         """
-        return self._binned(bins)[1]
+        return self._binned(bins, label).error
 
-    def reliability(self, bins: int = 15) -> Reliability:
+    def reliability(self, bins: int | ArrayLike = 15, *, label: object = None) -> Reliability:
         """The highest probability of each row, as scored, against how often its class is the true one.
 
-        The bins cut 0 to 1 into equal parts, at most 100,000, and are closed on the right. Neither `y_pred`
-        nor `clip` plays a part.
+        `bins` and `label` are those of `calibration_error`. Neither `y_pred` nor `clip` plays a part.
+
+        Args:
+            bins: A number of equal bins from 0 to 1, or their edges. A bin includes its upper edge.
+            label: Take this class's probability as the confidence, and its share as the accuracy. With over
+                32 classes, the array that `decompose` was given must still be unchanged.
 
         Returns:
             A table with the arrays `confidence`, `accuracy` and `weight`, which have an entry for each bin.
             The weight is a number of rows unless they are weighted. An empty bin has NaN in the other two.
         """
-        return Reliability(*np.array(self._binned(bins)[0]).T.copy())
+        return Reliability(*self._binned(bins, label)[:3])
 
-    def _binned(self, bins: object) -> tuple[list[list[float]], float]:
-        if isinstance(bins, bool) or not isinstance(bins, numbers.Integral):
-            raise TypeError(f"bins is {bins!r:.60}; it must be an integer")
-        if not 1 <= int(bins) <= _MOST_BINS:
-            raise ValueError(f"bins is {bins!s:.60}; it must be from 1 to {_MOST_BINS}")
-        return _native.reliability(self._found.confidences, self._found.hits, self._found.weights, int(bins))
+    def _binned(self, bins: object, label: object) -> Binned:
+        edges = checked_edges(bins)
+        return binned(self._found.highest if label is None else self._of_class(label), edges)
+
+    def _of_class(self, label: object) -> Judged:
+        column, kept, highest = column_of(label, self.confusion.labels), self._found.kept, self._found.highest
+        if kept is None or (probabilities := kept.probabilities(column)) is None:
+            cause = "was pickled without them" if kept is None else "has an array that was changed since"
+            raise ValueError(
+                f"label= needs the scores, and this decomposition {cause}. Call decompose again, or "
+                "calibration_error"
+            )
+        complements = None if highest.complements is None or column else np.ones(self._n, bool)
+        return highest._replace(
+            confidences=probabilities, hits=np.equal(kept.truth, column), complements=complements
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as strict JSON values: one that is not finite is None. `ece` is that of 15 bins."""
@@ -149,7 +168,7 @@ class Decomposition:
 
     @property
     def _n(self) -> int:
-        return len(self._found.hits)
+        return len(self._found.highest.hits)
 
     def _account(self) -> list[tuple[str, float]]:
         return [

@@ -6,12 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from infometrics._calibration.bins import Judged
+from infometrics._calibration.kept import KeptScores
 from infometrics._confusion_matrix import ConfusionMatrix
-from infometrics._inputs.entries import Floats, Mask
 
-_VERSION = 1
+_VERSION = 2
 # As bytes, since NumPy 1 cannot load the arrays that NumPy 2 pickles.
-_STORED_AS = {"confidences": np.dtype("<f8"), "hits": np.dtype(bool), "weights": np.dtype("<f8")}
+_STORED_AS = {
+    "confidences": np.dtype("<f8"),
+    "hits": np.dtype(bool),
+    "weights": np.dtype("<f8"),
+    "complements": np.dtype(bool),
+}
+_NOT_IN_VERSION_1: dict[str, Any] = {"complements": None, "precision": "float64", "kept": None}
 
 
 class Findings(NamedTuple):
@@ -22,28 +29,30 @@ class Findings(NamedTuple):
     cross_entropy: float
     calibrated_cross_entropy: float
     confusion: ConfusionMatrix
-    confidences: Floats
-    """Each counted row's highest probability."""
-    hits: Mask
-    """Whether that was its true class's."""
-    weights: Floats | None
+    highest: Judged
+    """Each counted row's highest probability, and whether that was its true class's."""
+    kept: KeptScores | None
 
     def to_state(self) -> dict[str, Any]:
-        state = {"version": _VERSION, **self._asdict()}
+        state = {"version": _VERSION, **self._asdict(), **self.highest._asdict()}
+        del state["highest"]
         for name, dtype in _STORED_AS.items():
-            if (column := getattr(self, name)) is not None:
+            if (column := getattr(self.highest, name)) is not None:
                 state[name] = column.astype(dtype, copy=False).tobytes()
-        return state
+        return state | {"kept": None if self.kept is None else self.kept.to_state()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Findings:
-        if state["version"] != _VERSION:
+        if state["version"] not in (1, _VERSION):
             raise ValueError(
                 f"this pickle has version {state['version']!r}, and this release of infometrics reads "
-                f"version {_VERSION}"
+                f"versions 1 and {_VERSION}"
             )
-        fields = {name: state[name] for name in cls._fields}
+        fields = _NOT_IN_VERSION_1 | state
         for name, dtype in _STORED_AS.items():
             if fields[name] is not None:
                 fields[name] = np.frombuffer(fields[name], dtype).astype(dtype.type)
-        return cls(**fields)
+        fields["highest"] = Judged._make(fields[name] for name in Judged._fields)
+        if fields["kept"] is not None:
+            fields["kept"] = KeptScores.from_state(fields["kept"], len(fields["confusion"].labels))
+        return cls._make(fields[name] for name in cls._fields)

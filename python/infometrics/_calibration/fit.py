@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from infometrics import _native
 from infometrics._calibration.calibrator import Calibrator, calibrator_of
-from infometrics._calibration.rows import Method, is_affine, labelled_rows, with_classes
+from infometrics._calibration.rows import Method, check_method, labelled_rows, with_classes
 from infometrics._calibration.stored import Parts
 from infometrics._inputs.batch import read_batch
 from infometrics._inputs.caution import warn
@@ -21,7 +21,7 @@ _WARNINGS = {
     "separable": "the rows are separable: a calibrator can decide all of them without an error, apart from "
     "ties, so the loss has no minimum. The fit stopped at a finite temperature; fit on more rows, which the "
     "model has not seen",
-    "limit": "no temperature from 1e-12 to 1e12 is best, so the fit stopped at that limit. At 1e12 the "
+    "limit": "no temperature is best, so the fit stopped at its limit. At so high a temperature the "
     "scores do no better than a guess: check the order of labels= and of the columns",
     "unfinished": "the fit ran out of steps before it reached the least cross-entropy",
 }
@@ -31,7 +31,7 @@ def fit_calibrator(
     y_true: Any,
     y_score: Any,
     *,
-    method: Method = "temperature",
+    method: Method = "auto",
     from_logits: bool = False,
     labels: Iterable[Any] | None = None,
     sample_weight: ArrayLike | None = None,
@@ -48,7 +48,8 @@ def fit_calibrator(
         y_true: The true class of each row. Distributions are not accepted.
         y_score: A score for each class, on the last axis. With two classes, a 1-D score is the second's.
         method: "temperature" leaves the bias at 0, so the highest class stays the highest. "affine" also
-            fits a bias for each class, which corrects a wrong base rate.
+            fits a bias for each class, which corrects a wrong base rate. "auto" takes the biases where the
+            rows support them, and otherwise costs little more than "temperature".
         from_logits: The scores are logits, in which `-inf` masks a class.
         labels: The classes in column order. Without it, labels are column indices.
         sample_weight: A weight for each row. A row of weight 0 is not looked at.
@@ -74,11 +75,11 @@ def fit_calibrator(
         - [`infometrics.Calibrator`][]: The result.
         - [`infometrics.decompose`][]: What calibration would win on new rows.
     """
-    has_bias = is_affine(method)
+    check_method(method)
     batch, classes = with_classes(read_batch(y_true, y_score, None, sample_weight), labels)
     coder = Coder(classes, ignore_index=plain_marker(ignore_index, "ignore_index"))
     with labelled_rows(batch, coder, from_logits, clip, threads) as rows:
-        fit = _native.fit_calibrator(rows, has_bias)
+        fit = _native.fit_calibrator(rows, method)
     if fit.ending in _WARNINGS:
         warn(_WARNINGS[fit.ending])
     if unseen := [classes[code] for code in fit.unseen]:

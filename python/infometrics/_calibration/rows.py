@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from infometrics import _native
 from infometrics._inputs.batch import Batch
@@ -13,7 +13,7 @@ from infometrics._inputs.label_columns import Coder, LabelColumn
 from infometrics._inputs.labels import Classes, Value, as_classes
 from infometrics._inputs.named_columns import Names, implied_classes
 
-Method = Literal["temperature", "affine"]
+Method = Literal["auto", "temperature", "affine"]
 
 
 class ScoredRows(NamedTuple):
@@ -29,16 +29,19 @@ class ScoredRows(NamedTuple):
     threads: int | None = None
 
 
-def is_affine(method: object) -> bool:
-    if not isinstance(method, str) or method not in ("temperature", "affine"):
-        raise ValueError(f"method is {method!r:.60}; it must be 'temperature' or 'affine'")
-    return method == "affine"
+def check_method(method: object) -> None:
+    if not isinstance(method, str) or method not in get_args(Method):
+        raise ValueError(f"method is {method!r:.60}; it must be 'auto', 'temperature' or 'affine'")
+
+
+def is_one_score(scores: Array) -> bool:
+    """Whether a row has one score, which is the second of two classes'."""
+    return scores.ndim < 2 or scores.shape[1:] == (1,)
 
 
 def column_count(scores: Array) -> int:
-    """The classes that scores stand for. One column is the second of two."""
-    is_single = scores.ndim < 2 or scores.shape[1:] == (1,)
-    return 2 if is_single else scores.shape[-1]
+    """The classes that scores stand for."""
+    return 2 if is_one_score(scores) else scores.shape[-1]
 
 
 def classes_of(

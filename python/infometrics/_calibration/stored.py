@@ -9,7 +9,9 @@ from infometrics._inputs.labels import Classes, as_classes
 from infometrics._native import MAX_BIAS, MAX_TEMPERATURE
 from infometrics._strict_json import fields_of, require
 
-_FORMAT, _VERSION = "infometrics.calibrator", 1
+_FORMAT = "infometrics.calibrator"
+# Version 2 is for the temperatures beyond this and its reciprocal alone, so that others open everywhere.
+_MOST_IN_VERSION_1 = 1e12
 _KEYS = ("format", "version", "labels", "from_logits", "clip", "temperature", "bias")
 
 
@@ -22,7 +24,7 @@ class Parts(NamedTuple):
 
 
 def dumps(parts: Parts) -> str:
-    values = (_FORMAT, _VERSION, list(parts.labels), *parts[1:])
+    values = (_FORMAT, _version_for(parts.temperature), list(parts.labels), *parts[1:])
     return _strict_json.write(dict(zip(_KEYS, values, strict=True)))
 
 
@@ -34,8 +36,8 @@ def _load(stored: Any) -> Parts:
     require(isinstance(stored, dict) and stored.get("format") == _FORMAT, f'"format" is not "{_FORMAT}"')
     version = stored.get("version")
     require(
-        type(version) is int and version == _VERSION,
-        f"it has version {version!r:.60}, and this release of infometrics reads version {_VERSION}",
+        type(version) is int and version in (1, 2),
+        f"it has version {version!r:.60}, and this release of infometrics reads versions 1 and 2",
     )
     _, _, labels, from_logits, clip, temperature, bias = fields_of(stored, "a calibrator", _KEYS)
     require(
@@ -48,12 +50,20 @@ def _load(stored: Any) -> Parts:
         _is_number(temperature) and 1 / MAX_TEMPERATURE <= temperature <= MAX_TEMPERATURE,
         f"temperature must be a number from {1 / MAX_TEMPERATURE:g} to {MAX_TEMPERATURE:g}",
     )
+    require(
+        version == _version_for(temperature),
+        f"it has version {version}, but a temperature of {temperature:g} is stored in the other version",
+    )
     require(isinstance(bias, list) and len(bias) == len(labels), "bias must have an entry for each label")
     require(
         all(_is_number(entry) and abs(entry) <= MAX_BIAS for entry in bias),
         f"bias must hold numbers within ±{MAX_BIAS:g}",
     )
     return Parts(as_classes(labels), from_logits, clip, float(temperature), tuple(map(float, bias)))
+
+
+def _version_for(temperature: float) -> int:
+    return 1 if 1 / _MOST_IN_VERSION_1 <= temperature <= _MOST_IN_VERSION_1 else 2
 
 
 def _is_number(value: object) -> bool:

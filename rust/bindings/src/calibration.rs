@@ -1,8 +1,8 @@
 //! Calibrators, and the passes of a decomposition.
 
-use infometrics_core::calibration::{self, Ending, Input, Method, Survey};
+use infometrics_core::calibration::{self, Edges, Ending, Input, Judged, Method, Survey};
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
-use pyo3::prelude::*;
+use pyo3::{exceptions::PyValueError, prelude::*};
 
 use crate::arguments::{self, Object, flag};
 use crate::arrays::{Array, empty, optional_view, view};
@@ -45,8 +45,16 @@ impl Arguments<'_> {
     }
 }
 
-fn method(is_affine: bool) -> Method {
-    if is_affine { Method::Affine } else { Method::Temperature }
+const METHODS: [(&str, Method); 3] =
+    [("auto", Method::Auto), ("temperature", Method::Temperature), ("affine", Method::Affine)];
+
+fn method_named(name: &str) -> PyResult<Method> {
+    let found = METHODS.iter().find(|method| method.0 == name);
+    found.map(|method| method.1).ok_or_else(|| PyValueError::new_err(format!("{name} is not a method")))
+}
+
+fn name_of_method(method: Method) -> &'static str {
+    METHODS.iter().find(|named| named.1 == method).expect("every method has a name").0
 }
 
 fn name_of(ending: Ending) -> &'static str {
@@ -67,12 +75,10 @@ pub struct CalibratorFit {
 }
 
 #[pyfunction]
-pub fn fit_calibrator(py: Python<'_>, rows: Arguments, is_affine: bool) -> PyResult<CalibratorFit> {
-    let input = rows.input()?;
-    let fit = run(py, rows.threads()?, input.work(), |machine| {
-        calibration::fit(machine, &input, method(is_affine))
-    })?;
-    let calibration::Fit { temperature, bias, ending, unseen } = fit;
+pub fn fit_calibrator(py: Python<'_>, rows: Arguments, method: &str) -> PyResult<CalibratorFit> {
+    let (input, method) = (rows.input()?, method_named(method)?);
+    let fit = run(py, rows.threads()?, input.work(), |machine| calibration::fit(machine, &input, method))?;
+    let calibration::Fit { temperature, bias, ending, unseen, .. } = fit;
     Ok(CalibratorFit { temperature, bias, ending: name_of(ending), unseen })
 }
 
@@ -80,18 +86,17 @@ pub fn fit_calibrator(py: Python<'_>, rows: Arguments, is_affine: bool) -> PyRes
 pub fn calibrated_loss(
     py: Python<'_>,
     rows: Arguments,
-    is_affine: bool,
+    method: &str,
     folds: Option<(PyReadonlyArray1<u32>, u32)>,
-) -> PyResult<(f64, Vec<&'static str>)> {
-    let (input, threads) = (rows.input()?, rows.threads()?);
+) -> PyResult<(f64, &'static str, Vec<&'static str>)> {
+    let (input, threads, method) = (rows.input()?, rows.threads()?, method_named(method)?);
     let folds =
         folds.as_ref().map(|(folds, count)| folds.as_slice().map(|folds| (folds, *count))).transpose()?;
     // Many folds of few rows take long too, and must let a signal stop them.
     let work = input.work().saturating_mul(folds.map_or(1, |(_, count)| count as usize));
-    let (loss, endings) = run(py, threads, work, |machine| {
-        calibration::calibrated_loss(machine, &input, method(is_affine), folds)
-    })?;
-    Ok((loss, endings.into_iter().map(name_of).collect()))
+    let (loss, method, endings) =
+        run(py, threads, work, |machine| calibration::calibrated_loss(machine, &input, method, folds))?;
+    Ok((loss, name_of_method(method), endings.into_iter().map(name_of).collect()))
 }
 
 /// The calibrated probabilities in C order.
@@ -123,7 +128,7 @@ type Surveyed<'py> = (
 
 /// The columns of a `Survey`, in its order.
 #[pyfunction]
-pub fn survey_rows<'py>(py: Python<'py>, rows: Arguments) -> PyResult<Surveyed<'py>> {
+pub fn survey_rows<'py>(py: Python<'py>, rows: Arguments, label: Option<usize>) -> PyResult<Surveyed<'py>> {
     let input = rows.input()?;
     let len = input.len();
     let hits = py.import("numpy")?.call_method1("zeros", (len, "bool"))?.cast_into()?;
@@ -140,23 +145,32 @@ pub fn survey_rows<'py>(py: Python<'py>, rows: Arguments) -> PyResult<Surveyed<'
         logs: logs.as_slice_mut()?,
         hashes: hashes.as_slice_mut()?,
     };
-    run(py, rows.threads()?, input.work(), |machine| calibration::survey(machine, &input, out))?;
+    run(py, rows.threads()?, input.work(), |machine| calibration::survey(machine, &input, label, out))?;
     Ok(all)
 }
 
-/// Each bin's confidence, accuracy and weight, and the expected calibration error.
+type Floats<'py> = PyReadonlyArray1<'py, f64>;
+type Mask<'py> = PyReadonlyArray1<'py, bool>;
+
+/// The fields of `Judged`, in its order.
+#[derive(FromPyObject)]
+pub struct JudgedArgument<'py>(Floats<'py>, Mask<'py>, Option<Floats<'py>>, Option<Mask<'py>>);
+
+/// The bins of a `Reliability`, and the expected calibration error.
 #[pyfunction]
 pub fn reliability(
     py: Python<'_>,
-    confidences: PyReadonlyArray1<f64>,
-    hits: PyReadonlyArray1<bool>,
-    weights: Option<PyReadonlyArray1<f64>>,
-    bins: usize,
-) -> PyResult<(Vec<[f64; 3]>, f64)> {
-    let (confidences, hits) = (confidences.as_slice()?, hits.as_slice()?);
-    let weights = weights.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
-    let found =
-        run(py, Some(1), 8 * hits.len(), |_| calibration::reliability(confidences, hits, weights, bins))?;
+    rows: JudgedArgument<'_>,
+    edges: (Floats<'_>, Floats<'_>),
+) -> PyResult<(Vec<[f64; 4]>, f64)> {
+    let rows = Judged {
+        confidences: rows.0.as_slice()?,
+        hits: rows.1.as_slice()?,
+        weights: rows.2.as_ref().map(PyReadonlyArray1::as_slice).transpose()?,
+        complements: rows.3.as_ref().map(PyReadonlyArray1::as_slice).transpose()?,
+    };
+    let edges = Edges { of_scores: edges.0.as_slice()?, of_complements: edges.1.as_slice()? };
+    let found = run(py, Some(1), 8 * rows.hits.len(), |_| calibration::reliability(rows, edges))?;
     Ok((found.bins, found.error))
 }
 

@@ -71,7 +71,7 @@ impl<'a> Input<'a> {
         Ok(Self {
             scores: if is_single { y_score.elements() } else { y_score.rows(shape.0.len()) },
             shape,
-            reading: Reading { classes, is_single, from_logits, floor: -cap_of(clip)? },
+            reading: Reading { classes, is_single, from_logits, floor: -cap_of(clip)?, margin: 1.0 },
             selection: Selection::default(),
         })
     }
@@ -118,7 +118,11 @@ impl<'a> Input<'a> {
     }
 
     pub(super) fn fits_float32(&self) -> bool {
-        matches!(self.scores.dtype(), Dtype::F16 | Dtype::BF16 | Dtype::F32)
+        matches!(self.scores.dtype(), Dtype::F16 | Dtype::BF16 | Dtype::F32) && self.reading.margin == 1.0
+    }
+
+    pub(super) fn with_margin(&self, margin: f64) -> Self {
+        Self { reading: Reading { margin, ..self.reading }, ..self.clone() }
     }
 
     /// Gives `visit` the labels and weights of `rows`, a block at a time.

@@ -2,12 +2,16 @@
 //!
 //! `input` brings the rows to a `Tile`, a few at a time, so the scores are never copied whole. `loss` makes
 //! one pass over them for the loss and its derivatives, and `temperature` and `affine` choose where to make
-//! the next. Every sum over rows is exact, so no order of rows or threads changes a fit.
+//! the next. `choice` says which of the two the rows support. Every sum over rows is exact, so no order of
+//! rows or threads changes a fit.
 
 mod affine;
+mod choice;
+mod class_sums;
 mod expected;
 mod input;
 mod loss;
+mod margin;
 mod reliability;
 mod rowwise;
 mod temperature;
@@ -15,15 +19,17 @@ mod tile;
 
 pub use expected::{MAX_EXPECTED_CELLS, expected_confusion};
 pub use input::Input;
-pub use reliability::{Reliability, reliability};
+pub use reliability::{Edges, Judged, Reliability, reliability};
 pub use rowwise::{Survey, predict, survey};
 
 use crate::{Error, Result, exact::Exact, memory, parallel::Machine};
+use choice::{Price, Screen};
 use input::Part;
 use loss::{Census, Objective};
+use temperature::{LEAST_SCALE, MOST_SCALE};
 
 /// A temperature lies between this and its reciprocal.
-pub const MAX_TEMPERATURE: f64 = 1e12;
+pub const MAX_TEMPERATURE: f64 = 1e300;
 /// No bias up to this size can bring a masked class back, at any temperature.
 pub const MAX_BIAS: f64 = 1e15;
 
@@ -31,6 +37,8 @@ pub const MAX_BIAS: f64 = 1e15;
 pub enum Method {
     Temperature,
     Affine,
+    /// Whichever of the two the rows support.
+    Auto,
 }
 
 /// How a search ended.
@@ -46,6 +54,8 @@ pub enum Ending {
 
 #[derive(Clone, Debug)]
 pub struct Fit {
+    /// Never `Auto`.
+    pub method: Method,
     pub temperature: f64,
     pub bias: Vec<f64>,
     pub ending: Ending,
@@ -59,39 +69,83 @@ pub fn fit(machine: Machine, input: &Input, method: Method) -> Result<Fit> {
 }
 
 fn fit_to(objective: Objective, census: &Census, method: Method) -> Result<Fit> {
-    let (mut scale, mut ending) = temperature::search(&objective, census.least_loss(objective.unit))?;
-    let (mut bias, mut unseen) = (memory::filled(0.0, census.seen.len())?, Vec::new());
-    if method == Method::Affine {
-        let is_separable = ending == Ending::Separable;
-        (scale, bias, ending) = affine::search(&objective, census, scale, is_separable)?;
-        unseen = memory::collect((0..bias.len() as u32).filter(|&class| !census.seen[class as usize]))?;
+    let search = |objective: &Objective| {
+        let mut screen = (method == Method::Auto).then(|| Screen::new(objective, census));
+        (temperature::search(objective, census.least_loss(objective.unit), screen.as_mut()), screen)
+    };
+    let first = search(&objective);
+    let margin = margin::to_search_again(&objective, &first.0)?;
+    let input = objective.input.with_margin(margin.unwrap_or(1.0));
+    let objective = Objective { input: &input, ..objective };
+    let (found, screen) = if margin.is_some() { search(&objective) } else { first };
+    let (scale, ending) = found?;
+
+    let temperature = |scale: f64| input.reading.margin * (1.0 / scale).clamp(LEAST_SCALE, MOST_SCALE);
+    let zeros = memory::filled(0.0, census.seen.len())?;
+    let plain = Fit {
+        method: Method::Temperature,
+        temperature: temperature(scale),
+        bias: zeros,
+        ending,
+        unseen: Vec::new(),
+    };
+    let mut price = None;
+    if let Some(mut screen) = screen {
+        let price = *price.insert(Price::of(&objective, census)?);
+        // The screen needs a scale at which the slope is 0.
+        if ending != Ending::Limit && !screen.passes(&objective, scale, price)? {
+            return Ok(plain);
+        }
+    } else if method == Method::Temperature {
+        return Ok(plain);
     }
-    let temperature = (1.0 / scale).clamp(1.0 / MAX_TEMPERATURE, MAX_TEMPERATURE);
-    Ok(Fit { temperature, bias, ending, unseen })
+    let (biased_scale, bias, ending) =
+        affine::search(&objective, census, scale, ending == Ending::Separable)?;
+    let loss = |scale, bias: &[f64]| objective.total_loss(scale, bias).map(|loss| loss.to_f64());
+    if let Some(price) = price
+        && loss(scale, &[])? - loss(biased_scale, &bias)? <= price.asked
+    {
+        return Ok(plain);
+    }
+    let unseen = memory::collect((0..bias.len() as u32).filter(|&class| !census.seen[class as usize]))?;
+    Ok(Fit { method: Method::Affine, temperature: temperature(biased_scale), bias, ending, unseen })
 }
 
-/// The mean loss of the rows, each under a calibrator fitted to the other folds, and how those fits ended.
+/// The mean loss of the rows, each under a calibrator fitted to the other folds, the method of those fits, and
+/// how they ended. `Auto` takes the method of a fit to all the rows.
 /// `folds` has each row's fold and their number. Without it, one calibrator is fitted to all the rows.
 pub fn calibrated_loss(
     machine: Machine,
     input: &Input,
-    method: Method,
+    mut method: Method,
     folds: Option<(&[u32], u32)>,
-) -> Result<(f64, Vec<Ending>)> {
+) -> Result<(f64, Method, Vec<Ending>)> {
     if folds.is_some_and(|(folds, _)| folds.len() != input.len()) {
         return Err(Error::Argument("there must be a fold for each row".into()));
     }
     let whole = Census::of(machine, input, Part::All)?;
     let objective = |part| Objective { machine, input, part, unit: whole.heaviest };
     let (mut loss, mut endings) = (Exact::default(), Vec::new());
-    for fold in 0..folds.map_or(1, |(_, count)| count) {
-        let (fitted, scored) = match folds {
-            Some((folds, _)) => (Part::Outside(folds, fold), Part::Inside(folds, fold)),
-            None => (Part::All, Part::All),
-        };
-        let fit = fit_to(objective(fitted), &Census::of(machine, input, fitted)?, method)?;
-        loss.add(&objective(scored).total_loss(1.0 / fit.temperature, &fit.bias)?);
-        memory::push(&mut endings, fit.ending)?;
+    let mut score = |part, fit: Fit| {
+        let (input, scale) = margin::at_temperature(input, fit.temperature);
+        loss.add(
+            &Objective { machine, input: &input, part, unit: whole.heaviest }.total_loss(scale, &fit.bias)?,
+        );
+        memory::push(&mut endings, fit.ending)
+    };
+    if folds.is_none() || method == Method::Auto {
+        let fit = fit_to(objective(Part::All), &whole, method)?;
+        method = fit.method;
+        if folds.is_none() {
+            score(Part::All, fit)?;
+        }
     }
-    Ok((loss.mul(&whole.heaviest.into()).over(&whole.weight), endings))
+    if let Some((folds, count)) = folds {
+        for fold in 0..count {
+            let fitted = Part::Outside(folds, fold);
+            let fit = fit_to(objective(fitted), &Census::of(machine, input, fitted)?, method)?;
+            score(Part::Inside(folds, fold), fit)?;
+        }
+    }
+    Ok((loss.mul(&whole.heaviest.into()).over(&whole.weight), method, endings))
 }

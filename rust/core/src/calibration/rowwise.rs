@@ -1,6 +1,7 @@
 //! The passes that give a result for each row.
 
 use super::input::{Chosen, Input, Part};
+use super::margin;
 use super::tile::{Tile, Transform};
 use crate::parallel::{Machine, SharedOutput};
 use crate::{Result, labels::IGNORED};
@@ -15,7 +16,8 @@ pub fn predict(
 ) -> Result<()> {
     let (classes, width) = (input.reading.classes, input.width());
     assert!(out.len() == input.len() * width && bias.len() == classes);
-    let (transform, out) = (Transform::new(input.reading, 1.0 / temperature, bias)?, SharedOutput::new(out));
+    let (input, scale) = margin::at_temperature(input, temperature);
+    let (transform, out) = (Transform::new(input.reading, scale, bias)?, SharedOutput::new(out));
     let visit = |(): &mut (), tile: &mut Tile<f64>, chosen: Chosen| {
         tile.soften(&transform);
         // SAFETY: the rows lie within `out`, and no two calls are given the same row.
@@ -34,7 +36,7 @@ pub fn predict(
 pub struct Survey<'o> {
     pub classes: &'o mut [u32],
     pub weights: &'o mut [f64],
-    /// The highest probability as scored, and whether its class is the true one.
+    /// The probability as scored of the highest class, or of the label, and whether that is the true class.
     pub confidences: &'o mut [f64],
     pub hits: &'o mut [bool],
     /// The true class's log-probability, and a hash of the scores. They order the rows for the folds.
@@ -42,7 +44,8 @@ pub struct Survey<'o> {
     pub hashes: &'o mut [u32],
 }
 
-pub fn survey(machine: Machine, input: &Input, out: Survey) -> Result<()> {
+pub fn survey(machine: Machine, input: &Input, label: Option<usize>, out: Survey) -> Result<()> {
+    assert!(label.is_none_or(|label| label < input.reading.classes));
     let lens = [out.weights.len(), out.confidences.len(), out.hits.len(), out.logs.len(), out.hashes.len()];
     assert!(out.classes.len() == input.len() && lens == [input.len(); 5]);
     let mut input = input.clone();
@@ -55,19 +58,15 @@ pub fn survey(machine: Machine, input: &Input, out: Survey) -> Result<()> {
     let visit = |(): &mut (), tile: &mut Tile<f64>, chosen: Chosen| {
         tile.soften(&unchanged);
         for (index, class) in chosen.counted() {
-            let (row, highest) = (chosen.first + index, tile.highest(index));
-            let hash = (0..input.reading.classes).fold(0_u64, |hash, class| {
-                (hash.rotate_left(29) ^ tile.score(index, class).to_bits())
-                    .wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            });
+            let (row, judged) = (chosen.first + index, label.unwrap_or_else(|| tile.highest(index)));
             // SAFETY: the row lies within each output, and no two calls are given the same row.
             unsafe {
                 classes.part(row..row + 1)[0] = class as u32;
                 weights.part(row..row + 1)[0] = chosen.weights[index];
-                confidences.part(row..row + 1)[0] = tile.stated(index, highest);
-                hits.part(row..row + 1)[0] = highest == class;
+                confidences.part(row..row + 1)[0] = tile.stated(index, judged);
+                hits.part(row..row + 1)[0] = judged == class;
                 logs.part(row..row + 1)[0] = tile.log(index, class) - tile.moments.log_total[index];
-                hashes.part(row..row + 1)[0] = (hash >> 32) as u32;
+                hashes.part(row..row + 1)[0] = (tile.hash(index) >> 32) as u32;
             }
         }
         Ok(())

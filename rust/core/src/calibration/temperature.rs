@@ -5,12 +5,13 @@
 //! decays exponentially. Once two passes are near it, a cubic through both does better still. A bracket
 //! catches any step that goes astray.
 
+use super::Ending;
+use super::choice::Screen;
 use super::loss::{Objective, Totals};
-use super::{Ending, MAX_TEMPERATURE};
 use crate::Result;
 
-pub const LEAST_SCALE: f64 = 1.0 / MAX_TEMPERATURE;
-pub const MOST_SCALE: f64 = MAX_TEMPERATURE;
+pub const LEAST_SCALE: f64 = 1e-12;
+pub const MOST_SCALE: f64 = 1e12;
 /// After this many passes, every second one halves the bracket.
 const TRUSTED_STEPS: usize = 8;
 
@@ -51,7 +52,12 @@ impl Sighting {
     }
 }
 
-pub fn search(objective: &Objective, least_loss: f64) -> Result<(f64, Ending)> {
+/// A `screen` gets its look at the rows from one of the last passes.
+pub fn search(
+    objective: &Objective,
+    least_loss: f64,
+    mut screen: Option<&mut Screen>,
+) -> Result<(f64, Ending)> {
     let mut totals = objective.at_scale(1.0)?;
     if totals.true_gap == 0.0 {
         return sharpen(objective, totals, least_loss);
@@ -73,6 +79,7 @@ pub fn search(objective: &Objective, least_loss: f64) -> Result<(f64, Ending)> {
         }
         let next = sighting.next_scale(earlier.replace(sighting));
         let is_inside = low.unwrap_or(LEAST_SCALE) < next && next < high.unwrap_or(MOST_SCALE);
+        let before = scale;
         scale = match (low, high) {
             (Some(low), Some(high)) if high <= low * (1.0 + 1e-12) => break,
             _ if is_inside && (pass < TRUSTED_STEPS || pass % 2 == 1) => next,
@@ -82,7 +89,10 @@ pub fn search(objective: &Objective, least_loss: f64) -> Result<(f64, Ending)> {
                 (if should_rise { scale * stride } else { scale / stride }).clamp(LEAST_SCALE, MOST_SCALE)
             }
         };
-        totals = objective.at_scale(scale)?;
+        totals = match screen.as_deref_mut() {
+            Some(screen) if screen.is_due(before, scale) => screen.look(objective, scale)?,
+            _ => objective.at_scale(scale)?,
+        };
     }
     Ok((scale, Ending::Minimum))
 }

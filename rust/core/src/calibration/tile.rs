@@ -3,7 +3,7 @@
 //! The plain algorithm, for one row:
 //!
 //! ```text
-//! x = max(log p, log clip), less its highest entry
+//! x = max(log p, log clip), less its highest entry, over the margin
 //! q = softmax(scale × x + bias)
 //! give q, and the mean and the variance of x under q
 //! ```
@@ -40,6 +40,8 @@ pub struct Reading {
     pub from_logits: bool,
     /// The logarithm of `clip`.
     pub floor: f64,
+    /// A power of two, in units of which the logarithms count: see `margin`.
+    pub margin: f64,
 }
 
 impl Reading {
@@ -173,6 +175,18 @@ impl<T: Real> Tile<T> {
         &self.powers[class * self.pitch..]
     }
 
+    /// The x, laid out as the powers are.
+    pub fn logs_from(&self, class: usize) -> &[T] {
+        &self.logs[class * self.pitch..]
+    }
+
+    /// Tells rows apart by their scores.
+    pub fn hash(&self, row: usize) -> u64 {
+        (0..self.reading.classes).fold(0_u64, |hash, class| {
+            (hash.rotate_left(29) ^ self.score(row, class).to_bits()).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        })
+    }
+
     pub fn is_clear(&self, row: usize) -> bool {
         self.clear[row].into() == 1.0
     }
@@ -298,7 +312,7 @@ fn take_logs<S: Simd, T: Real>(
         false => (sum - one).abs().simd_le(T::of(0.9 * sum_tolerance(reading.classes))),
     };
 
-    let mut floor = splat::<S, T>(simd, MASKED);
+    let (mut floor, shrink) = (splat::<S, T>(simd, MASKED), T::of(1.0 / reading.margin));
     if reading.floor > f64::NEG_INFINITY {
         let mut log_of_top = top;
         if reading.from_logits {
@@ -308,10 +322,10 @@ fn take_logs<S: Simd, T: Real>(
             }
             log_of_top = -ln::<S, T>(strip.sum::<S, T>(total));
         }
-        floor = (splat::<S, T>(simd, reading.floor) - log_of_top).min(zero);
+        floor = floor.max((splat::<S, T>(simd, reading.floor) - log_of_top).min(zero) * shrink);
     }
     for index in 0..strip.count {
-        let log = (strip.get::<S, T>(simd, logs, index) - top).max(floor);
+        let log = ((strip.get::<S, T>(simd, logs, index) - top) * shrink).max(floor);
         strip.put::<S, T>(log, logs, index);
     }
     keep::<S, T>(is_clear, one)

@@ -1,0 +1,183 @@
+//! The sums for each class, which give the derivatives of the loss in its bias.
+
+use super::input::Chosen;
+use super::tile::Tile;
+use crate::simd::{Backend, Real, dispatch};
+use crate::{BLOCK, Result, memory};
+
+/// A row's coupling lies between -1/e and 4.5, for any number of classes up to the limit. These bring it within 0 to 1.
+const COUPLING_OFFSET: f64 = 0.5;
+const COUPLING_RANGE: f64 = 8.0;
+
+/// The first and second derivatives in each class's bias.
+pub struct BiasDerivatives {
+    pub slopes: Vec<f64>,
+    pub curvatures: Vec<f64>,
+    /// The scale times the derivative of each slope in the scale. They are 0 unless they were added up.
+    pub couplings: Vec<f64>,
+}
+
+/// Each class's Σ w (q - [it is true]), Σ w q (1 - q) and Σ w q (x - mean x), as integers in steps of 2⁻⁵², which
+/// add in any order.
+#[derive(Default)]
+pub struct ClassSums {
+    settled: Vec<[i128; 3]>,
+    /// Of the last `recent_rows` rows, in a width that vectorises.
+    recent: [Vec<u64>; 3],
+    recent_rows: usize,
+}
+
+/// A number from 0 to 1 in steps of 2⁻⁵².
+#[inline(always)]
+fn steps(value: f64) -> u64 {
+    (value + 1.0).to_bits().wrapping_sub(1.0_f64.to_bits())
+}
+
+#[inline(always)]
+fn class_terms(probability: f64, weight: f64) -> [u64; 2] {
+    // A row that adds nothing may hold NaN.
+    let mass = if weight > 0.0 { weight * probability } else { 0.0 };
+    [steps(mass), steps(if weight > 0.0 { mass * (1.0 - probability) } else { 0.0 })]
+}
+
+#[inline(always)]
+fn coupling_term(probability: f64, deviation: f64, weight: f64) -> u64 {
+    steps(if weight > 0.0 {
+        (probability * deviation + COUPLING_OFFSET) * (weight / COUPLING_RANGE)
+    } else {
+        0.0
+    })
+}
+
+/// Each row's weight, and the reciprocal of the sum of its powers.
+fn weights_and_shares<T: Real>(tile: &Tile<T>, chosen: Chosen, unit: f64) -> [[f64; BLOCK]; 2] {
+    let (mut weights, mut shares) = ([0.0; BLOCK], [0.0; BLOCK]);
+    for (index, &weight) in chosen.weights.iter().enumerate() {
+        (weights[index], shares[index]) = (weight / unit, 1.0 / tile.moments.total[index].into());
+    }
+    [weights, shares]
+}
+
+impl ClassSums {
+    pub fn prepare(&mut self, classes: usize) -> Result<()> {
+        if self.settled.is_empty() {
+            self.recent =
+                [memory::filled(0, classes)?, memory::filled(0, classes)?, memory::filled(0, classes)?];
+            self.settled = memory::filled([0; 3], classes)?;
+        }
+        Ok(())
+    }
+
+    /// For a tile with no bias. `add` must follow.
+    pub fn add_couplings<T: Real>(
+        &mut self,
+        backend: Backend,
+        is_narrow: bool,
+        tile: &Tile<T>,
+        chosen: Chosen,
+        unit: f64,
+        scale: f64,
+    ) {
+        let (couplings, means) = (&mut self.recent[2], &tile.moments.mean);
+        if is_narrow {
+            let [weights, shares] = weights_and_shares(tile, chosen, unit);
+            for (class, coupling) in couplings.iter_mut().enumerate() {
+                let entries = tile.powers_from(class).iter().zip(tile.logs_from(class));
+                let rows = entries.zip(shares.iter().zip(means)).zip(&weights[..chosen.weights.len()]);
+                let mut sum = *coupling;
+                *coupling = dispatch!(backend, _ => {
+                    let scale = scale;
+                    for (((&power, &log), (&share, &mean)), &weight) in rows {
+                        let deviation = scale * (log.into() - mean.into());
+                        sum = sum.wrapping_add(coupling_term(power.into() * share, deviation, weight));
+                    }
+                    sum
+                });
+            }
+        } else {
+            let (weight, share) = (chosen.weights[0] / unit, scale / tile.moments.total[0].into());
+            let classes = couplings.iter_mut().zip(tile.powers_from(0)).zip(tile.logs_from(0));
+            let mean: f64 = means[0].into();
+            dispatch!(backend, _ => {
+                let (weight, share, mean) = (weight, share, mean);
+                for ((coupling, &power), &log) in classes {
+                    *coupling = coupling.wrapping_add(coupling_term(power.into() * share, log.into() - mean, weight));
+                }
+            });
+        }
+    }
+
+    pub fn add<T: Real>(
+        &mut self,
+        backend: Backend,
+        is_narrow: bool,
+        tile: &Tile<T>,
+        chosen: Chosen,
+        unit: f64,
+    ) {
+        let ([masses, curvatures, _], totals) = (&mut self.recent, &tile.moments.total);
+        if is_narrow {
+            let [weights, shares] = weights_and_shares(tile, chosen, unit);
+            for (class, (mass, curvature)) in masses.iter_mut().zip(curvatures).enumerate() {
+                let rows = tile.powers_from(class).iter().zip(&shares).zip(&weights[..chosen.weights.len()]);
+                let mut sums = [*mass, *curvature];
+                [*mass, *curvature] = dispatch!(backend, _ => {
+                    for ((&power, &share), &weight) in rows {
+                        let terms = class_terms(power.into() * share, weight);
+                        sums = [sums[0].wrapping_add(terms[0]), sums[1].wrapping_add(terms[1])];
+                    }
+                    sums
+                });
+            }
+        } else {
+            let (weight, share) = (chosen.weights[0] / unit, 1.0 / totals[0].into());
+            let classes = masses.iter_mut().zip(curvatures).zip(tile.powers_from(0));
+            dispatch!(backend, _ => {
+                let (weight, share) = (weight, share);
+                for ((mass, curvature), &power) in classes {
+                    let terms = class_terms(power.into() * share, weight);
+                    (*mass, *curvature) = (mass.wrapping_add(terms[0]), curvature.wrapping_add(terms[1]));
+                }
+            });
+        }
+        for (index, class) in chosen.counted() {
+            self.settled[class][0] -= i128::from(steps(chosen.weights[index] / unit));
+        }
+        // 4,096 rows could overflow.
+        self.recent_rows += chosen.classes.len();
+        if self.recent_rows >= 2048 {
+            self.settle();
+        }
+    }
+
+    fn settle(&mut self) {
+        self.recent_rows = 0;
+        for (side, recent) in self.recent.iter_mut().enumerate() {
+            for (sums, part) in self.settled.iter_mut().zip(recent) {
+                sums[side] += i128::from(std::mem::take(part));
+            }
+        }
+    }
+
+    pub fn merge(&mut self, mut other: Self) {
+        if self.settled.is_empty() {
+            std::mem::swap(self, &mut other);
+        }
+        other.settle();
+        for (sums, parts) in self.settled.iter_mut().zip(other.settled) {
+            sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part);
+        }
+    }
+
+    pub fn finish(mut self, classes: usize) -> Result<BiasDerivatives> {
+        self.prepare(classes)?;
+        self.settle();
+        let side =
+            |side: usize| memory::collect(self.settled.iter().map(|sums| sums[side] as f64 * f64::EPSILON));
+        // The couplings sum to 0, so their mean is the offsets.
+        let offsets = self.settled.iter().map(|sums| sums[2]).sum::<i128>() / classes as i128;
+        let couplings =
+            self.settled.iter().map(|sums| (sums[2] - offsets) as f64 * (f64::EPSILON * COUPLING_RANGE));
+        Ok(BiasDerivatives { slopes: side(0)?, curvatures: side(1)?, couplings: memory::collect(couplings)? })
+    }
+}
