@@ -38,7 +38,9 @@ def time_fitting() -> None:
         calls = {"roc_curve": partial(roc_curve, y, scores)}
         for kind, limits in fits.items():
             for rows in (ROWS, ROWS // 10):
-                calls[f"{kind} {rows}"] = partial(im.fit_rule, y[:rows], scores[:rows], **limits)
+                calls[f"{kind} {rows}"] = partial(
+                    im.fit_rule, y[:rows], scores[:rows], objective="ni", **limits
+                )
         seconds = race(calls)
         for kind in fits:
             ours, tenth, peer = (

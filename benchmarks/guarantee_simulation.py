@@ -229,7 +229,7 @@ def print_coverage(log: Population, draws: int, rows: int = 5000, risk: float = 
 
 def print_information_kept(population: Population, draws: int, rows: int = 4000) -> None:
     """Limits that the rule of highest NI meets with room. A draw with no rule counts as an NI of 0."""
-    best = im.fit_rule(population.truth, population.score)
+    best = im.fit_rule(population.truth, population.score, objective="ni")
     figures = population.figures(best.thresholds)
 
     def mean_ni(request: Request) -> float:

@@ -22,9 +22,9 @@ Rules = list[dict[str, Any]]
 
 RARE_CLASS: Rules = [
     {"costs": [[0, 1], [1, 0]]},
-    {"max_reject_rate": 0},
-    {},
-    {"max_reject_rate": 0.05},
+    {"max_reject_rate": 0, "objective": "ni"},
+    {"objective": "ni"},
+    {"max_reject_rate": 0.05, "objective": "ni"},
     {"max_reject_rate": 0.05, "objective": "ni_accepted"},
     {"max_reject_rate": 0.05, "max_error_rate": 0.01},
     {"max_reject_rate": 0.05, "min_precision": {1: 0.6}},

@@ -1,4 +1,4 @@
-"""A fraud classifier that abstains by a guaranteed rule, takes late labels, and exports counters."""
+"""A fraud classifier that abstains by a fitted rule, takes late labels, and exports counters."""
 
 import os
 import sqlite3

@@ -15,8 +15,10 @@ from numpy.typing import ArrayLike, NDArray
 from infometrics._confusion import confusion_matrix
 from infometrics._extras import needs_extra
 from infometrics._inputs.arrays import real_array
-from infometrics._rules import fit_rule
+from infometrics._rules.fit import fit_to_sample
+from infometrics._rules.limits import CEILINGS, FLOORS
 from infometrics._rules.options import RuleObjective
+from infometrics._rules.rows import Sample
 from infometrics._sklearn.nesting import with_inner_estimators
 from infometrics._sklearn.scorer import scorer
 
@@ -34,7 +36,7 @@ with needs_extra("sklearn"):
 
 __all__ = ["MutualInformationClassifier", "scorer"]
 
-# Passed on to `fit_rule`. The first release had none of them.
+# The first release had none of these.
 _LATER_PARAMETERS = (
     "max_error_rate",
     "max_selective_risk",
@@ -64,7 +66,8 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
         estimator: A classifier with `predict_proba`, or else `decision_function`. To use one that is
             already fitted, wrap it in `sklearn.frozen.FrozenEstimator`.
         max_reject_rate: The largest share of the out-of-fold rows to reject. 0 forbids rejecting.
-        objective: `"ni"`, `"ni_accepted"` or `"coverage"`, as for `fit_rule`.
+        objective: `"ni"`, `"ni_accepted"` or `"coverage"`, as for `fit_rule`. Here none of them refuses a
+            rule for its errors.
         per_class: With three or more classes, whether to fit a weight and a threshold for each.
         cv: A number of stratified folds, a splitter, or an iterable of splits. A row that several splits
             test counts once for each.
@@ -75,10 +78,10 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
         min_precision: A mapping from a label to a floor on its precision.
         min_recall: A mapping from a label to a floor on its recall.
         costs: In place of `objective`, a table of costs in the order of `classes_`, as for `fit_rule`.
-        guarantee: The probability that all the limits hold on new rows, as for `fit_rule`. It needs a
-            `FrozenEstimator` that was trained on other rows, because a promise about out-of-fold scores
-            says nothing of a model that is then refitted. Each row is scored once, so `cv` must not
-            hold any back, and no two rows may share one of the `groups`.
+        guarantee: The least probability that a fit gives either no rule or one that keeps to all the limits
+            on new rows, as for `fit_rule`. It needs a `FrozenEstimator` that was trained on other rows,
+            because a promise about out-of-fold scores says nothing of a model that is then refitted. Each row
+            is scored once, so `cv` must not hold any back, and no two rows may share one of the `groups`.
         ignore_index: Rows with this class are left out, for the estimator as for the rule.
 
     Attributes:
@@ -185,18 +188,18 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
         reject = self.reject
         if reject is None and self.max_reject_rate == 0 and {-1, "reject"} & set(classes.tolist()):
             reject = np.nan  # it is never given, and so need not clash with a class
-        self.rule_ = fit_rule(
-            y[tested],
-            scores,
+        self.rule_ = fit_to_sample(
+            Sample(y[tested], scores, None, None if weights is None else weights[tested], self.ignore_index),
+            {name: getattr(self, name) for name in (*CEILINGS, *FLOORS, "guarantee")},
             labels=classes.tolist(),
             from_logits=method == "decision_function",
-            sample_weight=None if weights is None else weights[tested],
-            max_reject_rate=self.max_reject_rate,
             objective=self.objective,
+            costs=self.costs,
             per_class=self.per_class,
-            reject=reject,
+            cv=None,
             random_state=0 if self.random_state is None else self.random_state,
-            **{name: getattr(self, name) for name in _LATER_PARAMETERS},
+            reject=reject,
+            may_add_errors=True,
         )
         self.estimator_, self.classes_ = estimator, classes
         for name in ("n_features_in_", "feature_names_in_"):

@@ -124,19 +124,39 @@ def claims(cli):
     return "claims.csv"
 
 
-def test_more_errors_than_before_get_a_warning_whose_advice_works(cli, claims):
-    result = cli.json("tune", claims, "--max-reject-rate", "0.05")
-    assert result["fitted"]["error_rate"] > 2 * result["before"]["error_rate"]
-    (advice,) = re.findall(r"Warning: .* pass (--max-error-rate [\d.]+)\.$", "\n".join(result["notes"]), re.M)
-    mended = cli.json("tune", claims, "--max-reject-rate", "0.05", *advice.split())
-    assert mended["fitted"]["error_rate"] <= result["before"]["error_rate"] + 1e-4
+@pytest.mark.parametrize("objective", [[], ["--objective", "coverage"]])
+def test_more_errors_than_before_are_refused_with_advice_that_works(cli, claims, objective):
+    command = ["tune", claims, "--max-reject-rate", "0.05", *objective]
+    outcome = cli(*command, "--out", "rule.json", "--html", "rule.html", "--json")
+    assert (outcome.status, outcome.out, list(Path().glob("rule.*"))) == (1, "", [])
+    assert "recall of class 'fraud'" in outcome.err
+    trade, ceiling = re.findall(r"pass (--objective ni|--max-error-rate \S+)", outcome.err)
+    traded, mended = cli.json(*command, *trade.split()), cli.json(*command, *ceiling.split())
+    assert f"against {traded['before']['error_rate']:.1%}" in outcome.err
+    assert traded["fitted"]["error_rate"] > 2 * traded["before"]["error_rate"]
+    assert ceiling in str(traded["notes"])
+    assert mended["fitted"]["error_rate"] <= traded["before"]["error_rate"]
     assert "Warning" not in str(mended["notes"])
+
+
+def test_a_score_on_its_own_scale_is_refused_too(cli, claims):
+    pl.read_csv(claims).select("label", score=1000 * pl.col("p_fraud")).write_csv("points.csv")
+    outcome = cli("tune", "points.csv", "--labels", "ok,fraud", "--max-reject-rate", "0.05")
+    assert (outcome.status, "for the best single threshold" in outcome.err) == (1, True)
+
+
+def test_the_guarantee_is_worded_as_it_is_proved(cli, claims):
+    text = cli.text("tune", claims, "--max-error-rate", "0.1", "--guarantee", "0.9", "--out", "rule.json")
+    for words in (" ".join(text.split()), repr(saved_rule())):
+        assert "at most 10% of fits give a rule that breaks a limit" in words
+        assert "a fit that gives no rule counts as a success" in words
 
 
 def test_the_warning_takes_whole_weights_for_counts(cli, write):
     # Each line comes five times, so that a fold is fitted on much the same counts.
     lines = "0,0.02,1500\n1,0.02,10\n0,0.2,300\n1,0.2,100\n" * 5
-    result = cli.json("tune", write("label,score,w\n" + lines), "--weight", "w", "--max-reject-rate", "0")
+    flags = ["--weight", "w", "--max-reject-rate", "0", "--objective", "ni"]
+    result = cli.json("tune", write("label,score,w\n" + lines), *flags)
     assert result["fitted"]["error_rate"] == 310 / 1910
     assert "pass --max-error-rate 0.0576." in str(result["notes"])
     assert "held out with all of its weight" in str(result["notes"])
@@ -151,7 +171,7 @@ def test_the_warning_says_when_no_rule_makes_as_few_errors(cli, claims):
 
 
 def test_a_lone_budget_is_printed_as_a_limit(cli, claims):
-    text = cli.text("tune", claims, "--max-reject-rate", "0.05")
+    text = cli.text("tune", claims, "--max-reject-rate", "0.05", "--objective", "ni")
     assert "limit --max-reject-rate 0.05" in text
     assert "the limits hold on these rows only" in text
 
@@ -197,7 +217,7 @@ def test_bad_limits_give_status_2(cli, claims, flags, words):
 
 
 def test_a_rule_tuned_on_probabilities_refuses_other_scales(cli, claims):
-    assert "a score outside 0 to 1" in cli.text("tune", claims, "--out", "rule.json")
+    assert "a score outside 0 to 1" in cli.text("tune", claims, "--objective", "ni", "--out", "rule.json")
     assert saved_rule().predict([0, 1.00001]).tolist() == ["ok", "fraud"]
     for score in (-0.4, 57):
         with pytest.raises(ValueError, match=str(score)):

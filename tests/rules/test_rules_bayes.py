@@ -55,7 +55,7 @@ def test_implied_costs_give_back_nearly_the_fitted_rule_on_calibrated_scores():
     p = rng.beta(1, 3, 100_000)
     y = rng.random(len(p)) < p
     for budget in (None, 0):
-        rule = im.fit_rule(y, p, max_reject_rate=budget)
+        rule = im.fit_rule(y, p, max_reject_rate=budget, objective="ni")
         assert im.bayes_rule(rule.implied_costs).thresholds == pytest.approx(rule.thresholds, abs=0.03)
 
 

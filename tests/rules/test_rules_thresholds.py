@@ -1,5 +1,6 @@
 """Thresholds read from a reject curve, and rules made from them."""
 
+import itertools
 import math
 
 import infometrics as im
@@ -85,3 +86,30 @@ def test_a_given_rule_is_stored_and_checks_what_it_was_made_for():
 def test_thresholds_that_do_not_fit_are_refused(thresholds, labels, scores, words):
     with pytest.raises(ValueError, match=words):
         im.threshold_rule(thresholds, labels=range(labels), scores=scores)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("spread", [8, 100, 1e13])
+def test_the_curve_ranks_logits_however_far_they_lead(spread, dtype):
+    rng = np.random.default_rng(0)
+    logits = rng.standard_normal((500, 5))
+    y_true, logits = (
+        (3 * logits + rng.gumbel(size=logits.shape)).argmax(axis=1),
+        (spread * logits).astype(dtype),
+    )
+    ordered = np.sort(logits.astype("f8"), axis=1)
+    log_odds = ordered[:, -1] - np.logaddexp.reduce(ordered[:, :-1], axis=1)
+    want = im.reject_curve(y_true, log_odds, y_pred=logits.argmax(axis=1))
+    curve = im.reject_curve(y_true, logits, from_logits=True)
+    assert (len(curve.ni), curve.aurc) == (500, want.aurc)
+    assert curve.selective_risk.tolist() == want.selective_risk.tolist()
+    assert curve.thresholds == pytest.approx(1 / (1 + np.exp(-want.thresholds)), abs=1e-15)
+    for threshold, first in zip(*np.unique(curve.thresholds, return_index=True), strict=True):
+        rule = im.threshold_rule((threshold,), labels=range(5), scores="columns", from_logits=True)
+        assert np.mean(rule.predict(logits) == -1) == curve.reject_rate[first]
+
+
+def test_sure_rows_tie_whatever_the_order_of_their_columns_and_a_masked_row_is_the_surest():
+    rows = [*itertools.permutations([90, 1.1, 0.3, -0.7, -2.9]), (0, *[-np.inf] * 4)]
+    curve = im.reject_curve(np.argmax(rows, axis=1), rows, from_logits=True)
+    assert curve.reject_rate.tolist() == [0, 120 / 121]

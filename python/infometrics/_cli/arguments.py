@@ -41,7 +41,11 @@ def for_tune(parser: ArgumentParser) -> None:
     _add_files(parser)
     _add_input(parser)
     _add_join(parser)
-    rule = parser.add_argument_group("the rule", "The exit status is 1 where no rule meets the limits.")
+    rule = parser.add_argument_group(
+        "the rule",
+        "The exit status is 1 where no rule meets the limits, or the rule makes clearly more errors than the "
+        "highest score and you have not chosen that.",
+    )
     rule.add_argument(
         "--max-reject-rate", metavar="R", type=_share, help="reject at most this share of the rows"
     )
@@ -61,14 +65,14 @@ def for_tune(parser: ArgumentParser) -> None:
         "--objective",
         metavar="NAME",
         choices=["ni", "ni_accepted", "coverage"],
-        default="ni",
-        help="what to maximise within the limits: ni (the default), ni_accepted or coverage",
+        help="what to maximise within the limits: ni, ni_accepted or coverage "
+        "(default: ni, but refuse a rule that makes clearly more errors)",
     )
     rule.add_argument(
         "--guarantee",
         metavar="P",
         type=_number("above 0 and below 1", lambda x: 0 < x < 1),
-        help="make the limits hold on new rows, with this probability",
+        help="the least probability that a fit gives no rule, or one that keeps to the limits on new rows",
     )
     output = parser.add_argument_group("output")
     output.add_argument(

@@ -89,7 +89,7 @@ class _Search:
         scores = self.levels
         classes, cells = np.nonzero((self.masses > 0) & ~np.isnan(scores))
         goal = self.goal._replace(max_reject_rate=budget)
-        low, high, _ = _native.fit_bands(
+        low, high, *_ = _native.fit_bands(
             classes.astype(np.uint32), scores[cells], self.masses[classes, cells], goal
         )
         decisions = _DECISION_OF_BAND[(scores >= low).astype(np.intp) + (scores >= high)]

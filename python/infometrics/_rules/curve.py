@@ -31,7 +31,9 @@ class RejectCurve:
             accepted together, and each of them counts the risk of the point that accepts them all.
         thresholds: The lowest confidence that each point accepts, for `threshold_rule`. It is the highest
             probability, or the confidence given with `y_pred`, or for two classes' logits the size of their
-            difference. It is NaN in a curve that was pickled without it.
+            difference. Logits of more classes are ranked more finely than a float64 probability can say, so
+            points that accept only leads of over about 30 may share a threshold, whose rule is that of the
+            first of them. It is NaN in a curve that was pickled without it.
 
     Examples:
         >>> import infometrics as im
@@ -117,10 +119,15 @@ def reject_curve(
         "probability" if form == "score" else form,
         checked_flag(from_logits, "from_logits"),
     )
-    rows = sample.read(reader)
+    rows = sample.read(reader, with_ranks=True)
     if rows.evidence.decisions is None:
         rows = FittingRows(rows.truth, _likelier_class(rows.evidence.score, reader.from_logits), rows.weights)
-    (reject_rate, ni, selective_risk, thresholds), aurc = _native.reject_curve(len(classes), rows.decided())
+    truth, decisions, confidence, weights = rows.decided()
+    ranks = confidence if rows.evidence.ranks is None else rows.evidence.ranks
+    columns, aurc = _native.reject_curve(len(classes), (truth, decisions, ranks, weights))
+    reject_rate, ni, selective_risk, thresholds = columns
+    if rows.evidence.ranks is not None:
+        _to_probabilities(thresholds, ranks, confidence)
     if not len(ni):
         raise ValueError("y_pred rejects every row, so there is no curve")
     if np.isnan(ni[0]):
@@ -129,6 +136,14 @@ def reject_curve(
         column.flags.writeable = False
     total = len(rows) if rows.weights is None else float(rows.weights.sum())
     return RejectCurve(reject_rate, ni, selective_risk, aurc, total, thresholds)
+
+
+def _to_probabilities(thresholds: Floats, ranks: Floats, confidence: Floats) -> None:
+    """Replaces each threshold that is a log-odds with the lowest probability that it accepts."""
+    is_sure, is_log_odds = ranks > 1, thresholds > 1
+    order = np.argsort(ranks[is_sure])
+    lowest = np.minimum.accumulate(confidence[is_sure][order][::-1])[::-1]
+    thresholds[is_log_odds] = lowest[np.searchsorted(ranks[is_sure][order], thresholds[is_log_odds])]
 
 
 def _likelier_class(score: Floats, from_logits: bool) -> Evidence:

@@ -36,8 +36,17 @@ def _limit_lines(limits: Limits) -> list[str]:
     listed = ", ".join(map(str, limits.each[:_MOST_CLASSES_LISTED]))
     if (unlisted := len(limits.each) - _MOST_CLASSES_LISTED) > 0:
         listed += f" and {unlisted} more"
-    where = "on the fitting rows only" if limits.guarantee is None else f"with guarantee={limits.guarantee!r}"
-    return [f"  limits, {where}: {listed}"]
+    if limits.guarantee is None:
+        return [f"  limits, on the fitting rows only: {listed}"]
+    return [f"  limits, with guarantee={limits.guarantee!r}: {listed}", f"  {promise(limits.guarantee)}"]
+
+
+def promise(guarantee: float) -> str:
+    """What is proved, which is of all fits and not of the one rule at hand."""
+    return (
+        f"at most {100 * (1 - guarantee):.10g}% of fits give a rule that breaks a limit on new rows; "
+        "a fit that gives no rule counts as a success"
+    )
 
 
 def class_figures(matrix: ConfusionMatrix) -> list[tuple[Label, list[float]]]:

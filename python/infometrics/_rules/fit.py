@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, get_args
 
 import numpy as np
 
 from infometrics._confusion_matrix import ConfusionMatrix
+from infometrics._inputs.caution import warn
 from infometrics._inputs.entries import Codes, Floats
 from infometrics._inputs.labels import Classes
 from infometrics._inputs.named_columns import class_table
@@ -16,6 +16,7 @@ from infometrics._rules.diagnosis import confidence_complaint, two_class_complai
 from infometrics._rules.folds import Generator, assign_folds, generator_of
 from infometrics._rules.inputs import reject_marker
 from infometrics._rules.limits import NO_LIMITS, Limits
+from infometrics._rules.more_errors import refuse_more_errors
 from infometrics._rules.options import RuleObjective, checked_costs, checked_flag
 from infometrics._rules.rows import FittingRows, Sample
 from infometrics._rules.rule import DecisionRule
@@ -34,7 +35,7 @@ def fit_rule(
     from_logits: bool = False,
     sample_weight: Any = None,
     max_reject_rate: float | None = None,
-    objective: RuleObjective = "ni",
+    objective: RuleObjective | None = None,
     per_class: bool = False,
     cv: int | None = None,
     random_state: Any = 0,
@@ -49,11 +50,12 @@ def fit_rule(
 ) -> DecisionRule:
     """The most informative, the least rejecting or the cheapest rule that keeps to the limits.
 
-    By default it maximises NI, which can mean many more errors than the highest score makes: set limits on
-    whatever must not happen. Of equally good rules it takes the one that rejects least.
+    By default it maximises NI, and of equally good rules takes the one that rejects least. NI does not count
+    errors, so where nothing limits them and the rule makes clearly more than the scores' own decisions, you
+    get an error: choose that trade with `objective="ni"`, or forbid it with `max_error_rate`.
 
     Its figures on the fitting rows are optimistic, and limits bind only those rows. Pass `cv` for the figures
-    to expect on new rows, and `guarantee` for limits that hold there.
+    to expect on new rows, and `guarantee` to make a rule that breaks them there unlikely.
 
     Two columns are read as the second one, or for logits as the second less the first. With more columns,
     thresholds are on the probability, after the softmax for logits. Tied scores stay together. Without a
@@ -78,7 +80,9 @@ def fit_rule(
         sample_weight: A weight for each row. A row of weight 0 is ignored, whatever it holds.
         max_reject_rate: The largest share of the fitting rows to reject. 0 forbids rejecting.
         objective: `"ni"`; `"ni_accepted"`, under which a reject earns nothing; or `"coverage"`, for the
-            fewest rejects and then the highest NI.
+            fewest rejects and then the highest NI. None is `"ni"`, except that, like `"coverage"`, it refuses
+            a rule that makes clearly more errors. A score that is no probability or logit is held against its
+            best single threshold.
         per_class: With three or more columns, fit a weight and a threshold for each class. The result is
             a local optimum, no worse on the fitting rows than the rule with one threshold. It takes no
             limit but `max_reject_rate`, no costs and no guarantee.
@@ -95,14 +99,16 @@ def fit_rule(
             on true class i: m × (m+1) with the cost of rejecting last, or m × m to reject nothing. `inf`
             rules a cell out. The scores need not be calibrated.
         guarantee: A probability, such as 0.9. The chance of drawing rows that give a rule which breaks any
-            of the limits in their population is at most 1 - `guarantee`. The rows must be independent,
-            unweighted and new to the model, and the limits chosen without a look at them.
+            of the limits in their population is at most 1 - `guarantee`. A fit that gives no rule counts as
+            a success, so where most fits give none, more of the rules that do come may break a limit. The
+            rows must be independent, unweighted and new to the model, and the limits chosen without a look at
+            them.
         ignore_index: Rows with this true class are left out, whatever they hold.
 
     Raises:
         ValueError: No rule that accepts a row meets the limits, or none can be guaranteed on so few rows;
-            the message says what could be had. Or a score is NaN, only one true class occurs, or `reject`
-            is a class.
+            the message says what could be had. Or the rule makes clearly more errors, and you have not chosen
+            that. Or a score is NaN, only one true class occurs, or `reject` is a class.
 
     Warns:
         UserWarning: If the scores carry no information, or run the wrong way. The test is three standard
@@ -125,19 +131,6 @@ def fit_rule(
         - [`infometrics.DecisionRule`][]: The result.
         - [`infometrics.bayes_rule`][]: For known costs and calibrated probabilities, with no rows to fit on.
     """
-    if not isinstance(objective, str) or objective not in get_args(RuleObjective):
-        raise ValueError(f"objective must be 'ni', 'ni_accepted' or 'coverage', not {objective!r:.60}")
-    if costs is not None and objective != "ni":
-        raise ValueError(f"costs take the place of the objective, so leave out objective={objective!r}")
-    if checked_flag(per_class, "per_class") and y_pred is not None:
-        raise ValueError("per_class=True needs a score for every class, so it cannot be used with y_pred")
-    if guarantee is not None and sample_weight is not None:
-        raise ValueError(
-            "guarantee needs independent rows that count once each, so it takes no sample_weight"
-        )
-    sample = Sample(y_true, y_score, y_pred, sample_weight, ignore_index)
-    form, classes = sample.form(), sample.classes(labels, reject)
-    reader = Reader(classes, reject_marker(reject, classes), form, checked_flag(from_logits, "from_logits"))
     asked = {
         "max_reject_rate": max_reject_rate,
         "max_error_rate": max_error_rate,
@@ -146,8 +139,51 @@ def fit_rule(
         "min_recall": min_recall,
         "guarantee": guarantee,
     }
+    return fit_to_sample(
+        Sample(y_true, y_score, y_pred, sample_weight, ignore_index),
+        asked,
+        labels=labels,
+        from_logits=from_logits,
+        objective=objective,
+        costs=costs,
+        per_class=per_class,
+        cv=cv,
+        random_state=random_state,
+        reject=reject,
+    )
+
+
+def fit_to_sample(
+    sample: Sample,
+    asked: Mapping[str, Any],
+    *,
+    labels: Iterable[Any] | None,
+    from_logits: bool,
+    objective: RuleObjective | None,
+    costs: Any,
+    per_class: bool,
+    cv: int | None,
+    random_state: Any,
+    reject: Any,
+    may_add_errors: bool = False,
+) -> DecisionRule:
+    """`fit_rule`, with the limits and the guarantee in `asked`."""
+    if objective is not None and (not isinstance(objective, str) or objective not in get_args(RuleObjective)):
+        raise ValueError(f"objective must be 'ni', 'ni_accepted' or 'coverage', not {objective!r:.60}")
+    if costs is not None and objective not in (None, "ni"):
+        raise ValueError(f"costs take the place of the objective, so leave out objective={objective!r}")
+    if checked_flag(per_class, "per_class") and sample.form() == "confidence":
+        raise ValueError("per_class=True needs a score for every class, so it cannot be used with y_pred")
+    if asked["guarantee"] is not None and sample.is_weighted:
+        raise ValueError(
+            "guarantee needs independent rows that count once each, so it takes no sample_weight"
+        )
+    form, classes = sample.form(), sample.classes(labels, reject)
+    reader = Reader(classes, reject_marker(reject, classes), form, checked_flag(from_logits, "from_logits"))
     limits = Limits.checked(asked, classes)
-    request = Request(reader, objective, None if costs is None else _cost_table(costs, classes), limits)
+    request = Request(
+        reader, objective or "ni", None if costs is None else _cost_table(costs, classes), limits
+    )
     if per_class and not request.is_plain:
         raise ValueError(
             "per_class=True maximises NI under max_reject_rate alone: it takes no other limit, no guarantee, "
@@ -160,18 +196,26 @@ def fit_rule(
         )
 
     # The pilot is drawn first, so that asking for folds cannot change the rule.
-    generator = None if cv is None and guarantee is None else generator_of(random_state)
+    generator = None if cv is None and limits.guarantee is None else generator_of(random_state)
     pilot = _pilot(rows, request, generator)
     folds = None if cv is None or generator is None else assign_folds(rows, cv, generator)
-    found, confusion = _fit_within_limits(rows, request, pilot)
-    held_out = None if folds is None else _held_out(rows, request, folds, generator)
+
+    def is_possible(others: Limits) -> bool:
+        return _fit_within_limits(rows, request._replace(limits=others), pilot) is not None
+
+    if (fitted := _fit_within_limits(rows, request, pilot)) is None:
+        raise _no_rule(rows, request, is_possible)
+    found, confusion = fitted
     if found.auc is None:
         complaint = confidence_complaint(rows, may_reject=request.budget > 0)
     else:
         nats = confusion.mutual_information()
         complaint = two_class_complaint(rows, found.auc, confusion.ni, nats, request.is_plain)
+    if not (may_add_errors or per_class or objective in ("ni", "ni_accepted")):
+        refuse_more_errors(rows, request, fitted, is_possible, complaint)
+    held_out = None if folds is None else _held_out(rows, request, folds, generator)
     if complaint:
-        warnings.warn(complaint, UserWarning, stacklevel=2)
+        warn(complaint)
     recorded = NO_LIMITS if limits.are_just_a_budget else limits
     return DecisionRule._of(Parts(reader, found.policy, confusion, held_out, recorded))
 
@@ -191,33 +235,30 @@ def _pilot(rows: FittingRows, request: Request, generator: Generator | None) -> 
 
 def _fit_within_limits(
     rows: FittingRows, request: Request, pilot: Codes | None
-) -> tuple[Found, ConfusionMatrix]:
+) -> tuple[Found, ConfusionMatrix] | None:
     """The matrix is counted from the policy's own decisions, so `predict` cannot disagree with it."""
+    limits = request.limits
+    # The search rounds minute weights, so a rule that goes right up to a limit could pass it by a hair.
+    for margin in (0.0,) if rows.weights is None else (0.0, 1e-15):
+        if (found := search(rows, request._replace(limits=limits.tightened(margin)), pilot)) is None:
+            break
+        confusion = rows.confusion(found.policy.decide(rows.evidence), request.reader.labels)
+        if limits.are_met_by(confusion):
+            return found, confusion
+    return None
 
-    def fit(limits: Limits) -> tuple[Found, ConfusionMatrix] | None:
-        # The search rounds minute weights, so a rule that goes right up to a limit could pass it by a hair.
-        for margin in (0.0,) if rows.weights is None else (0.0, 1e-15):
-            if (found := search(rows, request._replace(limits=limits.tightened(margin)), pilot)) is None:
-                break
-            confusion = rows.confusion(found.policy.decide(rows.evidence), request.reader.labels)
-            if limits.are_met_by(confusion):
-                return found, confusion
-        return None
 
-    if (fitted := fit(request.limits)) is not None:
-        return fitted
+def _no_rule(rows: FittingRows, request: Request, is_possible: Callable[[Limits], bool]) -> NoRuleError:
     decisions = rows.evidence.decisions
     already = 0.0 if decisions is None else rows.confusion(decisions, request.reader.labels).reject_rate
     if request.is_plain:
-        raise NoRuleError(
+        return NoRuleError(
             f"y_pred already rejects {already:.4g} of the rows, "
             f"which is more than max_reject_rate={request.budget:.15g}"
         )
     if already == 1:
-        raise NoRuleError("y_pred rejects every row, so no rule can accept one")
-    raise no_rule(
-        request.limits, len(rows), lambda limits: fit(limits) is not None, wrong_way_complaint(rows)
-    )
+        return NoRuleError("y_pred rejects every row, so no rule can accept one")
+    return no_rule(request.limits, len(rows), is_possible, wrong_way_complaint(rows))
 
 
 def _held_out(
@@ -232,11 +273,9 @@ def _held_out(
                 "cv needs at least two rows in each of two classes, or a fold is fitted on one class"
             )
         if (found := search(fitting, request, _pilot(fitting, request, generator))) is None:
-            warnings.warn(
+            warn(
                 f"there are no held-out figures: on the {len(fitting):,} rows of one fold's fit, no rule "
-                "meets the limits. They are close to the most that these rows allow",
-                UserWarning,
-                stacklevel=3,
+                "meets the limits. They are close to the most that these rows allow"
             )
             return None
         columns[is_held_out] = found.policy.decide(rows.evidence.take(is_held_out))

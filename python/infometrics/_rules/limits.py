@@ -1,4 +1,4 @@
-"""Limits on a rule's figures, and the guarantee that they hold on new rows."""
+"""Limits on a rule's figures, and the guarantee that a fit seldom gives a rule that breaks them."""
 
 from __future__ import annotations
 

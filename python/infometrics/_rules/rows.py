@@ -66,6 +66,10 @@ class Sample:
             raise TypeError("y_score is a NoneType; it must be an array or a list")
         self._scores = self._batch.scores
 
+    @property
+    def is_weighted(self) -> bool:
+        return self._batch.weights is not None
+
     def form(self) -> Form:
         shape, decisions = self._scores.shape, self._batch.decisions
         has_columns = len(shape) > 1 and shape[-1] != 1
@@ -103,7 +107,9 @@ class Sample:
         marker = default_marker("" if _holds_strings(batch.truth) else 0)
         return seen(batch, None if marker in seen(batch._replace(decisions=batch.truth), None) else marker)
 
-    def read(self, reader: Reader, *, with_probabilities: bool = False) -> FittingRows:
+    def read(
+        self, reader: Reader, *, with_probabilities: bool = False, with_ranks: bool = False
+    ) -> FittingRows:
         labels, _, decided, weights, names = self._batch
         scores, shape = reader.arrange(self._scores, names, decided is not None)
         if len(scores) > _MOST_ROWS:
@@ -125,9 +131,10 @@ class Sample:
         if not len(truth):
             left = " of weight above 0" if self._ignored is None else " that are not ignored"
             raise ValueError("there are no rows" + ("" if counted is None else left))
-        return FittingRows(
-            truth, reader.read(scores, decisions, counted, with_probabilities=with_probabilities), weights
+        evidence = reader.read(
+            scores, decisions, counted, with_probabilities=with_probabilities, with_ranks=with_ranks
         )
+        return FittingRows(truth, evidence, weights)
 
 
 def _holds_strings(column: LabelColumn) -> bool:

@@ -24,6 +24,8 @@ a probability (or logit) for each class; or a confidence in `y_pred`."""
 
 # Columns are widened about this many numbers at a time.
 _BLOCK = 1 << 17
+# Above this, a probability has lost a third of the digits that tell one row from another.
+_ALL_BUT_SURE = 1 - 1e-6
 
 
 class Evidence(NamedTuple):
@@ -34,11 +36,14 @@ class Evidence(NamedTuple):
     """With `decisions`, the confidence in them. Without, the second of two classes' score."""
     decisions: Codes | None = None
     probabilities: Floats | None = None
+    ranks: Floats | None = None
+    """Where asked for of logits: the confidence, but above 1 and by its log-odds where it is all but 1."""
 
     def take(self, kept: Mask) -> Evidence:
         decisions = None if self.decisions is None else self.decisions[kept]
         probabilities = None if self.probabilities is None else self.probabilities[kept]
-        return Evidence(self.classes, self.score[kept], decisions, probabilities)
+        ranks = None if self.ranks is None else self.ranks[kept]
+        return Evidence(self.classes, self.score[kept], decisions, probabilities, ranks)
 
 
 class Reader(NamedTuple):
@@ -82,12 +87,13 @@ class Reader(NamedTuple):
         counted: Mask | None = None,
         *,
         with_probabilities: bool = False,
+        with_ranks: bool = False,
     ) -> Evidence:
         """Checks the arranged scores of the `counted` rows, and reduces them to evidence."""
         self._check(scores, counted)
         classes = len(self.labels)
         if scores.ndim == 2 and classes > 2:
-            return self._highest(scores, counted, with_probabilities)
+            return self._highest(scores, counted, with_probabilities, with_ranks and self.from_logits)
         if counted is not None:
             scores, decisions = scores[counted], None if decisions is None else decisions[counted]
         score = self._second_class(scores)
@@ -111,10 +117,13 @@ class Reader(NamedTuple):
         on_any_scale = self.from_logits or (scores.ndim == 1 and self.form in ("score", "confidence"))
         return native_floats(score if on_any_scale else score.clip(0, 1))
 
-    def _highest(self, scores: Array, counted: Mask | None, with_probabilities: bool) -> Evidence:
+    def _highest(
+        self, scores: Array, counted: Mask | None, with_probabilities: bool, with_ranks: bool
+    ) -> Evidence:
         rows, classes = len(scores) if counted is None else int(np.count_nonzero(counted)), scores.shape[1]
         confidence, decisions = np.empty(rows), np.empty(rows, np.uint32)
         probabilities = np.empty((rows, classes)) if with_probabilities else None
+        ranks = np.empty(rows) if with_ranks else None
         step, done = max(1, _BLOCK // classes), 0
         for start in range(0, len(scores), step):
             block = scores[start : start + step]
@@ -127,7 +136,10 @@ class Reader(NamedTuple):
             confidence[here] = shares[np.arange(len(shares)), decisions[here]]
             if probabilities is not None:
                 probabilities[here] = shares
-        return Evidence(classes, confidence, decisions, probabilities)
+            if ranks is not None:
+                ranks[here], is_sure = confidence[here], confidence[here] > _ALL_BUT_SURE
+                ranks[here][is_sure] = _native.log_odds_of_highest(wide[is_sure].ravel(), classes)
+        return Evidence(classes, confidence, decisions, probabilities, ranks)
 
 
 def label_rows(column: LabelColumn, shape: tuple[int, ...]) -> LabelColumn:

@@ -41,6 +41,8 @@ class Found(NamedTuple):
     policy: Policy
     auc: float | None = None
     """The ROC AUC, for two classes."""
+    most_accurate: float | None = None
+    """The single threshold that makes the fewest errors, where the search came by it."""
 
 
 def draw_pilot(rows: int, generator: Generator) -> Codes:
@@ -73,8 +75,8 @@ def search(rows: FittingRows, request: Request, pilot: Codes | None) -> Found | 
 def _most_informative(rows: FittingRows, goal: Goal) -> Found:
     evidence = rows.evidence
     if evidence.decisions is None:
-        low, high, auc = _native.fit_bands(rows.truth, evidence.score, rows.weights, goal)
-        return Found(Bands(low, high), auc)
+        low, high, auc, most_accurate = _native.fit_bands(rows.truth, evidence.score, rows.weights, goal)
+        return Found(Bands(low, high), auc, most_accurate)
     threshold = _native.fit_confidence(evidence.classes, rows.decided(), goal)
     if evidence.probabilities is None:
         return Found(Confidence(threshold))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from infometrics._rules.limits import Limit, Limits
 
@@ -39,10 +39,20 @@ class Shortfall(NamedTuple):
         return f"{self.heading}: {self.condition}{'; or '.join(ways)}{cause}"
 
 
-class NoRuleError(ValueError):
-    """No rule meets the limits. The command line words the `shortfall` in its own flags."""
+class Reason(Protocol):
+    def worded(self, spell: Callable[[Limit], str] = str, reword: Callable[[str], str] = str) -> str: ...
 
-    shortfall: Shortfall | None = None
+
+class NoRuleError(ValueError):
+    """There is no rule to give. The command line words the `reason` in its own flags."""
+
+    reason: Reason | None = None
+
+    @classmethod
+    def of(cls, reason: Reason) -> NoRuleError:
+        error = cls(reason.worded())
+        error.reason = reason
+        return error
 
 
 def no_rule(
@@ -63,19 +73,16 @@ def no_rule(
     for place, limit in enumerate(each[:_MOST_TRIED]):
         before, after = each[:place], each[place + 1 :]
         if len(offers) < _MOST_OFFERED and allows(*before, *after):
-            offers.append(_offer(before, limit, after, allows))
+            offers.append(offer(before, limit, after, allows))
     condition = "with the others as they are, " if len(each) > 1 else ""
     if not offers:
         first = min(
             bisect_left(each, True, key=lambda x: not allows(*each[: each.index(x) + 1])), len(each) - 1
         )
-        offers = [_offer(each[:first], each[first], (), allows)]
+        offers = [offer(each[:first], each[first], (), allows)]
         condition = f"more than one may have to give. Beside the first {first} of them, "
         condition = condition if first else "more than one may have to give. Even alone, "
-    shortfall = Shortfall(_heading(limits, rows, offers, is_possible), offers, condition, cause)
-    error = NoRuleError(shortfall.worded())
-    error.shortfall = shortfall
-    return error
+    return NoRuleError.of(Shortfall(_heading(limits, rows, offers, is_possible), offers, condition, cause))
 
 
 def _heading(limits: Limits, rows: int, offers: list[Offer], is_possible: Callable[[Limits], bool]) -> str:
@@ -91,7 +98,7 @@ def _heading(limits: Limits, rows: int, offers: list[Offer], is_possible: Callab
     )
 
 
-def _offer(
+def offer(
     before: tuple[Limit, ...], limit: Limit, after: tuple[Limit, ...], allows: Callable[..., bool]
 ) -> Offer:
     """Bisects the looser bounds. The one that it offers has been tried, and met."""

@@ -99,6 +99,7 @@ impl DecidedArgument<'_> {
     }
 }
 
+/// The two thresholds, the ROC AUC, and the single threshold that makes the fewest errors.
 #[pyfunction]
 pub fn fit_bands(
     py: Python<'_>,
@@ -106,10 +107,11 @@ pub fn fit_bands(
     scores: Floats<'_>,
     weights: Option<Floats<'_>>,
     aim: GoalArgument,
-) -> PyResult<(f64, f64, f64)> {
+) -> PyResult<(f64, f64, f64, f64)> {
     let (truth, scores, weights) = (truth.as_slice()?, scores.as_slice()?, optional(&weights)?);
-    let bands = search(py, truth.len(), || rules::fit_bands(truth, scores, weights, goal(aim)))?;
-    Ok((bands.low, bands.high, bands.auc))
+    let (bands, most_accurate) =
+        search(py, truth.len(), || rules::fit_bands(truth, scores, weights, goal(aim)))?;
+    Ok((bands.low, bands.high, bands.auc, most_accurate))
 }
 
 #[pyfunction]
@@ -189,6 +191,16 @@ pub fn reject_curve<'py>(
     let curve = search(py, rows.truth.len(), || rules::reject_curve(rows))?;
     let columns = [curve.reject_rate, curve.ni, curve.selective_risk, curve.thresholds];
     Ok((columns.map(|values| values.into_pyarray(py)), curve.aurc))
+}
+
+#[pyfunction]
+pub fn log_odds_of_highest<'py>(
+    py: Python<'py>,
+    logits: Floats<'py>,
+    classes: usize,
+) -> PyResult<Column<'py>> {
+    let logits = logits.as_slice()?;
+    Ok(run(py, Some(1), logits.len(), |_| rules::log_odds_of_highest(logits, classes))?.into_pyarray(py))
 }
 
 /// True classes, scores, decisions, weights and probabilities.

@@ -15,8 +15,10 @@ import numpy as np
 
 from ... import ConfusionMatrix, DecisionRule, confusion_matrix, fit_rule
 from ..._native import check_scores
+from ..._rules.describe import promise
 from ..._rules.diagnosis import effective_rows
 from ..._rules.limits import CEILINGS, FLOORS, Limit, Limits
+from ..._rules.more_errors import is_clearly_more, no_more_than
 from ..._rules.shortfall import NoRuleError
 from ..errors import InputError, listed, quoted
 from ..files import write_atomically
@@ -34,8 +36,6 @@ from ..wording import figure, percent
 from .opening import open_log
 
 _FOLDS = 5
-# A rule makes clearly more errors if it makes this many times as many, and more by 3 standard errors.
-_CLEARLY_MORE = 1.2
 # Whole weights of this mean suggest a table of counts.
 _SUMMED_UP = 10
 # The library's messages name its arguments, and the user knows the flags.
@@ -47,6 +47,7 @@ _FLAGS = {
     "max_reject_rate=": "--max-reject-rate ",
     "guarantee needs": "--guarantee needs",
     "sample_weight": "weights",
+    'objective="ni"': "--objective ni",
     **{name: f"--{name.replace('_', '-')}" for name in (*CEILINGS, *FLOORS)},
 }
 
@@ -69,8 +70,7 @@ def run(options: Namespace) -> int:
         try:
             tuning = _fit(log, *_labelled_rows(log), options)
         except NoRuleError as error:
-            shortfall = error.shortfall
-            message = _in_flags(error) if shortfall is None else shortfall.worded(_as_flag, _in_flags)
+            message = _in_flags(error) if error.reason is None else error.reason.worded(_as_flag, _in_flags)
             print("infometrics:", visible(message), file=sys.stderr)
             return 1
 
@@ -205,15 +205,15 @@ def _as_flag(limit: Limit) -> str:
 def _more_errors(
     matrices: dict[str, ConfusionMatrix], rows: float, source: str, allows: Callable[[float], bool]
 ) -> list[str]:
-    """A warning, if the rule makes clearly more errors than the decisions that it would replace."""
+    """A warning, if a rule that was not refused makes clearly more errors than what it would replace."""
     if "before" not in matrices:
         return []
     before, after = matrices["before"].error_rate, matrices.get("held_out", matrices["fitted"]).error_rate
-    if after <= max(_CLEARLY_MORE * before, before + 3 * math.sqrt((before + after) / rows)):
+    if not is_clearly_more(after, before, rows):
         return []
-    bound = math.ceil(before * 1e4) / 1e4
-    limit = _as_flag(Limit("max_error_rate", bound))
-    if allows(bound):
+    ceiling = no_more_than(before)
+    limit = _as_flag(ceiling)
+    if allows(ceiling.bound):
         advice = f"To allow no more than before, pass {limit}."
     else:
         advice = f"No rule meets {limit} as things stand; pass it to see what could be had."
@@ -224,7 +224,7 @@ def _more_errors(
 
 
 def _in_flags(message: object) -> str:
-    return re.sub(rf"\b(?:{'|'.join(_FLAGS)})(?:\b|(?<==))", lambda match: _FLAGS[match[0]], str(message))
+    return re.sub(rf"\b(?:{'|'.join(_FLAGS)})(?:\b|(?<=[=\"]))", lambda match: _FLAGS[match[0]], str(message))
 
 
 def _highest(rows: Predictions, names: LibraryLabels, from_logits: bool) -> Any:
@@ -290,7 +290,7 @@ def _rule_facts(tuning: _Tuning) -> Facts:
     limits = tuning.limits
     bands += [("limit", _as_flag(limit)) for limit in limits.each]
     if limits.guarantee is not None:
-        bands.append(("guarantee", f"{limits.guarantee}, that the limits hold on new rows"))
+        bands.append(("guarantee", f"{limits.guarantee}: {promise(limits.guarantee)}"))
     elif limits.each:
         bands.append(("guarantee", "none: the limits hold on these rows only. See --guarantee"))
     return Facts("Rule", [(action, condition, "") for action, condition in bands])

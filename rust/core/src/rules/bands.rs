@@ -13,7 +13,8 @@ pub struct Bands {
 }
 
 /// The best ordered rule; of equally good ones, the one that rejects least. Both classes must occur.
-pub fn fit_bands(truth: &[u32], scores: &[f64], weights: Option<&[f64]>, goal: Goal) -> Result<Bands> {
+/// Beside it comes the single threshold that makes the fewest errors, which the same hull gives.
+pub fn fit_bands(truth: &[u32], scores: &[f64], weights: Option<&[f64]>, goal: Goal) -> Result<(Bands, f64)> {
     let roc = Roc::new(truth, scores, weights)?;
     let judge = Judge::new(&roc, goal.objective);
     let (vertices, auc) = hull::vertices_and_area(&roc)?;
@@ -33,5 +34,10 @@ pub fn fit_bands(truth: &[u32], scores: &[f64], weights: Option<&[f64]>, goal: G
     if best.high == roc.end() && roc.key_below(best.high) == Some(key(f64::INFINITY)) {
         (best.low, best.high) = (Roc::START, Roc::START);
     }
-    Ok(Bands { low: roc.threshold(best.low), high: roc.threshold(best.high), auc })
+    let most_accurate =
+        vertices.iter().copied().min_by_key(|&cut| roc.errors(cut, cut)).unwrap_or(Roc::START);
+    Ok((
+        Bands { low: roc.threshold(best.low), high: roc.threshold(best.high), auc },
+        roc.threshold(most_accurate),
+    ))
 }

@@ -11,6 +11,7 @@ mod guarantee;
 mod hull;
 mod judge;
 mod limited;
+mod log_odds;
 mod mass;
 mod pace;
 mod per_class;
@@ -26,6 +27,7 @@ pub use confidence::{Decided, RejectCurve, fit_confidence, reject_curve};
 pub use folds::{Identities, deal_folds};
 pub use guarantee::{Guarantee, fit_guaranteed_bands, fit_guaranteed_confidence};
 pub use limited::{Aim, Figure, Limit, Terms, fit_limited_bands, fit_limited_confidence};
+pub use log_odds::log_odds_of_highest;
 pub use per_class::{PerClass, Probabilities, fit_per_class};
 
 /// The measure to maximise.

@@ -77,7 +77,7 @@ fn bands_match_brute_force() {
                 if scores[row] < low { 0 } else { 1 + usize::from(scores[row] < high) }
             })
         };
-        let bands = fit_bands(&truth, &scores, weighted.then_some(&weights), goal).unwrap();
+        let bands = fit_bands(&truth, &scores, weighted.then_some(&weights), goal).unwrap().0;
         let found = table(bands.low, bands.high);
         assert!(bands.low <= bands.high && is_ordered(&found));
         let cuts: Vec<f64> = scores.iter().copied().chain([f64::INFINITY]).collect();
@@ -103,7 +103,7 @@ fn bands_match_brute_force_when_every_cut_is_a_hull_vertex() {
                 if scores[row] < low { 0 } else { 1 + usize::from(scores[row] < high) }
             })
         };
-        let bands = fit_bands(&truth, &scores, Some(&weights), goal).unwrap();
+        let bands = fit_bands(&truth, &scores, Some(&weights), goal).unwrap().0;
         let pairs = (0..=60).flat_map(|low| (low..=60).map(move |high| (f64::from(low), f64::from(high))));
         assert_best(&table(bands.low, bands.high), pairs.map(|(low, high)| table(low, high)), goal);
     }
@@ -114,12 +114,12 @@ fn thresholds_part_neighbouring_and_infinite_scores() {
     let goal = Goal { objective: Objective::Ni, max_reject_rate: 1.0 };
     let (inf, max) = (f64::INFINITY, f64::MAX);
     for scores in [[1.0, 1f64.next_up()], [-inf, inf], [-inf, -max], [max, inf], [-max, max], [0.0, 5e-324]] {
-        let bands = fit_bands(&[0, 1], &scores, None, goal).unwrap();
+        let bands = fit_bands(&[0, 1], &scores, None, goal).unwrap().0;
         assert!(scores[0] < bands.low && bands.high <= scores[1], "{scores:?} gave {bands:?}");
     }
-    let zeros = fit_bands(&[0, 1], &[-0.0, 0.0], None, goal).unwrap();
+    let zeros = fit_bands(&[0, 1], &[-0.0, 0.0], None, goal).unwrap().0;
     assert!(zeros.low.is_infinite() && zeros.auc == 0.5);
-    assert_eq!(fit_bands(&[0, 0, 1], &[inf; 3], None, goal).unwrap().high, -inf);
+    assert_eq!(fit_bands(&[0, 0, 1], &[inf; 3], None, goal).unwrap().0.high, -inf);
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn the_scale_of_the_weights_does_not_matter() {
     let goal = Goal { objective: Objective::Ni, max_reject_rate: 0.25 };
     let (truth, scores) = ([0, 0, 0, 1, 0, 1, 0, 1], [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
     for weight in [5e-324, 1e-300, 0.1, f64::MAX] {
-        let bands = fit_bands(&truth, &scores, Some(&[weight; 8]), goal).unwrap();
+        let bands = fit_bands(&truth, &scores, Some(&[weight; 8]), goal).unwrap().0;
         assert_eq!((bands.low, bands.high), (2.5, 4.5));
         assert!((bands.auc - 0.8).abs() < 1e-15);
     }
