@@ -54,7 +54,7 @@ def confusion(cm: ConfusionMatrix, *, ax: Axes | None = None) -> Axes:
 
 
 def reject_curve(curve: RejectCurve, *, ax: Axes | None = None) -> Axes:
-    """NI and selective risk against reject rate, with the highest NI marked.
+    """NI and selective risk against reject rate.
 
     Examples:
         >>> import infometrics as im
@@ -67,20 +67,17 @@ def reject_curve(curve: RejectCurve, *, ax: Axes | None = None) -> Axes:
     """
     _expect("curve", curve, RejectCurve)
     ax = style.axes_or_new(ax)
-    best = int(np.nan_to_num(curve.ni).argmax())
+    peak = int(np.nan_to_num(curve.ni).argmax())
     evenly = np.linspace(0, curve.reject_rate[-1], _MOST_CURVE_POINTS)
-    shown = np.union1d(np.searchsorted(curve.reject_rate, evenly), [best])
+    shown = np.union1d(np.searchsorted(curve.reject_rate, evenly), [peak])
     if len(curve.ni) <= _MOST_CURVE_POINTS:
         shown = np.arange(len(curve.ni))
     rates, marker = curve.reject_rate[shown], "." if len(shown) < 50 else ""
     ax.plot(rates, curve.ni[shown], color=style.BLUE, marker=marker, label="NI")
     risk_label = f"selective risk (AURC {curve.aurc:.3g})"
     ax.plot(rates, curve.selective_risk[shown], color=style.VERMILION, marker=marker, label=risk_label)
-    if not np.isnan(curve.ni[best]):
-        rate, errors = curve.reject_rate[best], curve.selective_risk[best] * (1 - curve.reject_rate[best])
-        label = f"best here: {style.summary(curve.ni[best], errors, rate, curve._total)}"
-        ax.plot(rate, curve.ni[best], "o", color=style.BLUE, clip_on=False, label=label)
-    ax.set(xlim=(0, 1), ylim=(0, 1.25 * ax.get_ylim()[1]), xlabel="reject rate", ylabel="NI, selective risk")
+    ax.set(xlim=(0, 1), ylim=(0, 1.25 * ax.get_ylim()[1]))
+    ax.set(xlabel=f"reject rate (n = {style.amount(curve._total)})", ylabel="NI, selective risk")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set_yticks([tick for tick in ax.get_yticks() if tick <= min(1.001, ax.get_ylim()[1])])
     ax.legend(fontsize="small", loc="upper right")
@@ -135,9 +132,11 @@ def design(design: Design, *, ax: Axes | None = None) -> Axes:
 
 
 def reliability(decomposition: Decomposition, *, ax: Axes | None = None) -> Axes:
-    """Accuracy against confidence in 15 equal bins, over the share of the rows in each.
+    """Stated probabilities against the shares that came true, in 15 equal bins, with 95% intervals.
 
-    A point below the diagonal marks overconfidence. The scores are drawn as they are, before calibration.
+    With two classes it shows the second class's probability, and with more the highest. A point below the
+    diagonal marks a probability that is too high, and grey bars give the share of the rows in each bin. The
+    intervals are Wilson's, and allow for weights. The scores are drawn as they are, before calibration.
 
     Examples:
         >>> import infometrics as im

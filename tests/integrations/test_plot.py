@@ -2,6 +2,8 @@
 
 import io
 import math
+import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -51,13 +53,13 @@ def test_many_classes_with_long_names_stay_small_and_distinct(ax):
     assert ax.images[0].get_array().tolist() == np.eye(247).tolist()
 
 
-def test_the_curve_keeps_its_peak_when_thinned(ax):
+def test_the_curve_keeps_its_peak_when_thinned_and_recommends_no_point(ax):
     rng = np.random.default_rng(0)
     p = rng.random(20_000)
     curve = im.reject_curve(rng.random(len(p)) < p, p)
-    ni, risk, peak = plot.reject_curve(curve, ax=ax).lines
+    ni, risk = plot.reject_curve(curve, ax=ax).lines
     assert len(ni.get_xdata()) <= 2001
-    assert ni.get_ydata().max() == peak.get_ydata()[0] == curve.ni.max()
+    assert ni.get_ydata().max() == curve.ni.max()
     assert risk.get_ydata()[0] == curve.selective_risk[0]
 
 
@@ -115,8 +117,27 @@ def test_the_wrong_kind_of_argument_is_named():
         plot.confusion([[1, 0], [0, 1]])
 
 
+@pytest.mark.parametrize("weights", [None, [1e-3] * 50, [1, 1e-12] * 25])
+def test_two_classes_show_the_second_ones_probability_with_intervals(ax, weights):
+    y_true, y_score = [AWKWARD[1]] * 38 + [AWKWARD[0]] * 12, [0.02] * 30 + [0.3] * 20
+    plot.reliability(im.decompose(y_true, y_score, labels=AWKWARD[::-1], sample_weight=weights), ax=ax)
+    assert ax.lines[1].get_xydata() == pytest.approx(np.array([[0.02, 0], [0.3, 0.6]]))
+    assert (ax.get_xlim(), ax.get_xlabel()) == ((0, 1), f"probability of class {AWKWARD[0]}")
+    ends = [segment[:, 1] for segment in ax.collections[0].get_segments()]
+    # Wilson's intervals for 0 of 30 and 12 of 20, or for half as many rows.
+    want = [[0, 0.2039], [0.3127, 0.8318]] if weights and weights[0] == 1 else [[0, 0.1135], [0.3866, 0.7812]]
+    np.testing.assert_allclose(ends, want, atol=1e-4)
+
+
+def test_a_decomposition_that_was_stored_without_scores_is_drawn_by_confidence(ax):
+    plot.reliability(
+        pickle.loads((Path(__file__).parents[1] / "golden/decomposition_v1.pickle").read_bytes()), ax=ax
+    )
+    assert (ax.lines[1].get_xydata().tolist(), ax.get_ylabel()) == ([[0.75, 0.75]], "accuracy")
+
+
 def test_the_reliability_picture_shows_the_table(ax):
-    found = im.decompose([0, 1, 1, 1] * 5, [1.0, 1.0, 0.75, 0.75] * 5, clip=0.01)
+    found = im.decompose([0, 1, 1, 1] * 5, ([[0, 1, 0]] * 2 + [[0.25, 0.75, 0]] * 2) * 5, clip=0.01)
     assert plot.reliability(found, ax=ax) is ax
     assert ax.lines[1].get_xydata().tolist() == [[0.75, 1], [1, 0.5]]
     assert [bar.get_height() for bar in ax.patches if bar.get_height()] == [0.5, 0.5]

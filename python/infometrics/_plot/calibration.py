@@ -2,32 +2,56 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from infometrics._calibration import Decomposition
-from infometrics._plot.style import BLUE, GREY, VERMILION, amount
+from infometrics._inputs.entries import Floats
+from infometrics._plot.style import BLUE, GREY, VERMILION, amount, literal, short_names
 
 _BINS = 15
+_Z = 1.959964
 _BAR_COLOURS = (GREY, BLUE, VERMILION, "#009e73")
 
 
-def draw_reliability(found: Decomposition, ax: Axes) -> None:
-    confidence, accuracy, weight = found.reliability(_BINS)
+def draw_reliability(found: Decomposition, ax: Axes, names: Sequence[object] | None = None) -> None:
+    """`names` stand in for the labels."""
+    labels = found.confusion.labels
+    # With two classes the highest probability would hide the rarer one, which is seldom the highest.
+    label = labels[1] if len(labels) == 2 and found._found.kept is not None else None
+    confidence, accuracy, weight, rows, error = found._binned(_BINS, label)
     used, middles = weight > 0, (np.arange(_BINS) + 0.5) / _BINS
+    if label is None:
+        xlabel, ylabel = "confidence (highest probability)", "accuracy"
+        # The highest of K probabilities is at least 1 / K, so the bins below that stay out of the picture.
+        first = min(int(used.argmax()), _BINS // len(labels))
+    else:
+        name = short_names(labels if names is None else names)[1]
+        xlabel, ylabel, first = f"probability of class {name}", f"share of class {name}", 0
     ax.plot([0, 1], [0, 1], color="black", linewidth=1, linestyle="--", label="calibrated")
-    ax.plot(confidence[used], accuracy[used], "o-", color=BLUE, clip_on=False, label="accuracy in a bin")
-    ax.vlines(confidence[used], accuracy[used], confidence[used], color=VERMILION, label="gap")
+    ax.plot(confidence[used], accuracy[used], "o-", color=BLUE, clip_on=False, label="found in a bin")
+    low, high = _wilson_interval(accuracy[used], rows[used])
+    ax.vlines(confidence[used], low, high, color=BLUE, alpha=0.45, linewidth=3, label="95% interval")
     shares = weight / weight.sum()
     ax.bar(middles, shares, 0.92 / _BINS, color=GREY, alpha=0.25, zorder=0, label="share of the rows")
-    # The highest of K probabilities is at least 1 / K, so the bins below that stay out of the picture.
-    first = min(int(used.argmax()), _BINS // len(found.confusion.labels))
-    ax.set(xlim=(first / _BINS, 1), ylim=(0, 1), xlabel="confidence (highest probability)", ylabel="accuracy")
+    ax.set(xlim=(first / _BINS, 1), ylim=(0, 1), xlabel=xlabel, ylabel=ylabel)
+    literal([ax.xaxis.label, ax.yaxis.label])
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.set_title(f"ECE {found.ece(_BINS):.2%} in {_BINS} bins   n = {amount(found._n)}", fontsize="medium")
-    ax.legend(fontsize="small", loc="upper left")
+    whose = "" if label is None else " for this class"
+    ax.set_title(f"ECE {error:.2%}{whose} in {_BINS} bins   n = {amount(found._n)}", fontsize="medium")
+    # A rare class has nearly all its rows in the first bin, whose bar then fills the left corner.
+    ax.legend(fontsize="small", loc="upper left" if label is None else "upper center")
+
+
+def _wilson_interval(shares: Floats, rows: Floats) -> tuple[Floats, Floats]:
+    """Wilson (1927), which keeps its width in a bin where every row came out alike."""
+    pull = _Z**2 / rows
+    middle, reach = shares + pull / 2, np.sqrt(pull * (shares * (1 - shares) + pull / 4))
+    return (middle - reach) / (1 + pull), (middle + reach) / (1 + pull)
 
 
 def draw_account(found: Decomposition, ax: Axes) -> None:

@@ -48,7 +48,7 @@ def _plots(log: Log, found: Findings, sample: Reservoir) -> list[Plot]:
             rows, sample.rows_seen, classes, log.options.logits, mark if has_own else None
         )
     if found.calibration:
-        drawn.append(plots.reliability(found.calibration))
+        drawn.append(plots.reliability(found.calibration, log.scheme.labels))
     if len(found.periods) > 1:
         drawn.append(plots.over_time(found.periods, has_labels=bool(found.report.n)))
     return drawn

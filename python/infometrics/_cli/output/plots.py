@@ -9,6 +9,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ... import ConfusionMatrix, Decomposition, Estimate, plot, reject_curve
 from ..._plot import style
+from ..._plot.calibration import draw_reliability
 from ..._plot.matrix import MOST_WITH_COUNTS
 from ..log.rows import Predictions
 from ..totals.findings import Segment
@@ -34,8 +35,9 @@ def unwritten_counts(matrix: ConfusionMatrix) -> list[Part]:
     return [worst_confusions(matrix)] if len(matrix.labels) > MOST_WITH_COUNTS else []
 
 
-def reliability(found: Decomposition) -> Plot:
-    return Plot("Accuracy against confidence", lambda ax: plot.reliability(found, ax=ax), (5.2, 4.8))
+def reliability(found: Decomposition, labels: Sequence[object]) -> Plot:
+    title = "Stated probabilities against the shares that came true"
+    return Plot(title, lambda ax: draw_reliability(found, ax, labels), (5.2, 4.8))
 
 
 def reject_curves(
