@@ -338,8 +338,9 @@ def kl_divergence(
     """The divergence KL(p ‖ q) = Σₖ pₖ log(pₖ / qₖ) of each pair of rows, by default as a mean.
 
     `p` is the reference and `q` is the distribution that is compared with it. Where rounded rows would make
-    the divergence negative, it is 0. With `from_logits=True` both hold logits. The other arguments are those
-    of `cross_entropy`.
+    the divergence negative, it is 0. Where float32 rounding alone parts the two rows' sums, that difference
+    is taken off, so that a divergence of 1e-10 keeps three digits. With `from_logits=True` both hold logits.
+    The other arguments are those of `cross_entropy`.
 
     Examples:
         >>> import infometrics as im

@@ -301,12 +301,24 @@ def entropy(
     return reduce(terms, sum(weights, ZERO), shape, base, reduction)
 
 
-def divergence(classes: Iterable[tuple[Decimal, Decimal, Decimal]]) -> Decimal:
-    """One row's divergence, from each class's p, log p and log q."""
+def divergence(classes: Iterable[tuple[Decimal, Decimal, Decimal]], rounding: Decimal = ZERO) -> Decimal:
+    """One row's divergence, from each class's p, log p and log q, and the part of it that is rounding."""
     possible = [(p, log_p - log_q) for p, log_p, log_q in classes if log_p > -INFINITY]
     # A class that q rules out costs infinity even where its p is too small for a Decimal.
     ruled_out = any(log_ratio == INFINITY for _, log_ratio in possible)
-    return INFINITY if ruled_out else max(ZERO, dot(possible))
+    return INFINITY if ruled_out else max(ZERO, dot(possible) - rounding)
+
+
+def rounding_of_sums(surplus: Decimal, classes: int) -> Decimal:
+    """The part of Σ p - Σ q that is put down to float32: all up to a bound, and none from twice that."""
+    bound = Decimal("1.5e-7") * Decimal(min(max(classes, 100), 40_000)).sqrt()
+    return min(abs(surplus), max(ZERO, 2 * bound - abs(surplus))).copy_sign(surplus)
+
+
+def holds_float32(p: Any, q: Any) -> bool:
+    """Whether one is an array of float32, and the other of float32 or float64. A list counts as float64."""
+    names = {getattr(getattr(rows, "dtype", None), "name", "float64") for rows in (p, q)}
+    return names - {"float64"} == {"float32"}
 
 
 @precise
@@ -322,6 +334,8 @@ def kl_divergence(
     threads: int | None = None,
 ) -> Any:
     """Σₖ pₖ log(pₖ / qₖ) for each row, or 0 where rounded rows make that negative.
+
+    For a NumPy array of float32 probabilities, what rounding leaves of Σₖ pₖ - Σₖ qₖ is taken off.
 
     Examples:
         >>> from infometrics.testing import oracle
@@ -339,8 +353,10 @@ def kl_divergence(
         if weight == 0:
             terms.append(ZERO)
             continue
-        pairs = zip(
-            with_logs("p", row, p_row, from_logits), with_logs("q", row, q_row, from_logits), strict=True
-        )
-        terms.append(Decimal(weight) * divergence((p_k, log_p, log_q) for (p_k, log_p), (_, log_q) in pairs))
+        of_p, of_q = with_logs("p", row, p_row, from_logits), with_logs("q", row, q_row, from_logits)
+        pairs, rounding = list(zip(of_p, of_q, strict=True)), ZERO
+        if not from_logits and holds_float32(p, q):
+            rounding = rounding_of_sums(sum((p_k - q_k for (p_k, _), (q_k, _) in pairs), ZERO), len(pairs))
+        classes = ((p_k, log_p, log_q) for (p_k, log_p), (_, log_q) in pairs)
+        terms.append(Decimal(weight) * divergence(classes, rounding))
     return reduce(terms, sum(map(Decimal, weights), ZERO), shape, base, reduction)

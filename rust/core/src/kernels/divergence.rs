@@ -11,6 +11,9 @@
 //! - For probabilities, one logarithm of p / q is both quicker and more exact than two logarithms. The
 //!   same pass makes the quick check of both rows, so they are read from memory once. Only a row that
 //!   fails it is read again.
+//! - Float32 rows miss a sum of 1 by about 1e-7, and that alone moves the plain sum by as much. So they add
+//!   up p ln(p / q) - p + q, whose terms are never negative. `SumRounding` then says how much of Σ p - Σ q
+//!   is more than rounding, and goes back in.
 //! - For logits, no probability is formed. In `ordinary`, the two sums of exponentials and the weighted
 //!   gaps between the logits come from one pass, and the row takes a single logarithm.
 //! - Those sums are `tight`: they are added in shorter runs, since their errors are not small beside
@@ -27,8 +30,10 @@ use fearless_simd::prelude::*;
 
 use super::logits::{MASKED, maximum};
 use super::probabilities::{Check, as_read};
+use crate::dtype::Dtype;
 use crate::simd::{
-    Mask, Real, Vector, at_least, at_most, exp, exp_remainder, half_ln_of_normal, keep, ln, ln_1p,
+    Mask, PART_UNIT, Real, Vector, at_least, at_most, divergence_parts, exp, exp_remainder,
+    half_ln_of_normal, keep, ln, ln_1p,
 };
 use crate::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS, vouch};
 
@@ -38,6 +43,13 @@ pub(super) const SMALL: f64 = 2.5e-3;
 const SURELY_SMALL: f64 = 2.4e-3;
 /// Once q gives a class exp(this) times what p does, p's share of that class no longer matters.
 const WIDEST_GAP: f64 = 20.0;
+
+/// Up to this ratio of float32 probabilities, a class whose q is subnormal has a negligible p.
+const STEEPEST_F32: f64 = 1e20;
+/// A float32 p is raised to this, so that neither it nor its distance from a multiple of q is subnormal.
+const LEAST_P: f64 = 1e-30;
+/// More than all that raising can add to a row. Below it a divergence is 0, as that of two equal rows must be.
+const LEAST_F32: f64 = 1e-20;
 
 pub(super) const LOGITS: [(usize, f64); 2] = [(TARGETS, MASKED), (SCORES, MASKED)];
 
@@ -154,17 +166,60 @@ fn small<S: Simd, T: Real>(rows: &mut impl Sweep<S, T>, [top_p, top_q]: [Vector<
     }
 }
 
-/// Σ p ln(p / q).
+/// How far rounding alone can part the sums of two rows of probabilities.
 #[derive(Clone, Copy)]
-pub struct ProbabilityDivergence(pub Check);
+pub struct SumRounding(f64);
 
-/// Adds half of p ln(p / q) to `sum`, and keeps the largest ratio.
+impl SumRounding {
+    /// That of a float32 softmax, whose error grows as it adds up more classes. Float64 has none to speak of,
+    /// and that of 16 bits cannot be told from a missing class.
+    pub fn of(dtypes: [Dtype; 2], width: usize) -> Self {
+        match dtypes {
+            [Dtype::F32, Dtype::F32 | Dtype::F64] | [Dtype::F64, Dtype::F32] => {
+                Self(1.5e-7 * (width.clamp(100, 40_000) as f64).sqrt())
+            }
+            _ => Self(0.0),
+        }
+    }
+
+    /// What counts of Σ p - Σ q: nothing up to the rounding, and all from twice that. There is no jump
+    /// between the two, so no row is a close call.
+    pub fn real_part(self, surplus: f64) -> f64 {
+        (2.0 * (surplus.abs() - self.0)).max(0.0).min(surplus.abs()).copysign(surplus)
+    }
+
+    #[inline(always)]
+    fn real_parts<S: Simd, T: Real>(self, surplus: Vector<S, T>) -> Vector<S, T> {
+        let beyond = surplus.abs() - T::of(self.0);
+        let size = keep::<S, T>(beyond.simd_gt(T::of(0.0)), beyond + beyond).min(surplus.abs());
+        surplus.simd_lt(T::of(0.0)).select(-size, size)
+    }
+}
+
+/// Σ p ln(p / q), less the rounding in Σ p - Σ q.
+#[derive(Clone, Copy)]
+pub struct ProbabilityDivergence {
+    pub check: Check,
+    pub rounding: SumRounding,
+}
+
+/// Adds a class's p - q to `surplus`, and its term to the other two sums: in float32 the two parts of
+/// p ln(p / q) - p + q, and in float64 half of p ln(p / q). `steepest` keeps the largest
+/// p - `STEEPEST_F32` q, or p / q.
 #[inline(always)]
 fn add_term<S: Simd, T: Real>(
-    sum: &mut Vector<S, T>,
+    [first, second, surplus]: [&mut Vector<S, T>; 3],
     steepest: &mut Vector<S, T>,
     [p, q]: [Vector<S, T>; 2],
 ) {
+    *surplus += p - q;
+    if size_of::<T>() == 4 {
+        *steepest = steepest.max(q.mul_add(T::of(-STEEPEST_F32), p));
+        let p = p.max(T::of(LEAST_P));
+        let [of_p, rest] = divergence_parts::<S, T>(p, q);
+        (*first, *second) = (p.mul_add(of_p, *first), *second + rest);
+        return;
+    }
     // This floor also replaces 0 / 0. Only a p that is 0 or subnormal meets it, and that term is negligible.
     let (ratio, floor) = (p / q, Vector::<S, T>::splat(p.token(), T::of(T::SMALLEST_NORMAL)));
     // Only x86's maximum gives its second operand in place of a NaN.
@@ -174,7 +229,7 @@ fn add_term<S: Simd, T: Real>(
         ratio.simd_gt(floor).select(ratio, floor)
     };
     *steepest = steepest.max(ratio);
-    *sum = p.mul_add(half_ln_of_normal::<S, T>(ratio), *sum);
+    *first = p.mul_add(half_ln_of_normal::<S, T>(ratio), *first);
 }
 
 impl Kernel for ProbabilityDivergence {
@@ -182,30 +237,41 @@ impl Kernel for ProbabilityDivergence {
     fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
         let (mut top, mut steepest) = (rows.no_bits(), rows.splat(0.0));
         let pass = Pass { tight: true, ..Pass::over([(TARGETS, 0.0), (SCORES, 0.0)], Fetch::Ahead) };
-        let [mut half, sum_p, sum_q] = rows.sum(
+        let [mut first, mut second, sum_p, mut surplus] = rows.sum(
             pass,
             #[inline(always)]
-            |[half, sum_p, sum_q], [p, q]| {
+            |[first, second, sum_p, surplus], [p, q]| {
                 top = top.max(p.to_bits().max(q.to_bits()));
                 *sum_p += p;
-                *sum_q += q;
-                add_term::<S, T>(half, &mut steepest, [p, q]);
+                add_term::<S, T>([first, second, surplus], &mut steepest, [p, q]);
             },
         );
-        let mut sound = self.0.passes_as_stored(rows, top, sum_p) & self.0.is_near_one::<S, T>(sum_q);
+        let mut sound =
+            self.check.passes_as_stored(rows, top, sum_p) & self.check.is_near_one::<S, T>(sum_p - surplus);
         if sound.any_false() {
-            sound |= self.0.passes(rows, TARGETS) & self.0.passes(rows, SCORES);
+            sound |= self.check.passes(rows, TARGETS) & self.check.passes(rows, SCORES);
             steepest = rows.splat(0.0);
-            [half] = rows.sum(
+            [first, second, surplus] = rows.sum(
                 Pass { fetch: Fetch::Nothing, ..pass },
                 #[inline(always)]
-                |[half], [p, q]| {
-                    add_term::<S, T>(half, &mut steepest, [as_read::<S, T>(p), as_read::<S, T>(q)])
+                |[first, second, surplus], [p, q]| {
+                    add_term::<S, T>(
+                        [first, second, surplus],
+                        &mut steepest,
+                        [as_read::<S, T>(p), as_read::<S, T>(q)],
+                    )
                 },
             );
         }
-        let moderate = rows.everywhere(steepest.simd_lt(T::of(1e30)));
-        let mut figures = Figures::new(keep::<S, T>(half.simd_gt(T::of(0.0)), half + half), sound & moderate);
+        let real = self.rounding.real_parts::<S, T>(surplus);
+        let (divergence, least, is_moderate) = if size_of::<T>() == 4 {
+            (first.mul_add(T::of(PART_UNIT), second) + real, LEAST_F32, steepest.simd_le(T::of(0.0)))
+        } else {
+            ((first + first) - (surplus - real), 0.0, steepest.simd_lt(T::of(1e30)))
+        };
+        let moderate = rows.everywhere(is_moderate);
+        let mut figures =
+            Figures::new(keep::<S, T>(divergence.simd_gt(T::of(least)), divergence), sound & moderate);
         if moderate.any_false() {
             let unexpected = rows.any(
                 pass.operands,

@@ -2,10 +2,11 @@
 
 use fearless_simd::prelude::*;
 
-use super::divergence::{LogitDivergence, ProbabilityDivergence};
+use super::divergence::{LogitDivergence, ProbabilityDivergence, SumRounding};
 use super::logits::{IndexLogits, LogitEntropy, SmoothedLogits};
 use super::probabilities::{Check, IndexProbabilities};
 use super::soft::SoftProbabilities;
+use crate::dtype::Dtype;
 use crate::simd::{Backend, Mask, Vector, dispatch};
 use crate::sweep::{Kernel, Pass, SCORES, Sweep};
 
@@ -91,7 +92,8 @@ fn divergences_take_no_needless_pass() {
     let rows = [other, near, shifted, ORDINARY, other, other];
     assert_eq!(passes(LogitDivergence::default(), rows), [3, 4, 3, 3, 4, 3]);
     let (check, rounded) = (Check::new(4, true), [1.00001, 1e-9, 1e-9, 1e-9]);
-    assert_eq!(passes(ProbabilityDivergence(check), [near, rounded]), [1, 4]);
+    let rounding = SumRounding::of([Dtype::F32; 2], 4);
+    assert_eq!(passes(ProbabilityDivergence { check, rounding }, [near, rounded]), [1, 4]);
 }
 
 #[cfg(target_arch = "x86_64")]

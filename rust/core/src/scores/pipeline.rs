@@ -89,7 +89,9 @@ impl Plan<'_> {
             (Quantity::Entropy, true) => block.sweep(LogitEntropy { width }, buffers),
             (Quantity::Entropy, false) => block.sweep(ProbabilityEntropy(check), buffers),
             (Quantity::Divergence, true) => block.sweep(LogitDivergence::default(), buffers),
-            (Quantity::Divergence, false) => block.sweep(ProbabilityDivergence(check), buffers),
+            (Quantity::Divergence, false) => {
+                block.sweep(ProbabilityDivergence { check, rounding: self.sum_rounding() }, buffers)
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::array::{Rows, Shape, View};
+use crate::kernels::divergence::SumRounding;
 use crate::labels::{Codebook, Label, LabelColumn};
 use crate::selection::{Selection, is_weight, weight_rows};
 use crate::{Error, MAX_COLUMNS, Result};
@@ -267,6 +268,12 @@ impl<'a> Plan<'a> {
         short(&self.scores)
             && self.targets.as_ref().is_none_or(|rows| short(rows) || one_hot(rows))
             && self.kernel_weights_are_within(1e6)
+    }
+
+    /// For a divergence of probabilities.
+    pub(super) fn sum_rounding(&self) -> SumRounding {
+        let p = self.targets.as_ref().unwrap_or(&self.scores);
+        SumRounding::of([p.dtype(), self.scores.dtype()], self.scores.width())
     }
 
     /// Whether every class weight that the kernel multiplies by is 0, or within this factor of 1.

@@ -2,6 +2,7 @@
 
 use super::plan::{Plan, Quantity};
 use crate::array::{Rows, Run};
+use crate::kernels::divergence::SumRounding;
 use crate::kernels::probabilities::{ROUNDING, costs_in_place, sum_tolerance};
 use crate::selection::Selected;
 use crate::simd::{Backend, Real};
@@ -110,14 +111,18 @@ impl<'a> Distribution<'a> {
         2.0 * sum((0..self.run.len()).map(|column| times(self.probability(column), self.half_cost(column))))
     }
 
-    fn divergence_to(&self, q: &Self) -> f64 {
+    fn divergence_to(&self, q: &Self, rounding: SumRounding) -> f64 {
         let term = |column| match (self.half_cost(column), q.half_cost(column)) {
             (f64::INFINITY, _) => 0.0,
             // Even a p that underflows is not 0.
             (_, f64::INFINITY) => f64::INFINITY,
             (cost_p, cost_q) => self.probability(column) * (cost_q - cost_p),
         };
-        (2.0 * sum((0..self.run.len()).map(term))).max(0.0)
+        let surplus = match self.partition {
+            Some(_) => 0.0,
+            None => sum((0..self.run.len()).map(|column| self.probability(column) - q.probability(column))),
+        };
+        (2.0 * sum((0..self.run.len()).map(term)) - (surplus - rounding.real_part(surplus))).max(0.0)
     }
 }
 
@@ -151,7 +156,9 @@ impl<'a> Plan<'a> {
             }
             (Quantity::CrossEntropy, _) => self.cross_entropy_row(row, class)?,
             (Quantity::Entropy, _) => (scores()?.entropy(), 1.0),
-            (Quantity::Divergence, Some(p)) => (self.distribution(p, row)?.divergence_to(&scores()?), 1.0),
+            (Quantity::Divergence, Some(p)) => {
+                (self.distribution(p, row)?.divergence_to(&scores()?, self.sum_rounding()), 1.0)
+            }
             (Quantity::Divergence, None) | (Quantity::Binary { .. }, _) => unreachable!("no plan leads here"),
         };
         Ok(Some(RowScore { selected, loss, mass }))

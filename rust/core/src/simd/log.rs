@@ -7,6 +7,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
 use fearless_simd::prelude::*;
 
+use super::coefficients::ATANH_F32;
 use super::real::{Mask, Real, Vector, keep, polynomial, splat};
 
 /// Below this, ln(1 + x) rounds to x, whose last bit halving could lose.
@@ -108,6 +109,27 @@ pub fn ln<S: Simd, T: Real>(x: Vector<S, T>) -> Vector<S, T> {
 #[inline(always)]
 pub fn ln_1p<S: Simd, T: Real>(x: Vector<S, T>) -> Vector<S, T> {
     x.simd_lt(T::of(NEGLIGIBLE)).select(x, ln_of_sum::<S, T>(splat::<S, T>(x.token(), 1.0), x, 0))
+}
+
+/// What a unit of the first of `divergence_parts` is worth.
+pub const PART_UNIT: f64 = LN_2 / (1 << 23) as f64;
+
+/// The a and b for which p ln(p / q) - p + q = p a `PART_UNIT` + b, for normal float32 p and q up to 1.
+/// Where the two are close nothing cancels, so the relative error stays near 1e-5 or below.
+///
+/// The difference of their bits gives a power P within a factor of 1.5 of p / q, with no division. Then
+/// s = (p - P q) / (p + P q), a is all of the logarithm but 2 s, and b = 2 s p - p + q = s (p - P q) + q - P q.
+#[inline(always)]
+pub fn divergence_parts<S: Simd, T: Real>(p: Vector<S, T>, q: Vector<S, T>) -> [Vector<S, T>; 2] {
+    let (simd, octave) = (p.token(), 1_u64 << T::FRACTION_BITS);
+    let shift = (p.to_bits() - q.to_bits() + T::integer(simd, octave / 2)) & T::integer(simd, !(octave - 1));
+    let near = Vector::<S, T>::from_bits(q.to_bits() + shift);
+    let power = Vector::<S, T>::from_bits(splat::<S, T>(simd, 1.0).to_bits() + shift);
+    let above = p - near;
+    let s = above / (p + near);
+    let (square, (exponent, _)) = (s * s, T::exponent_of(power, 0));
+    let cubic = ATANH_F32.map(|coefficient| T::of(2.0 * f64::from(coefficient) / PART_UNIT));
+    [polynomial::<S, T>(&cubic, square).mul_add(square * s, exponent), s.mul_add(above, q - near)]
 }
 
 /// ln p in the lanes of `positive` and ln(1 - p) in the others, for p in [0, 1].

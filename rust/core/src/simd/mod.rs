@@ -17,7 +17,9 @@ use fearless_simd::Level;
 
 pub(crate) use bfloat16::load_bfloat16;
 pub(crate) use exp::{Exponential, NEAR_ZERO, exp, exp_remainder, exp_remainder_near_zero, exp_with};
-pub(crate) use log::{Halfway, NEGLIGIBLE, half_ln, half_ln_of_normal, ln, ln_1p, ln_either};
+pub(crate) use log::{
+    Halfway, NEGLIGIBLE, PART_UNIT, divergence_parts, half_ln, half_ln_of_normal, ln, ln_1p, ln_either,
+};
 pub(crate) use real::{Bits, Mask, Real, Vector, at_least, at_most, keep, lane_numbers, load, splat};
 pub(crate) use transpose::Transposition;
 #[cfg(target_arch = "x86_64")]

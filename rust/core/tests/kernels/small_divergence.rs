@@ -1,8 +1,8 @@
-//! The divergence of logits that nearly agree, which has a tighter bound and a path of its own.
+//! The divergence of rows that nearly agree, which has a tighter bound, and for logits a path of its own.
 
 use infometrics_core::simd::Backend;
 
-use crate::cases::{Case, Float, Layout, Quantity, variants};
+use crate::cases::{Case, Float, Layout, Quantity, Variant, variants};
 use crate::{bits, check};
 
 /// Rows of every kind in `cases`. The q of each is its p, plus `shift` and up to `noise(row)`.
@@ -67,6 +67,40 @@ fn one_unlikely_class_can_hold_the_whole_divergence() {
                 case.targets.iter_mut().filter(|p| **p < -100.0).for_each(|p| *p = in_q);
             }
             check_with_each_row_alone(&case);
+        }
+    }
+}
+
+#[test]
+fn a_small_divergence_of_probabilities_has_three_digits() {
+    let is_wanted = |variant: &Variant| variant.quantity == Quantity::Divergence && !variant.from_logits;
+    let variant = variants().into_iter().find(is_wanted).unwrap();
+    for (width, noise) in
+        [2, 3, 10, 65, 193, 1039].into_iter().flat_map(|width| [1e-6, 1e-4, 0.1].map(|noise| (width, noise)))
+    {
+        let (mut case, mut random) = (Case::<f32>::new(variant, 20, width), fastrand::Rng::with_seed(1));
+        for (p, q) in case.targets.chunks_mut(width).zip(case.scores.chunks_mut(width)) {
+            let mut powers: Vec<f64> = (0..width).map(|_| (8.0 * random.f64()).exp()).collect();
+            for row in [p, q] {
+                let total: f64 = powers.iter().sum();
+                row.iter_mut().zip(&powers).for_each(|(entry, power)| *entry = (power / total) as f32);
+                powers.iter_mut().for_each(|power| *power *= 1.0 + noise * random.f64());
+            }
+        }
+        check_with_each_row_alone(&case);
+        let term = |(&p, &q): (&f32, &f32)| {
+            let (p, q) = (f64::from(p), f64::from(q));
+            p * ((p - q) / q).ln_1p() - (p - q)
+        };
+        let rows = case.targets.chunks(width).zip(case.scores.chunks(width));
+        let exact: Vec<f64> = rows.map(|(p, q)| p.iter().zip(q).map(term).sum()).collect();
+        for backend in Backend::available() {
+            for (found, exact) in case.terms(backend, Layout::Rows).unwrap().into_iter().zip(&exact) {
+                assert!(
+                    (found - exact).abs() <= 1e-3 * exact + 1e-20,
+                    "width {width}: {found:e}, not {exact:e}"
+                );
+            }
         }
     }
 }
