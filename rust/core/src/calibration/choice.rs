@@ -8,6 +8,7 @@ use super::class_sums::BiasDerivatives;
 use super::input::Chosen;
 use super::loss::{Census, Objective, Totals};
 use super::tile::Tile;
+use super::{Ending, affine};
 use crate::{BLOCK, Result, exact::Exact, memory};
 
 /// A gain in nats a row that is worth having.
@@ -26,11 +27,30 @@ const LEAST_OWN_SHARE: f64 = 1e-4;
 /// Rows are looked at as a possible table of counts up to this many.
 const MOST_TABLE_ROWS: usize = 10_000;
 
+/// The affine fit from the best `scale` with no bias, if it saves its price.
+pub fn biases_if_supported(
+    objective: &Objective,
+    census: &Census,
+    mut screen: Screen,
+    scale: f64,
+    ending: Ending,
+) -> Result<Option<(f64, Vec<f64>, Ending)>> {
+    let price = Price::of(objective, census)?;
+    // The screen needs a scale at which the slope is 0.
+    if ending != Ending::Limit && !screen.passes(objective, scale, price)? {
+        return Ok(None);
+    }
+    let biased = affine::search(objective, census, scale, ending == Ending::Separable)?;
+    let saved =
+        objective.total_loss(scale, &[])?.to_f64() - objective.total_loss(biased.0, &biased.1)?.to_f64();
+    Ok((saved > price.asked).then_some(biased))
+}
+
 /// Losses, in the objective's unit.
 #[derive(Clone, Copy)]
-pub struct Price {
+struct Price {
     /// What the biases must save.
-    pub asked: f64,
+    asked: f64,
     /// What they save on average where none is needed.
     by_chance: f64,
 }
@@ -38,7 +58,7 @@ pub struct Price {
 impl Price {
     /// Schwarz's (BIC), which on n rows is (K - 1) ln n / 2 nats. With many classes and few rows that would pass
     /// up large gains. So it is enough to pay Akaike's K - 1, ln n against chance, and `WORTHWHILE` for each row.
-    pub fn of(objective: &Objective, census: &Census) -> Result<Self> {
+    fn of(objective: &Objective, census: &Census) -> Result<Self> {
         let (rows, biases) = (effective_rows(objective, census)?, (census.seen.len() - 1) as f64);
         let (doubt, per_row) = (libm::log(rows).max(2.0), census.weight.over(&objective.unit.into()) / rows);
         let nats = (biases * doubt / 2.0).min(biases + doubt + WORTHWHILE * rows);
@@ -105,7 +125,7 @@ impl Screen {
     }
 
     /// Whether, from the best `scale`, the biases may save their `price`.
-    pub fn passes(&mut self, objective: &Objective, scale: f64, price: Price) -> Result<bool> {
+    fn passes(&mut self, objective: &Objective, scale: f64, price: Price) -> Result<bool> {
         if self.promise_at(scale).is_none() {
             self.look(objective, scale)?;
         }

@@ -2,7 +2,7 @@
 
 use super::input::Chosen;
 use super::tile::Tile;
-use crate::simd::{Backend, Real, dispatch};
+use crate::simd::{Real, dispatch};
 use crate::{BLOCK, Result, memory};
 
 /// A row's coupling lies between -1/e and 4.5, for any number of classes up to the limit. These bring it within 0 to 1.
@@ -69,24 +69,16 @@ impl ClassSums {
     }
 
     /// For a tile with no bias. `add` must follow.
-    pub fn add_couplings<T: Real>(
-        &mut self,
-        backend: Backend,
-        is_narrow: bool,
-        tile: &Tile<T>,
-        chosen: Chosen,
-        unit: f64,
-        scale: f64,
-    ) {
+    pub fn add_couplings<T: Real>(&mut self, tile: &Tile<T>, chosen: Chosen, unit: f64, scale: f64) {
         let (couplings, means) = (&mut self.recent[2], &tile.moments.mean);
-        if is_narrow {
+        if tile.reading.is_narrow() {
             let [weights, shares] = weights_and_shares(tile, chosen, unit);
             for (class, coupling) in couplings.iter_mut().enumerate() {
                 let entries = tile.powers_from(class).iter().zip(tile.logs_from(class));
                 let rows = entries.zip(shares.iter().zip(means)).zip(&weights[..chosen.weights.len()]);
-                let mut sum = *coupling;
-                *coupling = dispatch!(backend, _ => {
-                    let scale = scale;
+                let before = *coupling;
+                *coupling = dispatch!(tile.backend, _ => {
+                    let (mut sum, scale) = (before, scale);
                     for (((&power, &log), (&share, &mean)), &weight) in rows {
                         let deviation = scale * (log.into() - mean.into());
                         sum = sum.wrapping_add(coupling_term(power.into() * share, deviation, weight));
@@ -98,7 +90,7 @@ impl ClassSums {
             let (weight, share) = (chosen.weights[0] / unit, scale / tile.moments.total[0].into());
             let classes = couplings.iter_mut().zip(tile.powers_from(0)).zip(tile.logs_from(0));
             let mean: f64 = means[0].into();
-            dispatch!(backend, _ => {
+            dispatch!(tile.backend, _ => {
                 let (weight, share, mean) = (weight, share, mean);
                 for ((coupling, &power), &log) in classes {
                     *coupling = coupling.wrapping_add(coupling_term(power.into() * share, log.into() - mean, weight));
@@ -107,21 +99,14 @@ impl ClassSums {
         }
     }
 
-    pub fn add<T: Real>(
-        &mut self,
-        backend: Backend,
-        is_narrow: bool,
-        tile: &Tile<T>,
-        chosen: Chosen,
-        unit: f64,
-    ) {
+    pub fn add<T: Real>(&mut self, tile: &Tile<T>, chosen: Chosen, unit: f64) {
         let ([masses, curvatures, _], totals) = (&mut self.recent, &tile.moments.total);
-        if is_narrow {
+        if tile.reading.is_narrow() {
             let [weights, shares] = weights_and_shares(tile, chosen, unit);
             for (class, (mass, curvature)) in masses.iter_mut().zip(curvatures).enumerate() {
                 let rows = tile.powers_from(class).iter().zip(&shares).zip(&weights[..chosen.weights.len()]);
                 let mut sums = [*mass, *curvature];
-                [*mass, *curvature] = dispatch!(backend, _ => {
+                [*mass, *curvature] = dispatch!(tile.backend, _ => {
                     for ((&power, &share), &weight) in rows {
                         let terms = class_terms(power.into() * share, weight);
                         sums = [sums[0].wrapping_add(terms[0]), sums[1].wrapping_add(terms[1])];
@@ -132,7 +117,7 @@ impl ClassSums {
         } else {
             let (weight, share) = (chosen.weights[0] / unit, 1.0 / totals[0].into());
             let classes = masses.iter_mut().zip(curvatures).zip(tile.powers_from(0));
-            dispatch!(backend, _ => {
+            dispatch!(tile.backend, _ => {
                 let (weight, share) = (weight, share);
                 for ((mass, curvature), &power) in classes {
                     let terms = class_terms(power.into() * share, weight);

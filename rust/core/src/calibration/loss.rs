@@ -123,9 +123,9 @@ impl Objective<'_> {
             if by_class != ByClass::Nothing {
                 sums.classes.prepare(reading.classes)?;
                 if by_class == ByClass::AndCouplings {
-                    sums.classes.add_couplings(backend, reading.is_narrow(), tile, chosen, self.unit, scale);
+                    sums.classes.add_couplings(tile, chosen, self.unit, scale);
                 }
-                sums.classes.add(backend, reading.is_narrow(), tile, chosen, self.unit);
+                sums.classes.add(tile, chosen, self.unit);
             }
             Ok(())
         };

@@ -23,7 +23,7 @@ pub use reliability::{Edges, Judged, Reliability, reliability};
 pub use rowwise::{Survey, predict, survey};
 
 use crate::{Error, Result, exact::Exact, memory, parallel::Machine};
-use choice::{Price, Screen};
+use choice::Screen;
 use input::Part;
 use loss::{Census, Objective};
 use temperature::{LEAST_SCALE, MOST_SCALE};
@@ -80,35 +80,20 @@ fn fit_to(objective: Objective, census: &Census, method: Method) -> Result<Fit> 
     let (found, screen) = if margin.is_some() { search(&objective) } else { first };
     let (scale, ending) = found?;
 
-    let temperature = |scale: f64| input.reading.margin * (1.0 / scale).clamp(LEAST_SCALE, MOST_SCALE);
-    let zeros = memory::filled(0.0, census.seen.len())?;
-    let plain = Fit {
-        method: Method::Temperature,
-        temperature: temperature(scale),
-        bias: zeros,
-        ending,
-        unseen: Vec::new(),
-    };
-    let mut price = None;
-    if let Some(mut screen) = screen {
-        let price = *price.insert(Price::of(&objective, census)?);
-        // The screen needs a scale at which the slope is 0.
-        if ending != Ending::Limit && !screen.passes(&objective, scale, price)? {
-            return Ok(plain);
+    let biased = match screen {
+        Some(screen) => choice::biases_if_supported(&objective, census, screen, scale, ending)?,
+        None if method == Method::Affine => {
+            Some(affine::search(&objective, census, scale, ending == Ending::Separable)?)
         }
-    } else if method == Method::Temperature {
-        return Ok(plain);
-    }
-    let (biased_scale, bias, ending) =
-        affine::search(&objective, census, scale, ending == Ending::Separable)?;
-    let loss = |scale, bias: &[f64]| objective.total_loss(scale, bias).map(|loss| loss.to_f64());
-    if let Some(price) = price
-        && loss(scale, &[])? - loss(biased_scale, &bias)? <= price.asked
-    {
-        return Ok(plain);
-    }
+        None => None,
+    };
+    let temperature = |scale: f64| input.reading.margin * (1.0 / scale).clamp(LEAST_SCALE, MOST_SCALE);
+    let Some((scale, bias, ending)) = biased else {
+        let (temperature, bias) = (temperature(scale), memory::filled(0.0, census.seen.len())?);
+        return Ok(Fit { method: Method::Temperature, temperature, bias, ending, unseen: Vec::new() });
+    };
     let unseen = memory::collect((0..bias.len() as u32).filter(|&class| !census.seen[class as usize]))?;
-    Ok(Fit { method: Method::Affine, temperature: temperature(biased_scale), bias, ending, unseen })
+    Ok(Fit { method: Method::Affine, temperature: temperature(scale), bias, ending, unseen })
 }
 
 /// The mean loss of the rows, each under a calibrator fitted to the other folds, the method of those fits, and

@@ -83,8 +83,8 @@ pub struct Moments<T> {
 }
 
 pub struct Tile<T> {
-    backend: Backend,
-    reading: Reading,
+    pub backend: Backend,
+    pub reading: Reading,
     /// A row's entry for a class is at `class × pitch + row`.
     pitch: usize,
     rows: usize,
