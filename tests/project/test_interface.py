@@ -1,6 +1,7 @@
-"""Holds every public name, parameter, default and flag to two lists.
+"""Holds every public name, parameter, default and flag to three lists.
 
 `interface_released.txt` never changes. Whatever is made public later gets its lines in `interface_added.txt`.
+A released line that the changelog breaks goes in `interface_withdrawn.txt`.
 """
 
 import re
@@ -11,8 +12,9 @@ from infometrics._cli.main import _parser
 from interface import MODULES, command_lines, module_lines
 
 GOLDEN = Path(__file__).parents[1] / "golden"
-RELEASED, ADDED = (
-    set((GOLDEN / f"interface_{name}.txt").read_text("utf-8").splitlines()) for name in ("released", "added")
+RELEASED, ADDED, WITHDRAWN = (
+    set((GOLDEN / f"interface_{name}.txt").read_text("utf-8").splitlines())
+    for name in ("released", "added", "withdrawn")
 )
 
 
@@ -21,7 +23,7 @@ def module_of(line):
 
 
 def assert_recorded(lines, module):
-    recorded = {line for line in RELEASED | ADDED if module_of(line) == module}
+    recorded = {line for line in (RELEASED - WITHDRAWN) | ADDED if module_of(line) == module}
     assert sorted(recorded - set(lines)) == [], "these were public, and are gone or changed"
     assert sorted(set(lines) - recorded) == [], "these are public, and not in interface_added.txt"
 

@@ -40,7 +40,8 @@ mod _native {
         records::{Entropies, PairedFigures, Rates, ScoreFault, StateSettings, StateTotals, Uncertainty},
         rules::{
             cell_parts, deal_folds, decide_logits, decide_one_row, fit_bands, fit_confidence,
-            fit_limited_bands, fit_limited_confidence, fit_per_class, reject_curve, table_of_counts,
+            fit_limited_bands, fit_limited_confidence, fit_per_class, log_odds_of_highest, reject_curve,
+            table_of_counts,
         },
         texts::{number_list, number_texts},
     };

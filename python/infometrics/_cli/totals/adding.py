@@ -85,9 +85,7 @@ class LogTotals:
         report = total.evaluator.report()
         found = None
         if not report.n_infinite:
-            found = calibration.decomposed(
-                self.sample, len(self.names.labels), log.options.logits, self._clip
-            )
+            found = calibration.decomposed(self.sample, log.options.logits, self._clip)
         figures = self._figures(total) | self._overall_figures(found.calibration_loss if found else None)
 
         every = self._segments({key: tally for key, tally in self._tallies.items() if key}, log.layout.by)
