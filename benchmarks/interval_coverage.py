@@ -1,60 +1,144 @@
-"""How often `ni_interval` covers the true NI, by seeded simulation: the table in docs/uncertainty.md."""
+"""How often each interval holds the truth, by seeded simulation: the figures in docs/intervals.md."""
 
 import argparse
+from collections.abc import Callable
+from typing import Any
 
 import infometrics as im
 import numpy as np
+from infometrics._intervals.quantiles import anytime_quantile, normal_quantile
+from infometrics._intervals.shares import share_interval
+from interval_regimes import REGIMES, Array, Regime, Rows, everyone, independent
+
+# The sign of each change where the candidate is better.
+BETTER = {"cross_entropy": -1, "ni": 1, "error_rate": -1}
+ESTIMATES = (*BETTER, "reject_rate", "kl", "agreement")
+FIGURES = (*ESTIMATES, "one loss", "one NI", "one share")
+LOOKS = 40
 
 
-def population(priors: list[float], recall: float, reject_rate: float) -> np.ndarray:
-    """Joint probabilities where each class has this recall and reject rate, and errs evenly."""
-    classes = len(priors)
-    table = np.full((classes, classes + 1), (1 - recall - reject_rate) / (classes - 1))
-    np.fill_diagonal(table, recall)
-    table[:, -1] = reject_rate
-    return table * np.array(priors)[:, None]
+def empty(rows: Rows) -> im.Comparison:
+    return im.Comparison(int(rows.get("classes", 2)), from_logits=True, reject=-1, threads=1)
 
 
-POPULATIONS = {
-    "balanced, recall 85%": population([0.5, 0.5], 0.85, 0.05),
-    "balanced, recall 99.5%": population([0.5, 0.5], 0.995, 0.002),
-    "balanced, no information": population([0.5, 0.5], 0.475, 0.05),
-    "2% prevalence, recall 97%": population([0.98, 0.02], 0.97, 0.02),
-    "2% prevalence, recall 85%": population([0.98, 0.02], 0.85, 0.05),
-    "2% prevalence, recall 60%": population([0.98, 0.02], 0.60, 0.05),
-    "10 classes, recall 85%": population([0.1] * 10, 0.85, 0.05),
-    "100 classes, recall 85%": population([0.01] * 100, 0.85, 0.05),
-}
+def report_on(rows: Rows, *samples: Any) -> im.ComparisonReport:
+    totals = empty(rows)
+    for sample in samples:
+        totals.update(**sample)
+    return totals.report()
 
 
-def simulate(
-    joint: np.ndarray, rows: int, samples: int, seed: int = 0
-) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-    """The true NI, and the NI, low end and high end of each sample in which NI is defined."""
-    generator = np.random.default_rng(seed)
-    found = []
+def truth_of(rows: Rows) -> im.ComparisonReport:
+    totals = empty(rows)
+    for part in everyone(rows):
+        totals.update(**part)  # type: ignore[arg-type]
+    return totals.report()
+
+
+def values(report: im.ComparisonReport) -> Array:
+    """By figure and then by model. An estimate stands for both models."""
+    own = [
+        (each.cross_entropy, each.ni, each.confusion.error_rate)
+        for each in (report.baseline, report.candidate)
+    ]
+    return np.array([[getattr(report, name).value] * 2 for name in ESTIMATES] + list(zip(*own, strict=True)))
+
+
+def intervals(report: im.ComparisonReport) -> Array:
+    """As `values`, with the two ends last."""
+    own = [
+        (each.cross_entropy_interval(), each.ni_interval(), share_interval(each.confusion.error_rate, each.n))
+        for each in (report.baseline, report.candidate)
+    ]
+    return np.array(
+        [[getattr(report, name).interval()] * 2 for name in ESTIMATES] + list(zip(*own, strict=True))
+    )
+
+
+def coverage(
+    regime: Regime, rows: Rows, truth: im.ComparisonReport, size: int, samples: int
+) -> dict[str, float]:
+    """The share of the 95% intervals that held each figure, for the less lucky model. NaN is a miss."""
+    generator, held, wanted = np.random.default_rng(size), [], values(truth)
     for _ in range(samples):
-        matrix = im.ConfusionMatrix(generator.multinomial(rows, joint.ravel()).reshape(joint.shape))
-        if not np.isnan(matrix.ni):
-            found.append((matrix.ni, *matrix.ni_interval()))
-    # Rounding the probabilities leaves an independent population with an NI of about 1e-33.
-    return round(im.ConfusionMatrix(joint).ni, 15), *np.array(found).T
+        ends = intervals(report_on(rows, regime.draw(generator, rows, size)))
+        held.append((ends[..., 0] <= wanted) & (wanted <= ends[..., 1]))
+    shares = dict(zip(FIGURES, np.mean(held, axis=0).min(axis=1), strict=True))
+    if regime.draw is not independent:
+        del shares["one share"]  # It has no interval under weights or groups.
+    return shares
+
+
+def wrong_verdicts(regime: Regime, rows: Rows, truth: im.ComparisonReport, runs: int) -> dict[str, float]:
+    """For each change, the share of runs in which an anytime interval ever called the worse model better."""
+    generator, wrong = np.random.default_rng(1), np.zeros((runs, len(BETTER)), bool)
+    for run in wrong:
+        sample, canary = regime.draw(generator, rows, 2 * regime.sizes[-1]), empty(rows)
+        for part in np.array_split(np.arange(len(sample["y_true"])), LOOKS):
+            canary.update(**{name: column[part] for name, column in sample.items()})  # type: ignore[arg-type]
+            report = canary.report()
+            for place, (name, better) in enumerate(BETTER.items()):
+                low, high = getattr(report, name).interval(anytime=True)
+                is_higher = (getattr(truth, name).value or -better) > 0
+                run[place] |= high < 0 if is_higher else low > 0
+    return dict(zip(BETTER, wrong.mean(axis=0), strict=True))
+
+
+def widths(rows: Rows, samples: int) -> dict[str, float]:
+    """On 5,000 rows, each estimate's mean width over that of 1.96 standard errors to each side."""
+    generator = np.random.default_rng(2)
+    reports = [report_on(rows, independent(generator, rows, 5000)) for _ in range(samples)]
+
+    def mean(of: Callable[[im.Estimate], float], name: str) -> float:
+        return float(np.mean([of(getattr(report, name)) for report in reports]))
+
+    return {
+        name: mean(lambda each: np.ptp(each.interval()), name)
+        / mean(lambda each: 2 * normal_quantile(0.025) * each.standard_error, name)
+        for name in ESTIMATES
+    }
+
+
+def delays(rows: Rows, runs: int) -> dict[str, float]:
+    """The rows that an anytime interval takes to find the better model, over those of the bare boundary."""
+    generator, needed = np.random.default_rng(3), np.zeros((runs, len(BETTER), 2))
+    for run in needed:
+        canary, count = empty(rows), 0
+        while not run.all():
+            batch = max(100, count // 20)
+            canary.update(**independent(generator, rows, batch))  # type: ignore[arg-type]
+            report, count = canary.report(), count + batch
+            for found, (name, better) in zip(run, BETTER.items(), strict=True):
+                change = getattr(report, name)
+                is_clear = min(-better * end for end in change.interval(anytime=True)) > 0
+                is_past = -better * change.value > anytime_quantile(0.025, count) * change.standard_error
+                found[(found == 0) & [is_clear, is_past]] = count
+    means = needed.mean(axis=0)
+    return dict(zip(BETTER, means[:, 0] / means[:, 1], strict=True))
+
+
+def print_line(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=10_000)
-    samples = parser.parse_args().samples
-    print("| population | true NI | rows | mean NI | covered | truth below | truth above | mean width |")
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
-    for name, joint in POPULATIONS.items():
-        for rows in (200, 10_000):
-            truth, ni, low, high = simulate(joint, rows, samples)
-            below, above = np.mean(truth < low), np.mean(truth > high)
-            print(
-                f"| {name} | {truth:.3f} | {rows:,} | {ni.mean():.3f} | {1 - below - above:.1%} "
-                f"| {below:.1%} | {above:.1%} | {np.mean(high - low):.3f} |"
-            )
+    parser.add_argument("--samples", type=int, default=2000)
+    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--only", default="", help="run the regimes whose names hold this text")
+    arguments = parser.parse_args()
+    print_line("rows", *FIGURES, "worse called better")
+    print("|---" + "|--:" * (len(FIGURES) + 1) + "|")
+    for name, regime in REGIMES.items():
+        if arguments.only in name:
+            truth = truth_of(rows := regime.population())
+            found = [coverage(regime, rows, truth, size, arguments.samples) for size in regime.sizes]
+            lowest = {figure: f"{100 * min(each[figure] for each in found):.1f}" for figure in found[0]}
+            wrong = max(wrong_verdicts(regime, rows, truth, arguments.runs).values())
+            print_line(name, *(lowest.get(figure, "") for figure in FIGURES), f"{100 * wrong:.1f}")
+    rows = REGIMES["ordinary rows"].population()
+    for title, ratios in (("width", widths(rows, 200)), ("rows to a verdict", delays(rows, arguments.runs))):
+        print(f"\n{title}:", ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items()))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,8 @@ from infometrics import _native, _text
 from infometrics._inputs.arrays import as_numbers
 from infometrics._inputs.labels import Classes, Label, as_classes, describe_classes
 from infometrics._inputs.named_columns import class_table
-from infometrics._quantiles import normal_quantile, tail_of
+from infometrics._intervals.ni import ni_interval
+from infometrics._intervals.quantiles import tail_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -177,14 +178,14 @@ class ConfusionMatrix:
     def ni_interval(self, level: float = 0.95) -> tuple[float, float]:
         """A `(low, high)` confidence interval for the NI of the population behind independent rows.
 
-        It allows for NI running high on few rows, so it reaches further below `ni` than above.
-        Both ends are NaN when the table is weighted, or when NI is undefined.
-
-        The method is the delta method on the scale asin √NI, around the jackknife's correction for bias. The
-        low end also allows for `chance_ni` and for what empty cells may hide. The interval lies in [0, 1] and
-        always holds `ni`.
+        It allows for NI running high on few rows, and for the rows of a rare class that have not been drawn
+        yet. It lies in [0, 1] and always holds `ni`. If only one true class has come up, it is all of that
+        range. Both ends are NaN when the table is weighted or empty.
         """
-        return self._table.ni_interval(self._information, normal_quantile(tail_of(level)))
+        tail = tail_of(level)
+        if self._table.weighted or not self.total:
+            return math.nan, math.nan
+        return ni_interval(self._table.ni_spread(self._information), tail, self.total)
 
     def per_class(self) -> dict[Label, dict[str, float]]:
         """Each label's `support`, `precision`, `recall` and `reject_rate`; NaN for 0/0.

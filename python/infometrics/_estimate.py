@@ -4,14 +4,10 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from infometrics._quantiles import student_quantile, tail_of
-
-# The number of rows or groups at which an anytime interval is at its tightest beside the usual one.
-_TIGHTEST_AT = 5_000
-# Fewer rows or groups than this can all agree by chance, and then show no spread at all.
-_FEWEST_FOR_ANYTIME = 10
+from infometrics._intervals.margin import Margin
+from infometrics._intervals.quantiles import tail_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,7 +26,7 @@ class Estimate:
         >>> change.value, round(change.standard_error, 4)
         (-0.2, 0.0402)
         >>> [round(end, 3) for end in change.interval()]
-        [-0.28, -0.12]
+        [-0.289, -0.111]
 
     See Also:
         - [`infometrics.ComparisonReport`][]: Its figures are estimates.
@@ -38,52 +34,48 @@ class Estimate:
 
     value: float
     standard_error: float
-    # The independent rows or groups behind it, and the range of the figure. See `estimate_of`.
-    _units: ClassVar[int | None] = None
-    _bounds: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
-    # Too little has been seen for an anytime interval to trust the standard error.
-    _is_early: ClassVar[bool] = False
-    # For a figure of the decisions, the share of one row.
-    _step: ClassVar[float] = 0.0
+    # An estimate that was made by hand has none.
+    _margin: ClassVar[Margin | None] = None
 
     def interval(self, level: float = 0.95, *, anytime: bool = False) -> tuple[float, float]:
-        """A `(low, high)` confidence interval, cut to the figure's range. It is NaN if the standard error is.
+        """A `(low, high)` confidence interval, cut to the figure's range.
 
-        It is Student's t interval, with one degree of freedom fewer than there are rows or groups.
+        It is Student's t interval, widened for the rare rows that may not have been drawn yet, so it never
+        has a width of 0. It is NaN if the standard error is, but that of NI is then wide instead.
 
         Args:
             level: The probability that the interval holds the population's figure.
             anytime: Make that the probability that the intervals hold it at every look, however often you
-                look as rows arrive. This asymptotic confidence sequence is at least half as wide again, and
-                it is the figure's whole range until there are ten rows or groups. For NI, it also waits for
-                30 rows that are not of the commonest class. Where the decisions have seldom or never
-                differed, it leaves room for differences that have not been seen yet.
+                look as rows arrive. This asymptotic confidence sequence is about half as wide again or more,
+                and it is the figure's whole range until there are ten rows or groups. For NI, it also waits
+                for 30 rows that are not of the commonest class.
         """
-        tail, units = tail_of(level), self._units
+        tail = tail_of(level)
         if anytime not in (True, False):
             raise TypeError(f"anytime is {anytime!r:.60}; it must be True or False")
-        if math.isnan(self.standard_error) or (anytime and units is None):
-            return math.nan, math.nan
-        if anytime and units is not None:
-            if self._is_early:
-                return self._bounds
-            errors = _anytime_quantile(2 * tail, units)
-            # A count whose mean is z² lies z of its standard errors from 0, so that many rows can go unseen.
-            reach = errors * max(self.standard_error, errors * self._step)
-        else:
-            reach = student_quantile(tail, math.inf if units is None else units - 1) * self.standard_error
-        lowest, highest = self._bounds
-        return max(self.value - reach, lowest), min(self.value + reach, highest)
+        margin = self._margin
+        if margin is None:
+            margin = Margin((-math.inf, math.inf), math.nan if anytime else self.standard_error, math.inf, 0)
+        return margin.around(self.value, tail, anytime=anytime)
+
+    def __getstate__(self) -> dict[str, Any]:
+        margin = None if self._margin is None else self._margin._asdict()
+        return {"value": self.value, "standard_error": self.standard_error, "margin": margin}
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        value, error = stored["value"], stored["standard_error"]
+        margin = Margin(**stored["margin"]) if stored.get("margin") else None
+        if (units := stored.get("_units")) is not None:
+            # An older pickle says nothing of the rows that had not been drawn, so one stands for them.
+            bounds = stored["_bounds"]
+            step = 1 / max(units, 1) if bounds[1] == 1 or error == 0 else 0.0
+            margin = Margin(bounds, error, units, units, step, is_early=stored["_is_early"])
+        vars(self).update(value=value, standard_error=error, _margin=margin)
 
     def _key(self) -> tuple[object, ...]:
         """NaN is equal to NaN here, so that a report equals its copy."""
-        figures = self.value, self.standard_error
-        return (
-            *(None if math.isnan(figure) else figure for figure in figures),
-            self._units,
-            self._bounds,
-            self._is_early,
-        )
+        figures = self.value, self.standard_error, *(self._margin or ())
+        return tuple(None if figure != figure else figure for figure in figures)
 
     def __eq__(self, other: object) -> bool:
         return self._key() == other._key() if isinstance(other, Estimate) else NotImplemented
@@ -99,25 +91,7 @@ class Estimate:
 Estimate.__module__ = "infometrics"
 
 
-def estimate_of(
-    value: float,
-    standard_error: float,
-    units: int,
-    bounds: tuple[float, float],
-    is_early: bool = False,
-    step: float = 0.0,
-) -> Estimate:
+def estimate_of(value: float, standard_error: float, margin: Margin) -> Estimate:
     estimate = Estimate(value, standard_error)
-    is_early = is_early or units < _FEWEST_FOR_ANYTIME
-    vars(estimate).update(_units=units, _bounds=bounds, _is_early=is_early, _step=step)
+    vars(estimate)["_margin"] = margin
     return estimate
-
-
-def _anytime_quantile(alpha: float, units: int) -> float:
-    """The standard errors within which a mean stays for ever, but with probability `alpha`.
-
-    It is the boundary of a normal mixture with variance r, and `spent` is the number of units times r.
-    """
-    surprise = -2 * math.log(alpha)
-    spent = units / _TIGHTEST_AT * (surprise + math.log1p(surprise))
-    return math.sqrt((1 + 1 / spent) * (math.log1p(spent) + surprise)) if spent else 0.0

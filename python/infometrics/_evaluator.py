@@ -11,6 +11,7 @@ from infometrics import _native
 from infometrics._confusion_matrix import wrap_table
 from infometrics._inputs.batch import Batch, read_batch
 from infometrics._inputs.caution import warn_if_one_hot, warn_of_one_logit
+from infometrics._inputs.groups import missing_id, read_groups
 from infometrics._inputs.label_columns import Coder, as_label_column
 from infometrics._inputs.labels import MISSING, as_classes, plain_marker
 from infometrics._report import Report, report_of
@@ -93,6 +94,7 @@ class Evaluator(RunningTotals[_native.State]):
         *,
         y_pred: Any = None,
         sample_weight: ArrayLike | None = None,
+        groups: Any = None,
         axis: int = -1,
     ) -> None:
         """Add a batch with any leading axes, or one row of plain values. It is all or nothing.
@@ -105,11 +107,14 @@ class Evaluator(RunningTotals[_native.State]):
             y_pred: The decisions. Without it, the highest score decides, and the first on a tie.
                 None means "not given", so under `reject=math.nan` pass `math.nan` for a single reject.
             sample_weight: A weight for each row.
+            groups: An id for each row, such as that of its text or customer, or one id for all. The
+                intervals then allow for rows of a group depending on each other, so it needs
+                `intervals=True`. An id means the same group in every update and on every worker.
             axis: The axis of `y_score` that holds the classes.
         """
-        is_one_row = (type(y_true) is str or type(y_true) is int) and axis == -1
+        is_one_row = (type(y_true) is str or type(y_true) is int) and axis == -1 and groups is None
         if not (is_one_row and self._add_row(y_true, y_score, y_pred, sample_weight)):
-            self._add(self._read(y_true, y_score, y_pred, sample_weight, axis))
+            self._add(self._read(y_true, y_score, y_pred, sample_weight, axis), read_groups(groups))
 
     def _read(
         self, y_true: object, y_score: object, y_pred: object, sample_weight: object, axis: int = -1
@@ -117,11 +122,13 @@ class Evaluator(RunningTotals[_native.State]):
         batch = read_batch(MISSING if y_true is None else y_true, y_score, y_pred, sample_weight, axis)
         return batch.for_classes(self._classes)
 
-    def _add(self, batch: Batch) -> None:
+    def _add(self, batch: Batch, groups: _native._CodedGroups | None = None) -> None:
         try:
-            self._state.update(self._coded(batch), self._threads)
+            self._state.update(self._coded(batch, groups), self._threads)
         except _native.LabelError as error:
             name, row = error.args
+            if name == "groups":
+                raise missing_id(row) from None
             if batch.decisions is not None and name == "y_pred":
                 raise self._decisions.refusal(batch.decisions, row) from None
             raise self._truths.refusal(batch.truth, row) from None
@@ -129,10 +136,10 @@ class Evaluator(RunningTotals[_native.State]):
     def _check_shapes(self, batch: Batch) -> None:
         self._state.check_shapes(self._coded(batch))
 
-    def _coded(self, batch: Batch) -> _native._CodedBatch:
+    def _coded(self, batch: Batch, groups: _native._CodedGroups | None = None) -> _native._CodedBatch:
         truth, scores, decisions, weights, _ = batch
         decided = None if decisions is None else (decisions.numbers, self._decisions.codebook(decisions))
-        return (truth.numbers, self._truths.codebook(truth)), scores, decided, weights
+        return (truth.numbers, self._truths.codebook(truth)), scores, decided, weights, groups
 
     def _add_invalid(self, rows: int) -> None:
         """Count bad rows that the caller has left out already."""

@@ -123,7 +123,7 @@ class Table:
     def per_class(self) -> list[tuple[int | float, list[float]]]: ...
     def information(self) -> Information: ...
     def chance_ni(self, information: Information) -> float: ...
-    def ni_interval(self, information: Information, z: float) -> tuple[float, float]: ...
+    def ni_spread(self, information: Information) -> list[float] | None: ...
 
 @final
 class Information:
@@ -166,15 +166,29 @@ class StateTotals:
     finite_weight: float
 
 @final
-class Uncertainty:
+class Spread:
+    value: float
     standard_error: float
     units: int
-    ni: list[float] | None
+    effective_units: float
+    row_error: float
+    rows: int
+    effective_rows: float
+    group_size: float
+    mean_size: float
+    telling_size: float
 
-def weighted_ni_interval(spread: Sequence[float], z: float) -> tuple[float, float]: ...
+@final
+class Uncertainty:
+    loss: Spread
+    ni: list[float] | None
+    effective_units: float
+    is_grouped: bool
+    clip: float | None
 
 _Coded: TypeAlias = tuple[_Array, Codebook]
-_CodedBatch: TypeAlias = tuple[_Coded, _Array | None, _Coded | None, _Array | None]
+_CodedGroups: TypeAlias = tuple[_Array, Sequence[object] | None, object]
+_CodedBatch: TypeAlias = tuple[_Coded, _Array | None, _Coded | None, _Array | None, _CodedGroups | None]
 
 @final
 class State:
@@ -208,24 +222,28 @@ class State:
     @staticmethod
     def from_bytes(data: bytes) -> State: ...
 
-_Estimate: TypeAlias = tuple[float, float, int]
+@final
+class NiChange:
+    row_errors: list[float]
+    corrected: list[float]
+    lone: list[float]
+    step: float
+    differing: float
 
 @final
 class PairedFigures:
     rows: int
-    is_grouped: bool
-    cross_entropy: _Estimate
-    ni: _Estimate
-    error_rate: _Estimate
-    reject_rate: _Estimate
-    kl: _Estimate
-    agreement: _Estimate
+    cross_entropy: Spread
+    ni: NiChange | None
+    error_rate: Spread
+    reject_rate: Spread
+    kl: Spread
+    tempered_kl: float
+    agreement: Spread
     divergences: list[tuple[float, float]]
 
 _CodedModel: TypeAlias = tuple[_Array | None, _Coded | None]
-_CodedPair: TypeAlias = tuple[
-    _Coded, bool, _CodedModel, _CodedModel, _Array | None, tuple[_Array, object] | None
-]
+_CodedPair: TypeAlias = tuple[_Coded, bool, _CodedModel, _CodedModel, _Array | None, _CodedGroups | None]
 
 @final
 class PairedState:

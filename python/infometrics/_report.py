@@ -12,8 +12,10 @@ import numpy as np
 from infometrics import _native
 from infometrics._confusion_matrix import ConfusionMatrix
 from infometrics._cross_entropy import perplexity_of
-from infometrics._estimate import estimate_of
-from infometrics._quantiles import normal_quantile, tail_of
+from infometrics._intervals import means
+from infometrics._intervals.margin import Margin
+from infometrics._intervals.ni import ni_interval
+from infometrics._intervals.quantiles import tail_of
 
 # Past this many classes `to_dict` lists the cells in use instead of all m × (m+1).
 _MOST_DENSE_CLASSES = 2048
@@ -81,25 +83,23 @@ class Report:
     def cross_entropy_interval(self, level: float = 0.95) -> tuple[float, float]:
         """A `(low, high)` confidence interval for the cross-entropy of the population behind the rows.
 
-        It is Student's t interval, with weights read as sampling weights. Both ends are NaN without
-        `Evaluator(intervals=True)`, for fewer than two rows, and if the cross-entropy is infinite.
+        It reaches further above the loss than below, since a few rows carry much of it. Weights are read as
+        sampling weights. Both ends are NaN without `Evaluator(intervals=True)`, for fewer than two rows or
+        groups, and if the cross-entropy is infinite.
         """
-        error, units = self._basis.get("loss_spread", (math.nan, 0))
-        return estimate_of(self.cross_entropy, error, units, (0.0, math.inf)).interval(level)
+        tail, margin = tail_of(level), self._basis.get("loss_margin")
+        return (math.nan, math.nan) if margin is None else Margin(**margin).around(self.cross_entropy, tail)
 
     def ni_interval(self, level: float = 0.95) -> tuple[float, float]:
         """A `(low, high)` confidence interval for NI. For plain counts it is the matrix's own.
 
-        Under sampling weights it needs `Evaluator(intervals=True)`. Both ends are NaN without that, for rows
-        that a `Comparison` was given in groups, and when NI is undefined.
+        Under sampling weights it needs `Evaluator(intervals=True)`, and both ends are NaN without that. For
+        rows in groups it is as wide as if the rows of a group were all alike.
         """
-        z = normal_quantile(tail_of(level))
-        if self._basis.get("is_grouped"):
-            return math.nan, math.nan
-        spread = self._basis.get("ni_spread")
-        return (
-            self.confusion.ni_interval(level) if spread is None else _native.weighted_ni_interval(spread, z)
-        )
+        tail, basis = tail_of(level), self._basis
+        if "ni_spread" in basis and (basis["is_grouped"] or self.confusion._table.weighted):
+            return ni_interval(basis["ni_spread"], tail, basis["ni_units"])
+        return self.confusion.ni_interval(level)
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as strict JSON values: one that is not finite is None.
@@ -133,6 +133,19 @@ class Report:
             result["cells"] = [[row, column, finite_or_none(count)] for row, column, count in cells]
         return result
 
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        """The `_basis` of an older pickle says nothing of the rows that had not been drawn."""
+        basis = dict(stored.get("_basis", {}))
+        if "loss_spread" in basis:
+            error, units = basis.pop("loss_spread")
+            step = math.log1p(units) / max(units, 1)
+            basis["loss_margin"] = Margin(
+                (0.0, math.inf), error, units, units, step, is_skewed=True
+            )._asdict()
+            basis["ni_spread"] = basis["ni_spread"] and [*basis["ni_spread"], 0.0, 0.0]
+            basis["ni_units"] = stored["n"]
+        vars(self).update(stored, _basis=basis)
+
     def _key(self) -> tuple[object, ...]:
         """NaN is equal to NaN here, so that a report equals its pickled copy."""
         means = (
@@ -155,19 +168,25 @@ class Report:
 
 
 def report_of(
-    totals: _native.StateTotals,
-    confusion: ConfusionMatrix,
-    uncertainty: _native.Uncertainty | None,
-    is_grouped: bool = False,
+    totals: _native.StateTotals, confusion: ConfusionMatrix, uncertainty: _native.Uncertainty | None
 ) -> Report:
     mean, finite_mean = (math.nan if mean is None else mean for mean in (totals.mean, totals.finite_mean))
     report = Report(totals.rows, totals.invalid_rows, totals.infinite_rows, mean, finite_mean, confusion)
     # Pickles hold these keys, as docs/formats.md says.
-    basis: dict[str, Any] = {"is_all_scored": 0 < totals.rows == totals.scored_rows, "is_grouped": is_grouped}
+    basis: dict[str, Any] = {"is_all_scored": 0 < totals.rows == totals.scored_rows, "is_grouped": False}
     if uncertainty is not None:
-        basis |= {"loss_spread": (uncertainty.standard_error, uncertainty.units), "ni_spread": uncertainty.ni}
+        margin = means.of_loss(uncertainty, uncommon_share(confusion._table))
+        basis |= {"loss_margin": margin._asdict(), "is_grouped": uncertainty.is_grouped}
+        basis |= {"ni_spread": uncertainty.ni, "ni_units": uncertainty.effective_units}
     vars(report)["_basis"] = basis
     return report
+
+
+def uncommon_share(table: _native.Table) -> float:
+    """The share of the weight outside the commonest true class."""
+    classes, _, amounts = table.cells()
+    largest = float(np.bincount(classes, amounts.astype(np.float64), minlength=1).max())
+    return max(0.0, 1 - largest / table.total()) if largest else 0.0
 
 
 def finite_or_none(figure: float) -> float | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import infometrics as im
 import numpy as np
 import pytest
+from infometrics._intervals.shares import share_interval
 from made_up_logs import BEST, DECIDED, FEATURES, PETS, ROWS, SCORES, P, Q, T, Y, by_class, save
 
 WEIGHTS = 0.5 + FEATURES["ratio"]
@@ -46,13 +47,16 @@ def test_the_calibration_loss_comes_from_a_sample_that_the_page_does_not_change(
     assert cli.json("report", name, "--html", "page.html")["calibration_loss"] == whole
 
 
-@pytest.mark.parametrize(("rows", "share", "least"), [(1000, 0.05, 0.94), (200, 0.02, 0.92), (30, 0.3, 0.92)])
-def test_how_often_the_interval_of_a_share_holds_it(cli, rows, share, least):
-    from infometrics._cli.totals.figures import share_interval
-
-    counts = np.random.default_rng(0).binomial(rows, share, 20_000)
-    ends = np.array([share_interval(count / rows, rows) for count in range(rows + 1)])[counts]
-    assert least < np.mean((ends[:, 0] <= share) & (share <= ends[:, 1])) < 0.98
+@pytest.mark.parametrize("rows", [5, 30, 200, 5000])
+def test_the_interval_of_a_share_holds_any_share(rows):
+    stats = pytest.importorskip("scipy.stats")
+    counts, shares = np.arange(rows + 1), np.geomspace(1e-5, 0.5, 300)[:, None]
+    low, high = np.array([share_interval(count / rows, rows) for count in counts]).T
+    covered = (stats.binom.pmf(counts, rows, shares) * ((low <= shares) & (shares <= high))).sum(axis=1)
+    assert covered.min() > 0.945
+    assert (low[3], high[3]) == pytest.approx(
+        tuple(stats.binomtest(3, rows).proportion_ci(method="wilsoncc"))
+    )
 
 
 @pytest.mark.parametrize("classes", [2, 10, 20, 1000])
@@ -130,7 +134,7 @@ def test_the_worst_segment_is_the_clearly_bad_one(cli, write):
     name = write("label,pred,site\n" + content)
     assert cli.json("report", name, "--by", "site")["worst_segments"]["error_rate"]["by"] == {"site": "bad"}
     text = cli.text("report", name, "--by", "site")
-    assert "Worst segments error rate bad 30.00% (21.89% to 39.58%)" in text
+    assert "Worst segments error rate bad 30.00% (21.45% to 40.11%)" in text
     assert "70 / 30" in text
 
 

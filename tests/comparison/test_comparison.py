@@ -28,13 +28,17 @@ def totals(rows=slice(300), threads=None, **arrays):
     return comparison
 
 
-def test_the_change_in_loss_is_a_paired_t_test():
+@pytest.mark.parametrize(("rows", "most"), [(30, 1.4), (5000, 1.005)])
+def test_the_change_in_loss_is_a_paired_t_test_with_room_for_unseen_rows(rows, most):
     stats = pytest.importorskip("scipy.stats")
     old, new = (
-        im.cross_entropy(TRUTH[:30], each[:30], from_logits=True, reduction="none") for each in (OLD, NEW)
+        im.cross_entropy(TRUTH[:rows], each[:rows], from_logits=True, reduction="none") for each in (OLD, NEW)
     )
-    expected = stats.ttest_rel(new, old).confidence_interval(0.99)
-    assert totals(slice(30)).report().cross_entropy.interval(0.99) == pytest.approx(tuple(expected), rel=1e-9)
+    expected, change = stats.ttest_rel(new, old).confidence_interval(0.99), totals(slice(rows)).report()
+    assert change.cross_entropy.standard_error == pytest.approx(stats.sem(new - old), rel=1e-9)
+    found = change.cross_entropy.interval(0.99)
+    assert sum(found) == pytest.approx(sum(expected), rel=1e-9)
+    assert 1 < np.ptp(found) / np.ptp(expected) < most
 
 
 def test_the_error_of_the_change_in_ni_is_the_jackknifes():
@@ -44,16 +48,24 @@ def test_the_error_of_the_change_in_ni_is_the_jackknifes():
     assert whole.report().ni.standard_error == pytest.approx(np.std(without) * len(rows) ** 0.5, rel=0.02)
 
 
-def test_a_model_against_itself_changes_nothing():
-    report = im.compare(TRUTH, OLD, OLD, from_logits=True, sample_weight=WEIGHTS)
-    assert [getattr(report, name).interval() for name in ESTIMATES] == [(0, 0)] * 5 + [(1, 1)]
+def test_a_model_against_itself_changes_nothing_and_leaves_room_for_unseen_rows():
+    report = im.compare(TRUTH, OLD, OLD, from_logits=True)
+    assert [getattr(report, name).value for name in ESTIMATES] == [0] * 5 + [1]
+    assert [getattr(report, name).standard_error for name in ESTIMATES] == [0] * 6
+    rows = 1.959963985**2 / len(TRUTH)
+    nats = rows * math.log1p(len(TRUTH))
+    assert report.error_rate.interval() == report.reject_rate.interval() == pytest.approx((-rows, rows))
+    assert report.agreement.interval() == pytest.approx((1 - rows, 1))
+    assert report.cross_entropy.interval() == pytest.approx((-nats, nats))
+    assert report.kl.interval() == pytest.approx((0, nats))
+    assert report.ni.interval()[0] < -rows < rows < report.ni.interval()[1]
 
 
 def test_an_anytime_interval_follows_its_formula_and_needs_ten_rows():
-    change, n, alpha = totals().report().cross_entropy, 300, 0.1
+    change, n, alpha = totals().report().error_rate, 300, 0.1
     rho2 = (-2 * math.log(alpha) + math.log(1 - 2 * math.log(alpha))) / 5000
     reach = math.sqrt(2 * (n * rho2 + 1) / (n**2 * rho2) * math.log(math.sqrt(n * rho2 + 1) / alpha))
-    reach *= change.standard_error * math.sqrt(n)
+    reach *= math.hypot(change.standard_error, 1.644853627 / n) * math.sqrt(n)
     assert change.interval(0.9, anytime=True) == pytest.approx((change.value - reach, change.value + reach))
     few = totals(slice(9)).report()
     assert (few.error_rate.interval(anytime=True), few.kl.interval(anytime=True)) == ((-1, 1), (0, math.inf))
@@ -84,15 +96,9 @@ def test_texts_as_groups_with_padding(axis):
     report, expected = im.compare(truth, old, new, **call), oracle.compare(truth, old, new, **call)
     assert_agrees(report, expected)
     low, high = report.candidate.cross_entropy_interval()
-    assert (high - low) / 2 == pytest.approx(3.182446305 * expected.candidate.cross_entropy_error)
-    assert np.isnan([*report.ni.interval(), *report.candidate.ni_interval()]).all()
-
-
-def test_one_id_makes_an_update_one_group():
-    comparison = im.Comparison(3, from_logits=True)
-    for rows, ids in ((slice(100), "text"), (slice(100, 200), [7]), (slice(200, 300), 7)):
-        comparison.update(TRUTH[rows], OLD[rows], NEW[rows], groups=ids)
-    assert comparison == totals(groups=np.arange(300) // 100)
+    assert (high - low) / 2 > 3.182446305 * expected.candidate.cross_entropy_error
+    assert math.isnan(report.ni.standard_error)
+    assert min(np.ptp(report.ni.interval()), np.ptp(report.candidate.ni_interval())) > 0.8
 
 
 @pytest.mark.parametrize("scale", [2.0**-1000, 2.0**-300, 2.0**300, 2.0**1000])
@@ -275,8 +281,10 @@ def test_an_anytime_interval_leaves_room_for_differences_not_yet_seen():
     spent = surprise + math.log1p(surprise)
     reach = (1 + 1 / spent) * (math.log1p(spent) + surprise) / 5000
     assert report.agreement.interval(anytime=True) == pytest.approx((1 - reach, 1))
-    for change in (report.ni, report.error_rate, report.reject_rate):
+    for change in (report.error_rate, report.reject_rate):
         assert change.interval(anytime=True) == pytest.approx((-reach, reach))
+    # One error costs NI about ln n times as much.
+    assert report.ni.interval(anytime=True)[1] > reach * math.log(5000)
 
 
 def test_an_anytime_interval_holds_a_rare_disagreement_at_every_look():

@@ -27,7 +27,7 @@ GOOD_ROWS = st.fixed_dictionaries(
         "baseline_pred": st.sampled_from([*LABELS, "?"]),
         "candidate_pred": st.sampled_from([*LABELS, "?"]),
         "sample_weight": st.sampled_from([1.0, 1.0, 0.0, 0.1, 3.0]) | st.floats(1e-3, 1e3),
-        "groups": st.sampled_from("xy"),
+        "groups": st.sampled_from("xyz"),
     }
 )
 OMITTED = st.tuples(
@@ -39,13 +39,6 @@ OMITTED = st.tuples(
 
 def columns(rows):
     return {name: None if rows[0][name] is None else [row[name] for row in rows] for name in rows[0]}
-
-
-def units_of(rows):
-    """The parts of an update that may be moved apart: its groups, or else its rows."""
-    if rows[0]["groups"] is None:
-        return [[row] for row in rows]
-    return [part for name in "xy" if (part := [row for row in rows if row["groups"] == name])]
 
 
 def is_bad(unit):
@@ -77,7 +70,7 @@ class Comparisons(RuleBasedStateMachine):
                 self.comparisons[slot].update(**columns(rows + bad))
         else:
             self.comparisons[slot].update(**columns(rows + bad))
-            self.expect(slot, self.units[slot] + units_of(rows) + [bad] * spoil)
+            self.expect(slot, self.units[slot] + [[row] for row in rows] + [bad] * spoil)
 
     @rule(slot=SLOTS, other=SLOTS, in_place=st.booleans())
     def merge(self, slot, other, in_place):
@@ -123,8 +116,9 @@ class Comparisons(RuleBasedStateMachine):
             slot, rows, is_grouped = self.changed.pop(), [], False
             for number, unit in enumerate(itertools.filterfalse(is_bad, self.units[slot])):
                 found = oracle.compare(**columns(unit), **OPTIONS)
-                rows += [row._replace(group=number) for row in found.rows]
-                is_grouped |= found.baseline.n > 0 and unit[0]["groups"] is not None
+                is_alone = unit[0]["groups"] is None
+                rows += [row._replace(group=-1 - number) if is_alone else row for row in found.rows]
+                is_grouped |= found.baseline.n > 0 and not is_alone
             report = self.comparisons[slot].report()
             assert_agrees(report, report_on(rows, LABELS, is_grouped))
             assert report.candidate.n_invalid == sum(map(is_bad, self.units[slot]))

@@ -1,29 +1,66 @@
-"""The quick form of benchmarks/comparison_coverage.py."""
+"""The quick form of benchmarks/interval_coverage.py, and verdicts on hard rows."""
 
-import runpy
-from pathlib import Path
+import math
 
+import infometrics as im
+import interval_coverage as simulation
 import numpy as np
 import pytest
-
-SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "comparison_coverage.py"))
-
-
-@pytest.mark.parametrize("case", ["two classes", "every reject and a tenth of the rest", "250 groups of 20"])
-def test_95_percent_intervals_hold_the_truth(case):
-    shares = SIMULATION["coverage"](SIMULATION["SOUND"][case], samples=600)
-    known = {name: share for name, share in shares.items() if not np.isnan(share)}
-    assert shares.keys() - known.keys() == ({"ni", "one NI"} if "groups" in case else set())
-    # One share of 600 has a standard error of 0.9 points.
-    assert all(0.92 <= share <= 0.98 for share in known.values()), known
-    assert 0.935 <= np.mean(list(known.values())) <= 0.965
+from interval_regimes import REGIMES
 
 
-def test_undeclared_groups_make_the_intervals_too_narrow():
-    assert SIMULATION["coverage"](SIMULATION["WEAK"]["the same without `groups=`"], 100)["one loss"] < 0.8
+def least(share, samples):
+    """What so many samples of an interval that holds with this probability reach, all but once in 700."""
+    return share - 3 * math.sqrt(share * (1 - share) / samples)
 
 
-def test_looking_after_every_batch_needs_an_anytime_interval():
-    anytime, usual = SIMULATION["false_alarms"](SIMULATION["balanced"](), batch=100, runs=60, looks=100)
-    assert anytime.mean() <= 0.05
-    assert usual.mean() > 0.25
+@pytest.fixture(autouse=True)
+def smaller_populations(monkeypatch):
+    monkeypatch.setattr("interval_regimes.POPULATION", 200_000)
+
+
+@pytest.mark.parametrize("name", REGIMES)
+def test_intervals_hold_the_truth_and_do_not_call_the_worse_model_better(name):
+    regime = REGIMES[name]
+    truth = simulation.truth_of(rows := regime.population())
+    assert truth.cross_entropy.value > 0 or name == "equal models"
+    samples, runs = (60, 2) if "1,000" in name else (250, 12)
+    shares = [simulation.coverage(regime, rows, truth, size, samples) for size in regime.sizes[:2]]
+    for figure in shares[0]:
+        assert np.mean([each[figure] for each in shares]) >= least(0.95, samples * len(shares)), figure
+    assert max(simulation.wrong_verdicts(regime, rows, truth, runs).values()) <= 1 / 12
+
+
+def test_ordinary_rows_pay_little_for_that():
+    rows = REGIMES["ordinary rows"].population()
+    assert all(1 <= ratio < 1.05 for ratio in simulation.widths(rows, 10).values())
+    assert all(1 <= ratio < 1.2 for ratio in simulation.delays(rows, 10).values())
+
+
+def test_a_canary_does_not_promote_a_model_that_only_ignores_the_rare_class():
+    regime = REGIMES["class of 0.2%, odds cut to a third"]
+    truth = simulation.truth_of(rows := regime.population())
+    assert simulation.wrong_verdicts(regime, rows, truth, 100)["cross_entropy"] <= 0.025
+
+
+@pytest.mark.parametrize("better", range(9))
+def test_a_few_better_rows_prove_no_more_than_mcnemars_exact_test(better):
+    truth = np.arange(100) % 2
+    old = truth ^ (np.arange(100) < better)
+    high = im.compare(truth, None, None, baseline_pred=old, candidate_pred=truth).error_rate.interval()[1]
+    assert (high < 0) == (better > 6)
+
+
+def test_a_model_that_rules_out_a_class_may_yet_meet_the_clip():
+    """One row in 125 costs the candidate 34 nats, and a fifth of the samples have none."""
+    generator, held = np.random.default_rng(0), []
+    truth = generator.integers(2, size=100_000)
+    old = np.where(generator.random(len(truth)) < 0.8, truth, 1 - truth) * 0.6 + 0.2
+    new = np.where(generator.random(len(truth)) < 0.04, old.round(), old)
+    whole = im.compare(truth, old, new, clip=1e-15)
+    for rows in generator.integers(len(truth), size=(400, 200)):
+        report = im.compare(truth[rows], old[rows], new[rows], clip=1e-15)
+        ends = report.cross_entropy.interval(), report.candidate.cross_entropy_interval()
+        figures = whole.cross_entropy.value, whole.candidate.cross_entropy
+        held.append([low <= figure <= high for figure, (low, high) in zip(figures, ends, strict=True)])
+    assert np.mean(held, axis=0).min() >= 0.93

@@ -5,15 +5,18 @@ import math
 import infometrics as im
 import numpy as np
 import pytest
-from comparisons import assert_agrees
+from comparisons import ESTIMATES, assert_agrees
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from infometrics.testing import oracle, strategies
+from infometrics.testing.oracle._comparison import bucket_of
 from property_inputs import CLIPS, SHAPES, assert_accurate, bits, relaid, scores, some_of, some_rows, wide
 
 pytestmark = pytest.mark.filterwarnings("ignore:y_score has one column of logits")
 
 FEW = strategies.shapes(min_classes=2, max_classes=6, max_rows=30, max_cells=100)
+# Ids of which no two share a bucket.
+APART = np.array(list({bucket_of(number): number for number in range(20_000)}.values()))
 FUSED = st.tuples(st.integers(1, 20), st.sampled_from([193, 208, 257, 1031]))
 
 
@@ -82,13 +85,18 @@ def test_each_model_has_the_bits_of_its_own_evaluator(stream):
     for name in ("baseline", "candidate"):
         alone = im.Evaluator(**options, intervals=True)
         weights = arrays.get("sample_weight")
-        alone.update(arrays["y_true"], arrays[name], y_pred=arrays.get(f"{name}_pred"), sample_weight=weights)
+        others = {
+            "y_pred": arrays.get(f"{name}_pred"),
+            "sample_weight": weights,
+            "groups": arrays.get("groups"),
+        }
+        alone.update(arrays["y_true"], arrays[name], **others)
         got, want = getattr(report, name), alone.report()
         assert got.to_dict() == want.to_dict()
-        if "groups" not in arrays:
-            assert bits([got.cross_entropy_interval(), got.ni_interval()]) == bits(
-                [want.cross_entropy_interval(), want.ni_interval()]
-            )
+        assert bits([got.cross_entropy_interval(), got.ni_interval()]) == bits(
+            [want.cross_entropy_interval(), want.ni_interval()]
+        )
+        assert im.Evaluator.from_bytes(alone.to_bytes()) == alone
 
 
 @settings(max_examples=settings().max_examples // 4)
@@ -102,11 +110,10 @@ def test_a_wide_rows_kl_meets_the_bounds(stream):
 
 
 @given(st.data(), streams())
-def test_any_split_between_groups_gives_the_same_bytes_and_can_be_taken_back(data, stream):
+def test_any_split_gives_the_same_bytes_and_can_be_taken_back(data, stream):
     options, arrays = stream
     whole = totals(options, arrays)
-    ids = np.unique(arrays.get("groups", np.arange(len(arrays["y_true"]))), return_inverse=True)[1]
-    chosen = data.draw(some_rows(len(ids)))[ids]
+    chosen = data.draw(some_rows(len(arrays["y_true"])))
     moved = {name: relaid(data.draw, array[::-1]) for name, array in arrays.items()}
     part, rest = totals(options, moved, chosen[::-1]), totals(options, moved, ~chosen[::-1])
     assert (rest + part).to_bytes() == totals(options, moved).to_bytes() == whole.to_bytes()
@@ -118,9 +125,21 @@ def test_any_split_between_groups_gives_the_same_bytes_and_can_be_taken_back(dat
 def test_a_group_of_one_row_is_a_row(stream):
     options, arrays = stream
     alone = totals(options, arrays | {"groups": None}).report()
-    grouped = totals(options, arrays | {"groups": np.arange(len(arrays["y_true"]))}).report()
+    grouped = totals(options, arrays | {"groups": APART[: len(arrays["y_true"])]}).report()
     for name in ("cross_entropy", "error_rate", "reject_rate", "kl", "agreement"):
         assert getattr(grouped, name) == getattr(alone, name)
+
+
+@given(streams())
+def test_an_interval_has_a_width_and_holds_its_figure_and_any_of_a_lower_level(stream):
+    report = totals(*stream).report()
+    found = [(getattr(report, name).value, getattr(report, name).interval) for name in ESTIMATES]
+    found += [(report.baseline.cross_entropy, report.baseline.cross_entropy_interval)]
+    for value, interval in [*found, (report.candidate.ni, report.candidate.ni_interval)]:
+        (low, high), (lower, higher) = interval(0.5), interval(0.99)
+        if not math.isnan(value + low):
+            assert lower <= low <= value <= high <= higher
+            assert low < high
 
 
 @settings(max_examples=settings().max_examples // 2)

@@ -2,9 +2,7 @@
 
 import itertools
 import math
-import runpy
 from decimal import Decimal, localcontext
-from pathlib import Path
 
 import infometrics as im
 import numpy as np
@@ -13,7 +11,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from infometrics.testing import oracle
 
-COVERAGE = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "interval_coverage.py"))
+
+def simulate(priors, recall, rows, samples):
+    """The true NI, and each sample's NI and ends. Each class has this recall, rejects 5% and errs evenly."""
+    classes, generator = len(priors), np.random.default_rng(0)
+    table = np.full((classes, classes + 1), (0.95 - recall) / (classes - 1))
+    np.fill_diagonal(table, recall)
+    table[:, -1] = 0.05
+    table *= np.array(priors)[:, None]
+    drawn = generator.multinomial(rows, table.ravel(), samples).reshape(samples, *table.shape)
+    found = [(matrix.ni, *matrix.ni_interval()) for matrix in map(im.ConfusionMatrix, drawn)]
+    return round(im.ConfusionMatrix(table).ni, 15), *np.array(found).T
 
 
 def exact_chance_ni(counts):
@@ -97,24 +105,33 @@ def test_chance_ni_at_its_ends():
     [
         im.ConfusionMatrix([[0.4, 0.1], [0.1, 0.4]]),
         im.confusion_matrix([0, 1, 1], [0, 1, 0], sample_weight=[1, 2, 3]),
-        im.ConfusionMatrix([[3, 4], [0, 0]]),
         im.ConfusionMatrix([[0, 0], [0, 0]]),
     ],
-    ids=["probabilities", "weights", "one class", "no rows"],
+    ids=["probabilities", "weights", "no rows"],
 )
 def test_undefined_figures_are_nan(matrix):
     assert all(map(math.isnan, (matrix.chance_ni, *matrix.ni_interval())))
 
 
-@pytest.mark.parametrize("name", ["balanced, recall 85%", "2% prevalence, recall 85%"])
-@pytest.mark.parametrize(("rows", "least", "most"), [(200, 0.91, 0.98), (10_000, 0.93, 0.97)])
-def test_interval_covers_the_truth(name, rows, least, most):
-    truth, _, low, high = COVERAGE["simulate"](COVERAGE["POPULATIONS"][name], rows, 2000)
-    assert least <= np.mean((low <= truth) & (truth <= high)) <= most
+def test_one_true_class_leaves_ni_open():
+    matrix = im.ConfusionMatrix([[3, 4], [0, 0]])
+    assert math.isnan(matrix.chance_ni)
+    assert matrix.ni_interval() == (0, 1)
+
+
+@pytest.mark.parametrize("prevalence", [0.5, 0.02, 0.002])
+@pytest.mark.parametrize("recall", [0.475, 0.6, 0.85, 0.945])
+@pytest.mark.parametrize("rows", [200, 1000, 10_000])
+def test_interval_covers_the_truth(prevalence, recall, rows):
+    truth, _, low, high = simulate([1 - prevalence, prevalence], recall, rows, 2000)
+    covered = np.mean((low <= truth) & (truth <= high))
+    assert covered >= 0.93
+    if prevalence * rows > 100 and recall == 0.85:
+        assert covered <= 0.97
 
 
 def test_interval_allows_for_the_bias_of_a_sparse_table():
-    truth, ni, low, _ = COVERAGE["simulate"](COVERAGE["POPULATIONS"]["100 classes, recall 85%"], 10_000, 20)
+    truth, ni, low, _ = simulate([0.01] * 100, 0.85, 10_000, 20)
     assert (ni > truth + 0.03).all()
     assert (low < truth).all()
 

@@ -6,10 +6,18 @@ import struct
 from pathlib import Path
 
 import infometrics as im
+import numpy as np
 import pytest
+from comparisons import ESTIMATES
+from infometrics.testing.oracle._comparison import bucket_of
 from stored_bytes import alterations, exact, sealed, spread
 
 GOLDEN = Path(__file__).parents[1] / "golden"
+PLAIN_SPREADS = (
+    spread(2, 2, 2048**2, 2048, 0) + spread(2, 2, 4096**2, 4096, 0)
+    + spread(2, 2, 2048**2 + 4096**2, 4096, 2048) + spread(2, 2, 2, 1, 1) + spread(2, 2, 0, 0, 0)
+    + spread(2, 2, 2 * 4096**2, 8192, 0) + spread(2, 2, 0, 0, 0)
+)  # fmt: skip
 
 
 # A huge logit's loss and KL are exact, so these rows give the same bytes on every back end.
@@ -29,18 +37,80 @@ def varied():
     return comparison
 
 
-@pytest.mark.parametrize("make", [plain, varied])
-def test_golden_bytes_are_written_and_read(make):
-    stored = (GOLDEN / f"comparison_{make.__name__}_v1.bin").read_bytes()
+def customers(ids):
+    """Each id has three rows."""
+    comparison, ids = im.Comparison(2, from_logits=True), np.repeat(ids, 3)
+    truth = np.arange(len(ids)) % 2
+    old, new = (2048.0 * (2 * (truth ^ (ids % every == 0)) - 1) for every in (4, 7))
+    comparison.update(truth, old, new, groups=ids)
+    return comparison
+
+
+def load(name):
+    return im.Comparison.from_bytes((GOLDEN / f"comparison_{name}.bin").read_bytes())
+
+
+@pytest.mark.parametrize(("make", "version"), [(plain, 1), (varied, 2)])
+def test_golden_bytes_are_written_and_read(make, version):
+    stored = (GOLDEN / f"comparison_{make.__name__}_v{version}.bin").read_bytes()
     assert make().to_bytes() == stored
     assert im.Comparison.from_bytes(stored) == make()
+
+
+@pytest.mark.parametrize(("name", "fresh"), [("varied", varied), ("customers", lambda: customers(range(40)))])
+def test_the_groups_of_version_1_open_whole(name, fresh):
+    stored = load(f"{name}_v1")
+    assert stored.to_bytes() == (GOLDEN / f"comparison_{name}_v1.bin").read_bytes()
+    got, want = stored.report(), fresh().report()
+    assert (got.n, got.baseline, got.candidate) == (want.n, want.baseline, want.candidate)
+    for figure in ("error_rate", "reject_rate"):
+        assert getattr(got, figure).standard_error == getattr(want, figure).standard_error
+    assert got.ni.interval() == (-1, 1)
+
+
+def test_the_groups_of_version_1_merge_with_new_ones_and_give_intervals():
+    stored, more = load("customers_v1"), customers(range(40, 60))
+    both = im.Comparison.from_bytes((stored + more).to_bytes())
+    assert (both - more, both - stored) == (stored, more)
+    got, want = both.report(), (customers(range(40)) + more).report()
+    for name in ("cross_entropy", "error_rate", "kl", "agreement"):
+        assert getattr(got, name).standard_error == getattr(want, name).standard_error
+        assert getattr(got, name).interval() == pytest.approx(getattr(want, name).interval(), rel=0.1)
 
 
 def test_golden_pickles_load():
     comparison, report = pickle.loads((GOLDEN / "comparison_v1.pickle").read_bytes())
     assert comparison == plain()
     assert (report.n, report.cross_entropy.value, report.kl_quantile(0.5)) == (2, 1024, 4128)
-    assert report.cross_entropy.interval() == pytest.approx(plain().report().cross_entropy.interval())
+    reach = 12.70620474 * plain().report().cross_entropy.standard_error
+    assert report.cross_entropy.interval() == pytest.approx((1024 - reach, 1024 + reach))
+    assert report.reject_rate.interval() == (-1, 1)
+    assert pickle.loads(pickle.dumps(report)) == report
+
+
+def test_a_golden_report_of_groups_loads_with_its_intervals():
+    got, want = (
+        pickle.loads((GOLDEN / "comparison_report_v2.pickle").read_bytes()),
+        customers(range(99)).report(),
+    )
+    for name in ESTIMATES:
+        for anytime in (False, True):
+            expected = getattr(want, name).interval(anytime=anytime)
+            assert getattr(got, name).interval(anytime=anytime) == pytest.approx(expected)
+    assert got.baseline.cross_entropy_interval() == pytest.approx(want.baseline.cross_entropy_interval())
+    assert got.baseline.ni_interval() == pytest.approx(want.baseline.ni_interval())
+
+
+def test_version_2_adds_the_documented_groups():
+    grouped = im.Comparison(2, reject=-1, from_logits=True)
+    grouped.update([0, 1], [[2048.0, 0.0], [2048.0, 0.0]], [[0.0, 4096.0], [0.0, 4096.0]], groups="a")
+    sums = {0: 2048, 1: 4096, 2: 8192, 4: 1, 5: 1, 11: 2}
+    buckets = b"".join(
+        struct.pack("<II", bucket_of("a"), column) + exact(sum) for column, sum in sums.items()
+    )
+    before, after = plain().to_bytes()[6:-4].split(PLAIN_SPREADS)
+    body = before + spread(0, 0, 0, 0, 0) * 7 + after + PLAIN_SPREADS + struct.pack("<Q", len(sums)) + buckets
+    assert grouped.to_bytes() == sealed(b"IMCP\2\0" + body)
 
 
 def test_the_bytes_are_as_documented():
@@ -60,10 +130,7 @@ def test_the_bytes_are_as_documented():
     settings = struct.pack("<BBd", 1, 0, 0) + b"\2" + b"\xff" * 16 + b"\0" + struct.pack("<IB", 2, 0)
     assert plain().to_bytes() == sealed(
         b"IMCP\1\0" + settings + model(2048, 0) + model(4096, 1)
-        + totals(0) + totals(8192) + struct.pack("<Q", 0)
-        + spread(2, 2, 2048**2, 2048, 0) + spread(2, 2, 4096**2, 4096, 0)
-        + spread(2, 2, 2048**2 + 4096**2, 4096, 2048) + spread(2, 2, 2, 1, 1) + spread(2, 2, 0, 0, 0)
-        + spread(2, 2, 2 * 4096**2, 8192, 0) + spread(2, 2, 0, 0, 0)
+        + totals(0) + totals(8192) + struct.pack("<Q", 0) + PLAIN_SPREADS
         + keyed(2, [1 + 64 * (40 + 12)]) + keyed(1, (0, 0, 1), (1, 0, 1))
     )  # fmt: skip
 
@@ -78,11 +145,11 @@ def test_damaged_foreign_and_newer_bytes_are_refused():
     for each in [*damaged, sealed(data[:-4] + b"\0"), im.Evaluator(2).to_bytes()]:
         with pytest.raises(ValueError, match="do not hold a comparison"):
             im.Comparison.from_bytes(each)
-    with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
-        im.Comparison.from_bytes(sealed(b"IMCP\2\0" + data[6:-4]))
+    with pytest.raises(ValueError, match=r"format version 3.*Upgrade"):
+        im.Comparison.from_bytes(sealed(b"IMCP\3\0" + data[6:-4]))
 
 
-@pytest.mark.parametrize("make", [plain, varied])
+@pytest.mark.parametrize("make", [plain, varied, lambda: load("varied_v1")])
 def test_altered_bytes_with_a_right_checksum_are_refused_or_usable(make):
     accepted = 0
     for data in alterations(make().to_bytes()):
@@ -96,5 +163,8 @@ def test_altered_bytes_with_a_right_checksum_are_refused_or_usable(make):
         report = comparison.report()
         assert 0 <= report.agreement.value <= 1
         assert report.kl_quantile(0) <= report.kl_quantile(1)
-        assert not report.ni.interval()[0] > report.ni.value
+        for estimate in (getattr(report, name) for name in ESTIMATES):
+            assert not any(
+                estimate.interval(anytime=anytime)[0] > estimate.value for anytime in (False, True)
+            )
     assert 100 < accepted < 2900

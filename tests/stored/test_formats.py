@@ -8,6 +8,7 @@ from pathlib import Path
 
 import infometrics as im
 import pytest
+from infometrics.testing.oracle._comparison import bucket_of
 from stored_bytes import alterations, exact, sealed, spread, text
 
 GOLDEN = Path(__file__).parents[1] / "golden"
@@ -43,7 +44,14 @@ def weighted_squares():
     return weighted(intervals=True)
 
 
-EVALUATORS = {plain: 1, weighted: 1, unusual: 1, plain_squares: 2, weighted_squares: 2}
+def grouped():
+    evaluator = plain_squares()
+    evaluator.update([1, 1], [[2048.0, 0.0, 0.0]] * 2, sample_weight=[1, 2], groups="früh")
+    evaluator.update(2, y_pred=2, groups=-7)
+    return evaluator
+
+
+EVALUATORS = {plain: 1, weighted: 1, unusual: 1, plain_squares: 2, weighted_squares: 2, grouped: 3}
 
 
 def window():
@@ -91,6 +99,16 @@ def test_version_2_adds_the_documented_squares():
     )  # fmt: skip
 
 
+def test_version_3_adds_the_documented_groups():
+    cells = [(bucket_of("früh"), 0, 3 * 2048), (bucket_of("früh"), 2, 3), (bucket_of(-7), 1, 1)]
+    buckets = b"".join(
+        struct.pack("<II", bucket, column) + exact(sum) for bucket, column, sum in sorted(cells)
+    )
+    groups = spread(2, 5, 5 * 2048**2, 5 * 2048, 0) + spread(3, 6, 0, 0, 0) + struct.pack("<Q", 3) + buckets
+    assert grouped().to_bytes()[:6] == b"IMEV\3\0"
+    assert grouped().to_bytes()[:-4].endswith(groups)
+
+
 def test_a_golden_evaluator_pickle_loads_and_goes_on():
     evaluator, expected = pickle.loads((GOLDEN / "evaluator_v1.pickle").read_bytes()), weighted()
     for each in (evaluator, expected):
@@ -115,7 +133,7 @@ def test_golden_matrix_pickles_load(name):
     assert table_bytes == (GOLDEN / name).with_suffix(".bin").read_bytes()
 
 
-@pytest.mark.parametrize("make", [weighted, weighted_squares])
+@pytest.mark.parametrize("make", [weighted, weighted_squares, grouped])
 def test_every_truncation_and_every_flipped_bit_is_refused(make):
     data = make().to_bytes()
     number = int.from_bytes(data)
@@ -128,8 +146,8 @@ def test_every_truncation_and_every_flipped_bit_is_refused(make):
 
 
 def test_newer_versions_are_refused():
-    with pytest.raises(ValueError, match=r"format version 3.*Upgrade"):
-        im.Evaluator.from_bytes(sealed(b"IMEV\3\0" + plain().to_bytes()[6:-4]))
+    with pytest.raises(ValueError, match=r"format version 4.*Upgrade"):
+        im.Evaluator.from_bytes(sealed(b"IMEV\4\0" + plain().to_bytes()[6:-4]))
     with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
         window().__setstate__(window().__getstate__() | {"version": 2})
 

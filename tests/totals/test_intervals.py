@@ -7,7 +7,7 @@ import pickle
 import infometrics as im
 import numpy as np
 import pytest
-from infometrics._quantiles import student_quantile
+from infometrics._intervals.quantiles import student_quantile
 from infometrics.testing import oracle
 
 GENERATOR = np.random.default_rng(0)
@@ -44,13 +44,23 @@ def test_the_baseline_needs_scores_for_every_row_and_the_ratio_two_classes():
     assert is_unknown(evaluator.report().baseline_cross_entropy, evaluator.report().normalized_cross_entropy)
 
 
-@pytest.mark.parametrize("rows", [2, 3, 30, 2000])
-def test_the_loss_has_students_interval(rows):
+@pytest.mark.parametrize("rows", [30, 300, 2000])
+def test_the_loss_has_a_gamma_interval_with_room_for_unseen_rows(rows):
     stats = pytest.importorskip("scipy.stats")
     losses = im.cross_entropy(TRUTH[:rows], LOGITS[:rows], from_logits=True, reduction="none")
-    low, high = stats.ttest_1samp(losses, 0).confidence_interval(0.9)
+    mean, tail = losses.mean(), stats.norm.sf(stats.t.isf(0.05, rows - 1))
+    count = (mean / stats.sem(losses)) ** 2
+    low, high = stats.gamma.ppf(tail, count), stats.gamma.isf(tail, count + 1)
+    unseen = stats.norm.isf(0.05) ** 2 * math.log1p(rows) / (1 + losses.sum() / 100) / rows
+    below, above = (math.hypot(mean * (end / count - 1), unseen) for end in (low, high))
     found = totals(rows=slice(rows)).report().cross_entropy_interval(0.9)
-    assert found == pytest.approx((max(low, 0), high), rel=1e-9)
+    assert found == pytest.approx((mean - below, mean + above), rel=1e-4)
+
+
+@pytest.mark.parametrize("degrees", [1.3, 2.5, 7.9, 150.5])
+def test_students_quantiles_between_whole_degrees(degrees):
+    stats = pytest.importorskip("scipy.stats")
+    assert 1 <= student_quantile(0.025, degrees) / stats.t.isf(0.025, degrees) < 1.04
 
 
 @pytest.mark.parametrize("degrees", [1, 2, 3, 10, 199, 200, 10**6])
@@ -65,9 +75,10 @@ def test_weights_are_sampling_weights_of_any_scale(scale):
     losses = im.cross_entropy(TRUTH, LOGITS, from_logits=True, reduction="none")
     mean, n = np.average(losses, weights=WEIGHTS), np.count_nonzero(WEIGHTS)
     error = math.sqrt(np.sum((WEIGHTS * (losses - mean)) ** 2) * n / (n - 1)) / WEIGHTS.sum()
-    reach = error * student_quantile(0.025, n - 1)
     report = im.Evaluator.from_bytes(totals(WEIGHTS * scale).to_bytes()).report()
-    assert report.cross_entropy_interval() == pytest.approx((mean - reach, mean + reach), rel=1e-12)
+    low, high = report.cross_entropy_interval()
+    assert 1 < (high - low) / (2 * error * student_quantile(0.025, n - 1)) < 1.04
+    assert (low, high) == pytest.approx(totals(WEIGHTS).report().cross_entropy_interval(), rel=1e-12)
     assert report.ni_interval() == pytest.approx(totals(WEIGHTS).report().ni_interval(), rel=1e-12)
 
 
@@ -79,19 +90,27 @@ def test_equal_weights_give_the_interval_of_plain_counts(rows):
     assert weighted.ni_interval(0.8) == pytest.approx(plain.ni_interval(0.8), rel=1e-9)
 
 
-def test_equal_losses_have_no_spread():
+def test_equal_losses_still_leave_room_for_others():
     evaluator = im.Evaluator(2, intervals=True)
     evaluator.update(np.ones(2000, int), np.full(2000, 0.3), sample_weight=WEIGHTS)
     report = evaluator.report()
-    assert report.cross_entropy_interval() == (report.cross_entropy,) * 2
+    low, high = report.cross_entropy_interval()
+    assert report.cross_entropy - 0.01 < low < report.cross_entropy < high < report.cross_entropy + 0.01
 
 
 def test_what_cannot_be_known_is_nan():
     plain = totals(WEIGHTS, intervals=False).report()
     assert is_unknown(*plain.cross_entropy_interval(), *plain.ni_interval())
-    for rows in (0, 1):
-        report = totals(np.full(2000, 0.5), slice(rows)).report()
-        assert is_unknown(*report.cross_entropy_interval(), *report.ni_interval())
+    empty, single = (totals(np.full(2000, 0.5), slice(rows)).report() for rows in (0, 1))
+    assert is_unknown(*empty.cross_entropy_interval(), *empty.ni_interval(), *single.cross_entropy_interval())
+
+
+def test_ni_may_be_anything_until_a_second_class_comes_up():
+    truth, decided = np.zeros(200, int), np.arange(200) % 50 == 0
+    for weights in (None, np.full(200, 0.5)):
+        report = im.compare(truth, decided * 0.9, decided * 0.2, sample_weight=weights)
+        assert is_unknown(report.ni.value, report.baseline.ni)
+        assert (report.ni.interval(), report.baseline.ni_interval()) == ((-1, 1), (0, 1))
 
 
 def test_an_infinite_loss_has_no_interval_until_it_is_taken_back():

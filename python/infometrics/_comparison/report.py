@@ -8,25 +8,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
-
 from infometrics import _native
+from infometrics._comparison.estimates import estimates_of
 from infometrics._confusion_matrix import wrap_table
-from infometrics._estimate import Estimate, estimate_of
+from infometrics._estimate import Estimate
 from infometrics._inputs.labels import Classes
 from infometrics._report import Report, finite_or_none, report_of
 
-# The estimates, in the order of the report's fields, with the range of each.
-_BOUNDS = {
-    "cross_entropy": (-math.inf, math.inf),
-    "ni": (-1.0, 1.0),
-    "error_rate": (-1.0, 1.0),
-    "reject_rate": (-1.0, 1.0),
-    "kl": (0.0, math.inf),
-    "agreement": (0.0, 1.0),
-}
-# NI rests on the rows outside the commonest class. With fewer, its standard error is often too small.
-_FEWEST_UNCOMMON_ROWS = 30
+# In the order of the report's fields.
+_ESTIMATES = ("cross_entropy", "ni", "error_rate", "reject_rate", "kl", "agreement")
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,7 +33,8 @@ class ComparisonReport:
         candidate: The candidate's, over the same rows.
         cross_entropy: The change in the mean loss, in nats. If either loss is infinite, it has no standard
             error; `clip=` prevents that.
-        ni: The change in NI. It has no standard error if any of its rows came in groups.
+        ni: The change in NI. If any of its rows came in groups it has no standard error, and its interval
+            is as wide as if the rows of a group were all alike.
         error_rate: The change in the share of rows that were decided wrongly.
         reject_rate: The change in the share of rows that were rejected.
         kl: The mean of KL(baseline ‖ candidate), in nats.
@@ -94,7 +85,7 @@ class ComparisonReport:
         `high` ends of its 95% interval.
         """
         result: dict[str, Any] = {"n": self.n}
-        for name in _BOUNDS:
+        for name in _ESTIMATES:
             figures = map(finite_or_none, _columns(getattr(self, name)))
             result[name] = dict(zip(("value", "standard_error", "low", "high"), figures, strict=True))
         return result | {"baseline": self.baseline.to_dict(), "candidate": self.candidate.to_dict()}
@@ -105,7 +96,7 @@ class ComparisonReport:
             for model in (self.baseline, self.candidate)
         ]
         lines = [[f"n {self.n}", "baseline", "candidate", "estimate", "95% interval"]]
-        for place, name in enumerate(_BOUNDS):
+        for place, name in enumerate(_ESTIMATES):
             value, _, low, high = _columns(getattr(self, name))
             is_change = place < len(own[0])
             models = [f"{figures[place]:.4f}" if is_change else "" for figures in own]
@@ -130,28 +121,15 @@ def _columns(estimate: Estimate) -> tuple[float, float, float, float]:
     return estimate.value, estimate.standard_error, *estimate.interval()
 
 
-def _uncommon_share(table: _native.Table) -> float:
-    """The share of the weight outside the commonest true class."""
-    classes, _, amounts = table.cells()
-    largest = float(np.bincount(classes, amounts.astype(np.float64), minlength=1).max())
-    return 1 - largest / table.total() if largest else 0.0
-
-
 def comparison_report(
     found: _native.PairedFigures,
     models: Sequence[tuple[_native.StateTotals, _native.Table, _native.Uncertainty]],
     classes: Classes,
 ) -> ComparisonReport:
     baseline, candidate = (
-        report_of(totals, wrap_table(table, classes), uncertainty, found.is_grouped)
-        for totals, table, uncertainty in models
+        report_of(totals, wrap_table(table, classes), uncertainty) for totals, table, uncertainty in models
     )
-    estimates, is_early = {}, baseline.n * _uncommon_share(models[0][1]) < _FEWEST_UNCOMMON_ROWS - 0.5
-    for name, bounds in _BOUNDS.items():
-        value, standard_error, units = getattr(found, name)
-        rows = found.rows if name == "agreement" else baseline.n
-        step = 0.0 if name in ("cross_entropy", "kl") else 1 / max(rows, 1)
-        estimates[name] = estimate_of(value, standard_error, units, bounds, name == "ni" and is_early, step)
+    estimates = estimates_of(found, (baseline, candidate), [uncertainty for _, _, uncertainty in models])
     report = ComparisonReport(found.rows, baseline, candidate, **estimates)
     vars(report)["_divergences"] = found.divergences
     return report

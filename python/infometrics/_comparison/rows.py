@@ -10,6 +10,7 @@ from infometrics import _native
 from infometrics._confusion import classes_seen
 from infometrics._inputs.batch import Batch, read_beside
 from infometrics._inputs.entries import Array, to_float64
+from infometrics._inputs.groups import read_groups
 from infometrics._inputs.label_columns import LabelColumn, as_label_column
 from infometrics._inputs.labels import Classes, Value, as_classes, check_one_type
 from infometrics._inputs.named_columns import implied_classes, in_model_order, in_order, names_of, order_like
@@ -23,7 +24,7 @@ class PairedRows(NamedTuple):
     baseline: Batch
     candidate: Batch
     has_truth: bool
-    groups: LabelColumn | None
+    groups: _native._CodedGroups | None
 
     def for_classes(self, classes: Classes) -> PairedRows:
         """With the scores' columns in the order of these classes."""
@@ -103,22 +104,8 @@ def read_pair(
         candidate.decisions.numbers = in_model_order(
             numbers, decisions[1], "candidate_pred", names, "baseline_pred"
         )
-    return PairedRows(
-        baseline, candidate, y_true is not None, None if groups is None else _read_groups(groups)
-    )
+    return PairedRows(baseline, candidate, y_true is not None, read_groups(groups))
 
 
 def _is_one_column(scores: Array) -> bool:
     return scores.ndim < 2 or scores.shape[1:] == (1,)
-
-
-def _read_groups(groups: object) -> LabelColumn:
-    try:
-        return as_label_column(groups, "groups")
-    except ValueError as error:
-        if str(_native.MAX_CLASSES) not in str(error):
-            raise
-        raise ValueError(
-            f"groups has more than {_native.MAX_CLASSES} ids, which is the limit for one update unless they "
-            "are an array of numbers: number them, or split the rows between groups"
-        ) from None

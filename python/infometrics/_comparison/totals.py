@@ -10,7 +10,8 @@ from infometrics._comparison.report import ComparisonReport, comparison_report
 from infometrics._comparison.rows import PairedRows, read_pair
 from infometrics._evaluator import Evaluator
 from infometrics._inputs.batch import Batch
-from infometrics._inputs.labels import MISSING, plain_marker
+from infometrics._inputs.groups import missing_id
+from infometrics._inputs.labels import plain_marker
 from infometrics._running import RunningTotals
 
 if TYPE_CHECKING:
@@ -22,8 +23,8 @@ class Comparison(RunningTotals[_native.PairedState]):
 
     It has the verbs of an `Evaluator`: `+`, `-`, `==`, `sum`, `merge`, `copy`, `drain`, `to_bytes`,
     `from_bytes` and pickling. The totals are exact, so any split into batches, threads and processes, merged
-    in any order, gives the same bytes, provided that no group is split. Threads may share one, and it works
-    after `fork()`. It keeps no rows: its size follows the combinations of a class and two decisions in use.
+    in any order, gives the same bytes. Threads may share one, and it works after `fork()`. It keeps no rows:
+    its size follows the combinations of a class and two decisions in use, and groups add a bounded amount.
 
     Args:
         labels: The classes in column order, or a number K for 0 to K-1.
@@ -79,8 +80,8 @@ class Comparison(RunningTotals[_native.PairedState]):
             candidate_pred: The candidate's decisions, likewise.
             sample_weight: A sampling weight for each row.
             groups: An id for each row, such as that of its text or customer, shaped as `sample_weight` may
-                be, or one id for all. Rows of a group may depend on each other. A group lies within one
-                update, so the same id in another update is another group.
+                be, or one id for all. Rows of a group may depend on each other. An id means the same group in
+                every update and on every worker.
             axis: The axis of the scores that holds the classes.
         """
         scores, decisions = (baseline, candidate), (baseline_pred, candidate_pred)
@@ -95,14 +96,13 @@ class Comparison(RunningTotals[_native.PairedState]):
                 rows.stand_in_truth(self._classes),
                 _native.Codebook(len(self._classes), None, None, None),
             )
-        ids = None if groups is None else (groups.numbers, groups.number_of(MISSING))
         models = self._coded(baseline), self._coded(candidate)
         try:
-            self._state.update((classes, has_truth, *models, baseline.weights, ids), self._threads)
+            self._state.update((classes, has_truth, *models, baseline.weights, groups), self._threads)
         except _native.LabelError as error:
             name, row = error.args
             if name == "groups":
-                raise ValueError(f"groups: the id of row {row} is missing; every row needs one") from None
+                raise missing_id(row) from None
             for decisions in (baseline.decisions, candidate.decisions):
                 if decisions is not None and decisions.name == name:
                     raise self._decisions.refusal(decisions, row) from None
@@ -147,7 +147,7 @@ def compare(
 
     Examples:
         >>> import infometrics as im
-        >>> report = im.compare([0, 1, 1, 0], [0.4, 0.6, 0.4, 0.3], [0.2, 0.8, 0.7, 0.1])
+        >>> report = im.compare([0, 1, 1, 0] * 5, [0.4, 0.6, 0.4, 0.3] * 5, [0.2, 0.8, 0.7, 0.1] * 5)
         >>> round(report.cross_entropy.value, 4), report.agreement.value
         (-0.3466, 0.75)
         >>> report.cross_entropy.interval()[1] < 0

@@ -11,9 +11,9 @@ use crate::arrays::{Array, optional_view, view};
 use crate::confusion::Table;
 use crate::errors::OrRaise;
 use crate::evaluator::{Coded, State, settings_record};
-use crate::labels::numeric_label;
+use crate::groups::CodedGroups;
 use crate::machine::run;
-use crate::records::{PairedFigures, StateSettings, StateTotals, Uncertainty};
+use crate::records::{NiChange, PairedFigures, Spread, StateSettings, StateTotals, Uncertainty};
 use crate::shared::{self, Shared};
 
 #[pyclass(frozen, module = "infometrics._native")]
@@ -43,7 +43,7 @@ impl CodedModel<'_> {
     }
 }
 
-/// The classes, whether they are the truth, both models, the weights, and the groups with their missing id.
+/// The classes, whether they are the truth, both models, the weights, and the groups.
 #[derive(FromPyObject)]
 struct CodedPair<'py>(
     Coded<'py>,
@@ -51,7 +51,7 @@ struct CodedPair<'py>(
     CodedModel<'py>,
     CodedModel<'py>,
     Option<Array<'py>>,
-    Option<(Array<'py>, Object<'py>)>,
+    Option<CodedGroups<'py>>,
 );
 
 #[pymethods]
@@ -68,9 +68,6 @@ impl PairedState {
 
     fn update(&self, py: Python<'_>, batch: CodedPair, threads: Option<usize>) -> PyResult<()> {
         let CodedPair(y_true, has_truth, baseline, candidate, weights, groups) = &batch;
-        let groups = groups
-            .as_ref()
-            .map(|(ids, missing)| view("groups", ids).map(|ids| (ids, numeric_label(missing))));
         let inputs = Inputs {
             classes: (view("y_true", &y_true.0)?, &y_true.1.0),
             has_truth: *has_truth,
@@ -79,7 +76,7 @@ impl PairedState {
                 candidate.inputs(["candidate", "candidate_pred"])?,
             ],
             weights: optional_view("sample_weight", weights.as_ref())?,
-            groups: groups.transpose()?,
+            groups: groups.as_ref().map(CodedGroups::ids).transpose()?,
         };
         let update = Update::new(&self.settings, &inputs).or_raise()?;
         self.state.clear_backlog(py)?;
@@ -89,30 +86,22 @@ impl PairedState {
 
     fn figures(&self, py: Python<'_>) -> PyResult<(PairedFigures, [ModelFigures; 2])> {
         let found = self.state.on_snapshot(py, comparison::State::figures)?;
-        let [cross_entropy, ni, error_rate, reject_rate, kl, agreement] = [
-            found.loss_change,
-            found.ni_change,
-            found.error_change,
-            found.reject_change,
-            found.divergence,
-            found.agreement,
-        ]
-        .map(|estimate| (estimate.value, estimate.standard_error, estimate.units));
-        let (rows, is_grouped, divergences) = (found.rows, found.is_grouped, found.divergences);
-        Ok((
-            PairedFigures {
-                rows,
-                is_grouped,
-                cross_entropy,
-                ni,
-                error_rate,
-                reject_rate,
-                kl,
-                agreement,
-                divergences,
-            },
-            found.models.map(|model| ((&model.counts).into(), Table(model.table), model.uncertainty.into())),
-        ))
+        let figures = PairedFigures {
+            rows: found.rows,
+            cross_entropy: Spread::of(py, found.loss_change)?,
+            ni: found.ni_change.map(|change| Py::new(py, NiChange::from(change))).transpose()?,
+            error_rate: Spread::of(py, found.error_change)?,
+            reject_rate: Spread::of(py, found.reject_change)?,
+            kl: Spread::of(py, found.divergence)?,
+            tempered_kl: found.tempered_divergence,
+            agreement: Spread::of(py, found.agreement)?,
+            divergences: found.divergences,
+        };
+        let [baseline, candidate] = found.models.map(|model| {
+            Uncertainty::of(py, model.uncertainty)
+                .map(|own| ((&model.counts).into(), Table(model.table), own))
+        });
+        Ok((figures, [baseline?, candidate?]))
     }
 
     fn merge(&self, py: Python<'_>, other: &Self) -> PyResult<()> {

@@ -1,6 +1,6 @@
 //! Counting label pairs, and the table that a `ConfusionMatrix` wraps.
 
-use infometrics_core::confusion::{self, NiSpread, PairCounts, PairPlan};
+use infometrics_core::confusion::{self, PairCounts, PairPlan};
 use infometrics_core::exact::Exact;
 use infometrics_core::scores::unit_of;
 use numpy::{PyArray1, PyArrayMethods, PyReadwriteArray2};
@@ -11,7 +11,7 @@ use crate::arrays::{Array, bytes_object, empty, optional_view, view};
 use crate::errors::OrRaise;
 use crate::labels::{Codebook, label_object, numeric_label};
 use crate::machine::{check_threads, run};
-use crate::records::{Entropies, Rates};
+use crate::records::{Entropies, NiSpread, Rates, ni_figures};
 
 fn pair_plan<'a>(
     y_true: &'a Array,
@@ -46,12 +46,6 @@ pub fn check_pairs(
 ) -> PyResult<()> {
     let plan = pair_plan(y_true, y_pred, sample_weight)?;
     run(y_true.py(), Some(1), plan.work(), |machine| plan.check(machine.backend, &classes.0, &decisions.0))
-}
-
-#[pyfunction]
-pub fn weighted_ni_interval(spread: [f64; 5], z: f64) -> (f64, f64) {
-    let [ni, corrected, hidden, chance, variance] = spread;
-    NiSpread { ni, corrected, hidden, chance, variance }.interval(z)
 }
 
 #[pyclass(frozen, module = "infometrics._native")]
@@ -152,8 +146,8 @@ impl Table {
         run(py, Some(1), self.shuffling_work(), |_| self.0.chance_ni(&information.0))
     }
 
-    fn ni_interval(&self, py: Python<'_>, information: &Information, z: f64) -> PyResult<(f64, f64)> {
-        run(py, Some(1), self.shuffling_work(), |_| self.0.ni_interval(&information.0, z))
+    fn ni_spread(&self, py: Python<'_>, information: &Information) -> PyResult<Option<NiSpread>> {
+        Ok(run(py, Some(1), self.shuffling_work(), |_| self.0.ni_spread(&information.0))?.map(ni_figures))
     }
 }
 

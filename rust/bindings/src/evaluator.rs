@@ -14,6 +14,7 @@ use crate::arguments::{self, Object, argument, flag};
 use crate::arrays::{Array, optional_view, view};
 use crate::confusion::Table;
 use crate::errors::OrRaise;
+use crate::groups::CodedGroups;
 use crate::labels::{Codebook, label_object};
 use crate::machine::run;
 use crate::records::{StateSettings, StateTotals, Uncertainty};
@@ -33,22 +34,33 @@ impl From<evaluator::State> for State {
 
 pub type Coded<'py> = (Array<'py>, PyRef<'py, Codebook>);
 
-/// True classes, scores, decisions and weights.
+/// True classes, scores, decisions, weights and groups.
 #[derive(FromPyObject)]
-struct CodedBatch<'py>(Coded<'py>, Option<Array<'py>>, Option<Coded<'py>>, Option<Array<'py>>);
+struct CodedBatch<'py>(
+    Coded<'py>,
+    Option<Array<'py>>,
+    Option<Coded<'py>>,
+    Option<Array<'py>>,
+    Option<CodedGroups<'py>>,
+);
 
 impl CodedBatch<'_> {
     fn update(&self, settings: &Settings) -> PyResult<Update<'_>> {
-        let Self(y_true, y_score, y_pred, sample_weight) = self;
+        let Self(y_true, y_score, y_pred, sample_weight, groups) = self;
         let decisions = optional_view("y_pred", y_pred.as_ref().map(|(array, _)| array))?;
+        let classes = view("y_true", &y_true.0)?;
         let update = Update::new(
             settings,
-            (&view("y_true", &y_true.0)?, &y_true.1.0),
+            (&classes, &y_true.1.0),
             optional_view("y_score", y_score.as_ref())?.as_ref(),
             decisions.as_ref().zip(y_pred.as_ref().map(|(_, codebook)| &codebook.0)),
             optional_view("sample_weight", sample_weight.as_ref())?.as_ref(),
         );
-        update.or_raise()
+        let mut update = update.or_raise()?;
+        if let Some(groups) = groups {
+            update.set_groups(&groups.ids()?, classes.shape()).or_raise()?;
+        }
+        Ok(update)
     }
 }
 
@@ -175,7 +187,8 @@ impl State {
         if !self.state.lock().keeps_squares() {
             return Ok(None);
         }
-        Ok(self.state.on_snapshot(py, |state| state.uncertainty(&table.0))?.map(Uncertainty::from))
+        let found = self.state.on_snapshot(py, |state| state.uncertainty(&table.0))?;
+        found.map(|found| Uncertainty::of(py, found)).transpose()
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {

@@ -59,8 +59,8 @@ pub fn encode_labels<'py>(
     let codes = empty(py, labels.elements().len())?;
     let selection = Selection {
         classes: Some(LabelColumn::new(labels.elements(), &codebook.0)),
-        decisions: None,
         weights,
+        ..Selection::default()
     };
     let mut guard = codes.readwrite();
     let out = guard.as_slice_mut()?;

@@ -10,6 +10,7 @@ mod cross_entropy;
 mod dlpack;
 mod errors;
 mod evaluator;
+mod groups;
 mod labels;
 mod machine;
 mod records;
@@ -31,13 +32,16 @@ mod _native {
         },
         comparison::PairedState,
         compat::clipped_costs,
-        confusion::{Information, Pairs, Table, check_pairs, count_pairs, weighted_ni_interval},
+        confusion::{Information, Pairs, Table, check_pairs, count_pairs},
         cross_entropy::{binary_cross_entropy, check_scores, cross_entropy, entropy, kl_divergence},
         errors::LabelError,
         evaluator::State,
         labels::{Codebook, encode_labels, number_strings},
         machine::{check_threads, simd_backends},
-        records::{Entropies, PairedFigures, Rates, ScoreFault, StateSettings, StateTotals, Uncertainty},
+        records::{
+            Entropies, NiChange, PairedFigures, Rates, ScoreFault, Spread, StateSettings, StateTotals,
+            Uncertainty,
+        },
         rules::{
             cell_parts, deal_folds, decide_logits, decide_one_row, fit_bands, fit_confidence,
             fit_limited_bands, fit_limited_confidence, fit_per_class, log_odds_of_highest, reject_curve,

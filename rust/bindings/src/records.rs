@@ -1,6 +1,6 @@
 //! Results with named fields.
 
-use infometrics_core::evaluator;
+use infometrics_core::{comparison, confusion, evaluator, spread};
 use pyo3::prelude::*;
 
 macro_rules! records {
@@ -11,8 +11,8 @@ macro_rules! records {
     )*};
 }
 
-/// A value, its standard error and its units.
-type Estimate = (f64, f64, u64);
+/// Plain numbers, since a report's pickle holds them. See `ni_figures`.
+pub type NiSpread = [f64; 7];
 
 records! {
     Rates { accuracy: f64, error_rate: f64, reject_rate: f64, coverage: f64, selective_risk: f64 }
@@ -26,19 +26,62 @@ records! {
         rows: u64, scored_rows: u64, invalid_rows: u64, infinite_rows: u64, mean: Option<f64>, finite_mean: Option<f64>,
         finite_loss: f64, finite_weight: f64
     }
-    /// The standard error of the loss and its units, and what `weighted_ni_interval` takes.
-    Uncertainty { standard_error: f64, units: u64, ni: Option<[f64; 5]> }
+    /// The core's `Estimate`.
+    Spread {
+        value: f64, standard_error: f64, units: u64, effective_units: f64, row_error: f64, rows: u64,
+        effective_rows: f64, group_size: f64, mean_size: f64, telling_size: f64
+    }
+    Uncertainty { loss: Py<Spread>, ni: Option<NiSpread>, effective_units: f64, is_grouped: bool, clip: Option<f64> }
+    /// The errors are the delta method's and the jackknife's. `corrected` and `lone` have the baseline's and the candidate's.
+    NiChange { row_errors: [f64; 2], corrected: [f64; 2], lone: [f64; 2], step: f64, differing: f64 }
     /// `divergences` has rising values of KL, each with the share of the weight up to it.
     PairedFigures {
-        rows: u64, is_grouped: bool, cross_entropy: Estimate, ni: Estimate, error_rate: Estimate,
-        reject_rate: Estimate, kl: Estimate, agreement: Estimate, divergences: Vec<(f64, f64)>
+        rows: u64, cross_entropy: Py<Spread>, ni: Option<Py<NiChange>>, error_rate: Py<Spread>,
+        reject_rate: Py<Spread>, kl: Py<Spread>, tempered_kl: f64, agreement: Py<Spread>,
+        divergences: Vec<(f64, f64)>
     }
 }
 
-impl From<evaluator::Uncertainty> for Uncertainty {
-    fn from(evaluator::Uncertainty { loss, ni }: evaluator::Uncertainty) -> Self {
-        let ni = ni.map(|ni| [ni.ni, ni.corrected, ni.hidden, ni.chance, ni.variance]);
-        Self { standard_error: loss.standard_error, units: loss.units, ni }
+pub fn ni_figures(
+    confusion::NiSpread { ni, bias, chance, variance, steps }: confusion::NiSpread,
+) -> NiSpread {
+    [ni, bias.corrected, bias.hidden, chance, variance, steps[0], steps[1]]
+}
+
+impl Spread {
+    pub fn of(py: Python<'_>, mean: spread::Estimate) -> PyResult<Py<Self>> {
+        let spread = Self {
+            value: mean.value,
+            standard_error: mean.standard_error,
+            units: mean.units,
+            effective_units: mean.effective_units,
+            row_error: mean.row_error,
+            rows: mean.rows,
+            effective_rows: mean.effective_rows,
+            group_size: mean.group_size,
+            mean_size: mean.mean_size,
+            telling_size: mean.telling_size,
+        };
+        Py::new(py, spread)
+    }
+}
+
+impl Uncertainty {
+    pub fn of(py: Python<'_>, found: evaluator::Uncertainty) -> PyResult<Self> {
+        let evaluator::Uncertainty { loss, ni, effective_units, is_grouped, clip } = found;
+        Ok(Self { loss: Spread::of(py, loss)?, ni: ni.map(ni_figures), effective_units, is_grouped, clip })
+    }
+}
+
+impl From<comparison::NiChange> for NiChange {
+    fn from(comparison::NiChange { row_errors, biases, step, differing }: comparison::NiChange) -> Self {
+        Self {
+            row_errors,
+            corrected: biases.map(|bias| bias.corrected),
+            lone: biases.map(|bias| bias.lone),
+            step,
+            differing,
+        }
     }
 }
 

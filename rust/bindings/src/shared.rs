@@ -14,7 +14,7 @@ use crate::errors::OrRaise;
 use crate::machine::run;
 
 /// No totals have more ledgers. Without a bound, other threads' updates could keep one thread merging.
-const MOST_BACKLOGS: usize = 4;
+const MOST_BACKLOGS: usize = 5;
 
 pub struct Shared<S>(Mutex<S>);
 

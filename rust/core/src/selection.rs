@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::array::{Rows, Shape, View};
+use crate::groups::GroupColumn;
 use crate::labels::{IGNORED, LabelColumn, UNKNOWN};
 use crate::parallel::pieces;
 use crate::simd::{Backend, dispatch};
@@ -14,6 +15,8 @@ pub struct Selection<'a> {
     pub classes: Option<LabelColumn<'a>>,
     pub decisions: Option<LabelColumn<'a>>,
     pub weights: Option<Rows<'a>>,
+    /// A row whose id is missing is bad.
+    pub groups: Option<Box<GroupColumn<'a>>>,
 }
 
 /// What becomes of a bad row.
@@ -87,7 +90,11 @@ impl Selection<'_> {
         }
         match code(&self.classes)? {
             IGNORED => Ok(None),
-            class => Ok(Some(Selected { class, decision: code(&self.decisions)?, weight })),
+            class => {
+                let decision = code(&self.decisions)?;
+                self.groups.iter().try_for_each(|ids| ids.check(row))?;
+                Ok(Some(Selected { class, decision, weight }))
+            }
         }
     }
 
@@ -114,6 +121,13 @@ impl Selection<'_> {
                     *class = UNKNOWN;
                 }
             }
+        }
+        if let Some(ids) = &self.groups {
+            ids.for_each_missing(backend, rows.start, rows.len(), |index| {
+                if classes[index] != IGNORED {
+                    (classes[index], plain) = (UNKNOWN, false);
+                }
+            });
         }
         if let Some(column) = &self.weights {
             let weights = &mut block.weights[..rows.len()];

@@ -13,6 +13,7 @@ use std::hint::select_unpredictable;
 
 use crate::codec::{Reader, Writer};
 use crate::exact::{Exact, Scaled};
+use crate::scores::Totals;
 use crate::simd::{Backend, dispatch};
 use crate::{BLOCK, Result};
 
@@ -21,12 +22,24 @@ const MODERATE: f64 = 1e60;
 /// A variance below this share of its terms is only their rounding.
 const ROUNDING: f64 = 2.0 * f64::EPSILON;
 
-/// What cannot be known is NaN.
+/// A mean, and what its interval is made from. What cannot be known is NaN.
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
     pub value: f64,
     pub standard_error: f64,
     pub units: u64,
+    /// (ΣW)² / ΣW²: so many units of equal weight would tell as much.
+    pub effective_units: f64,
+    /// The same three if the rows were independent.
+    pub row_error: f64,
+    pub rows: u64,
+    pub effective_rows: f64,
+    /// The size of the group that the average row is in, in rows. It is 1 without groups.
+    pub group_size: f64,
+    /// The mean size of a row's value.
+    pub mean_size: f64,
+    /// The size of the values that make up that mean: their mean square over it, or 0.
+    pub telling_size: f64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -126,6 +139,14 @@ impl Spread {
         })
     }
 
+    pub(crate) fn each_less<const N: usize>(own: &[Self; N], others: &[Self; N]) -> Option<[Self; N]> {
+        let mut rest = own.clone();
+        for (own, other) in rest.iter_mut().zip(others) {
+            *own = own.checked_sub(other)?;
+        }
+        Some(rest)
+    }
+
     /// Whether so many rows could have given these sums.
     pub(crate) fn is_possible(&self, rows: u64) -> bool {
         self.units <= rows
@@ -140,22 +161,53 @@ impl Spread {
         let (total, is_negative) = difference(totals);
         let size = total.over(weight);
         let value = if is_negative { -size } else { size };
+        let standard_error = self.standard_error(weight, (&total, is_negative));
+        let effective_units =
+            weight.mul(weight).over(&self.weight_squares).clamp(1.0, self.units.max(1) as f64);
+        let sizes: Exact = self.products.iter().sum();
+        Estimate {
+            value,
+            standard_error,
+            units: self.units,
+            effective_units,
+            row_error: standard_error,
+            rows: self.units,
+            effective_rows: effective_units,
+            group_size: 1.0,
+            mean_size: sizes.over(&self.weight_squares),
+            telling_size: if sizes.is_zero() { 0.0 } else { self.squares.over(&sizes) },
+        }
+    }
+
+    fn standard_error(&self, weight: &Exact, (total, is_negative): (&Exact, bool)) -> f64 {
         if self.units < 2 || weight.is_zero() {
-            return Estimate { value, standard_error: f64::NAN, units: self.units };
+            return f64::NAN;
         }
         // Σ (X - μ W)² times (ΣW)², multiplied out.
         let (products, has_negative_products) = difference(self.products.each_ref());
         let squared_weight = weight.mul(weight);
         let mut terms = self.squares.mul(&squared_weight);
-        terms.add(&total.mul(&total).mul(&self.weight_squares));
+        terms.add(&total.mul(total).mul(&self.weight_squares));
         let cross = total.mul(&products).mul(weight).mul(&Exact::from(2_u64));
         let residuals = match is_negative == has_negative_products {
             true => terms.checked_sub(&cross).filter(|rest| rest.over(&terms) > ROUNDING).unwrap_or_default(),
             false => [&terms, &cross].into_iter().sum(),
         };
         let allowance = Scaled::from(self.units as f64 / (self.units - 1) as f64);
-        let error = (residuals.scaled() * allowance).sqrt() / squared_weight.scaled();
-        Estimate { value, standard_error: error.to_f64(), units: self.units }
+        ((residuals.scaled() * allowance).sqrt() / squared_weight.scaled()).to_f64()
+    }
+}
+
+impl Totals {
+    /// `finite` is this mean less that of `baseline`, which has the same rows, with 0 for an infinite value.
+    pub(crate) fn unless_infinite(&self, baseline: &Self, finite: Estimate) -> Estimate {
+        let value = match (self.infinite_rows > 0, baseline.infinite_rows > 0) {
+            (false, false) => return finite,
+            (true, false) => f64::INFINITY,
+            (false, true) => f64::NEG_INFINITY,
+            (true, true) => f64::NAN,
+        };
+        Estimate { value, standard_error: f64::NAN, ..finite }
     }
 }
 

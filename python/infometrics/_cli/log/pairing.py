@@ -10,13 +10,12 @@ import numpy as np
 import polars as pl
 
 from .. import names
-from ..cells.classes import NO_VALUE, Codes
+from ..cells.classes import NO_VALUE
 from ..cells.floats import Floats, to_floats
 from ..errors import InputError, listed, quoted
 from ..labels import Label, in_order, permutation
 from ..layouts.values import Labels
 from ..matching.sides import Side, ids_of, matches, shown_id
-from ..matching.spill import Spill, side_by_side
 from ..readers import Chunk
 from .log import Log
 from .rows import Predictions
@@ -26,11 +25,11 @@ _FEWEST_IDS = 10
 
 
 class Pairs(NamedTuple):
-    """The two share their truth and weights. A group lies within one `Pairs`."""
+    """The two share their truth and weights."""
 
     baseline: Predictions
     candidate: Predictions
-    groups: Codes | None
+    groups: pl.Series | None
 
 
 class Pairing:
@@ -68,12 +67,7 @@ class Pairing:
                 f"{baseline.title} has {baseline.rows:,} rows and {candidate.title} has {candidate.rows:,}, "
                 "so they cannot be paired in order: pass the column of ids as --on"
             )
-        frames: Iterator[pl.DataFrame] = map(self._agreed, matches(baseline, candidate))
-        if any(log.layout.group for log in self._logs):
-            by_group = Spill.by_hash("group", self._cleanup)
-            for frame in frames:
-                by_group.add(frame)
-            frames = (frame for (frame,) in side_by_side(by_group))
+        frames = map(self._agreed, matches(baseline, candidate))
         return (_as_pairs(frame) for frame in frames if frame.height)
 
     def _common_labels(self) -> list[Label]:
@@ -194,4 +188,4 @@ def _as_pairs(frame: pl.DataFrame) -> Pairs:
     candidate = replace(
         baseline, scores=numbers("scores_right"), decisions=frame["decision_right"].to_numpy()
     )
-    return Pairs(baseline, candidate, frame["group"].rank("dense").to_numpy() if "group" in frame else None)
+    return Pairs(baseline, candidate, frame.get_column("group", default=None))

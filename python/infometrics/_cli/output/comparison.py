@@ -46,7 +46,7 @@ def parts(report: ComparisonReport, figures: Figures, on: Sequence[str]) -> list
         ("n", f"{report.n:,}", f"rows, paired by {', '.join(on) or 'their order'}"),
         *left_out(report.n - report.baseline.n, figures["n_invalid"]),
     ]
-    header = ["", "baseline", "candidate", "change", "95% interval", "the candidate is"]
+    header = ["", "baseline", "candidate", "change", "95% interval", "verdict"]
     return [*[Grid("Figures", header, table)] * bool(table), Facts("Between the two", rows)]
 
 
@@ -83,7 +83,7 @@ def _verdict(change: Estimate, better: int) -> str:
     if math.isnan(low):
         return ""
     if low <= 0 <= high:
-        return "the same" if low == high else "not clearly different"
+        return "no clear difference"
     if not better:
         return "higher" if low > 0 else "lower"
     return "better" if low * better > 0 else "worse"

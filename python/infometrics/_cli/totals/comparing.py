@@ -1,6 +1,5 @@
 """Adding up the paired rows of two logs."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -70,8 +69,6 @@ class PairedTotals:
                 yield note if log.title in note else f"{note} ({log.title})"
         if not report.baseline.n:
             yield "No row has a true class, so only how far the two models differ is known."
-        elif math.isnan(report.ni.standard_error) and any(log.layout.group for log in self._logs):
-            yield "With --group, the change in NI has no interval."
 
     def _report(self) -> ComparisonReport:
         report = self._totals.report()

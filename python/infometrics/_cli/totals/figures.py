@@ -1,20 +1,19 @@
 """Every figure of some totals under its JSON name, which is also its name in a gate."""
 
 import math
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ... import ConfusionMatrix, Report
+from ..._intervals.shares import share_interval
 from .tally import Amounts, Unlabelled
 
 # A number, an interval under `<name>_interval`, or either of them by class.
 Figures = dict[str, Any]
 Interval = tuple[float, float]
 
-_Z = NormalDist().inv_cdf(0.975)
 _UNKNOWN = math.nan, math.nan
 # With more of the rows unreadable, the others' shares say too little about all decisions.
 _MOST_UNREADABLE = 0.01
@@ -72,17 +71,6 @@ class Margins:
 
         self.true, self.decided = sums(truths, weights, classes), sums(decisions, weights, classes + 1)
         self.accepted = sums(truths, np.where(decisions < classes, weights, 0), classes)
-
-
-def share_interval(share: float, trials: float) -> Interval:
-    """Wilson's 95% interval."""
-    if not trials or math.isnan(share):
-        return _UNKNOWN
-    pull = _Z**2 / trials
-    middle, reach = share + pull / 2, math.sqrt(pull * (share * (1 - share) + pull / 4))
-    return (middle - reach) / (1 + pull) if share else 0.0, (middle + reach) / (
-        1 + pull
-    ) if share < 1 else 1.0
 
 
 def decision_figures(

@@ -1,6 +1,7 @@
 """Two models compared row by row, with each standard error straight from its definition."""
 
 import math
+import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -79,6 +80,24 @@ def mean_of(rows: Sequence[Row], value: Callable[[Row], float]) -> Estimate:
     return Estimate(
         float(mean), math.hypot(*map(float, residuals.values())) * math.sqrt(groups / (groups - 1))
     )
+
+
+def bucket_of(group: Any) -> int:
+    """The one of 4,096 buckets that an id is hashed to. Groups that share a bucket count as one."""
+    if isinstance(group, float) and not (group.is_integer() and abs(group) < 1e38):
+        data = struct.pack("<d", group)
+    else:
+        data = (
+            group
+            if isinstance(group, bytes)
+            else str(group if isinstance(group, str) else int(group)).encode()
+        )
+    state = 14695981039346656037
+    for byte in data:
+        state = (state ^ byte) * 1099511628211 % 2**64
+    for shift, factor in ((30, 13787848793156543929), (27, 10723151780598845931)):
+        state = (state ^ state // 2**shift) * factor % 2**64
+    return state // 2**52
 
 
 def influence_on_ni(rows: Sequence[Row], model: int, matrix: ConfusionMatrix) -> Callable[[Row], float]:
@@ -207,7 +226,8 @@ def compare(
         decided = [
             highest[m] if own is None else column_of(index, own[index]) for m, own in enumerate(decisions)
         ]
-        counted.append(Row(Fraction(weight), group, truth, decided, losses, kl))
+        unit = index if groups is None else bucket_of(group)
+        counted.append(Row(Fraction(weight), unit, truth, decided, losses, kl))
     return report_on(counted, classes, groups is not None)
 
 

@@ -3,7 +3,7 @@
 #![no_main]
 
 use infometrics_core::comparison;
-use infometrics_core::confusion::{Norm, Table};
+use infometrics_core::confusion::{NiSpread, Norm, Table};
 use infometrics_core::evaluator::{Running, State, Uncertainty};
 
 /// The figures cost time for each class, which would starve the fuzzer.
@@ -29,10 +29,13 @@ fn decoded<S: Running>(bytes: &[u8]) -> Option<S> {
 
 fn check_uncertainty(uncertainty: Uncertainty) {
     assert!(uncertainty.loss.standard_error >= 0.0 || uncertainty.loss.standard_error.is_nan());
-    if let Some(spread) = uncertainty.ni {
-        let (low, high) = spread.interval(1.96);
-        assert!(0.0 <= low && low <= spread.ni && spread.ni <= high && high <= 1.0);
-    }
+    uncertainty.ni.map(check_ni_spread);
+}
+
+fn check_ni_spread(NiSpread { ni, bias, chance, variance, steps }: NiSpread) {
+    assert!([ni, steps[0], steps[1]].iter().all(|share| (0.0..=1.0).contains(share)));
+    assert!([bias.corrected, bias.hidden, bias.lone, chance].iter().all(|figure| figure.is_finite()));
+    assert!(variance >= 0.0);
 }
 
 fn decode(bytes: &[u8]) {
@@ -63,8 +66,7 @@ fn score(table: &Table) {
         return;
     }
     let information = table.information().unwrap();
-    let (ni, (low, high)) =
-        (information.normalized(Norm::Target), table.ni_interval(&information, 1.96).unwrap());
+    let ni = information.normalized(Norm::Target);
     assert!(ni.is_nan() || (0.0..=1.0).contains(&ni));
-    assert!(ni.is_nan() || table.is_weighted() || 0.0 <= low && low <= ni && ni <= high && high <= 1.0);
+    table.ni_spread(&information).unwrap().map(check_ni_spread);
 }

@@ -91,6 +91,7 @@ impl<'a> Input<'a> {
             classes: y_true.map(column).transpose()?,
             decisions: y_pred.map(column).transpose()?,
             weights: sample_weight.map(|weights| weight_rows(weights, &self.shape, "y_score")).transpose()?,
+            groups: None,
         };
         Ok(self)
     }

@@ -1,8 +1,9 @@
 //! Checks the shapes of one update, and settles what is computed from which arrays.
 
-use crate::array::{Rows, View};
+use crate::array::View;
 use crate::evaluator::{Settings, plan_for};
-use crate::labels::{Codebook, Label, LabelColumn};
+use crate::groups::{GroupColumn, GroupIds};
+use crate::labels::{Codebook, LabelColumn};
 use crate::scores::{Options, Plan};
 use crate::selection::{OnInvalid, Selection, weight_rows};
 use crate::{Error, Result};
@@ -19,8 +20,7 @@ pub struct Inputs<'a> {
     /// The baseline and the candidate.
     pub models: [ModelInputs<'a>; 2],
     pub weights: Option<View<'a>>,
-    /// Each row's id, and the label that stands for a missing one.
-    pub groups: Option<(View<'a>, Option<Label>)>,
+    pub groups: Option<GroupIds<'a>>,
 }
 
 /// The rows of one update, with their shapes checked.
@@ -29,13 +29,11 @@ pub struct Update<'a> {
     pub(super) classes: u32,
     pub(super) has_truth: bool,
     pub(super) on_invalid: OnInvalid,
-    /// The true classes and the weights.
+    /// The true classes, the weights and the groups.
     pub(super) shared: Selection<'a>,
     /// Those with each model's decisions, where it has any.
     pub(super) selections: [Selection<'a>; 2],
     pub(super) scores: Option<Scores<'a>>,
-    /// The ids, and the key of a missing one.
-    pub(super) groups: Option<(Rows<'a>, Option<i64>)>,
 }
 
 pub(super) struct Scores<'a> {
@@ -75,6 +73,7 @@ impl<'a> Update<'a> {
                 .as_ref()
                 .map(|weights| weight_rows(weights, shape, source))
                 .transpose()?,
+            groups: inputs.groups.as_ref().map(|ids| GroupColumn::new(ids, shape, source)).transpose()?,
         };
         let mut selections = [shared.clone(), shared.clone()];
         for (selection, model) in selections.iter_mut().zip(&inputs.models) {
@@ -88,13 +87,6 @@ impl<'a> Update<'a> {
             }
             divergence.iter_mut().for_each(|plan| plan.selection = shared.clone());
         }
-        let groups = inputs.groups.as_ref().map(|(ids, missing)| {
-            // Unlike a weight, a single id is natural: the whole update is one text.
-            let is_explicit = ids.shape().0.is_empty() || ids.shape().0.len() == shape.0.len();
-            let rows =
-                ids.spread(shape).filter(|_| is_explicit).map_or_else(|| ids.matching(shape, source), Ok);
-            rows.map(|rows| (rows, missing.and_then(|label| label.key(ids.dtype()))))
-        });
         Ok(Self {
             len: shape.0.iter().product(),
             classes: settings.classes(),
@@ -103,7 +95,6 @@ impl<'a> Update<'a> {
             shared,
             selections,
             scores,
-            groups: groups.transpose()?,
         })
     }
 

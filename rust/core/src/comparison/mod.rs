@@ -1,14 +1,15 @@
 //! Two models on the same rows: running totals from which every paired figure follows.
 //!
 //! `inputs` checks an update's shapes, `rows` scores both models a block at a time, and `update` adds the
-//! blocks up, with `groups` for rows that depend on each other. `figures` reads the totals.
+//! blocks up into the `means`. `figures` reads the totals.
 
 mod binary;
 mod bins;
 mod bytes;
 mod figures;
-mod groups;
 mod inputs;
+mod means;
+mod ni_change;
 mod rows;
 mod sums;
 mod triples;
@@ -18,13 +19,16 @@ use std::sync::Arc;
 
 pub use figures::{Figures, Model};
 pub use inputs::{Inputs, ModelInputs, Update};
+pub use ni_change::NiChange;
 pub use update::Increment;
 
-use self::sums::Sums;
+use self::means::{FIGURES, Figure, MEANS};
+use self::sums::{Outcomes, Sums};
 use crate::confusion::Cells;
 use crate::evaluator::{
     self, Backlog, Ledger, MAX_ROWS, Merged, Running, Settings, WORK_PER_CELL, never_added,
 };
+use crate::groups::Groups;
 use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -32,7 +36,8 @@ pub struct State {
     /// The baseline's and the candidate's, over the rows that came with their truth.
     models: [evaluator::State; 2],
     sums: Sums,
-    /// Squared weights by true class and both decisions, over those of the rows that are in no group.
+    groups: Groups<FIGURES>,
+    /// Squared weights by true class and both decisions.
     triples: Ledger,
     /// Weights by the size of the KL divergence.
     bins: Ledger,
@@ -44,6 +49,7 @@ impl State {
         Self {
             models: [model.clone(), model],
             sums: Sums::default(),
+            groups: Groups::default(),
             triples: Ledger::default(),
             bins: Ledger::default(),
         }
@@ -53,28 +59,40 @@ impl State {
     fn from_parts(
         models: [evaluator::State; 2],
         sums: Sums,
+        groups: Groups<FIGURES>,
         triples: Cells,
         bins: Cells,
     ) -> Result<Option<Self>> {
         let ([own, other], tables) =
             (models.each_ref().map(|model| model.counts()), [models[0].table()?, models[1].table()?]);
-        let (total, has_no_groups) = (tables[0].total()?, sums.grouped_rows == 0);
+        let outcomes = Outcomes::of(tables.each_ref())?;
+        for (place, totals) in sums.means([own, other], &outcomes).iter().enumerate() {
+            if !groups.is_possible(place, &MEANS[place], totals)? {
+                return Ok(None);
+            }
+        }
         let shared = |counts: &evaluator::Counts| {
             [counts.rows, counts.weighted_rows, counts.invalid_rows, counts.scored.rows]
         };
         let is_possible = shared(own) == shared(other)
             && own.scored.weight == other.scored.weight
             && tables[0].class_totals()? == tables[1].class_totals()?
-            && sums.is_possible(own, &total)
-            && triples.len() as u64 <= own.rows - sums.grouped_rows
-            && triples.is_empty() == (own.rows == sums.grouped_rows)
-            && triples::fit(&triples, &tables, has_no_groups)?
+            && sums.is_possible(own, &outcomes.total)
+            && sums.closed_rows <= own.rows - groups.rows[Figure::ErrorChange as usize].units
+            && triples.len() as u64 <= own.rows - sums.closed_rows
+            && triples.is_empty() == (own.rows == sums.closed_rows)
+            && triples::fit(&triples, &tables, sums.closed_rows == 0)?
             && bins::fit(&bins, &sums.divergence);
-        Ok(is_possible.then(|| Self { models, sums, triples: Ledger::of(triples), bins: Ledger::of(bins) }))
+        let (triples, bins) = (Ledger::of(triples), Ledger::of(bins));
+        Ok(is_possible.then_some(Self { models, sums, groups, triples, bins }))
     }
 
     pub fn settings(&self) -> &Arc<Settings> {
         self.models[0].settings()
+    }
+
+    fn counts(&self) -> [&evaluator::Counts; 2] {
+        self.models.each_ref().map(|model| model.counts())
     }
 
     /// The increment must have been scored under these settings.
@@ -82,6 +100,7 @@ impl State {
         self.make_room(&increment.models[0].counts, &increment.sums)?;
         self.models.iter_mut().zip(&increment.models).for_each(|(model, added)| model.add_with_room(added));
         self.sums.add(&increment.sums);
+        increment.groups.iter().for_each(|added| self.groups.add(added));
         self.triples.add_cells(&increment.triples);
         self.bins.add_cells(&increment.bins);
         Ok(())
@@ -94,24 +113,29 @@ impl State {
         }
         self.models.iter_mut().try_for_each(|model| model.make_room(counts))?;
         self.triples.make_room(self.models[0].is_weighted())?;
+        self.groups.buckets.make_room(true)?;
         self.bins.make_room(true)
     }
 }
 
 impl Running for State {
     fn work(&self) -> usize {
-        self.models[0].work() + self.models[1].work() + WORK_PER_CELL * (self.triples.len() + self.bins.len())
+        let cells = self.triples.len() + self.bins.len() + self.groups.buckets.len();
+        self.models[0].work() + self.models[1].work() + WORK_PER_CELL * cells
     }
 
     fn backlog(&self) -> Option<Backlog> {
         let of_models = self.models.iter().find_map(Running::backlog);
-        of_models.or_else(|| self.triples.backlog()).or_else(|| self.bins.backlog())
+        of_models.or_else(|| {
+            [&self.triples, &self.bins, &self.groups.buckets].into_iter().find_map(Ledger::backlog)
+        })
     }
 
     fn adopt(&mut self, merged: &Merged) {
         self.models.iter_mut().for_each(|model| model.adopt(merged));
         self.triples.adopt(merged);
         self.bins.adopt(merged);
+        self.groups.buckets.adopt(merged);
     }
 
     fn merge(&mut self, other: &Self) -> Result<()> {
@@ -119,6 +143,7 @@ impl Running for State {
         self.make_room(other.models[0].counts(), &other.sums)?;
         self.models.iter_mut().zip(&other.models).for_each(|(model, added)| model.merge_with_room(added));
         self.sums.add(&other.sums);
+        self.groups.merge(&other.groups);
         self.triples.add(&other.triples);
         self.bins.add(&other.bins);
         Ok(())
@@ -128,15 +153,17 @@ impl Running for State {
         self.settings().require_same(other.settings(), "comparisons")?;
         let models = [self.models[0].minus(&other.models[0])?, self.models[1].minus(&other.models[1])?];
         let sums = self.sums.checked_sub(&other.sums).ok_or_else(never_added)?;
+        let groups = self.groups.minus(&other.groups)?.ok_or_else(never_added)?;
         let triples = self.triples.minus(&other.triples)?.ok_or_else(never_added)?;
         let bins = self.bins.minus(&other.bins)?.ok_or_else(never_added)?;
-        Self::from_parts(models, sums, triples, bins)?.ok_or_else(never_added)
+        Self::from_parts(models, sums, groups, triples, bins)?.ok_or_else(never_added)
     }
 
     fn equals(&self, other: &Self) -> Result<bool> {
         Ok(self.sums == other.sums
             && self.models[0].equals(&other.models[0])?
             && self.models[1].equals(&other.models[1])?
+            && self.groups.holds_same(&other.groups)?
             && self.triples.holds_same(&other.triples)?
             && self.bins.holds_same(&other.bins)?)
     }

@@ -27,7 +27,6 @@ pub(super) struct Block {
     pub weights: [f64; BLOCK],
     pub losses: [[f64; BLOCK]; 2],
     pub divergences: [f64; BLOCK],
-    pub groups: [i64; BLOCK],
 }
 
 impl Block {
@@ -64,7 +63,7 @@ fn earliest(first: Result<()>, second: Result<()>) -> Result<()> {
 impl Update<'_> {
     pub(super) fn score_block(&self, backend: Backend, rows: Range<usize>, block: &mut Block) -> Result<()> {
         (block.count, block.invalid) = (rows.len(), 0);
-        let scored = match &self.scores {
+        match &self.scores {
             Some(scores) => self.score_models(backend, scores, rows.clone(), block),
             None => {
                 let [baseline, candidate] = [0, 1].map(|model| {
@@ -77,8 +76,7 @@ impl Update<'_> {
                 });
                 earliest(baseline, candidate)
             }
-        };
-        earliest(scored, self.read_groups(backend, rows.clone(), block))?;
+        }?;
 
         let [baseline, candidate] = &mut block.selected;
         for (own, other) in baseline.classes[..rows.len()].iter_mut().zip(&mut candidate.classes) {
@@ -93,20 +91,6 @@ impl Update<'_> {
             let is_invalid =
                 |&(row, &weight): &(usize, &f64)| weight == 0.0 && !matches!(self.shared.row(row), Ok(None));
             block.invalid = rows.zip(&block.weights).filter(is_invalid).count() as u64;
-        }
-        Ok(())
-    }
-
-    fn read_groups(&self, backend: Backend, rows: Range<usize>, block: &mut Block) -> Result<()> {
-        let Some((ids, missing)) = &self.groups else { return Ok(()) };
-        let mut buffer = [0; BLOCK];
-        let keys = ids.keys(backend, rows.start, &mut buffer[..rows.len()]);
-        block.groups[..rows.len()].copy_from_slice(keys);
-        for (index, row) in rows.enumerate().filter(|&(index, _)| Some(block.groups[index]) == *missing) {
-            let counted = self.shared.row(row).is_ok_and(|selected| selected.is_some());
-            let outcome = if counted { Err(Error::Label { name: ids.name, row }) } else { Ok(None::<()>) };
-            self.on_invalid.settle(outcome, &mut block.invalid)?;
-            block.selected[0].classes[index] = IGNORED;
         }
         Ok(())
     }

@@ -1,43 +1,24 @@
 //! Adds up one update's rows, apart from any comparison, so that a refused update changes nothing.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::groups::Groups;
 use super::inputs::Update;
+use super::means::{FIGURES, MEANS, kind, value};
 use super::rows::Block;
-use super::sums::{Figure, Sums};
+use super::sums::Sums;
 use super::{bins, triples};
 use crate::confusion::{Amounts, Cells, KeyNumbers};
+use crate::groups::{BucketsPart, GroupsIncrement};
 use crate::parallel::{Machine, pieces};
 use crate::simd::Backend;
 use crate::{BLOCK, Result, evaluator};
-
-/// What is known of each row, as a number.
-#[derive(Clone, Copy)]
-pub(super) enum Column {
-    BaselineLoss,
-    CandidateLoss,
-    Divergence,
-    Agrees,
-    BaselineErrs,
-    CandidateErrs,
-    BaselineRejects,
-    CandidateRejects,
-    Zero,
-}
-
-impl Column {
-    pub const COUNT: usize = Self::Zero as usize + 1;
-}
-
-pub(super) type Columns<'b> = [&'b [f64]; Column::COUNT];
-/// A figure is the mean of one column less another.
-pub(super) type Terms = (Figure, [Column; 2]);
 
 /// The totals of one update.
 pub struct Increment {
     pub(super) models: [evaluator::Increment; 2],
     pub(super) sums: Sums,
+    pub(super) groups: Option<Box<GroupsIncrement<FIGURES>>>,
     pub(super) triples: Arc<Cells>,
     pub(super) bins: Arc<Cells>,
 }
@@ -48,60 +29,46 @@ struct Part<'n> {
     sums: Sums,
     triples: Amounts<'n>,
     bins: Amounts<'n>,
-    groups: Groups,
+    buckets: BucketsPart<{ value::COUNT }>,
     block: Box<Block>,
-    /// The columns that hold only 0 and 1, from `Agrees` on.
+    /// The columns that hold only 0 and 1, from `AGREES` on.
     flags: Vec<[f64; BLOCK]>,
 }
 
 impl Update<'_> {
     pub fn score(&self, machine: Machine) -> Result<Increment> {
-        let (numbers, weighted, figures) =
-            (KeyNumbers::new(i32::MAX as u32), self.is_weighted(), self.figures());
+        let (numbers, weighted) = (KeyNumbers::new(i32::MAX as u32), self.is_weighted());
         let start = || Part {
             models: [(); 2]
                 .map(|()| evaluator::Part::new(self.classes, weighted, &numbers, self.len, machine.threads)),
             sums: Sums::default(),
             triples: Amounts::of_squares(weighted, &numbers, self.len / machine.threads),
             bins: Amounts::of_weights(weighted, &numbers, self.len / machine.threads),
-            groups: Groups::default(),
+            buckets: BucketsPart::default(),
             block: Block::boxed(),
-            flags: vec![[0.0; BLOCK]; Column::COUNT - Column::Agrees as usize],
+            flags: vec![[0.0; BLOCK]; value::COUNT - value::AGREES],
         };
         let visit = |part: &mut Part, rows| {
             pieces(rows, BLOCK).try_for_each(|rows| {
-                self.score_block(machine.backend, rows, &mut part.block)?;
+                self.score_block(machine.backend, rows.clone(), &mut part.block)?;
                 self.add_to_cells(machine.backend, part)?;
-                self.add_to_means(machine.backend, &figures, part)
+                self.add_to_means(machine.backend, rows, part);
+                Ok(())
             })
         };
-        let Part { models: [baseline, candidate], mut sums, triples, bins, groups, .. } =
+        let Part { models: [baseline, candidate], mut sums, triples, bins, buckets, .. } =
             machine.fold(self.len, self.work_per_row(), start, visit, Part::merge)?;
-        groups.finish(&figures, &mut sums)?;
         let models = [baseline.finish()?, candidate.finish()?];
-        if self.groups.is_some() {
-            sums.grouped_rows = models[0].counts.rows;
+        let mut groups = None;
+        if self.shared.groups.is_some() {
+            let (rows, buckets) = (std::mem::take(&mut sums.spreads), buckets.finish(self.kind())?);
+            groups = Some(Box::new(GroupsIncrement { rows, buckets }));
         }
-        Ok(Increment { models, sums, triples: triples.finish()?, bins: bins.finish()? })
+        Ok(Increment { models, sums, groups, triples: triples.finish()?, bins: bins.finish()? })
     }
 
-    /// Those that this update's rows bear on.
-    fn figures(&self) -> Vec<Terms> {
-        use Column::*;
-        let (has_truth, has_scores) = (self.has_truth, self.scores.is_some());
-        let figures = [
-            (Figure::BaselineLoss, [BaselineLoss, Zero], has_truth && has_scores),
-            (Figure::CandidateLoss, [CandidateLoss, Zero], has_truth && has_scores),
-            (Figure::LossChange, [CandidateLoss, BaselineLoss], has_truth && has_scores),
-            (Figure::ErrorChange, [CandidateErrs, BaselineErrs], has_truth),
-            (Figure::RejectChange, [CandidateRejects, BaselineRejects], has_truth),
-            (Figure::Divergence, [Divergence, Zero], has_scores),
-            (Figure::Agreement, [Agrees, Zero], true),
-        ];
-        figures
-            .into_iter()
-            .filter_map(|(figure, columns, is_known)| is_known.then_some((figure, columns)))
-            .collect()
+    fn kind(&self) -> usize {
+        kind(self.has_truth, self.scores.is_some())
     }
 
     fn add_to_cells(&self, backend: Backend, part: &mut Part) -> Result<()> {
@@ -112,7 +79,7 @@ impl Update<'_> {
                 model.add(backend, selected, count, self.is_weighted())?;
             }
         }
-        if self.has_truth && self.groups.is_none() {
+        if self.has_truth {
             let [old, new] = selected;
             let triple = |index: usize| [old.classes[index], old.decisions[index], new.decisions[index]];
             part.triples
@@ -124,18 +91,11 @@ impl Update<'_> {
         Ok(())
     }
 
-    fn add_to_means(&self, backend: Backend, figures: &[Terms], part: &mut Part) -> Result<()> {
-        let Block {
-            count,
-            selected: [ref old, ref new],
-            ref weights,
-            ref losses,
-            ref divergences,
-            ref groups,
-            ..
-        } = *part.block;
-        let [agrees, old_errs, new_errs, old_rejects, new_rejects, zeros] = &mut part.flags[..] else {
-            unreachable!("there are six columns of flags")
+    fn add_to_means(&self, backend: Backend, rows: Range<usize>, part: &mut Part) {
+        let Block { count, selected: [ref old, ref new], ref weights, ref losses, ref divergences, .. } =
+            *part.block;
+        let [agrees, old_errs, new_errs, old_rejects, new_rejects] = &mut part.flags[..] else {
+            unreachable!("there are five columns of flags")
         };
         for (agrees, (old, new)) in agrees[..count].iter_mut().zip(old.decisions.iter().zip(&new.decisions)) {
             *agrees = f64::from(old == new);
@@ -156,24 +116,19 @@ impl Update<'_> {
                 model.increment.counts.scored.add_rows(backend, weights, losses);
             }
         }
-        let columns: Columns = [
-            &losses[0],
-            &losses[1],
-            divergences,
-            agrees,
-            old_errs,
-            new_errs,
-            old_rejects,
-            new_rejects,
-            zeros,
-        ];
-        if self.groups.is_some() {
-            return part.groups.add(groups, weights, &columns);
+        let values: [&[f64]; value::COUNT] =
+            [&losses[0], &losses[1], divergences, agrees, old_errs, new_errs, old_rejects, new_rejects];
+        let mut known = [&[][..]; value::COUNT];
+        for (spread, mean) in part.sums.spreads.iter_mut().zip(&MEANS) {
+            if mean.kinds.contains(&self.kind()) {
+                let [plus, minus] = mean.values.map(|value| value.map_or(&[0.0; BLOCK][..], |at| values[at]));
+                spread.add_rows(backend, weights, plus, minus);
+                mean.values.into_iter().flatten().for_each(|at| known[at] = values[at]);
+            }
         }
-        for &(figure, [plus, minus]) in figures {
-            part.sums[figure].add_rows(backend, weights, columns[plus as usize], columns[minus as usize]);
+        if let Some(ids) = &self.shared.groups {
+            part.buckets.add(backend, (ids, rows), weights, known);
         }
-        Ok(())
     }
 }
 
@@ -183,6 +138,6 @@ impl Part<'_> {
         self.sums.add(&other.sums);
         self.triples.merge(other.triples);
         self.bins.merge(other.bins);
-        self.groups.merge(other.groups);
+        self.buckets.merge(other.buckets);
     }
 }

@@ -3,21 +3,23 @@
 //! By the delta method, NI varies as the weighted mean of each row's *influence* does. A row's influence
 //! depends only on its cell, so the variance needs only the sum of the squared weights in each cell.
 
-use super::interval::{NiSpread, angular_variance, entropy_shortfall};
+use super::interval::{NiBias, NiSpread, angular_variance, entropy_shortfall, left_out_surprise, longest};
 use super::{Cell, Cells, Information, Norm, Table};
 use crate::exact::{Exact, Scaled};
 use crate::{Result, interrupt, memory};
 
 /// The influence of a row in each cell in use, times H(T).
-pub struct Influences {
-    cells: Vec<(Cell, f64)>,
+pub(crate) struct Influences {
+    /// The delta method's and the jackknife's, which is the larger in a cell of few rows.
+    cells: Vec<(Cell, [f64; 2])>,
     /// The total weight times H(T).
     divisor: Scaled,
 }
 
 impl Influences {
-    pub fn of(&self, cell: Cell) -> f64 {
-        self.cells.binary_search_by_key(&cell, |entry| entry.0).map_or(f64::NAN, |index| self.cells[index].1)
+    pub fn of(&self, cell: Cell) -> [f64; 2] {
+        let found = self.cells.binary_search_by_key(&cell, |entry| entry.0);
+        found.map_or([f64::NAN; 2], |index| self.cells[index].1)
     }
 
     /// What rows of this influence, with this sum of squared weights, add to the variance.
@@ -26,12 +28,22 @@ impl Influences {
     }
 }
 
+fn rows_in(weight: &Exact, square: &Exact) -> f64 {
+    weight.mul(weight).over(square).max(1.0)
+}
+
 /// The totals of the rows in use, of the columns in use, and of all the cells. Each is a list by its number.
-/// A comparison of language models has far more classes than cells, so nothing here has a place for each class.
-fn margins(cells: &Cells) -> Result<[Vec<(u32, Exact)>; 3]> {
+/// A comparison of language models has far more classes than cells, and then nothing has a place for each class.
+pub(super) fn margins(cells: &Cells) -> Result<[Vec<(u32, Exact)>; 3]> {
     let totals = |number: fn(Cell) -> u32| {
-        let cells = cells.moved(|cell| Some((0, number(cell))))?;
-        memory::collect(cells.iter().map(|((_, number), total)| (number, total)))
+        let mut places = 0;
+        cells.for_each_place(|cell| places = places.max(number(cell) as usize + 1))?;
+        if places <= cells.len() {
+            let sums = cells.sums(places, |cell| Some(number(cell)))?;
+            return memory::collect((0..).zip(sums).filter(|(_, total)| !total.is_zero()));
+        }
+        let amounts = memory::collect(cells.iter().map(|(cell, amount)| ((0, number(cell)), amount)))?;
+        memory::collect(Cells::collect(true, &amounts)?.iter().map(|((_, number), total)| (number, total)))
     };
     Ok([totals(|cell| cell.0)?, totals(|cell| cell.1)?, vec![(0, cells.sums(1, |_| Some(0))?.remove(0))]])
 }
@@ -41,22 +53,44 @@ fn total_of(totals: &[(u32, Exact)], number: u32) -> &Exact {
 }
 
 impl Table {
-    /// `None` where NI is undefined.
-    pub fn influences(&self, information: &Information) -> Result<Option<Influences>> {
+    /// `None` where NI is undefined. `squares` has the squared weights of the table's cells.
+    pub(crate) fn influences(
+        &self,
+        squares: &Cells,
+        information: &Information,
+    ) -> Result<Option<Influences>> {
         if information.target.is_zero() {
             return Ok(None);
         }
-        let [rows, columns, total] = margins(self.cells())?;
+        let ([rows, columns, total], [_, column_squares, _]) = (margins(self.cells())?, margins(squares)?);
         let rest = information.conditional.over(&information.target);
         let surprise = |part: &Exact, whole: &Exact| {
             (whole.checked_sub(part).unwrap_or_default().scaled() / part.scaled()).ln_1p().to_f64()
         };
         let mut cells = memory::with_capacity(self.cells().len())?;
-        interrupt::for_each(self.cells().iter(), |(cell, weight)| {
+        interrupt::for_each(self.cells().iter().zip(squares.iter()), |((cell, weight), (_, square))| {
             let (row, column) = (total_of(&rows, cell.0), total_of(&columns, cell.1));
-            cells.push((cell, rest * surprise(row, &total[0].1) - surprise(&weight, column)));
+            let influence = rest * surprise(row, &total[0].1) - surprise(&weight, column);
+            let in_column = rows_in(column, total_of(&column_squares, cell.1));
+            cells.push((
+                cell,
+                [influence, influence - left_out_surprise(rows_in(&weight, &square), in_column)],
+            ));
         })?;
         Ok(Some(Influences { cells, divisor: total[0].1.scaled() * information.target.scaled() }))
+    }
+
+    /// The squared weights by cell if all the rows of a group were alike, which no dependence can exceed.
+    pub(crate) fn grouped_squares(&self, squares: Cells, group_size: f64) -> Result<Cells> {
+        if group_size <= 1.0 {
+            return Ok(squares);
+        }
+        let size = Exact::from(group_size);
+        let grouped = self.cells().iter().zip(squares.iter()).map(|((cell, weight), (_, square))| {
+            let (grouped, as_one) = (square.mul(&size), weight.mul(&weight));
+            (cell, if grouped < as_one { grouped } else { as_one })
+        });
+        memory::collect(grouped).map(Cells::Weights)
     }
 
     /// As for plain counts, which it matches if the weights are equal. `squares` has the table's cells.
@@ -65,14 +99,13 @@ impl Table {
     /// These *effective* rows stand in for the counts in the corrections for bias.
     pub fn weighted_ni_spread(&self, squares: &Cells) -> Result<Option<NiSpread>> {
         let information = self.information()?;
-        let Some(influences) = self.influences(&information)? else { return Ok(None) };
+        let Some(influences) = self.influences(squares, &information)? else { return Ok(None) };
         let (sums, square_sums) = (margins(self.cells())?, margins(squares)?);
         let total = sums[2][0].1.scaled();
-        let rows_in = |weight: &Exact, square: &Exact| weight.mul(weight).over(square);
         let share_of_one =
             |weight: &Exact, square: &Exact| (square.scaled() / weight.scaled() / total).to_f64();
         let shortfall = |weight: &Exact, square: &Exact| {
-            share_of_one(weight, square) * entropy_shortfall(rows_in(weight, square).max(1.0))
+            share_of_one(weight, square) * entropy_shortfall(rows_in(weight, square))
         };
         let [of_rows, of_columns, of_total] = [0, 1, 2].map(|side| {
             sums[side]
@@ -81,32 +114,34 @@ impl Table {
                 .map(|((_, weight), (_, square))| shortfall(weight, square))
                 .sum::<f64>()
         });
-        let (mut variance, mut of_cells, mut shares) = (0.0, 0.0, 0.0);
+        let (mut variance, mut of_cells, mut shares) = (0.0, 0.0, memory::with_capacity(squares.len())?);
         let mut counts = memory::with_capacity(squares.len())?;
         interrupt::for_each(self.cells().iter().zip(squares.iter()), |((cell, weight), (_, square))| {
-            variance += influences.variance(influences.of(cell), &square);
+            variance += influences.variance(influences.of(cell)[1], &square);
             of_cells += shortfall(&weight, &square);
-            shares += share_of_one(&weight, &square);
-            counts.push((cell, (rows_in(&weight, &square).round() as u64).max(1)));
+            shares.push(share_of_one(&weight, &square));
+            counts.push((cell, rows_in(&weight, &square).round() as u64));
         })?;
         let (entropy, target) = (information.target.to_f64(), of_rows - of_total);
         let corrected = (information.mutual.to_f64() + target - (of_cells - of_columns)) / (entropy + target);
 
         // What chance and empty cells account for is found in the table of effective rows, and rescaled.
-        let mean_share = shares / counts.len() as f64;
+        let mean_share = shares.iter().sum::<f64>() / counts.len() as f64;
         let effective = Self::new(self.classes(), false, &Cells::Counts(counts).into())?;
         let (Some(counted), its_information) = (effective.margins()?, effective.information()?) else {
             return Ok(None);
         };
         let scale = mean_share * counted.total as f64 * its_information.target.to_f64() / entropy;
+        let NiBias { hidden, lone, .. } =
+            counted.bias(corrected, &its_information, |place| shares[place] / mean_share)?;
         let spread = NiSpread {
             ni: information.normalized(Norm::Target),
-            corrected,
-            hidden: scale * counted.hidden_by_empty_cells(corrected, &its_information)?,
+            bias: NiBias { corrected, hidden: scale * hidden, lone: scale * lone },
             chance: scale * counted.chance_ni(&its_information)?,
             variance: angular_variance(&information, rows_in(&sums[2][0].1, &square_sums[2][0].1), variance),
+            steps: longest(&self.steps(squares, &information)?),
         };
-        let figures = [spread.corrected, spread.hidden, spread.chance, spread.variance];
+        let figures = [corrected, spread.bias.hidden, spread.chance, spread.variance];
         Ok(figures.iter().all(|figure| figure.is_finite()).then_some(spread))
     }
 }

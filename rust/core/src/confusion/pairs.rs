@@ -106,6 +106,7 @@ impl<'a> PairPlan<'a> {
             classes: Some(LabelColumn::new(self.y_true.clone(), classes)),
             decisions: Some(LabelColumn::new(self.y_pred.clone(), decisions)),
             weights: self.weights.clone(),
+            groups: None,
         };
         selection.for_each_block(backend, 0..self.y_true.len(), OnInvalid::Raise, |_, _| ()).map(drop)
     }

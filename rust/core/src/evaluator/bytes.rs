@@ -2,18 +2,21 @@
 
 use std::sync::Arc;
 
-use super::{Counts, Name, Settings, State};
+use super::squares::{COLUMNS, Squares};
+use super::{Counts, Ledger, Name, Settings, State};
 use crate::Result;
 use crate::codec::{Envelope, Reader, Writer};
 use crate::confusion::Cells;
+use crate::groups::Groups;
 use crate::labels::Label;
 use crate::scores::Totals;
 use crate::selection::OnInvalid;
 
-const EVALUATOR: Envelope = Envelope { magic: *b"IMEV", versions: 1..=2, holds: "an evaluator" };
+const EVALUATOR: Envelope = Envelope { magic: *b"IMEV", versions: 1..=3, holds: "an evaluator" };
 
 pub(super) fn write(state: &State) -> Result<Vec<u8>> {
-    let mut writer = Writer::new(&EVALUATOR, if state.keeps_squares() { 2 } else { 1 });
+    let version = state.squares.as_ref().map_or(1, |squares| if squares.groups.is_empty() { 2 } else { 3 });
+    let mut writer = Writer::new(&EVALUATOR, version);
     write_settings(&mut writer, &state.settings);
     write_totals(&mut writer, state)?;
     Ok(writer.finish())
@@ -21,8 +24,8 @@ pub(super) fn write(state: &State) -> Result<Vec<u8>> {
 
 pub(super) fn read(bytes: &[u8]) -> Result<State> {
     let mut reader = Reader::new(&EVALUATOR, bytes)?;
-    let (settings, has_squares) = (Arc::new(read_settings(&mut reader)?), reader.version == 2);
-    let state = read_totals(&mut reader, settings, has_squares)?;
+    let (settings, version) = (Arc::new(read_settings(&mut reader)?), reader.version);
+    let state = read_totals(&mut reader, settings, version)?;
     reader.finish().map(|()| state)
 }
 
@@ -33,10 +36,14 @@ pub(crate) fn write_totals(writer: &mut Writer, state: &State) -> Result<()> {
     writer.cells(state.table()?.cells())?;
     let Some(squares) = &state.squares else { return Ok(()) };
     writer.spread(&squares.loss);
-    if state.is_weighted() { writer.cells(&*squares.cells.sum(true)?) } else { Ok(()) }
+    if state.is_weighted() {
+        writer.cells(&*squares.cells.sum(true)?)?;
+    }
+    if squares.groups.is_empty() { Ok(()) } else { squares.groups.write(writer) }
 }
 
-pub(crate) fn read_totals(reader: &mut Reader, settings: Arc<Settings>, has_squares: bool) -> Result<State> {
+/// The fields that an evaluator of this `version` has after its settings.
+pub(crate) fn read_totals(reader: &mut Reader, settings: Arc<Settings>, version: u16) -> Result<State> {
     let counts = Counts {
         rows: reader.u64()?,
         weighted_rows: reader.u64()?,
@@ -45,11 +52,17 @@ pub(crate) fn read_totals(reader: &mut Reader, settings: Arc<Settings>, has_squa
     };
     let weighted = counts.weighted_rows > 0;
     let cells = reader.cells(settings.classes, weighted)?;
-    let squares = match has_squares {
-        true if weighted => Some((reader.spread()?, reader.cells(settings.classes, true)?)),
-        true => Some((reader.spread()?, cells.plus(&Cells::Counts(Vec::new()))?)),
-        false => None,
-    };
+    let mut squares = None;
+    if version > 1 {
+        squares = Some(Squares {
+            loss: reader.spread()?,
+            cells: Ledger::of(match weighted {
+                true => reader.cells(settings.classes, true)?,
+                false => cells.plus(&Cells::Counts(Vec::new()))?,
+            }),
+            groups: if version == 3 { Groups::read(reader, COLUMNS)? } else { Groups::default() },
+        });
+    }
     let state = State::from_parts(settings, counts, cells, squares)?;
     state.ok_or_else(|| reader.error("its totals contradict each other"))
 }

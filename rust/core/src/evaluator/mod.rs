@@ -21,7 +21,7 @@ pub(crate) use self::update::{Part, plan_for};
 use crate::confusion::{Cells, NiSpread, Table};
 use crate::exact::Exact;
 use crate::scores::Totals;
-use crate::spread::{Estimate, Spread};
+use crate::spread::Estimate;
 use crate::{Error, Result};
 
 /// Everything but the matrix.
@@ -65,8 +65,13 @@ pub struct State {
 #[derive(Clone, Copy, Debug)]
 pub struct Uncertainty {
     pub loss: Estimate,
-    /// Only for a weighted matrix, since plain counts need nothing more.
+    /// Only under weights or groups, since plain counts need nothing more. `None` if the totals cannot tell.
     pub ni: Option<NiSpread>,
+    /// Those behind the matrix.
+    pub effective_units: f64,
+    pub is_grouped: bool,
+    /// It bounds the loss of a row that has not been drawn.
+    pub clip: Option<f64>,
 }
 
 impl State {
@@ -85,17 +90,17 @@ impl State {
         settings: Arc<Settings>,
         counts: Counts,
         cells: Cells,
-        squares: Option<(Spread, Cells)>,
+        squares: Option<Squares>,
     ) -> Result<Option<Self>> {
         let weighted = counts.weighted_rows > 0;
         let Some(cells) = Arc::new(cells).of_kind(weighted)? else { return Ok(None) };
         let total = Table::new(settings.classes(), weighted, &cells)?.total()?;
-        let squares = match squares.map(|(loss, squares)| Squares::from_parts(loss, squares, &counts, &cells))
+        if let Some(squares) = &squares
+            && !squares.is_possible(&counts, &cells, &total)?
         {
-            Some(None) => return Ok(None),
-            squares => squares.flatten().map(Box::new),
-        };
-        let state = Self { settings, counts, ledger: Ledger::of(cells), squares };
+            return Ok(None);
+        }
+        let state = Self { settings, counts, ledger: Ledger::of(cells), squares: squares.map(Box::new) };
         Ok(state.is_possible(&total).then_some(state))
     }
 
@@ -116,16 +121,21 @@ impl State {
         self.counts.weighted_rows > 0
     }
 
+    fn ledgers(&self) -> impl Iterator<Item = &Ledger> {
+        let of_squares = self.squares.iter().flat_map(|squares| [&squares.cells, &squares.groups.buckets]);
+        std::iter::once(&self.ledger).chain(of_squares)
+    }
+
     pub fn table(&self) -> Result<Table> {
         Table::new(self.settings.classes(), self.is_weighted(), &self.ledger.sum(self.is_weighted())?)
     }
 
     /// `table` is this state's. `None` unless it keeps squares.
     pub fn uncertainty(&self, table: &Table) -> Result<Option<Uncertainty>> {
-        let Some(squares) = &self.squares else { return Ok(None) };
-        let ni =
-            if self.is_weighted() { table.weighted_ni_spread(&*squares.cells.sum(true)?)? } else { None };
-        Ok(Some(Uncertainty { loss: self.counts.scored.estimate(&Totals::default(), &squares.loss), ni }))
+        self.squares
+            .as_ref()
+            .map(|squares| squares.uncertainty(&self.counts, table, self.settings.clip))
+            .transpose()
     }
 
     /// The increment must have been scored under these settings, and with squares if they are kept.
@@ -138,6 +148,7 @@ impl State {
         increment.add_cells_to(&mut self.ledger);
         if let (Some(squares), Some(added)) = (&mut self.squares, &increment.squares) {
             squares.loss.add(&added.loss);
+            added.groups.iter().for_each(|added| squares.groups.add(added));
             match &added.cells {
                 Some(cells) => squares.cells.add_cells(cells),
                 None => increment.add_cells_to(&mut squares.cells),
@@ -158,17 +169,16 @@ impl State {
         }
         let weighted = self.is_weighted();
         self.ledger.make_room(weighted)?;
-        self.squares.as_mut().map_or(Ok(()), |squares| squares.cells.make_room(weighted))
+        let Some(squares) = &mut self.squares else { return Ok(()) };
+        squares.cells.make_room(weighted)?;
+        squares.groups.buckets.make_room(true)
     }
 
     pub(crate) fn merge_with_room(&mut self, other: &Self) {
         self.counts.add(&other.counts);
         self.ledger.add(&other.ledger);
         match (&mut self.squares, &other.squares) {
-            (Some(own), Some(others)) => {
-                own.loss.add(&others.loss);
-                own.cells.add(&others.cells);
-            }
+            (Some(own), Some(others)) => own.merge(others),
             (own, _) => *own = None,
         }
     }
@@ -188,16 +198,19 @@ impl State {
 
 impl Running for State {
     fn work(&self) -> usize {
-        WORK_PER_CELL * (self.ledger.len() + self.squares.as_ref().map_or(0, |squares| squares.cells.len()))
+        WORK_PER_CELL * self.ledgers().map(Ledger::len).sum::<usize>()
     }
 
     fn backlog(&self) -> Option<Backlog> {
-        self.ledger.backlog().or_else(|| self.squares.as_ref()?.cells.backlog())
+        self.ledgers().find_map(Ledger::backlog)
     }
 
     fn adopt(&mut self, merged: &Merged) {
         self.ledger.adopt(merged);
-        self.squares.iter_mut().for_each(|squares| squares.cells.adopt(merged));
+        if let Some(squares) = &mut self.squares {
+            squares.cells.adopt(merged);
+            squares.groups.buckets.adopt(merged);
+        }
     }
 
     fn merge(&mut self, other: &Self) -> Result<()> {
@@ -209,9 +222,8 @@ impl Running for State {
         self.settings.require_same(&other.settings, "evaluators")?;
         let counts = self.counts.checked_sub(&other.counts).ok_or_else(never_added)?;
         let cells = self.table()?.cells().minus(other.table()?.cells())?.ok_or_else(never_added)?;
-        let squares = self.squares.as_ref().zip(other.squares.as_ref()).map(|(own, others)| {
-            own.loss.checked_sub(&others.loss).zip(own.cells.minus(&others.cells)?).ok_or_else(never_added)
-        });
+        let squares = self.squares.as_ref().zip(other.squares.as_ref());
+        let squares = squares.map(|(own, others)| own.minus(others)?.ok_or_else(never_added));
         Self::from_parts(self.settings.clone(), counts, cells, squares.transpose()?)?.ok_or_else(never_added)
     }
 
@@ -220,9 +232,7 @@ impl Running for State {
             && self.counts == other.counts
             && self.table()? == other.table()?
             && match (&self.squares, &other.squares) {
-                (Some(own), Some(others)) => {
-                    own.loss == others.loss && own.cells.holds_same(&others.cells)?
-                }
+                (Some(own), Some(others)) => own.holds_same(others)?,
                 (own, others) => own.is_none() && others.is_none(),
             })
     }

@@ -7,14 +7,14 @@ use smallvec::SmallVec;
 use super::ledger::{FEW_CELLS, Ledger};
 use super::squares::{SquaresIncrement, SquaresPart};
 use super::{Counts, Settings};
-use crate::array::View;
+use crate::array::{Shape, View};
 use crate::confusion::{Amounts, Cell, Cells, KeyNumbers, Tally};
+use crate::groups::{GroupColumn, GroupIds};
 use crate::labels::{Codebook, IGNORED, LabelColumn};
 use crate::parallel::Machine;
 use crate::scores::{Options, Plan};
 use crate::selection::{OnInvalid, SelectedBlock, Selection, weight_rows};
 use crate::simd::{Backend, dispatch};
-use crate::spread::Spread;
 use crate::{BLOCK, Error, Result};
 
 /// Whether rows will meet in a cell often enough to repay a tally, or are too many to list.
@@ -95,6 +95,16 @@ impl<'a> Update<'a> {
         Ok(Self { source, rows, classes: settings.classes, on_invalid: settings.on_invalid })
     }
 
+    /// Says which rows belong together. `shape` is that of `y_true`.
+    pub fn set_groups(&mut self, ids: &GroupIds<'a>, shape: &Shape) -> Result<()> {
+        let selection = match &mut self.source {
+            Source::Scores(plan) => &mut plan.selection,
+            Source::Decisions(selection) => selection,
+        };
+        selection.groups = Some(GroupColumn::new(ids, shape, "y_true")?);
+        Ok(())
+    }
+
     pub fn work(&self) -> usize {
         self.rows.saturating_mul(self.work_per_row())
     }
@@ -106,19 +116,30 @@ impl<'a> Update<'a> {
         }
     }
 
-    fn is_weighted(&self) -> bool {
+    fn selection(&self) -> &Selection<'a> {
         match &self.source {
-            Source::Scores(plan) => plan.selection.weights.is_some(),
-            Source::Decisions(selection) => selection.weights.is_some(),
+            Source::Scores(plan) => &plan.selection,
+            Source::Decisions(selection) => selection,
         }
     }
 
+    fn is_weighted(&self) -> bool {
+        self.selection().weights.is_some()
+    }
+
     pub fn score(&self, machine: Machine, with_squares: bool) -> Result<Increment> {
+        let is_grouped = self.selection().groups.is_some();
+        if is_grouped && !with_squares {
+            return Err(Error::Argument(
+                "groups bear only on intervals, which this evaluator does not keep; make it with intervals=True"
+                    .into(),
+            ));
+        }
         // Every code is its own number, and `IGNORED` is the key -1.
         let (numbers, weighted) = (KeyNumbers::new(i32::MAX as u32), self.is_weighted());
         let squares = || {
             let cells = weighted.then(|| Amounts::of_squares(true, &numbers, self.rows / machine.threads));
-            Box::new(SquaresPart { loss: Spread::default(), cells })
+            Box::new(SquaresPart::new(cells, is_grouped, matches!(self.source, Source::Scores(_))))
         };
         let start = || Part {
             squares: with_squares.then(squares),
@@ -131,20 +152,28 @@ impl<'a> Update<'a> {
     fn visit(&self, backend: Backend, rows: Range<usize>, part: &mut Part) -> Result<()> {
         // A failed tally is not added to again, and the pieces of rows are too short to be worth leaving.
         let (weighted, mut tallied) = (self.is_weighted(), Ok(()));
+        let ids = self.selection().groups.as_deref();
         let mut add = |part: &mut Part, block: &SelectedBlock, count| {
             if tallied.is_ok() {
                 tallied = part.add(backend, block, count, weighted);
             }
         };
         match &self.source {
-            Source::Scores(plan) => plan.score(backend, rows, self.on_invalid, |_, scored| {
+            Source::Scores(plan) => plan.score(backend, rows, self.on_invalid, |rows, scored| {
                 part.increment.counts.invalid_rows += scored.invalid;
                 add(part, scored.selected, scored.count);
-                part.squares.iter_mut().for_each(|squares| squares.add_losses(backend, &scored));
+                part.squares
+                    .iter_mut()
+                    .for_each(|squares| squares.add_scored(backend, (ids, rows.clone()), &scored));
                 scored.add_to(&mut part.increment.counts.scored, true);
             })?,
             Source::Decisions(selection) => {
-                let add = |rows: Range<usize>, block: &_| add(part, block, rows.len());
+                let add = |rows: Range<usize>, block: &_| {
+                    add(part, block, rows.len());
+                    if let (Some(squares), Some(ids)) = (&mut part.squares, ids) {
+                        squares.add_grouped(backend, (ids, rows), block, &[]);
+                    }
+                };
                 part.increment.counts.invalid_rows +=
                     selection.for_each_block(backend, rows, self.on_invalid, add)?;
             }

@@ -4,7 +4,6 @@ use std::hint::select_unpredictable;
 
 use crate::exact::{Exact, Scaled};
 use crate::simd::{Backend, dispatch};
-use crate::spread::{Estimate, Spread};
 use crate::{BLOCK, labels::IGNORED, selection::SelectedBlock};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,18 +67,6 @@ impl Totals {
     pub fn mean(&self) -> Option<f64> {
         (!self.weight.is_zero())
             .then(|| if self.infinite_rows > 0 { f64::INFINITY } else { self.loss.over(&self.weight) })
-    }
-
-    /// The mean less that of `baseline`, which has the same rows. `spread` is of the rows' differences.
-    pub fn estimate(&self, baseline: &Self, spread: &Spread) -> Estimate {
-        let estimate = spread.estimate(&self.weight, [&self.loss, &baseline.loss]);
-        let value = match (self.infinite_rows > 0, baseline.infinite_rows > 0) {
-            (false, false) => return estimate,
-            (true, false) => f64::INFINITY,
-            (false, true) => f64::NEG_INFINITY,
-            (true, true) => f64::NAN,
-        };
-        Estimate { value, standard_error: f64::NAN, ..estimate }
     }
 
     /// Whether real rows could have given these totals, if they are among so many `rows` of this `weight`.

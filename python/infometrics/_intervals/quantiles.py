@@ -7,6 +7,8 @@ import math
 
 # From this many degrees of freedom, the series is right to 1e-8 for any level up to 0.99999.
 _MANY_DEGREES = 200
+# The number of rows or groups at which an anytime interval is at its tightest beside the usual one.
+_TIGHTEST_AT = 5_000
 
 
 def tail_of(level: float) -> float:
@@ -20,15 +22,35 @@ def tail_of(level: float) -> float:
     return (1 - float(level)) / 2
 
 
+@functools.lru_cache(maxsize=256)
 def normal_quantile(tail: float) -> float:
     from statistics import NormalDist
 
     return -NormalDist().inv_cdf(tail)
 
 
-@functools.lru_cache(maxsize=256)
+def anytime_quantile(tail: float, units: float) -> float:
+    """The standard errors within which a mean stays for ever, but with probability `tail` on each side.
+
+    It is the boundary of a normal mixture with variance r, and `spent` is the number of units times r.
+    """
+    surprise = -2 * math.log(2 * tail)
+    spent = units / _TIGHTEST_AT * (surprise + math.log1p(surprise))
+    return math.sqrt((1 + 1 / spent) * (math.log1p(spent) + surprise)) if spent else 0.0
+
+
 def student_quantile(tail: float, degrees: float) -> float:
-    """The value that Student's t exceeds with probability `tail`."""
+    """The value that Student's t exceeds with probability `tail`. Fewer degrees than one count as one."""
+    if degrees >= _MANY_DEGREES:
+        return _student_quantile(tail, degrees)
+    # Between whole degrees, its logarithm is nearly linear in their inverse.
+    whole, part = divmod(max(degrees, 1.0), 1)
+    fewer, more = _student_quantile(tail, whole), _student_quantile(tail, whole + 1)
+    return fewer * math.pow(more / fewer, part * (whole + 1) / (whole + part))
+
+
+@functools.lru_cache(maxsize=256)
+def _student_quantile(tail: float, degrees: float) -> float:
     if degrees >= _MANY_DEGREES:
         z = normal_quantile(tail)
         square = z * z
