@@ -84,6 +84,7 @@ nav:
       - log-formats.md
       - formats.md
       - accuracy.md
+      - intervals.md
       - performance.md
       - platforms.md
       - findings.md
