@@ -39,7 +39,7 @@ MAY_IMPORT = {
     "compat": "_compat",
     "_densities": "_rules _confusion_matrix _inputs _native",
     "densities": "_densities _rules _confusion_matrix _inputs",
-    "_plot": "_calibration _rules densities _densities _confusion_matrix _inputs _text",
+    "_plot": "_calibration _rules densities _densities _confusion_matrix _inputs _intervals _text",
     "plot": "_plot _calibration _rules densities _confusion_matrix _inputs",
     "_requirements": "",
     "_prometheus_rules": "_requirements",

@@ -54,7 +54,7 @@ def of_loss_change(
         # The KL needs no truth. If the log-odds of a class that has not come up move by d, it is about d / 2
         # times the mean size of a change.
         min(2 * kl / seen, _SUREST_LOSS) if seen > 0 else rare,
-        1.5 * spread.telling_size,
+        2 * spread.telling_size,
         # Models that have seldom differed may differ widely when they do.
         rare * 2**-differing_rows,
     )

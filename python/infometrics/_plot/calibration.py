@@ -9,11 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from infometrics._calibration import Decomposition
-from infometrics._inputs.entries import Floats
+from infometrics._intervals.shares import share_interval
 from infometrics._plot.style import BLUE, GREY, VERMILION, amount, literal, short_names
 
 _BINS = 15
-_Z = 1.959964
 _BAR_COLOURS = (GREY, BLUE, VERMILION, "#009e73")
 
 
@@ -33,7 +32,7 @@ def draw_reliability(found: Decomposition, ax: Axes, names: Sequence[object] | N
         xlabel, ylabel, first = f"probability of class {name}", f"share of class {name}", 0
     ax.plot([0, 1], [0, 1], color="black", linewidth=1, linestyle="--", label="calibrated")
     ax.plot(confidence[used], accuracy[used], "o-", color=BLUE, clip_on=False, label="found in a bin")
-    low, high = _wilson_interval(accuracy[used], rows[used])
+    low, high = zip(*map(share_interval, accuracy[used], rows[used]), strict=True)
     ax.vlines(confidence[used], low, high, color=BLUE, alpha=0.45, linewidth=3, label="95% interval")
     shares = weight / weight.sum()
     ax.bar(middles, shares, 0.92 / _BINS, color=GREY, alpha=0.25, zorder=0, label="share of the rows")
@@ -45,13 +44,6 @@ def draw_reliability(found: Decomposition, ax: Axes, names: Sequence[object] | N
     ax.set_title(f"ECE {error:.2%}{whose} in {_BINS} bins   n = {amount(found._n)}", fontsize="medium")
     # A rare class has nearly all its rows in the first bin, whose bar then fills the left corner.
     ax.legend(fontsize="small", loc="upper left" if label is None else "upper center")
-
-
-def _wilson_interval(shares: Floats, rows: Floats) -> tuple[Floats, Floats]:
-    """Wilson (1927), which keeps its width in a bin where every row came out alike."""
-    pull = _Z**2 / rows
-    middle, reach = shares + pull / 2, np.sqrt(pull * (shares * (1 - shares) + pull / 4))
-    return (middle - reach) / (1 + pull), (middle + reach) / (1 + pull)
 
 
 def draw_account(found: Decomposition, ax: Axes) -> None:
