@@ -8,7 +8,7 @@ import infometrics as im
 import numpy as np
 from infometrics._intervals.quantiles import anytime_quantile, normal_quantile
 from infometrics._intervals.shares import share_interval
-from interval_regimes import REGIMES, Array, Regime, Rows, everyone, independent
+from interval_regimes import REGIMES, Array, Regime, Rows, everyone, independent, swapped
 
 # The sign of each change where the candidate is better.
 BETTER = {"cross_entropy": -1, "ni": 1, "error_rate": -1}
@@ -100,7 +100,7 @@ def widths(rows: Rows, samples: int) -> dict[str, float]:
 
 
 def delays(rows: Rows, runs: int) -> dict[str, float]:
-    """The rows that an anytime interval takes to find the better model, over those of the bare boundary."""
+    """The rows that an anytime interval takes to find a better candidate, over the bare boundary's."""
     generator, needed = np.random.default_rng(3), np.zeros((runs, len(BETTER), 2))
     for run in needed:
         canary, count = empty(rows), 0
@@ -110,8 +110,8 @@ def delays(rows: Rows, runs: int) -> dict[str, float]:
             report, count = canary.report(), count + batch
             for found, (name, better) in zip(run, BETTER.items(), strict=True):
                 change = getattr(report, name)
-                is_clear = min(-better * end for end in change.interval(anytime=True)) > 0
-                is_past = -better * change.value > anytime_quantile(0.025, count) * change.standard_error
+                is_clear = min(better * end for end in change.interval(anytime=True)) > 0
+                is_past = better * change.value > anytime_quantile(0.025, count) * change.standard_error
                 found[(found == 0) & [is_clear, is_past]] = count
     means = needed.mean(axis=0)
     return dict(zip(BETTER, means[:, 0] / means[:, 1], strict=True))
@@ -136,7 +136,7 @@ def main() -> None:
             lowest = {figure: f"{100 * min(each[figure] for each in found):.1f}" for figure in found[0]}
             wrong = max(wrong_verdicts(regime, rows, truth, arguments.runs).values())
             print_line(name, *(lowest.get(figure, "") for figure in FIGURES), f"{100 * wrong:.1f}")
-    rows = REGIMES["ordinary rows"].population()
+    rows = swapped(REGIMES["ordinary rows"].population())
     for title, ratios in (("width", widths(rows, 200)), ("rows to a verdict", delays(rows, arguments.runs))):
         print(f"\n{title}:", ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items()))
 

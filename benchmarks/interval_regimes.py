@@ -89,6 +89,12 @@ def _decided(truth: Array, old: Array, new: Array, threshold: float) -> Rows:
     return rows
 
 
+def swapped(rows: Rows) -> Rows:
+    """The same rows with the better model as the candidate."""
+    other = dict(zip(MODELS, reversed(MODELS), strict=True))
+    return {"_".join(other.get(word, word) for word in name.split("_")): rows[name] for name in rows}
+
+
 def with_scores(rows: Rows, chosen: Array) -> Rows:
     """These rows, as the arguments of an update."""
     sample = {name: rows[name][chosen] for name in ("y_true", *MODELS, "baseline_pred", "candidate_pred")}

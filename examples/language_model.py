@@ -74,8 +74,8 @@ def main() -> None:
         tokens = batch["input_ids"].masked_fill(batch["attention_mask"] == 0, PADDING)
         # Position t predicts token t + 1. These slices are views, and are read where they lie.
         rows = tokens[:, 1:], original(**batch).logits[:, :-1], reduced(**batch).logits[:, :-1]
-        # The tokens of a text depend on each other, so each text is a group.
-        comparison.update(*rows, groups=torch.arange(len(tokens))[:, None])
+        # The tokens of a text depend on each other, so each text is a group, with an id of its own.
+        comparison.update(*rows, groups=start + torch.arange(len(tokens))[:, None])
         checks.append(in_float64(*rows))
     show(comparison.report(), torch.cat(checks))
 

@@ -6,7 +6,7 @@ import infometrics as im
 import interval_coverage as simulation
 import numpy as np
 import pytest
-from interval_regimes import REGIMES
+from interval_regimes import REGIMES, swapped
 
 
 def least(share, samples):
@@ -32,7 +32,7 @@ def test_intervals_hold_the_truth_and_do_not_call_the_worse_model_better(name):
 
 
 def test_ordinary_rows_pay_little_for_that():
-    rows = REGIMES["ordinary rows"].population()
+    rows = swapped(REGIMES["ordinary rows"].population())
     assert all(1 <= ratio < 1.05 for ratio in simulation.widths(rows, 10).values())
     assert all(1 <= ratio < 1.2 for ratio in simulation.delays(rows, 10).values())
 
