@@ -8,7 +8,7 @@ import infometrics as im
 import numpy as np
 from infometrics._intervals.quantiles import anytime_quantile, normal_quantile
 from infometrics._intervals.shares import share_interval
-from interval_regimes import REGIMES, Array, Regime, Rows, everyone, independent, swapped
+from interval_regimes import BEYOND_REACH, REGIMES, Array, Regime, Rows, everyone, independent, swapped
 
 # The sign of each change where the candidate is better.
 BETTER = {"cross_entropy": -1, "ni": 1, "error_rate": -1}
@@ -129,7 +129,7 @@ def main() -> None:
     arguments = parser.parse_args()
     print_line("rows", *FIGURES, "worse called better")
     print("|---" + "|--:" * (len(FIGURES) + 1) + "|")
-    for name, regime in REGIMES.items():
+    for name, regime in (REGIMES | BEYOND_REACH).items():
         if arguments.only in name:
             truth = truth_of(rows := regime.population())
             found = [coverage(regime, rows, truth, size, arguments.samples) for size in regime.sizes]

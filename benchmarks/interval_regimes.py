@@ -1,7 +1,7 @@
 """Populations of rows that two models have scored, and the ways in which a sample is drawn from them.
 
 A population is finite, so its figures are exact. In each, the candidate is truly the worse model, except
-where the name says that the two are equal. Scores are logits, and a decision of -1 is a reject.
+where the name says that the two are equal or blind. Scores are logits, and a decision of -1 is a reject.
 """
 
 import math
@@ -26,17 +26,20 @@ def two_classes(
     shift: float = 0.0,
     noise: float = 0.0,
     changed: float = 1.0,
+    jitter: float = 0.0,
     sharpness: float = 1.0,
     threshold: float = 0.0,
     are_equal: bool = False,
 ) -> Rows:
     """The baseline has the exact log-odds times `sharpness`. On a share `changed` of the rows, the candidate
-    adds `shift` and `noise` to those. Both reject within 0.3 of the `threshold`.
+    adds `shift` and `noise` to those, and on every row `jitter`.
+    Both reject within 0.3 of the `threshold`.
     """
     generator = np.random.default_rng(0)
     truth = (generator.random(POPULATION) < prevalence).astype(np.int8)
     exact = _log_odds(generator.normal(separation * truth), separation, prevalence)
     change = generator.normal(shift, noise, POPULATION) * (generator.random(POPULATION) < changed)
+    change += generator.normal(0, jitter, POPULATION)
     old, new = sharpness * exact, sharpness * (exact + change)
     if are_equal:
         # Every row occurs again with the two models swapped.
@@ -59,9 +62,12 @@ def customers(prevalence: float, spread: float, size: float, *, share_a_class: b
     return _decided(truth, old, new, 0.0) | {"starts": np.r_[0, np.cumsum(sizes)]}
 
 
-def many_classes(classes: int, *, zipf: float = 0.0, reach: float | None = None) -> Rows:
+def many_classes(
+    classes: int, *, zipf: float = 0.0, reach: float | None = None, is_blind: bool = False
+) -> Rows:
     """The baseline rejects most of its doubtful rows. The candidate guesses on them, blindly or within about
-    `reach` classes of the truth. A model's confidence stands in for its scores: see `with_scores`.
+    `reach` classes of the truth. If the two are blind, they guess on every row. A model's confidence stands
+    in for its scores: see `with_scores`.
     """
     generator, count = np.random.default_rng(0), POPULATION // 2
     priors = np.arange(1, classes + 1) ** -zipf
@@ -71,7 +77,7 @@ def many_classes(classes: int, *, zipf: float = 0.0, reach: float | None = None)
     doubt = generator.beta(0.5, 2, count)
     chance, rows = generator.random(count), {"y_true": truth, "classes": np.array(classes)}
     for model, own_doubt, most_doubt in (("baseline", doubt, 0.2), ("candidate", doubt**0.9, 0.7)):
-        top = np.where(chance < own_doubt, guess, truth)
+        top = np.where(is_blind | (chance < own_doubt), guess, truth)
         rows |= {f"{model}_top": top, f"{model}_pred": np.where(own_doubt > most_doubt, -1, top)}
         rows[model] = np.log((classes - 1) * (1 - own_doubt) / own_doubt).astype(np.float32)
     return rows
@@ -145,6 +151,7 @@ class Regime:
 
 ordinary = partial(two_classes, 0.3, 2.0, noise=0.6)
 rare = partial(two_classes, 0.002, shift=-1.1)
+seldom = partial(ordinary, noise=3.0, changed=0.003)
 every_reject = partial(favouring, "candidate_pred", -1, 10)
 
 REGIMES = {
@@ -155,9 +162,11 @@ REGIMES = {
     "class of 0.2%, odds cut to a 400th": Regime(partial(rare, shift=-6.0)),
     "class of 0.2%, noise, low threshold": Regime(partial(rare, shift=0.0, noise=0.7, threshold=-4.0)),
     "class of 0.2%, overconfident models": Regime(partial(rare, shift=-0.3, sharpness=1.5)),
-    "scores differ on 0.3% of the rows": Regime(partial(ordinary, noise=3.0, changed=0.003)),
+    "scores differ on 0.3% of the rows": Regime(seldom),
+    "the same, and by rounding on the rest": Regime(partial(seldom, jitter=1e-6)),
     "decisions differ on 0.1%": Regime(partial(ordinary, noise=0.005)),
     "10 classes": Regime(partial(many_classes, 10)),
+    "10 classes, guessed blindly": Regime(partial(many_classes, 10, is_blind=True)),
     "100 classes": Regime(partial(many_classes, 100)),
     "1,000 classes": Regime(partial(many_classes, 1000)),
     "1,000 classes, Zipf's law": Regime(partial(many_classes, 1000, zipf=1.2, reach=3)),
@@ -175,4 +184,10 @@ REGIMES = {
     "groups of 20 that share a class of 0.2%": Regime(
         partial(customers, 0.002, 0.0, 20, share_a_class=True), partial(in_groups, None)
     ),
+}
+
+# A sample without the rare rows looks just like one of a model that has none, so no interval can be both
+# narrow on that model and right on this one.
+BEYOND_REACH = {
+    "scores differ widely on 0.3%, and a little on the rest": Regime(partial(seldom, jitter=0.01))
 }

@@ -185,7 +185,7 @@ class ConfusionMatrix:
         tail = tail_of(level)
         if self._table.weighted or not self.total:
             return math.nan, math.nan
-        return ni_interval(self._table.ni_spread(self._information), tail, self.total)
+        return ni_interval(self._table.ni_spread(self._information), tail, self.total, self.target_entropy())
 
     def per_class(self) -> dict[Label, dict[str, float]]:
         """Each label's `support`, `precision`, `recall` and `reject_rate`; NaN for 0/0.

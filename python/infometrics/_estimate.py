@@ -66,9 +66,8 @@ class Estimate:
         value, error = stored["value"], stored["standard_error"]
         margin = Margin(**stored["margin"]) if stored.get("margin") else None
         if (units := stored.get("_units")) is not None:
-            # An older pickle says nothing of the rows that had not been drawn, so one stands for them.
-            bounds = stored["_bounds"]
-            step = 1 / max(units, 1) if bounds[1] == 1 or error == 0 else 0.0
+            # An older pickle has a step for the figures of decisions at most, and no interval may be a point.
+            bounds, step = stored["_bounds"], stored.get("_step") or (0.0 if error else 1 / max(units, 1))
             margin = Margin(bounds, error, units, units, step, is_early=stored["_is_early"])
         vars(self).update(value=value, standard_error=error, _margin=margin)
 

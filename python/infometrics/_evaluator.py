@@ -41,7 +41,8 @@ class Evaluator(RunningTotals[_native.State]):
         on_invalid: "raise" refuses a whole update for one bad row; "count" leaves bad rows out.
         threads: The most threads that one update may use. It is no part of the stored bytes.
         intervals: Also keep the sums of squares that give the cross-entropy an interval, and NI one under
-            sampling weights. Combined with an evaluator that lacks them, the result lacks them too.
+            sampling weights. Combined with an evaluator that lacks them, the result lacks them too, which
+            is refused if it holds groups.
 
     Examples:
         >>> import infometrics as im

@@ -98,7 +98,7 @@ class Report:
         """
         tail, basis = tail_of(level), self._basis
         if "ni_spread" in basis and (basis["is_grouped"] or self.confusion._table.weighted):
-            return ni_interval(basis["ni_spread"], tail, basis["ni_units"])
+            return ni_interval(basis["ni_spread"], tail, basis["ni_units"], self.confusion.target_entropy())
         return self.confusion.ni_interval(level)
 
     def to_dict(self) -> dict[str, Any]:
@@ -138,7 +138,7 @@ class Report:
         basis = dict(stored.get("_basis", {}))
         if "loss_spread" in basis:
             error, units = basis.pop("loss_spread")
-            step = math.log1p(units) / max(units, 1)
+            step = math.log1p(stored["n"]) / max(stored["n"], 1)
             basis["loss_margin"] = Margin(
                 (0.0, math.inf), error, units, units, step, is_skewed=True
             )._asdict()

@@ -48,8 +48,9 @@ def users_files(cli, write, tmp_path, monkeypatch):
         for row in range(200)
     ]
     log = pl.DataFrame(rows)
-    for name in ("validation.csv", "monday.csv", "tuesday.csv", "wednesday.csv", "old.csv", "new.csv"):
+    for name in ("validation.csv", "monday.csv", "tuesday.csv", "wednesday.csv", "new.csv"):
         log.write_csv(name)
+    log.with_columns(pl.col("p_ok", "p_fraud") / 2 + 0.25).write_csv("old.csv")
     log.drop("label").write_csv("predictions.csv")
     log.select("id", "label").write_csv("labels.csv")
     log.write_parquet("test.parquet")

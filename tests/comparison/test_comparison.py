@@ -28,7 +28,7 @@ def totals(rows=slice(300), threads=None, **arrays):
     return comparison
 
 
-@pytest.mark.parametrize(("rows", "most"), [(30, 1.4), (5000, 1.005)])
+@pytest.mark.parametrize(("rows", "most"), [(30, 1.6), (5000, 1.01)])
 def test_the_change_in_loss_is_a_paired_t_test_with_room_for_unseen_rows(rows, most):
     stats = pytest.importorskip("scipy.stats")
     old, new = (

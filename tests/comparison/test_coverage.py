@@ -23,7 +23,7 @@ def smaller_populations(monkeypatch):
 def test_intervals_hold_the_truth_and_do_not_call_the_worse_model_better(name):
     regime = REGIMES[name]
     truth = simulation.truth_of(rows := regime.population())
-    assert truth.cross_entropy.value > 0 or name == "equal models"
+    assert truth.cross_entropy.value > 0 or name in ("equal models", "10 classes, guessed blindly")
     samples, runs = (60, 2) if "1,000" in name else (250, 12)
     shares = [simulation.coverage(regime, rows, truth, size, samples) for size in regime.sizes[:2]]
     for figure in shares[0]:

@@ -115,6 +115,29 @@ def test_rows_cannot_be_taken_back_under_another_id_or_none(totals):
             totals(ALL, IDS) - totals(slice(5), ids)
 
 
+def test_groups_are_not_dropped_beside_an_evaluator_without_intervals():
+    grouped, plain = evaluator(ALL, IDS), im.Evaluator(2, from_logits=True)
+    for combine in (lambda: grouped + plain, lambda: plain + grouped, lambda: grouped - plain):
+        with pytest.raises(ValueError, match="make both with intervals=True"):
+            combine()
+
+
+def test_an_id_of_another_type_is_refused_with_advice():
+    ids = [uuid.UUID(int=int(number)) for number in IDS]
+    with pytest.raises(TypeError, match=r"groups must be numbers or strings; pass the str\(\)"):
+        comparison(ALL, ids)
+    assert comparison(ALL, [str(each) for each in ids]).report().n == 600
+
+
+@pytest.mark.parametrize("count", [10, 50])
+def test_groups_that_make_no_difference_cost_a_loss_little_width(count):
+    generator = np.random.default_rng(1)
+    truth, scores = generator.integers(2, size=5000), generator.normal(size=5000)
+    report = im.compare(truth, scores, 0.9 * scores, from_logits=True, groups=np.arange(5000) % count)
+    quantile = pytest.importorskip("scipy.stats").t.isf(0.025, count - 1)
+    assert np.ptp(report.kl.interval()) < 1.2 * 2 * quantile * report.kl.standard_error
+
+
 def test_an_evaluator_refuses_groups_that_it_would_ignore():
     plain = im.Evaluator(2)
     with pytest.raises(ValueError, match="make it with intervals=True"):

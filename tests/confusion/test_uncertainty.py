@@ -130,6 +130,12 @@ def test_interval_covers_the_truth(prevalence, recall, rows):
         assert covered <= 0.97
 
 
+@pytest.mark.parametrize(("classes", "rows"), [(5, 1000), (10, 5000), (30, 20_000)])
+def test_shuffled_labels_are_seldom_said_to_hold_information(classes, rows):
+    _, _, low, _ = simulate([1 / classes] * classes, 0.95 / classes, rows, 500)
+    assert np.mean(low > 0) <= 0.025
+
+
 def test_interval_allows_for_the_bias_of_a_sparse_table():
     truth, ni, low, _ = simulate([0.01] * 100, 0.85, 10_000, 20)
     assert (ni > truth + 0.03).all()

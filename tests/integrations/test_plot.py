@@ -124,8 +124,10 @@ def test_two_classes_show_the_second_ones_probability_with_intervals(ax, weights
     assert ax.lines[1].get_xydata() == pytest.approx(np.array([[0.02, 0], [0.3, 0.6]]))
     assert (ax.get_xlim(), ax.get_xlabel()) == ((0, 1), f"probability of class {AWKWARD[0]}")
     ends = [segment[:, 1] for segment in ax.collections[0].get_segments()]
-    # Wilson's intervals for 0 of 30 and 12 of 20, or for half as many rows.
-    want = [[0, 0.2039], [0.3127, 0.8318]] if weights and weights[0] == 1 else [[0, 0.1135], [0.3866, 0.7812]]
+    binomtest, rows = pytest.importorskip("scipy.stats").binomtest, 5 if weights and weights[0] == 1 else 10
+    want = [
+        binomtest(*bin).proportion_ci(method="wilsoncc") for bin in ((0, 3 * rows), (rows * 6 // 5, 2 * rows))
+    ]
     np.testing.assert_allclose(ends, want, atol=1e-4)
 
 

@@ -46,6 +46,21 @@ def customers(ids):
     return comparison
 
 
+def large_groups():
+    comparison, random = im.Comparison(2, from_logits=True), np.random.RandomState(0)
+    truth = random.randint(2, size=5000)
+    new = 4 * truth - 2 + 2 * random.standard_normal(5000)
+    comparison.update(truth, new + random.standard_normal(5000), new, groups=np.arange(5000) % 50)
+    return comparison
+
+
+def ends_of(report):
+    own = [report.baseline.cross_entropy_interval(), report.baseline.ni_interval()]
+    return own + [
+        getattr(report, name).interval(anytime=each) for name in ESTIMATES for each in (False, True)
+    ]
+
+
 def load(name):
     return im.Comparison.from_bytes((GOLDEN / f"comparison_{name}.bin").read_bytes())
 
@@ -75,7 +90,16 @@ def test_the_groups_of_version_1_merge_with_new_ones_and_give_intervals():
     got, want = both.report(), (customers(range(40)) + more).report()
     for name in ("cross_entropy", "error_rate", "kl", "agreement"):
         assert getattr(got, name).standard_error == getattr(want, name).standard_error
+        # Closed groups do not show how their rows clump, so they get less room for unseen ones.
+        plain = 2 * 2 * getattr(got, name).standard_error
+        assert plain < np.ptp(getattr(got, name).interval()) <= np.ptp(getattr(want, name).interval())
+
+
+def test_large_groups_of_version_1_keep_their_narrow_intervals():
+    got, want = load("large_groups_v1").report(), large_groups().report()
+    for name in ("cross_entropy", "error_rate"):
         assert getattr(got, name).interval() == pytest.approx(getattr(want, name).interval(), rel=0.1)
+        assert getattr(got, name).interval()[1] < 0
 
 
 def test_golden_pickles_load():
@@ -89,16 +113,9 @@ def test_golden_pickles_load():
 
 
 def test_a_golden_report_of_groups_loads_with_its_intervals():
-    got, want = (
-        pickle.loads((GOLDEN / "comparison_report_v2.pickle").read_bytes()),
-        customers(range(99)).report(),
-    )
-    for name in ESTIMATES:
-        for anytime in (False, True):
-            expected = getattr(want, name).interval(anytime=anytime)
-            assert getattr(got, name).interval(anytime=anytime) == pytest.approx(expected)
-    assert got.baseline.cross_entropy_interval() == pytest.approx(want.baseline.cross_entropy_interval())
-    assert got.baseline.ni_interval() == pytest.approx(want.baseline.ni_interval())
+    got, ends = pickle.loads((GOLDEN / "comparison_report_v2.pickle").read_bytes())
+    assert got.error_rate.standard_error == customers(range(99)).report().error_rate.standard_error
+    np.testing.assert_allclose(ends_of(got), ends)
 
 
 def test_version_2_adds_the_documented_groups():

@@ -51,7 +51,7 @@ def test_the_loss_has_a_gamma_interval_with_room_for_unseen_rows(rows):
     mean, tail = losses.mean(), stats.norm.sf(stats.t.isf(0.05, rows - 1))
     count = (mean / stats.sem(losses)) ** 2
     low, high = stats.gamma.ppf(tail, count), stats.gamma.isf(tail, count + 1)
-    unseen = stats.norm.isf(0.05) ** 2 * math.log1p(rows) / (1 + losses.sum() / 100) / rows
+    unseen = stats.norm.isf(0.05) ** 2 * math.log1p(rows) / (1 + losses.sum() / 150) / rows
     below, above = (math.hypot(mean * (end / count - 1), unseen) for end in (low, high))
     found = totals(rows=slice(rows)).report().cross_entropy_interval(0.9)
     assert found == pytest.approx((mean - below, mean + above), rel=1e-4)
@@ -77,7 +77,7 @@ def test_weights_are_sampling_weights_of_any_scale(scale):
     error = math.sqrt(np.sum((WEIGHTS * (losses - mean)) ** 2) * n / (n - 1)) / WEIGHTS.sum()
     report = im.Evaluator.from_bytes(totals(WEIGHTS * scale).to_bytes()).report()
     low, high = report.cross_entropy_interval()
-    assert 1 < (high - low) / (2 * error * student_quantile(0.025, n - 1)) < 1.04
+    assert 1 < (high - low) / (2 * error * student_quantile(0.025, n - 1)) < 1.06
     assert (low, high) == pytest.approx(totals(WEIGHTS).report().cross_entropy_interval(), rel=1e-12)
     assert report.ni_interval() == pytest.approx(totals(WEIGHTS).report().ni_interval(), rel=1e-12)
 

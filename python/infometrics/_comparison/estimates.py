@@ -12,6 +12,8 @@ from infometrics._intervals.margin import Margin
 from infometrics._report import Report, uncommon_share
 
 _CHANGE_IN_SHARE = (-1.0, 1.0)
+# Float32 arithmetic in another order gives the same model a KL of up to about this.
+_ROUNDING_KL = 1e-10
 # NI rests on the rows outside the commonest class. With fewer, its standard error is often too small.
 _FEWEST_UNCOMMON_ROWS = 30
 # The jackknife misses about this share of the most that a sparse table's empty cells can hide.
@@ -39,10 +41,9 @@ def estimates_of(
 
 
 def _differing_rows(found: _native.PairedFigures) -> float:
-    """The effective number of rows in which the two models' scores differ."""
-    kl, (least, share) = found.kl, found.divergences[0] if found.divergences else (0.0, 1.0)
-    # A KL below the first bin's edge reads as 0, but it still carries the mean.
-    return max(kl.effective_rows * (1.0 if least else 1 - share), means.telling_rows(kl))
+    """The effective number of rows in which the two models' scores differ by more than rounding."""
+    alike = max((share for kl, share in found.divergences if kl < _ROUNDING_KL), default=0.0)
+    return found.kl.effective_rows * (1 - alike)
 
 
 def _ni_change(

@@ -13,6 +13,8 @@ def read_groups(groups: object) -> _native._CodedGroups | None:
         return None
     try:
         ids = as_label_column(groups, "groups")
+    except TypeError as error:
+        raise TypeError("groups must be numbers or strings; pass the str() of any other id") from error
     except ValueError as error:
         if str(_native.MAX_CLASSES) not in str(error):
             raise

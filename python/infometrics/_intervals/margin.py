@@ -33,16 +33,20 @@ class Margin(NamedTuple):
 
     def around(self, value: float, tail: float, *, anytime: bool = False) -> Interval:
         """The interval that leaves a probability of `tail` on each side."""
-        if self.error == math.inf or (anytime and self.is_early):
-            return self.bounds
         if math.isnan(self.error):
             return math.nan, math.nan
+        if self.error == math.inf or (anytime and self.is_early):
+            return self.bounds
         # A count whose mean is z² lies z of its standard errors from 0, so that many rows can go unseen.
         z = normal_quantile(tail)
         if anytime:
             # The units stop growing with the buckets, and the looks do not.
             errors = max(anytime_quantile(tail, self.units), anytime_quantile(tail, self.rows))
-            unseen, least = errors * z * self.step, errors * errors * self.step
+            # A figure of the decisions, which alone is bounded, rests on a plain count.
+            unseen, least = (
+                errors * z * self.step,
+                errors * errors * self.step if self.bounds[1] == 1 else 0.0,
+            )
         else:
             errors = student_quantile(tail, self.units - 1)
             unseen, least = z * z * self.step, 0.0

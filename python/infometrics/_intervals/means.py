@@ -20,7 +20,7 @@ _FEWEST_FOR_ANYTIME = 10
 # The loss of a model that is wrong, and as sure as a float64 probability can be.
 _SUREST_LOSS = 36.7
 # After this much loss, the standard error knows so many large rows that an unseen one counts for half.
-_TELLING_NATS = 100
+_TELLING_NATS = 150
 # A KL that fewer rows than this carry has a heavy tail, whose next row may be up to so many times as large.
 _HEAVY_TAIL_ROWS, _HEAVIEST_TAIL = 130, 50
 
@@ -32,12 +32,12 @@ def of_share(spread: Spread, bounds: Interval, telling_share: float) -> Margin:
 
 def of_loss(model: Uncertainty, uncommon_share: float) -> Margin:
     """One model's loss. `uncommon_share` is that of the weight outside the commonest class."""
-    return _skewed(model.loss, _unseen_loss(model), telling_rows(model.loss, uncommon_share))
+    return _skewed(model.loss, _unseen_loss(model), _telling_rows(model.loss, uncommon_share))
 
 
 def of_divergence(spread: Spread, differing_rows: float) -> Margin:
     """The KL of two models whose scores differ in so many rows."""
-    rows, rare = telling_rows(spread), _rare_loss(spread)
+    rows, rare = _telling_rows(spread), _rare_loss(spread)
     larger = spread.telling_size * min((_HEAVY_TAIL_ROWS / max(rows, 1)) ** 2, _HEAVIEST_TAIL)
     size = max(min(larger, rare), rare * 2**-differing_rows)
     # The smaller the share of the rows that carry it, the likelier it rests on a few whole groups.
@@ -58,11 +58,10 @@ def of_loss_change(
         # Models that have seldom differed may differ widely when they do.
         rare * 2**-differing_rows,
     )
-    if surer.clip is not None and seen > 0:
-        # One model may reach the floor where the other does not, and surely can if it rules out more classes.
-        part = 1.0 if found.kl.value == math.inf else seen / (seen + surer.loss.value)
-        size = max(size, part * _unseen_loss(surer))
-    margin = _margin(spread, (-math.inf, math.inf), size, telling_rows(spread, uncommon_share))
+    if surer.clip is not None and found.kl.value == math.inf:
+        # The candidate rules out classes that the baseline allows, so a row may cost it the floor's loss.
+        size = max(size, _unseen_loss(surer))
+    margin = _margin(spread, (-math.inf, math.inf), size, _telling_rows(spread, uncommon_share))
     if not margin.error < math.inf:
         return margin
     # Under a calibrated baseline, a row's change has a variance of about twice the KL. What the rows lack of
@@ -80,8 +79,12 @@ def of_ni_change(spread: Spread, row_error: float, step: float) -> Margin:
 
 def _skewed(spread: Spread, size: float, telling: float) -> Margin:
     margin = _margin(spread, (0.0, math.inf), size, telling)
-    # A few groups may all be ordinary ones, so one of twice the mean may be lacking as well.
-    return margin._replace(step=max(margin.step, spread.value / max(margin.units, 1)), is_skewed=True)
+    step = margin.step
+    if spread.units < spread.rows and 0 < spread.value < math.inf and margin.error > 0:
+        # A few groups may lack an extreme one. The more they vary beside their mean, the further out it lies.
+        deviation = spread.standard_error * math.sqrt(margin.units)
+        step = max(step, deviation * (0.7 + 4.5 * min(deviation / spread.value, 1.5)) / margin.units)
+    return margin._replace(step=step, is_skewed=True)
 
 
 def _margin(spread: Spread, bounds: Interval, size: float, telling: float) -> Margin:
@@ -105,7 +108,7 @@ def _clump(spread: Spread, telling: float) -> float:
     return (telling + spread.group_size) / (telling / seen + 1)
 
 
-def telling_rows(spread: Spread, most_share: float = 1.0) -> float:
+def _telling_rows(spread: Spread, most_share: float = 1.0) -> float:
     """The effective number of rows that carry a mean."""
     share = spread.mean_size / spread.telling_size if spread.telling_size > 0 else 0.0
     return spread.effective_rows * min(most_share, share)

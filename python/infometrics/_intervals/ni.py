@@ -12,15 +12,18 @@ from infometrics._intervals.quantiles import normal_quantile, student_quantile
 _SHARE_OF_STEP = 0.6
 
 
-def ni_interval(spread: Sequence[float] | None, tail: float, units: float) -> Interval:
-    """The delta method on the scale asin √NI, for so many effective `units`.
+def ni_interval(spread: Sequence[float] | None, tail: float, units: float, entropy: float) -> Interval:
+    """The delta method on the scale asin √NI, for so many effective `units` and this H(T).
 
     Without a `spread`, the rows cannot tell.
     """
     if spread is None:
         return 0.0, 1.0
     ni, corrected, hidden, chance, variance, fall, rise = spread
-    reach = student_quantile(tail, units - 1) * math.sqrt(variance)
+    errors = student_quantile(tail, units - 1)
+    reach = errors * math.sqrt(variance)
+    # What chance gives varies too, as a χ² does. The delta method misses that, which matters near chance.
+    by_chance = errors * math.sqrt(chance / (units * entropy)) if entropy > 0 else math.inf
     low = 0.0
     # The jackknife sees too little of the bias in a sparse table, so the low end starts from the least of two
     # more cautious figures. One is the share of the way from chance to 1, which varies as much more as that
@@ -29,7 +32,9 @@ def ni_interval(spread: Sequence[float] | None, tail: float, units: float) -> In
         centre = max(min(corrected - hidden, (ni - chance) / (1 - chance)), 0.0)
         # Near 1 the errors are few, and their count's upper limit needs one more: 4 × variance.
         low = _moved(centre * (1 - 4 * variance * centre), -reach / (1 - chance))
-    below, above = max(ni - low, 0.0), max(_moved(corrected, reach) - ni, 0.0)
+        low = centre - math.hypot(centre - low, by_chance)
+    high = corrected + math.hypot(_moved(corrected, reach) - corrected, by_chance)
+    below, above = max(ni - low, 0.0), max(high - ni, 0.0)
     unseen = normal_quantile(tail) ** 2 * _SHARE_OF_STEP
     return max(ni - math.hypot(below, unseen * fall), 0.0), min(ni + math.hypot(above, unseen * rise), 1.0)
 

@@ -183,6 +183,19 @@ impl State {
         }
     }
 
+    /// Without its groups, the matrix would give NI the narrow interval of independent rows.
+    fn require_combinable(&self, other: &Self) -> Result<()> {
+        self.settings.require_same(&other.settings, "evaluators")?;
+        match (&self.squares, &other.squares) {
+            (Some(squares), None) | (None, Some(squares)) if !squares.groups.is_empty() => Err(Error::Argument(
+                "an evaluator that holds groups would lose them beside one without intervals; make both with \
+                 intervals=True"
+                    .into(),
+            )),
+            _ => Ok(()),
+        }
+    }
+
     /// Whether the counts agree with each other, and with the `total` of the cells, as those of real rows do.
     fn is_possible(&self, total: &Exact) -> bool {
         let Counts { rows, weighted_rows, invalid_rows, ref scored } = self.counts;
@@ -214,12 +227,12 @@ impl Running for State {
     }
 
     fn merge(&mut self, other: &Self) -> Result<()> {
-        self.settings.require_same(&other.settings, "evaluators")?;
+        self.require_combinable(other)?;
         self.make_room(&other.counts).map(|()| self.merge_with_room(other))
     }
 
     fn minus(&self, other: &Self) -> Result<Self> {
-        self.settings.require_same(&other.settings, "evaluators")?;
+        self.require_combinable(other)?;
         let counts = self.counts.checked_sub(&other.counts).ok_or_else(never_added)?;
         let cells = self.table()?.cells().minus(other.table()?.cells())?.ok_or_else(never_added)?;
         let squares = self.squares.as_ref().zip(other.squares.as_ref());

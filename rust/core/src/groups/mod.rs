@@ -126,7 +126,13 @@ impl<const MEANS: usize> Groups<MEANS> {
     pub fn estimate(&self, place: usize, mean: &Mean, totals: &MeanTotals) -> Result<Estimate> {
         let (own_rows, mut rows, mut units) = (&self.rows[place], totals.others.clone(), Spread::default());
         rows.add(own_rows);
-        let by_rows = rows.estimate(totals.weight, totals.values);
+        let mut by_rows = rows.estimate(totals.weight, totals.values);
+        // A closed group of older bytes is one unit of many rows, which count as alike in weight.
+        let unit_size = totals.rows as f64 / rows.units.max(1) as f64;
+        if unit_size > 1.0 {
+            (by_rows.rows, by_rows.group_size) = (totals.rows, unit_size);
+            by_rows.effective_rows *= unit_size;
+        }
         if own_rows.units == 0 {
             return Ok(by_rows);
         }
@@ -142,8 +148,8 @@ impl<const MEANS: usize> Groups<MEANS> {
         units.add(totals.others);
         let Estimate { standard_error, units, effective_units, .. } =
             units.estimate(totals.weight, totals.values);
-        let group_size =
-            1.0 + (of_groups - of_rows(&own_rows.weight_squares)).max(0.0).min(by_rows.rows as f64);
+        let added = (of_groups - of_rows(&own_rows.weight_squares)).max(0.0).min(by_rows.rows as f64);
+        let group_size = by_rows.group_size * (1.0 + added);
         Ok(Estimate { standard_error, units, effective_units, group_size, ..by_rows })
     }
 
