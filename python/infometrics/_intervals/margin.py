@@ -42,11 +42,9 @@ class Margin(NamedTuple):
         if anytime:
             # The units stop growing with the buckets, and the looks do not.
             errors = max(anytime_quantile(tail, self.units), anytime_quantile(tail, self.rows))
+            unseen = errors * z * self.step
             # A figure of the decisions, which alone is bounded, rests on a plain count.
-            unseen, least = (
-                errors * z * self.step,
-                errors * errors * self.step if self.bounds[1] == 1 else 0.0,
-            )
+            least = errors * errors * self.step if self.bounds[1] == 1 else 0.0
         else:
             errors = student_quantile(tail, self.units - 1)
             unseen, least = z * z * self.step, 0.0
