@@ -129,6 +129,12 @@ def test_an_id_of_another_type_is_refused_with_advice():
     assert comparison(ALL, [str(each) for each in ids]).report().n == 600
 
 
+def test_ids_on_another_device_are_told_to_move():
+    ids = pytest.importorskip("torch").zeros(600, device="meta")
+    with pytest.raises(TypeError, match=r"pass groups\.cpu\(\)"):
+        comparison(ALL, ids)
+
+
 @pytest.mark.parametrize("count", [10, 50])
 def test_groups_that_make_no_difference_cost_a_loss_little_width(count):
     generator = np.random.default_rng(1)

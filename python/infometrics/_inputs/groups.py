@@ -14,7 +14,10 @@ def read_groups(groups: object) -> _native._CodedGroups | None:
     try:
         ids = as_label_column(groups, "groups")
     except TypeError as error:
-        raise TypeError("groups must be numbers or strings; pass the str() of any other id") from error
+        # Any other refusal, as of a tensor on a GPU, has the right advice already.
+        if "labels must be" not in str(error):
+            raise
+        raise TypeError("groups must be numbers or strings; pass the str() of each id") from error
     except ValueError as error:
         if str(_native.MAX_CLASSES) not in str(error):
             raise
