@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Literal, NamedTuple, get_args
 
 from infometrics import _native
+from infometrics._inputs.arrays import is_one_score
 from infometrics._inputs.batch import Batch
 from infometrics._inputs.entries import Array
 from infometrics._inputs.label_columns import Coder, LabelColumn
@@ -32,11 +33,6 @@ class ScoredRows(NamedTuple):
 def check_method(method: object) -> None:
     if not isinstance(method, str) or method not in get_args(Method):
         raise ValueError(f"method is {method!r:.60}; it must be 'auto', 'temperature' or 'affine'")
-
-
-def is_one_score(scores: Array) -> bool:
-    """Whether a row has one score, which is the second of two classes'."""
-    return scores.ndim < 2 or scores.shape[1:] == (1,)
 
 
 def column_count(scores: Array) -> int:

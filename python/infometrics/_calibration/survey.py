@@ -9,7 +9,8 @@ import numpy as np
 
 from infometrics import _native
 from infometrics._calibration.bins import Judged
-from infometrics._calibration.rows import ScoredRows, is_one_score
+from infometrics._calibration.rows import ScoredRows
+from infometrics._inputs.arrays import is_one_score
 from infometrics._inputs.entries import Codes, Floats, Mask, is_bfloat16
 from infometrics._inputs.labels import describe_classes, plain_value
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from infometrics import _native
 from infometrics._confusion import classes_seen
+from infometrics._inputs.arrays import is_one_score
 from infometrics._inputs.batch import Batch, read_beside
 from infometrics._inputs.entries import Array, to_float64
 from infometrics._inputs.groups import read_groups
@@ -39,7 +40,7 @@ class PairedRows(NamedTuple):
         if scores is None:
             shape = () if decisions is None else decisions.numbers.shape
         else:
-            shape = scores.shape[:1] if len(classes) == 2 and _is_one_column(scores) else scores.shape[:-1]
+            shape = scores.shape[:1] if len(classes) == 2 and is_one_score(scores) else scores.shape[:-1]
         return np.broadcast_to(np.uint8(0), shape)
 
     def implied_classes(
@@ -49,7 +50,7 @@ class PairedRows(NamedTuple):
         truth, scores = self.baseline.truth, self.baseline.scores
         if scores is not None:
             is_one_row = self.has_truth and not truth.numbers.ndim and scores.size > 1
-            if _is_one_column(scores) and not is_one_row:
+            if is_one_score(scores) and not is_one_row:
                 return range(2)
             decisions = self.baseline.decisions or self.candidate.decisions
             names = self.baseline.score_names or self.candidate.score_names
@@ -105,7 +106,3 @@ def read_pair(
             numbers, decisions[1], "candidate_pred", names, "baseline_pred"
         )
     return PairedRows(baseline, candidate, y_true is not None, read_groups(groups))
-
-
-def _is_one_column(scores: Array) -> bool:
-    return scores.ndim < 2 or scores.shape[1:] == (1,)

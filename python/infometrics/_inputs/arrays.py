@@ -155,3 +155,8 @@ def _objects_as_numbers(array: Array, name: str) -> Array:
         return np.array(values, np.float64).reshape(array.shape)
     except OverflowError:
         raise ValueError(f"{name} holds a number that is too large for a float") from None
+
+
+def is_one_score(scores: Array) -> bool:
+    """Whether a row has one score, which is the second of two classes'."""
+    return scores.ndim < 2 or scores.shape[1:] == (1,)

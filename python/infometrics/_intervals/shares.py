@@ -8,11 +8,11 @@ from infometrics._intervals.margin import Interval
 from infometrics._intervals.quantiles import normal_quantile
 
 
-def share_interval(share: float, trials: float, tail: float = 0.025) -> Interval:
-    """Wilson's score interval, from half a row further out. Without that, it often misses a rare share."""
+def share_interval(share: float, trials: float) -> Interval:
+    """Wilson's 95% interval, from half a row further out. Without that, it often misses a rare share."""
     if not trials or math.isnan(share):
         return math.nan, math.nan
-    pull, half_row = normal_quantile(tail) ** 2 / trials, 0.5 / trials
+    pull, half_row = normal_quantile(0.025) ** 2 / trials, 0.5 / trials
 
     def end(start: float, side: int) -> float:
         reach = math.sqrt(pull * (start * (1 - start) + pull / 4))

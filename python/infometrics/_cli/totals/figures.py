@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import ConfusionMatrix, Report
+from ..._intervals.margin import Interval
 from ..._intervals.shares import share_interval
 from .tally import Amounts, Unlabelled
 
 # A number, an interval under `<name>_interval`, or either of them by class.
 Figures = dict[str, Any]
-Interval = tuple[float, float]
 
 _UNKNOWN = math.nan, math.nan
 # With more of the rows unreadable, the others' shares say too little about all decisions.
