@@ -6,8 +6,8 @@ from typing import Any
 
 import infometrics as im
 import numpy as np
-from infometrics._intervals.quantiles import anytime_quantile, normal_quantile
-from infometrics._intervals.shares import share_interval
+from infometrics._base.intervals.quantiles import anytime_quantile, normal_quantile
+from infometrics._base.intervals.shares import share_interval
 from interval_regimes import BEYOND_REACH, REGIMES, Array, Regime, Rows, everyone, independent, swapped
 
 # The sign of each change where the candidate is better.

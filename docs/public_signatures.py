@@ -12,7 +12,7 @@ class PublicSignatures(griffe.Extension):
             del pkg.modules_collection[pkg[name].canonical_path].members["__init__"]
 
         # A class's signature is read from `__init__` alone.
-        matrix = pkg["_confusion_matrix.ConfusionMatrix"]
+        matrix = pkg["_metrics.matrix.ConfusionMatrix"]
         matrix.set_member("__init__", griffe.Function("__init__", parameters=matrix["__new__"].parameters))
 
         # `name = _strategy(module.name)` hides the first parameter, and returns a strategy for the result.

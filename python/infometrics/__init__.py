@@ -2,23 +2,24 @@
 
 import typing as _typing
 
-from infometrics import _command_start as _command_start
-from infometrics._build_info import build_info
-from infometrics._comparison import Comparison, ComparisonReport, compare
-from infometrics._confusion import confusion_matrix, normalized_information
-from infometrics._confusion_matrix import ConfusionMatrix
-from infometrics._cross_entropy import (
+from infometrics._base import command_start as _command_start  # noqa: F401
+from infometrics._base import stored_names as _stored_names
+from infometrics._base.build_info import build_info
+from infometrics._base.estimate import Estimate
+from infometrics._metrics.confusion import confusion_matrix, normalized_information
+from infometrics._metrics.cross_entropy import (
     binary_cross_entropy,
     cross_entropy,
     entropy,
     kl_divergence,
     perplexity,
 )
-from infometrics._estimate import Estimate
-from infometrics._evaluator import Evaluator
+from infometrics._metrics.matrix import ConfusionMatrix
 from infometrics._native import VERSION as _VERSION
-from infometrics._report import Report
-from infometrics._windowed import WindowedEvaluator
+from infometrics._totals.comparison import Comparison, ComparisonReport, compare
+from infometrics._totals.evaluator import Evaluator
+from infometrics._totals.report import Report
+from infometrics._totals.window import WindowedEvaluator
 
 if _typing.TYPE_CHECKING:
     from infometrics._calibration import (
@@ -88,3 +89,6 @@ __all__ = [
     "reject_curve",
     "threshold_rule",
 ]
+
+_stored_names.name_publicly(__name__, globals())
+_stored_names.open_moved_modules()

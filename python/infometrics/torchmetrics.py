@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from infometrics._evaluator import Evaluator
-from infometrics._extras import needs_extra
+from infometrics._base.extras import needs_extra
+from infometrics._totals.evaluator import Evaluator
 
 with needs_extra("torchmetrics"):
     import torch

@@ -62,6 +62,6 @@ def write(tmp_path):
 @pytest.fixture
 def small_batches(cli, monkeypatch):
     """Many batches from a small file."""
-    monkeypatch.setattr("infometrics._cli.readers.text.BLOCK_CHARACTERS", 50)
-    monkeypatch.setattr("infometrics._cli.readers.text.SAMPLE_CHARACTERS", 50)
-    monkeypatch.setattr("infometrics._cli.readers.log_file.CHUNK_CELLS", 12)
+    monkeypatch.setattr("infometrics._cli.tables.text.BLOCK_CHARACTERS", 50)
+    monkeypatch.setattr("infometrics._cli.tables.text.SAMPLE_CHARACTERS", 50)
+    monkeypatch.setattr("infometrics._cli.tables.log_file.CHUNK_CELLS", 12)

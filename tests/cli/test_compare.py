@@ -19,7 +19,7 @@ def spills(request, cli, monkeypatch):
     if request.param == "on disk":
         monkeypatch.setattr("infometrics._cli.matching.spill.MOST_BYTES", 2000)
         monkeypatch.setattr("infometrics._cli.matching.spill.BUCKETS", 5)
-        monkeypatch.setattr("infometrics._cli.readers.text.BLOCK_CHARACTERS", 900)
+        monkeypatch.setattr("infometrics._cli.tables.text.BLOCK_CHARACTERS", 900)
 
 
 def shuffled(columns, name="new.csv"):

@@ -8,7 +8,7 @@ from pathlib import Path
 import infometrics as im
 import numpy as np
 import pytest
-from infometrics._intervals.shares import share_interval
+from infometrics._base.intervals.shares import share_interval
 from made_up_logs import BEST, DECIDED, FEATURES, PETS, ROWS, SCORES, P, Q, T, Y, by_class, save
 
 WEIGHTS = 0.5 + FEATURES["ratio"]
@@ -42,7 +42,7 @@ def test_the_calibration_loss_comes_from_a_sample_that_the_page_does_not_change(
     name = save({"label": Y, "score": P})
     assert "on a sample of 50 rows" in cli.text("report", name)
     whole = cli.json("report", name)["calibration_loss"]
-    monkeypatch.setattr("infometrics._cli.readers.text.BLOCK_CHARACTERS", 50)
+    monkeypatch.setattr("infometrics._cli.tables.text.BLOCK_CHARACTERS", 50)
     assert cli.json("report", name)["calibration_loss"] == whole
     assert cli.json("report", name, "--html", "page.html")["calibration_loss"] == whole
 

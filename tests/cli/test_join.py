@@ -14,8 +14,8 @@ def spills(request, cli, monkeypatch):
     if request.param == "on disk":
         monkeypatch.setattr("infometrics._cli.matching.spill.MOST_BYTES", 500)
         monkeypatch.setattr("infometrics._cli.matching.spill.BUCKETS", 7)
-        monkeypatch.setattr("infometrics._cli.layouts.join.BUCKETS", 7)
-        monkeypatch.setattr("infometrics._cli.readers.text.BLOCK_CHARACTERS", 400)
+        monkeypatch.setattr("infometrics._cli.columns.join.BUCKETS", 7)
+        monkeypatch.setattr("infometrics._cli.tables.text.BLOCK_CHARACTERS", 400)
 
 
 def shuffled(columns, name="truth.csv", rows=SHUFFLED):

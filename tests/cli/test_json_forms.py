@@ -9,7 +9,7 @@ import pytest
 pytest.importorskip("polars", reason="the command line reads files with polars")
 
 from infometrics._cli.files import find_sources
-from infometrics._cli.readers import open_log_file
+from infometrics._cli.tables import open_log_file
 
 ROWS = [{"label": 0, "score": 0.25}, {"label": 1, "score": 0.5}, {"label": 1, "score": 0.875}]
 COLUMNS = {key: [row[key] for row in ROWS] for key in ROWS[0]}
@@ -38,7 +38,7 @@ SHAPES = {
 
 @pytest.fixture(autouse=True)
 def small_pieces(small_batches, monkeypatch):
-    monkeypatch.setattr("infometrics._cli.readers.json_document._PIECE", 3)
+    monkeypatch.setattr("infometrics._cli.tables.json_document._PIECE", 3)
 
 
 @pytest.mark.parametrize("indent", [None, 2])
@@ -83,7 +83,7 @@ def test_only_a_cut_file_is_called_truncated(cli, write, shape):
 
 
 def test_only_an_object_has_a_size_limit(cli, write, monkeypatch):
-    monkeypatch.setattr("infometrics._cli.readers.text.LONGEST_RECORD", 200)
+    monkeypatch.setattr("infometrics._cli.tables.text.LONGEST_RECORD", 200)
     assert "bare array" in cli.error("report", write(json.dumps({"rows": ROWS * 9})))
     assert cli.json("report", write(json.dumps(ROWS * 9)))["n"] == 27
 
@@ -125,7 +125,7 @@ def test_an_unused_value_may_be_anything(cli, write):
     ids=str,
 )
 def test_a_late_key_is_noticed(write, monkeypatch, late, name, noise):
-    monkeypatch.setattr("infometrics._cli.readers.text.BLOCK_CHARACTERS", 10_000)
+    monkeypatch.setattr("infometrics._cli.tables.text.BLOCK_CHARACTERS", 10_000)
     usual = {**ROWS[0], "meta": {"confidence": '"pred": 1'}, "steps": [{"decision": 0}]}
     rows = [usual | ({f"id{i}": 0} if noise and i else {}) for i in range(900)]
     rows[700] |= late

@@ -66,7 +66,7 @@ def test_the_glob_of_a_report_passes_over_its_state_but_never_over_a_log(cli, wr
 )
 def test_a_small_gzip_file_is_not_inflated_whole(cli, write, monkeypatch, command, piece, expected):
     monkeypatch.setattr("infometrics._cli.commands.merge._MOST_BYTES", 1 << 20)
-    monkeypatch.setattr("infometrics._cli.readers.text.LONGEST_RECORD", 1 << 20)
+    monkeypatch.setattr("infometrics._cli.tables.text.LONGEST_RECORD", 1 << 20)
     cli.text("report", write(LOG))  # So that no import is measured.
     name = write(gzip.compress(piece) * 50, "bomb.gz")
     tracemalloc.start()

@@ -107,7 +107,7 @@ def test_padding_is_passed_over(cli, write):
 
 
 def test_every_format_limits_its_columns(cli, write, monkeypatch):
-    monkeypatch.setattr("infometrics._cli.readers.log_file.MOST_COLUMNS", 3)
+    monkeypatch.setattr("infometrics._cli.tables.log_file.MOST_COLUMNS", 3)
     row = {"label": 0, "score": 0.5, "a": 1, "b": 2}
     np.savez("log.npz", **{key: [value] for key, value in row.items()})
     for name in (write(f"{json.dumps(row)}\n" * 2), "log.npz", save([{"a": 1, "b": 2}] * 2)):

@@ -29,14 +29,14 @@ def test_the_outcome_is_that_of_reading_text(cli, write, small_batches, monkeypa
         arguments = ["report", name, "--json", "--labels", "0,1", *["--skip-invalid"] * rng.randrange(2)]
         quick = cli(*arguments)
         with monkeypatch.context() as patch:
-            patch.setattr("infometrics._cli.readers.delimited.Delimited._with_numbers", lambda *_: None)
+            patch.setattr("infometrics._cli.tables.delimited.Delimited._with_numbers", lambda *_: None)
             assert quick == cli(*arguments), rows
         statuses.add(quick.status)
     assert statuses == {0, 2}
 
 
 def test_a_plain_file_is_read_as_text_only_for_its_sample(cli, write, monkeypatch):
-    from infometrics._cli.readers.delimited import Delimited
+    from infometrics._cli.tables.delimited import Delimited
 
     as_text, widths = Delimited._as_text, set()
 

@@ -172,7 +172,7 @@ def test_wide_characters_line_up(cli, write):
 
 
 def test_progress_shows_on_a_terminal_only(cli, write, small_batches, monkeypatch):
-    monkeypatch.setattr("infometrics._cli.layouts.passes._QUIET_SECONDS", 0)
+    monkeypatch.setattr("infometrics._cli.columns.passes._QUIET_SECONDS", 0)
     assert cli("report", write(PETS)).err == ""
     terminal = io.StringIO()
     terminal.isatty = lambda: True

@@ -40,7 +40,7 @@ def saved_rule():
     ],
 )
 def test_the_rule_is_the_librarys(cli, three_classes, small_batches, monkeypatch, flags, options):
-    monkeypatch.setattr("infometrics._cli.readers.text.BLOCK_CHARACTERS", 5000)
+    monkeypatch.setattr("infometrics._cli.tables.text.BLOCK_CHARACTERS", 5000)
     truth, scores = three_classes
     pl.DataFrame({"label": truth, **dict(zip(["p_a", "p_b", "p_c"], scores.T, strict=True))}).write_csv("log")
     expected = im.fit_rule(truth, scores, labels=["a", "b", "c"], cv=5, **options)

@@ -245,14 +245,14 @@ def in_order_of(key, columns):
     ],
 )
 def test_the_first_rows_of_a_sorted_log_do_not_mislead(cli, monkeypatch, key, columns, expected):
-    monkeypatch.setattr("infometrics._cli.readers.text.SAMPLE_CHARACTERS", 500)
+    monkeypatch.setattr("infometrics._cli.tables.text.SAMPLE_CHARACTERS", 500)
     report = cli.json("report", in_order_of(key, columns))
     assert_figures(report, expected)
     assert not any(note.startswith("Warning") for note in report["notes"])
 
 
 def test_a_guess_never_stops_a_run_that_the_names_allow(cli, monkeypatch):
-    monkeypatch.setattr("infometrics._cli.readers.text.SAMPLE_CHARACTERS", 500)
+    monkeypatch.setattr("infometrics._cli.tables.text.SAMPLE_CHARACTERS", 500)
     with_gap = save({"label": Y, "score": P, "predict": [*DECIDED[:-1].tolist(), None]}, "gap.csv")
     assert_figures(cli.json("report", with_gap), AS_LIKELIER)
     files = (

@@ -179,6 +179,6 @@ def test_weights_with_decimal_and_thousands_marks(cli, write, row, flags, total)
 
 
 def test_a_column_of_identifiers_is_refused(cli, write, monkeypatch):
-    monkeypatch.setattr("infometrics._cli.layouts.scheme.MOST_CLASSES", 5)
+    monkeypatch.setattr("infometrics._cli.columns.scheme.MOST_CLASSES", 5)
     name = write("label,pred\n" + "".join(f"{i},0\n" for i in range(9)))
     assert "column 'label' has over 5 classes" in cli.error("report", name)

@@ -1,11 +1,10 @@
-"""Pickles that the first release wrote, under NumPy 1 so that every NumPy reads them.
-
-They name private modules and attributes, which therefore must not move.
-"""
+"""Pickles that releases wrote, the first under NumPy 1 so that every NumPy reads them."""
 
 import dataclasses
 import math
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import infometrics as im
@@ -136,12 +135,25 @@ def test_a_classifier_loads_decides_and_refits():
     assert clone(loaded).fit(features, TRUTH).rule_ == loaded.rule_
 
 
-# The stored names are older than that module, whose class has a golden file of its own.
-@pytest.mark.parametrize("module", [name for name in MODULES if name != "infometrics.torchmetrics"])
+@pytest.mark.parametrize("module", MODULES)
 def test_public_functions_and_classes_load_by_their_stored_names(module):
     """A saved grid search holds its scorer in this way."""
     pytest.importorskip(module, exc_type=ModuleNotFoundError)
-    stored = {path: data for path, data in load("names").items() if path.rpartition(".")[0] == module}
+    both = (pickle.loads(path.read_bytes()) for path in GOLDEN.glob("names_v*.pickle"))
+    stored = [item for names in both for item in names.items() if item[0].rpartition(".")[0] == module]
     assert stored
-    for path, data in stored.items():
+    for path, data in stored:
         assert pickle.loads(data) is public_objects(module)[path]
+
+
+@pytest.mark.parametrize("module", [name for name in MODULES if "testing" not in name])
+def test_a_new_pickle_names_the_public_module(module):
+    pytest.importorskip(module, exc_type=ModuleNotFoundError)
+    assert {value.__module__ for value in public_objects(module).values()} == {module}
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in GOLDEN.glob("*.pickle")))
+def test_a_pickle_loads_in_a_process_that_has_imported_nothing(name):
+    pytest.importorskip("sklearn")
+    code = "import pickle, sys; sys.path.append(sys.argv[2]); pickle.load(open(sys.argv[1], 'rb'))"
+    subprocess.run([sys.executable, "-c", code, GOLDEN / name, GOLDEN.parent / "support"], check=True)

@@ -7,7 +7,7 @@ import pickle
 import infometrics as im
 import numpy as np
 import pytest
-from infometrics._intervals.quantiles import student_quantile
+from infometrics._base.intervals.quantiles import student_quantile
 from infometrics.testing import oracle
 
 GENERATOR = np.random.default_rng(0)

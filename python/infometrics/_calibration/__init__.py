@@ -1,5 +1,6 @@
 """Calibrators, the account of where the information goes, and the matrix that scores expect."""
 
+from infometrics._base.stored_names import name_publicly
 from infometrics._calibration.calibrator import Calibrator
 from infometrics._calibration.cross_fit import decompose
 from infometrics._calibration.decomposition import Decomposition
@@ -15,3 +16,5 @@ __all__ = [
     "expected_confusion",
     "fit_calibrator",
 ]
+
+name_publicly("infometrics", globals())

@@ -35,7 +35,6 @@ class Calibrator:
         - [`infometrics.fit_calibrator`][]: Fits one.
     """
 
-    __module__ = "infometrics"
     __slots__ = ("_bias", "_parts")
 
     _bias: NDArray[np.float64]

@@ -14,12 +14,12 @@ from infometrics._calibration.findings import Findings
 from infometrics._calibration.kept import KeptScores
 from infometrics._calibration.rows import Method, check_method, labelled_rows, with_classes
 from infometrics._calibration.survey import Survey, surveyed
-from infometrics._evaluator import Evaluator
 from infometrics._inputs.batch import read_batch
 from infometrics._inputs.entries import Codes
 from infometrics._inputs.label_columns import Coder
 from infometrics._inputs.labels import plain_marker
 from infometrics._rules.folds import Generator, generator_of
+from infometrics._totals.evaluator import Evaluator
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from infometrics import _text
+from infometrics._base.text import aligned
 from infometrics._calibration.bins import Binned, Judged, binned, checked_edges
 from infometrics._calibration.findings import Findings
 from infometrics._calibration.survey import column_of
-from infometrics._confusion_matrix import ConfusionMatrix
+from infometrics._metrics.matrix import ConfusionMatrix
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -60,7 +60,6 @@ class Decomposition:
         - [`infometrics.plot.decomposition`][]: Draws it.
     """
 
-    __module__ = "infometrics"
     __slots__ = ("_found",)
     _Reliability = Reliability
 
@@ -203,7 +202,7 @@ class Decomposition:
             f"error rate {self.confusion.error_rate:.4f}, reject rate {self.confusion.reject_rate:.4f}",
         ]
         figures = [[name, f"{nats:z.4f}", self._share(nats)] for name, nats in self._account()]
-        table = _text.aligned([["", "nats", "share"], *figures])
+        table = aligned([["", "nats", "share"], *figures])
         lines = [
             "  ".join([*row, detail]).rstrip() for row, detail in zip(table, ["", *details], strict=True)
         ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from infometrics._calibration.bins import Judged
 from infometrics._calibration.kept import KeptScores
-from infometrics._confusion_matrix import ConfusionMatrix
+from infometrics._metrics.matrix import ConfusionMatrix
 
 _VERSION = 2
 # As bytes, since NumPy 1 cannot load the arrays that NumPy 2 pickles.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from infometrics import _strict_json
+from infometrics._base import strict_json
+from infometrics._base.strict_json import fields_of, require
 from infometrics._inputs.labels import Classes, as_classes
 from infometrics._native import MAX_BIAS, MAX_TEMPERATURE
-from infometrics._strict_json import fields_of, require
 
 _FORMAT = "infometrics.calibrator"
 # Version 2 is for the temperatures beyond this and its reciprocal alone, so that others open everywhere.
@@ -25,11 +25,11 @@ class Parts(NamedTuple):
 
 def dumps(parts: Parts) -> str:
     values = (_FORMAT, _version_for(parts.temperature), list(parts.labels), *parts[1:])
-    return _strict_json.write(dict(zip(_KEYS, values, strict=True)))
+    return strict_json.write(dict(zip(_KEYS, values, strict=True)))
 
 
 def loads(text: str | bytes) -> Parts:
-    return _strict_json.read(text, _load, "calibrator")
+    return strict_json.read(text, _load, "calibrator")
 
 
 def _load(stored: Any) -> Parts:

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from typing import Any
 
-from .._requirements import Requirement
+from .._figures.requirements import Requirement
 from .labels import Label, label_of
 
 _PERIOD_UNITS = {"s": "s", "m": "m", "min": "m", "h": "h", "d": "d", "w": "w", "mo": "mo", "y": "y"}

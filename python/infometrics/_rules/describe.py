@@ -5,13 +5,13 @@ from __future__ import annotations
 import heapq
 import math
 
-from infometrics._confusion_matrix import ConfusionMatrix
+from infometrics._base.text import aligned
 from infometrics._inputs.labels import Label
+from infometrics._metrics.matrix import ConfusionMatrix
 from infometrics._rules.limits import Limits
 from infometrics._rules.policies import Bands, Confidence, PerClass, Policy
 from infometrics._rules.scores import Reader
 from infometrics._rules.stored import Parts
-from infometrics._text import aligned
 
 _MOST_CLASSES_LISTED = 20
 _WORST_CLASSES_LISTED = 5

@@ -7,11 +7,11 @@ from typing import Any, get_args
 
 import numpy as np
 
-from infometrics._confusion_matrix import ConfusionMatrix
 from infometrics._inputs.caution import warn
 from infometrics._inputs.entries import Codes, Floats
 from infometrics._inputs.labels import Classes
 from infometrics._inputs.named_columns import class_table
+from infometrics._metrics.matrix import ConfusionMatrix
 from infometrics._rules.diagnosis import confidence_complaint, two_class_complaint, wrong_way_complaint
 from infometrics._rules.folds import Generator, assign_folds, generator_of
 from infometrics._rules.inputs import reject_marker

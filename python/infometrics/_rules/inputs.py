@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from infometrics._confusion import confusion_matrix
-from infometrics._confusion_matrix import ConfusionMatrix, wrap_table
 from infometrics._inputs.entries import Codes, Floats
 from infometrics._inputs.label_columns import Coder, LabelColumn
 from infometrics._inputs.labels import (
@@ -18,6 +16,8 @@ from infometrics._inputs.labels import (
     describe_classes,
     plain_value,
 )
+from infometrics._metrics.confusion import confusion_matrix
+from infometrics._metrics.matrix import ConfusionMatrix, wrap_table
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from infometrics._confusion_matrix import ConfusionMatrix
 from infometrics._inputs.labels import Classes, Label, describe_classes, plain_value
+from infometrics._metrics.matrix import ConfusionMatrix
 from infometrics._rules.options import checked_share
 
 CEILINGS = ("max_reject_rate", "max_error_rate", "max_selective_risk")

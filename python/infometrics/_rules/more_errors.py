@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from infometrics import _native
-from infometrics._confusion_matrix import ConfusionMatrix
+from infometrics._metrics.matrix import ConfusionMatrix
 from infometrics._rules.diagnosis import effective_rows
 from infometrics._rules.limits import Limit, Limits
 from infometrics._rules.options import Goal

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from infometrics import _native
-from infometrics._confusion import count_batch
-from infometrics._confusion_matrix import ConfusionMatrix
 from infometrics._inputs.batch import Batch, read_batch
 from infometrics._inputs.entries import Codes, Floats, Mask, to_float64
 from infometrics._inputs.label_columns import LabelColumn
 from infometrics._inputs.labels import Classes, Value, default_marker, plain_marker, plain_value
 from infometrics._inputs.named_columns import implied_classes
+from infometrics._metrics.confusion import count_batch
+from infometrics._metrics.matrix import ConfusionMatrix
 from infometrics._rules.inputs import Columns, TruthCoder, checked_classes, count, native_floats
 from infometrics._rules.scores import Evidence, Form, Reader, label_rows
 

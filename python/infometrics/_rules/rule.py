@@ -8,11 +8,11 @@ import numpy as np
 from numpy import ndarray
 
 from infometrics import _native
-from infometrics._confusion_matrix import ConfusionMatrix
 from infometrics._inputs.adapters import lent
 from infometrics._inputs.entries import Array, Codes, Floats
 from infometrics._inputs.label_columns import as_label_column
 from infometrics._inputs.labels import Label, Value, label_array
+from infometrics._metrics.matrix import ConfusionMatrix
 from infometrics._native import decide_one_row
 from infometrics._rules import stored
 from infometrics._rules.describe import describe

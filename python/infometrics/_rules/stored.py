@@ -7,15 +7,16 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from infometrics import _native, _strict_json
-from infometrics._confusion_matrix import ConfusionMatrix, wrap_table
+from infometrics import _native
+from infometrics._base import strict_json
+from infometrics._base.strict_json import fields_of, require, without_repeats
 from infometrics._inputs.labels import Classes
+from infometrics._metrics.matrix import ConfusionMatrix, wrap_table
 from infometrics._rules.inputs import checked_classes, count, reject_marker
 from infometrics._rules.limits import CEILINGS, FLOORS, NO_LIMITS, Limits
 from infometrics._rules.options import checked_costs
 from infometrics._rules.policies import Bands, Confidence, LeastCost, PerClass, Policy
 from infometrics._rules.scores import Form, Reader
-from infometrics._strict_json import fields_of, require, without_repeats
 
 _FORMAT = "infometrics.rule"
 _KEYS = ("format", "version", "labels", "reject", "scores", "from_logits", "rule", "confusion", "held_out")
@@ -45,11 +46,11 @@ def dumps(parts: Parts) -> str:
         _dump_limits(limits),
     )
     stored = dict(zip(_KEYS_OF_VERSION[2], fields, strict=True))
-    return _strict_json.write({key: stored[key] for key in _KEYS_OF_VERSION[version]})
+    return strict_json.write({key: stored[key] for key in _KEYS_OF_VERSION[version]})
 
 
 def loads(text: str | bytes) -> Parts:
-    return _strict_json.read(text, _load, "decision rule")
+    return strict_json.read(text, _load, "decision rule")
 
 
 def _dump_number(value: float) -> float | str:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._extras import needs_extra
+from .._base.extras import needs_extra
 from ._layouts import Array
 
 

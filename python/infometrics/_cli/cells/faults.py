@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import quoted
-from ..readers import Chunk
+from ..tables import Chunk
 
 
 def are_few(bad: NDArray[np.bool_]) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from ..errors import InputError, quoted
-from ..readers import Chunk, LogFile
+from ..tables import Chunk, LogFile
 from .faults import Faults
 from .floats import Floats, plain, to_floats
 

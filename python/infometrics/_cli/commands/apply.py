@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from ..cells.classes import NO_VALUE
+from ..columns.passes import own_names, renamed
 from ..errors import InputError, with_notes
-from ..layouts.passes import own_names, renamed
 from ..log.log import Log
 from ..output import summary, terminal
 from ..output.document import Facts, Note
-from ..readers import Chunk
+from ..tables import Chunk
 from ..totals.cautions import mostly_invalid
 from ..wording import percent
 from ..writers import write_log

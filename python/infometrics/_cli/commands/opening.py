@@ -12,7 +12,7 @@ from ..files import Source, check_outputs, find_sources, is_earlier_output
 from ..log.decider import Decider
 from ..log.log import Log
 from ..options import LogOptions
-from ..readers import as_logs
+from ..tables import as_logs
 
 
 class Files(NamedTuple):

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from ..._prometheus_rules import rules
+from ..._figures.promql import rules
 from ..errors import as_input_error
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..cells.classes import NO_VALUE, Encoder
 from ..cells.floats import to_floats, without_percent_sign
-from ..layouts.inputs import Inputs
-from ..layouts.layout import Layout
+from ..columns.inputs import Inputs
+from ..columns.layout import Layout
 from ..options import LogOptions
 
 _ROUNDING = 1e-6

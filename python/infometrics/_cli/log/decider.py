@@ -9,10 +9,10 @@ import numpy as np
 from ... import DecisionRule
 from ..cells.classes import Codes
 from ..cells.floats import Floats
+from ..columns.scheme import Scheme
 from ..errors import InputError, as_input_error, listed, quoted
 from ..files import Source
 from ..labels import label_of, permutation
-from ..layouts.scheme import Scheme
 from ..options import LogOptions
 from .rows import Predictions
 

@@ -13,13 +13,13 @@ from ..cells.classes import NO_VALUE, Codes
 from ..cells.faults import Faults
 from ..cells.floats import Floats, to_floats
 from ..cells.scores import are_probabilities
+from ..columns.inputs import Inputs
+from ..columns.scheme import find_scheme
 from ..errors import with_notes
 from ..files import Source, title
 from ..labels import Label
-from ..layouts.inputs import Inputs
-from ..layouts.scheme import find_scheme
 from ..options import LogOptions
-from ..readers import Chunk
+from ..tables import Chunk
 from .confidences import why_no_probability
 from .counts import RowCounts
 from .decider import Decider

@@ -12,11 +12,11 @@ import polars as pl
 from .. import names
 from ..cells.classes import NO_VALUE
 from ..cells.floats import Floats, to_floats
+from ..columns.values import Labels
 from ..errors import InputError, listed, quoted
 from ..labels import Label, in_order, permutation
-from ..layouts.values import Labels
 from ..matching.sides import Side, ids_of, matches, shown_id
-from ..readers import Chunk
+from ..tables import Chunk
 from .log import Log
 from .rows import Predictions
 

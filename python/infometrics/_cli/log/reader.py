@@ -11,12 +11,12 @@ from ..cells.faults import Faults, are_few
 from ..cells.floats import Floats, not_a_number, read_weights, to_floats, without_percent_sign
 from ..cells.periods import Periods
 from ..cells.scores import check_scores, why_not_logits
+from ..columns.forms import Reading
+from ..columns.scheme import Scheme
 from ..errors import counted, listed, quoted
 from ..labels import Label, label_of
-from ..layouts.forms import Reading
-from ..layouts.scheme import Scheme
 from ..options import LogOptions
-from ..readers import Chunk
+from ..tables import Chunk
 from .rows import Predictions
 
 

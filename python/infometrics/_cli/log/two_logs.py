@@ -4,11 +4,11 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
+from ..columns.columns import find_column, match_glob
 from ..errors import InputError
 from ..files import Source
-from ..layouts.columns import find_column, match_glob
 from ..options import LogOptions
-from ..readers import LogFile, as_logs, open_log_file
+from ..tables import LogFile, as_logs, open_log_file
 from .log import Log
 
 

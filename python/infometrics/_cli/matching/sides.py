@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..cells.floats import plain
 from ..errors import InputError, counted, quoted
-from ..readers import Chunk, LogFile
+from ..tables import Chunk, LogFile
 from .spill import Spill, side_by_side
 
 _BETWEEN = "\x1f"

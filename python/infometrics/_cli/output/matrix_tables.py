@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ... import ConfusionMatrix
+from ..._base.text import worst_cells
 from ..._rules.describe import class_figures
-from ..._text import worst_cells
 from ..wording import amount, percent
 from .document import Grid, Note, Part
 

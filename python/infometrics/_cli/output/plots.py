@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.ticker import PercentFormatter
 
 from ... import ConfusionMatrix, Decomposition, Estimate, plot, reject_curve
-from ..._plot import style
-from ..._plot.calibration import draw_reliability
-from ..._plot.matrix import MOST_WITH_COUNTS
+from ...plot import _style as style
+from ...plot._calibration import draw_reliability
+from ...plot._matrix import MOST_WITH_COUNTS
 from ..log.rows import Predictions
 from ..totals.findings import Segment
 from .document import Part

@@ -4,7 +4,7 @@ import shutil
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from ..._text import aligned, width
+from ..._base.text import aligned, width
 from .document import Facts, Grid, Note, Part, visible
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import ConfusionMatrix, Report
-from ..._intervals.margin import Interval
-from ..._intervals.shares import share_interval
+from ..._base.intervals.margin import Interval
+from ..._base.intervals.shares import share_interval
 from .tally import Amounts, Unlabelled
 
 # A number, an interval under `<name>_interval`, or either of them by class.

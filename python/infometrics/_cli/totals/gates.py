@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from ..._requirements import Requirement
+from ..._figures.requirements import Requirement
 from ..errors import InputError, as_input_error, listed, quoted
 from ..labels import Label, label_of, positions
 from .figures import Figures

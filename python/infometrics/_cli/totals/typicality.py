@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..cells.floats import Floats
+from ..columns.values import ranking
 from ..errors import quoted
 from ..labels import Label
-from ..layouts.values import ranking
 from ..log.rows import Predictions
 from ..log.sampling import Reservoir
 from .calibration import MOST_CELLS, MOST_ROWS

@@ -13,12 +13,12 @@ import polars as pl
 
 from ..errors import InputError
 from ..files import open_atomically
-from ..readers import Chunk, LogFile
-from ..readers.delimited import Delimited
-from ..readers.json_document import JsonDocument
-from ..readers.json_lines import JsonLines
-from ..readers.parquet import Parquet
-from ..readers.workbook import Workbook
+from ..tables import Chunk, LogFile
+from ..tables.delimited import Delimited
+from ..tables.json_document import JsonDocument
+from ..tables.json_lines import JsonLines
+from ..tables.parquet import Parquet
+from ..tables.workbook import Workbook
 from .delimited import write_delimited
 from .job import Job
 from .json_rows import write_json

@@ -11,8 +11,8 @@ from polars.datatypes.classes import NumericType
 
 from .. import names
 from ..errors import InputError, listed, quoted
-from ..readers import Chunk, LogFile
-from ..readers.typed import or_nulls
+from ..tables import Chunk, LogFile
+from ..tables.typed import or_nulls
 
 
 class Batch(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from ..errors import InputError
-from ..readers import LogFile
-from ..readers.log_file import rows_per_chunk
-from ..readers.parquet import Parquet
+from ..tables import LogFile
+from ..tables.log_file import rows_per_chunk
+from ..tables.parquet import Parquet
 from .job import Job
 
 _GROUP_BYTES = 32 << 20

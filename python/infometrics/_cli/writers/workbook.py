@@ -10,8 +10,8 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
-from ..readers.sheets import MOST_ROWS, Cell
-from ..readers.workbook import Workbook
+from ..tables.sheets import MOST_ROWS, Cell
+from ..tables.workbook import Workbook
 from ..temporary import removed_afterwards
 from .job import Job, printable
 

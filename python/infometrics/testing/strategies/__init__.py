@@ -4,7 +4,7 @@ A size, `dtype` or `layout` may be a value or a strategy; left out, it is drawn.
 drawn numbers and a seed, so a large one costs Hypothesis no more than a small one, and shrinks as fast.
 """
 
-from ..._extras import needs_extra
+from ..._base.extras import needs_extra
 
 with needs_extra("testing"):
     import hypothesis  # noqa: F401

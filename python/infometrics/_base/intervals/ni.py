@@ -1,0 +1,44 @@
+"""The interval of one model's NI."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from infometrics._base.intervals.margin import Interval
+from infometrics._base.intervals.quantiles import normal_quantile, student_quantile
+
+# The steps are those of the most telling row there could be, and most rows tell less.
+_SHARE_OF_STEP = 0.6
+
+
+def ni_interval(spread: Sequence[float] | None, tail: float, units: float, entropy: float) -> Interval:
+    """The delta method on the scale asin √NI, for so many effective `units` and this H(T).
+
+    Without a `spread`, the rows cannot tell.
+    """
+    if spread is None:
+        return 0.0, 1.0
+    ni, corrected, hidden, chance, variance, fall, rise = spread
+    errors = student_quantile(tail, units - 1)
+    reach = errors * math.sqrt(variance)
+    # What chance gives varies too, as a χ² does. The delta method misses that, which matters near chance.
+    by_chance = errors * math.sqrt(chance / (units * entropy)) if entropy > 0 else math.inf
+    low = 0.0
+    # The jackknife sees too little of the bias in a sparse table, so the low end starts from the least of two
+    # more cautious figures. One is the share of the way from chance to 1, which varies as much more as that
+    # way is short.
+    if chance < ni:
+        centre = max(min(corrected - hidden, (ni - chance) / (1 - chance)), 0.0)
+        # Near 1 the errors are few, and their count's upper limit needs one more: 4 × variance.
+        low = _moved(centre * (1 - 4 * variance * centre), -reach / (1 - chance))
+        low = centre - math.hypot(centre - low, by_chance)
+    high = corrected + math.hypot(_moved(corrected, reach) - corrected, by_chance)
+    below, above = max(ni - low, 0.0), max(high - ni, 0.0)
+    unseen = normal_quantile(tail) ** 2 * _SHARE_OF_STEP
+    return max(ni - math.hypot(below, unseen * fall), 0.0), min(ni + math.hypot(above, unseen * rise), 1.0)
+
+
+def _moved(ni: float, angle: float) -> float:
+    moved = math.asin(math.sqrt(min(max(ni, 0.0), 1.0))) + angle
+    return math.sin(min(max(moved, 0.0), math.pi / 2)) ** 2

@@ -1,6 +1,0 @@
-"""Two models on the same rows: which is better, and how sure that is."""
-
-from infometrics._comparison.report import ComparisonReport
-from infometrics._comparison.totals import Comparison, compare
-
-__all__ = ["Comparison", "ComparisonReport", "compare"]

@@ -1,0 +1,1 @@
+"""Figures by name, and tests of them."""

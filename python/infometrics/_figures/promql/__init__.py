@@ -1,0 +1,94 @@
+"""The rules with which Prometheus makes figures and alerts of the counters. They need no optional package."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from infometrics._figures.promql.alerts import (
+    alert_annotations,
+    alert_labels,
+    alert_query,
+    quoted,
+    read_requirements,
+)
+from infometrics._figures.promql.figures import CAVEATS, Names, overall_queries, queries_by_tags
+from infometrics._figures.requirements import Requirement
+
+_UNIT_SECONDS = {"y": 31_536_000, "w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
+_DURATION = "".join(f"(?:([0-9]{{1,12}}){unit})?" for unit in _UNIT_SECONDS)
+
+
+def check_name(name: object, argument: str) -> str:
+    """A name that stands in a query as it is."""
+    if not isinstance(name, str):
+        raise TypeError(f"{argument} is {name!r:.60}; it must be a string")
+    if not re.fullmatch("(?!__)[a-zA-Z_][a-zA-Z0-9_]*", name):
+        raise ValueError(
+            f"{argument} is {name!r:.60}; it must be letters, digits and underscores, "
+            "and start with neither a digit nor two underscores"
+        )
+    return name
+
+
+def rules(window: str = "1h", *, namespace: str = "infometrics", require: Iterable[str] = ()) -> str:
+    """Prometheus recording and alerting rules, as YAML, for the counters of `Metrics`.
+
+    They record `<namespace>:<figure>:<window>` for each set of tags, over all instances and pods, and
+    `<namespace>:overall:<figure>:<window>` from the counters of all of a job's tags. The figures, such as
+    `ni`, `error_rate` and `recall`, are named as in `infometrics report --json`. A figure that is undefined
+    has no sample, so none is ever NaN.
+
+    Args:
+        window: A Prometheus duration, such as "5m" or "1h30m".
+        namespace: The one given to `Metrics`.
+        require: Tests such as `"error_rate<=0.05"` or `"recall[fraud]>=0.8"`. Each becomes an alert that
+            fires while the overall figure breaks the bound or is undefined, as it is when nothing is scraped.
+
+    Raises:
+        ValueError: A test names a figure that Prometheus cannot compute. The message lists those that it can.
+
+    Examples:
+        >>> from infometrics.prometheus import rules
+        >>> text = rules("5m", namespace="fraud", require=["ni>=0.5"])
+        >>> "fraud:ni:5m" in text, "fraud_ni_failed" in text
+        (True, True)
+
+    See Also:
+        - [`infometrics.prometheus.Metrics`][]: Exports the counters.
+    """
+    _check_window(window)
+    names = Names(check_name(namespace, "namespace"), window)
+    lines = []
+    for name_of, queries in (names.by_tags, queries_by_tags), (names.overall, overall_queries):
+        for figure, query in queries(names).items():
+            if figure in CAVEATS:
+                lines.append(f"# {CAVEATS[figure]}")
+            lines += _rule("record", name_of(figure), query)
+    for test in read_requirements(require, names):
+        lines += _alert(test, names)
+    head = f'groups:\n  - name: "{namespace}:{window}"\n    rules:\n'
+    return head + "".join(f"      {line}\n" for line in lines)
+
+
+def _rule(kind: str, name: str, query: str) -> list[str]:
+    return [f'- {kind}: "{name}"', "  expr: |-", *(f"    {line}" for line in query.splitlines())]
+
+
+def _alert(test: Requirement, names: Names) -> Iterator[str]:
+    yield from _rule("alert", f"{names.namespace}_{test.name}_failed", alert_query(test, names))
+    for section, entries_of in ("labels", alert_labels), ("annotations", alert_annotations):
+        yield f"  {section}:"
+        yield from (f"    {key}: {quoted(text)}" for key, text in entries_of(test, names).items())
+
+
+def _check_window(window: object) -> None:
+    if not isinstance(window, str):
+        raise TypeError(f"window is {window!r:.60}; it must be a string, such as '1h'")
+    parts = match.groups("0") if (match := re.fullmatch(_DURATION, window)) else ()
+    seconds = sum(int(part) * unit for part, unit in zip(parts, _UNIT_SECONDS.values(), strict=False))
+    if not 0 < seconds <= 100 * _UNIT_SECONDS["y"]:
+        raise ValueError(
+            f"window is {window!r:.60}; it must be a Prometheus duration above 0 and up to 100y, "
+            "such as '5m' or '1h30m'"
+        )

@@ -1,0 +1,85 @@
+"""The alerting rule of a test. It fires when the test fails on the overall figures of the window."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from infometrics._figures.promql.figures import CAVEATS, CLASS_LABELS, Names, overall_queries
+from infometrics._figures.requirements import Requirement
+
+# Recorded, but not figures of a report, so a gate would not know them.
+_WORKING = ("confusion", "support", "decisions", "rows")
+# How long a job that has gone is missed, while others with its namespace go on.
+_MEMORY = "1d"
+
+
+def read_requirements(require: Iterable[str], names: Names) -> list[Requirement]:
+    if isinstance(require, (str, bytes)) or not isinstance(require, Iterable):
+        raise TypeError(f"require is {require!r:.60}; it must list tests, such as ['error_rate<=0.05']")
+    known = [
+        f"{name}[CLASS]" if name in CLASS_LABELS else name
+        for name in overall_queries(names)
+        if name not in _WORKING
+    ]
+    tests = []
+    for text in require:
+        if not isinstance(text, str):
+            raise TypeError(f"require holds {text!r:.60}; a test is a string, such as 'error_rate<=0.05'")
+        test = Requirement.parse(text)
+        test.check_known(known)
+        # Prometheus would load a rule with U+FFFD in its query, and then fail each time that it ran it.
+        if re.search("[\ud800-\udfff\ufffd]", text):
+            raise ValueError(f"{text!r:.80} names a class that is not valid text, which no query can hold")
+        tests.append(test)
+    return list(dict.fromkeys(tests))
+
+
+def alert_query(test: Requirement, names: Names) -> str:
+    """One series for each job that fails. Its value is the figure, or NaN if that is undefined.
+
+    Failing and being undefined give the same labels, so that one alert goes on through both.
+    """
+    selector = "" if test.label is None else f"{{{CLASS_LABELS[test.name]}={quoted(test.label)}}}"
+    figure = f"max by (job) ({names.overall(test.name)}{selector})"
+    return (
+        f"{figure} {'<' if test.is_floor else '>'} {test.bound!r}\n"
+        f"or (NaN * count_over_time({names.overall('n')}[{_MEMORY}]) unless {figure})\n"
+        f"or on () NaN * absent({figure})"
+    )
+
+
+def alert_labels(test: Requirement, names: Names) -> dict[str, str]:
+    return {"test": _literal(test.text), "window": names.window}
+
+
+def alert_annotations(test: Requirement, names: Names) -> dict[str, str]:
+    undefined = (
+        "The figure is undefined. Check that the service is scraped and has rows, and that it has "
+        f"the namespace {names.namespace}{'' if test.label is None else ' and a class of that name'}."
+    )
+    finding = (
+        f'{{{{ if eq (print $value) "NaN" }}}}{undefined}'
+        '{{ else }}The figure is {{ printf "%.6g" $value }}.{{ end }}'
+    )
+    return {
+        "summary": f"The test {_literal(test.text)} fails over the last {names.window}.",
+        "description": f"{finding} {CAVEATS.get(test.name, '')}".rstrip(),
+    }
+
+
+def quoted(text: str) -> str:
+    """A string in ASCII, with only the escapes that YAML and PromQL share."""
+
+    def escape(match: re.Match[str]) -> str:
+        code = ord(match[0])
+        return (
+            f"\\{match[0]}" if match[0] in '"\\' else f"\\u{code:04x}" if code < 0x10000 else f"\\U{code:08x}"
+        )
+
+    return '"' + re.sub(r'["\\]|[^ -~]', escape, text) + '"'
+
+
+def _literal(text: str) -> str:
+    """Prometheus runs an alert's labels and annotations as templates. This one gives `text`."""
+    return text.replace("{{", '{{ "{{" }}')

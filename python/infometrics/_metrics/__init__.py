@@ -1,0 +1,1 @@
+"""The one-shot functions and the confusion matrix."""

@@ -1,0 +1,131 @@
+"""The figures of a comparison at one moment."""
+
+from __future__ import annotations
+
+import bisect
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from infometrics import _native
+from infometrics._base.estimate import Estimate
+from infometrics._inputs.labels import Classes
+from infometrics._metrics.matrix import wrap_table
+from infometrics._totals.comparison.estimates import estimates_of
+from infometrics._totals.report import Report, finite_or_none, report_of
+
+# In the order of the report's fields.
+_ESTIMATES = ("cross_entropy", "ni", "error_rate", "reject_rate", "kl", "agreement")
+
+
+@dataclass(frozen=True, repr=False)
+class ComparisonReport:
+    """What `compare` and `Comparison.report` give. It prints as a table. What cannot be known is NaN.
+
+    Each change is **the candidate's figure less the baseline's**, so a better candidate has a negative
+    `cross_entropy` and `error_rate`, and a positive `ni`.
+
+    Attributes:
+        n: The rows compared, with or without their truth.
+        baseline: The baseline's own report, over the rows that came with their truth. Its intervals allow
+            for weights and groups, and its `n_invalid` counts all the bad rows left out.
+        candidate: The candidate's, over the same rows.
+        cross_entropy: The change in the mean loss, in nats. If either loss is infinite, it has no standard
+            error; `clip=` prevents that.
+        ni: The change in NI. If any of its rows came in groups it has no standard error, and its interval
+            is as wide as if the rows of a group were all alike.
+        error_rate: The change in the share of rows that were decided wrongly.
+        reject_rate: The change in the share of rows that were rejected.
+        kl: The mean of KL(baseline ‖ candidate), in nats.
+        agreement: The share of rows on which the two decisions are equal. Two rejects are equal.
+
+    Examples:
+        >>> import infometrics as im
+        >>> report = im.compare(None, [0.5, 0.5, 0.9], [0.5, 0.4, 0.1])
+        >>> round(report.kl.value, 3), report.kl_quantile(0), round(report.kl_quantile(1), 1)
+        (0.593, 0.0, 1.8)
+        >>> report.to_dict()["cross_entropy"]
+        {'value': None, 'standard_error': None, 'low': None, 'high': None}
+
+    See Also:
+        - [`infometrics.Estimate`][]: A figure with its standard error and intervals.
+    """
+
+    n: int
+    baseline: Report
+    candidate: Report
+    cross_entropy: Estimate
+    ni: Estimate
+    error_rate: Estimate
+    reject_rate: Estimate
+    kl: Estimate
+    agreement: Estimate
+    # Rising values of the rows' KL, each with the share of the weight up to it.
+    _divergences: ClassVar[Sequence[tuple[float, float]]] = ()
+
+    def kl_quantile(self, q: float) -> float:
+        """The least KL that a share `q` of the rows, by weight, do not exceed. It is within 1%, or 1e-12."""
+        from numbers import Real
+
+        if isinstance(q, bool) or not isinstance(q, Real):
+            raise TypeError(f"q is {q!r:.60}; it must be a number, such as 0.99")
+        if not 0 <= q <= 1:
+            raise ValueError(f"q is {q!r:.60}; it must be from 0 to 1, such as 0.99")
+        if not self._divergences:
+            return math.nan
+        # The share before a last row of tiny weight rounds to 1.
+        place = -1 if q == 1 else bisect.bisect_left(self._divergences, q, key=lambda step: step[1])
+        return self._divergences[place][0]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as strict JSON values: one that is not finite is None.
+
+        Each model is its `Report.to_dict()`. An estimate has `value`, `standard_error`, and the `low` and
+        `high` ends of its 95% interval.
+        """
+        result: dict[str, Any] = {"n": self.n}
+        for name in _ESTIMATES:
+            figures = map(finite_or_none, _columns(getattr(self, name)))
+            result[name] = dict(zip(("value", "standard_error", "low", "high"), figures, strict=True))
+        return result | {"baseline": self.baseline.to_dict(), "candidate": self.candidate.to_dict()}
+
+    def __repr__(self) -> str:
+        own = [
+            (model.cross_entropy, model.ni, model.confusion.error_rate, model.confusion.reject_rate)
+            for model in (self.baseline, self.candidate)
+        ]
+        lines = [[f"n {self.n}", "baseline", "candidate", "estimate", "95% interval"]]
+        for place, name in enumerate(_ESTIMATES):
+            value, _, low, high = _columns(getattr(self, name))
+            is_change = place < len(own[0])
+            models = [f"{figures[place]:.4f}" if is_change else "" for figures in own]
+            interval = "none" if math.isnan(low) else f"{_shown(low, is_change)} to {_shown(high, is_change)}"
+            if not math.isnan(value) or any(model not in ("", "nan") for model in models):
+                lines.append([name, *models, _shown(value, is_change), interval])
+        first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+        return "\n".join(
+            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines
+        )
+
+
+def _shown(figure: float, is_change: bool) -> str:
+    return f"{'+' if is_change and figure > 0 else ''}{figure:.4g}"
+
+
+def _columns(estimate: Estimate) -> tuple[float, float, float, float]:
+    return estimate.value, estimate.standard_error, *estimate.interval()
+
+
+def comparison_report(
+    found: _native.PairedFigures,
+    models: Sequence[tuple[_native.StateTotals, _native.Table, _native.Uncertainty]],
+    classes: Classes,
+) -> ComparisonReport:
+    baseline, candidate = (
+        report_of(totals, wrap_table(table, classes), uncertainty) for totals, table, uncertainty in models
+    )
+    estimates = estimates_of(found, (baseline, candidate), [uncertainty for _, _, uncertainty in models])
+    report = ComparisonReport(found.rows, baseline, candidate, **estimates)
+    vars(report)["_divergences"] = found.divergences
+    return report
