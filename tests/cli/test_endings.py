@@ -91,7 +91,7 @@ def test_a_signal_leaves_no_copy_of_standard_input(cli, name):
 def test_a_signal_leaves_no_draft_of_an_output(cli, write):
     stop_while_writing = "import os, signal; os.fsync = lambda _: signal.raise_signal(signal.SIGTERM)\n"
     log, state = write(LOG), write("before", "state")
-    command = [sys.executable, "-c", stop_while_writing + SCRIPT, "report", log, "--save", state]
+    command = [sys.executable, "-c", stop_while_writing + SCRIPT, "report", log, "--force", "--save", state]
     assert subprocess.run(command, check=False).returncode == -signal.SIGTERM
     assert {path.name: path.read_text() for path in Path().iterdir()} == {log: LOG, state: "before"}
 

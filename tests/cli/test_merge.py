@@ -5,6 +5,7 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
+from infometrics._cli.outputs import sole_writer
 
 LOG = "label,pred\na,a\nb,b\nb,a\n"
 
@@ -34,18 +35,31 @@ def test_a_glob_that_matches_only_the_output_leaves_it_alone(cli, days):
     assert cli.json("merge", "monday.state")["n"] == 3
 
 
-@pytest.mark.parametrize("others", ["tuesday.state", "*.state"])
-def test_a_named_output_is_a_running_total_and_says_so(cli, days, others):
-    report = cli.json("merge", "monday.state", others, "--save", "monday.state")
-    assert report["n"] == 6
-    assert "put the glob in quotes" in report["notes"][0]
-
-
-def test_the_advice_for_a_glob_that_the_shell_expanded_mends_the_total(cli, days):
-    for _ in range(2):
-        report = cli.json("merge", *sorted(Path().glob("*.state")), "--save", "week.state")
-    assert "may now count twice" in report["notes"][0]
+@pytest.mark.parametrize("flags", [["--save"], ["--into"], ["--force", "--save"]])
+def test_a_glob_that_the_shell_expanded_cannot_double_the_total(cli, days, flags):
+    assert cli.json("merge", *sorted(Path().glob("*.state")), *flags, "week.state")["n"] == 6
+    assert "glob in quotes" in cli.error("merge", *sorted(Path().glob("*.state")), *flags, "week.state")
+    assert "only the new states" in cli.error("merge", "*.state", "--into", "week.state")
+    assert cli.json("merge", "week.state")["n"] == 6
     assert cli.json("merge", "*.state", "--save", "week.state")["n"] == 6
+
+
+def test_a_running_total_starts_and_grows(cli, days):
+    totals = [cli.json("merge", f"{day}.state", "--into", "all.state")["n"] for day in ("monday", "tuesday")]
+    assert (totals, cli.json("merge", "all.state")["n"]) == ([3, 6], 6)
+    assert sorted(path.name for path in Path().iterdir() if "all" in path.name) == ["all.state"]
+
+
+def test_a_running_total_is_never_another_kind_of_file(cli, days):
+    assert "log.csv" in cli.error("merge", "monday.state", "--into", "log.csv", "--force")
+    assert Path("log.csv").read_text() == LOG
+
+
+def test_two_commands_cannot_add_to_one_total_at_once(cli, days):
+    with sole_writer("monday.state"):
+        assert "another command is adding" in cli.error("merge", "tuesday.state", "--into", "monday.state")
+        assert "another command is adding" in cli.error("merge", "tuesday.state", "--into", "./monday.state")
+    assert cli.json("merge", "tuesday.state", "--into", "monday.state")["n"] == 6
 
 
 def test_the_glob_of_a_report_passes_over_its_state_but_never_over_a_log(cli, write):

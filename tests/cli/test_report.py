@@ -112,7 +112,7 @@ def test_saved_states_merge_to_the_whole(cli, write):
     cli.text(
         "report", write(header + "".join(rows[2:]) + "cow,cat,1,0\n"), "--save", "part2", "--skip-invalid"
     )
-    merged = cli.json("merge", "part1", "part*", "--save", "part1")
+    merged = cli.json("merge", "part2", "--into", "part1")
     assert (merged["counts"], merged["n_invalid"]) == ([[2, 0, 0], [0, 1, 1]], 1)
     assert (
         merged["cross_entropy"] == cli.json("merge", "whole")["cross_entropy"] == pytest.approx(math.log(2))
@@ -137,7 +137,7 @@ def test_output_never_replaces_input_or_is_left_half_written(cli, write, monkeyp
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", full_disk)
-    assert "No space left" in cli.error("report", name, "--save", state)
+    assert "No space left" in cli.error("report", name, "--save", state, "--force")
     assert {path.name: path.read_text() for path in Path().iterdir()} == {name: PETS, state: "before"}
 
 

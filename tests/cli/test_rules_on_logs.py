@@ -95,9 +95,11 @@ def test_a_bad_row_leaves_the_output_as_it_was_or_gets_no_decision(cli, write):
     stored(im.threshold_rule((0.4, 0.6), labels=[0, 1], scores="probability"))
     name = write("label,score,sample_weight\nwho knows,0.1,0\n,7,1\n1,0.9,x\n")
     write("before", "out.csv")
-    assert "line 3" in cli.error("apply", "rule.json", name, "--out", "out.csv")
+    assert "line 3" in cli.error("apply", "rule.json", name, "--out", "out.csv", "--force")
     assert Path("out.csv").read_text() == "before"
-    assert "invalid 1" in cli.text("apply", "rule.json", name, "--out", "out.csv", "--skip-invalid")
+    assert "invalid 1" in cli.text(
+        "apply", "rule.json", name, "--out", "out.csv", "--skip-invalid", "--force"
+    )
     assert column() == ["0", "", "1"]
     for taken in (name, "rule.json"):
         assert "cannot write" in cli.error("apply", "rule.json", name, "--out", taken)

@@ -80,6 +80,7 @@ def for_tune(parser: ArgumentParser) -> None:
     )
     output.add_argument("--json", action="store_true", help="print JSON")
     output.add_argument("--html", metavar="OUT", help="write one self-contained page with plots")
+    _add_force(output)
 
 
 def for_apply(parser: ArgumentParser) -> None:
@@ -93,6 +94,7 @@ def for_apply(parser: ArgumentParser) -> None:
     output.add_argument(
         "--column", metavar="NAME", default="decision", help="the new column (default: decision)"
     )
+    _add_force(output)
 
 
 def for_compare(parser: ArgumentParser) -> None:
@@ -107,6 +109,7 @@ def for_compare(parser: ArgumentParser) -> None:
     output = parser.add_argument_group("output")
     output.add_argument("--json", action="store_true", help="print JSON")
     output.add_argument("--html", metavar="OUT", help="write one self-contained page with plots")
+    _add_force(output)
     _add_gates(parser, "a test of a change, such as 'error_rate.high<=0', or of 'candidate.ni>=0.5'")
 
 
@@ -114,7 +117,10 @@ def for_merge(parser: ArgumentParser) -> None:
     parser.add_argument(
         "files", metavar="STATE", nargs="+", help="files from --save or Evaluator.to_bytes(), or globs"
     )
-    parser.add_argument("--save", metavar="STATE", help="write the merged totals")
+    kept = parser.add_mutually_exclusive_group()
+    kept.add_argument("--save", metavar="STATE", help="write the merged totals")
+    kept.add_argument("--into", metavar="STATE", help="add them to this running total, or start it")
+    _add_force(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")
     _add_gates(parser)
     parser.set_defaults(base=math.e, html=None, min_ni=None, max_cross_entropy=None)
@@ -144,6 +150,10 @@ def _add_join(parser: ArgumentParser, on: str = "the ids that match a row to its
     join = parser.add_argument_group("joining")
     join.add_argument("--join", metavar="FILE", **_SEVERAL, help="take the truth from these files")
     join.add_argument("--on", metavar="COL", **_SEVERAL, help=on)
+
+
+def _add_force(group: Any) -> None:
+    group.add_argument("--force", action="store_true", help="let an output replace a file of another kind")
 
 
 def _add_clip(parser: ArgumentParser) -> None:
@@ -226,6 +236,7 @@ def _add_report_output(parser: ArgumentParser) -> None:
     )
     output.add_argument("--json", action="store_true", help="print JSON")
     output.add_argument("--html", metavar="OUT", help="write one self-contained page with plots")
+    _add_force(output)
     output.add_argument("--save", metavar="STATE", help="write the totals, for merge or Evaluator.from_bytes")
     gates = _add_gates(parser)
     gates.add_argument("--require-each", **_TESTS, type=_test, help="a test that every segment must pass")

@@ -1,10 +1,9 @@
-"""Finding input files, opening them as bytes, and writing output atomically."""
+"""Finding input files, and opening them as bytes."""
 
 import glob
 import gzip
 import os
 import shutil
-import stat
 import sys
 import tempfile
 import zlib
@@ -19,8 +18,6 @@ from .temporary import temporary_path
 
 STATE_MAGIC = b"IMEV"
 _GZIP_MAGIC = b"\x1f\x8b"
-# How a state, a page and a rule start.
-_OUTPUT_STARTS = (STATE_MAGIC, b"<!DOCTYPE html>", b'{\n  "format": "infometrics.')
 
 
 @dataclass(frozen=True)
@@ -91,14 +88,6 @@ def _part_of_file(name: str) -> Source | None:
     return None
 
 
-def is_earlier_output(name: str) -> bool:
-    """Any other file under an output's name may be a log, which `check_outputs` must get to protect."""
-    if not (os.path.isfile(name) and os.access(name, os.R_OK)):
-        return False
-    with open(name, "rb") as stream:
-        return stream.read(64).startswith(_OUTPUT_STARTS)
-
-
 def _names(arguments: Iterable[str], outputs: Collection[Path]) -> list[str]:
     names, passed_over = [], {}
     for argument in arguments:
@@ -137,44 +126,3 @@ def _spooled(name: str, stream: BinaryIO, cleanup: ExitStack) -> Source:
     with path.open("wb") as copy:
         shutil.copyfileobj(stream, copy)
     return Source(name, path)
-
-
-def check_outputs(names: Iterable[str | None], protected: Sequence[Source]) -> None:
-    """Refuse, before a long run, outputs that cannot be written or would replace a file of the run."""
-    taken = {source.path for source in protected}
-    for name in filter(None, names):
-        path = Path(name).resolve()
-        if path in taken:
-            raise InputError(f"cannot write {name}: this command reads or writes that file already")
-        if path.is_dir():
-            raise InputError(f"cannot write {name}: it is a folder")
-        if not path.parent.is_dir():
-            raise InputError(f"cannot write {name}: its folder does not exist")
-        taken.add(path)
-
-
-def write_atomically(name: str, content: bytes) -> None:
-    with open_atomically(name) as file:
-        file.write(content)
-
-
-@contextmanager
-def open_atomically(name: str) -> Iterator[BinaryIO]:
-    """Leave the file either as it was or complete."""
-    path = Path(name)
-    if path.exists() and not path.is_file():
-        with path.open("wb") as file:  # A pipe or a device must be written to, not replaced.
-            yield file
-        return
-    path = path.resolve()
-    try:
-        with temporary_path(path.parent) as draft:
-            with draft.open("xb") as file:
-                if path.exists():
-                    draft.chmod(stat.S_IMODE(path.stat().st_mode))
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"cannot write {name}: {error.strerror or error}") from None

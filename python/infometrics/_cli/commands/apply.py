@@ -1,9 +1,7 @@
 """`infometrics apply`."""
 
-import os
 import sys
 from argparse import Namespace
-from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -14,10 +12,11 @@ from ..errors import InputError, with_notes
 from ..log.log import Log
 from ..output import summary, terminal
 from ..output.document import Facts, Note
+from ..outputs import Output, is_stdout, named
 from ..tables import Chunk
 from ..totals.cautions import mostly_invalid
 from ..wording import percent
-from ..writers import write_log
+from ..writers import logs_like, write_log
 from .opening import open_log
 
 
@@ -26,7 +25,9 @@ def run(options: Namespace) -> int:
         raise InputError("--column needs a name")
     if options.out == "-":
         raise InputError("--out needs the name of a file. For standard output, pass /dev/stdout")
-    with open_log(options, options.out, is_scored=False) as log:
+    with open_log(options, named((options.out, None)), is_scored=False) as log:
+        if not options.force:
+            Output(options.out, logs_like(log.inputs.files[0], options.column)).check_replaces()
         decisions, columns = _Decisions(log), log.layout.columns
         with with_notes(log.inputs.column_notes):
             write_log(
@@ -40,14 +41,8 @@ def run(options: Namespace) -> int:
         notes.append("Warning: every row got the same decision. Are the scores on the rule's scale?")
     parts = [summary.columns_read(log.title, log.choices), Facts(f"Written to {options.out}", rows)]
     # The log itself may be going to standard output.
-    print(terminal.render([*parts, *map(Note, notes)]), file=sys.stderr if _is_stdout(options.out) else None)
+    print(terminal.render([*parts, *map(Note, notes)]), file=sys.stderr if is_stdout(options.out) else None)
     return 0
-
-
-def _is_stdout(name: str) -> bool:
-    with suppress(OSError, ValueError):
-        return os.path.samestat(os.stat(name), os.fstat(sys.stdout.fileno()))
-    return False
 
 
 class _Decisions:

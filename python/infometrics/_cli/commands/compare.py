@@ -4,13 +4,13 @@ import json
 from argparse import Namespace
 from contextlib import ExitStack
 
-from ..files import write_atomically
 from ..log.pairing import Pairing
 from ..log.two_logs import open_both
 from ..options import LogOptions
 from ..output import comparison, page, summary, terminal
 from ..output.document import Note
 from ..output.publish import verdict
+from ..outputs import write_atomically
 from ..totals.comparing import MODELS, PairedTotals
 from ..totals.gates import Gate
 from .opening import find_files
@@ -18,7 +18,7 @@ from .opening import find_files
 
 def run(options: Namespace) -> int:
     with ExitStack() as cleanup:
-        sources, joined, _ = find_files(options, [[options.baseline], [options.candidate]], None, cleanup)
+        sources, joined, _ = find_files(options, [[options.baseline], [options.candidate]], [], cleanup)
         logs = open_both(sources, joined, LogOptions.of(options), cleanup)
         totals = PairedTotals(logs, Pairing(*logs, cleanup), options.clip)
         gates = [Gate("--require", test, totals.figures(), totals.names.labels) for test in options.require]

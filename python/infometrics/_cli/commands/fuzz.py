@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, quoted
-from ..files import write_atomically
+from ..outputs import VECTORS, Output, check_outputs, write_atomically
 from ..temporary import temporary_path
 
 if TYPE_CHECKING:
@@ -44,11 +44,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-examples", type=int, metavar="N", help="how many random inputs to try or write (default: 300)")
     add("--seed", type=int, help="repeat an earlier run")
     add("--vectors", type=Path, metavar="OUT.json", help="write inputs, exact values and tolerances")
+    add("--force", action="store_true", help="let --vectors replace a file of another kind")
 
 
 def run(args: argparse.Namespace) -> int:
     if args.function is None and args.vectors is None:
         raise InputError("give MODULE:FUNCTION to test, or --vectors OUT.json")
+    if args.vectors is not None:
+        check_outputs([Output(str(args.vectors), VECTORS)], [], force=args.force)
     try:
         from ...testing import strategies  # noqa: F401  (its error names the extra)
     except ImportError as error:

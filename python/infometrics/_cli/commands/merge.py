@@ -1,14 +1,17 @@
 """`infometrics merge`."""
 
 import math
+import os
 from argparse import Namespace
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from ... import Evaluator
 from ..errors import InputError, as_input_error
-from ..files import STATE_MAGIC, Source, check_outputs, find_sources, title
+from ..files import STATE_MAGIC, Source, find_sources, title
 from ..output.publish import publish
+from ..outputs import STATE, check_outputs, named, sole_writer
 from ..totals.figures import figures_of
 from ..totals.findings import Findings
 from ..totals.gates import Gate
@@ -19,28 +22,35 @@ _MOST_INFLATION, _MOST_BYTES = 32, 64 << 20
 
 def run(options: Namespace) -> int:
     with ExitStack() as cleanup:
+        # A glob that matches a running total would match the states that are in it already, too.
         sources = find_sources(options.files, [options.save] if options.save else [], cleanup)
-        # --save may replace one of the states, to keep a running total.
-        check_outputs([options.save], [])
-        total = _load(sources[0])
-        for source in sources[1:]:
-            try:
-                total.merge(_load(source))
-            except (ValueError, OverflowError) as error:
-                raise InputError(
-                    f"{source.name} does not merge with {sources[0].name}: {error}. "
-                    "Give every report the same --labels, --reject, --logits, --clip and --skip-invalid"
-                ) from None
+        options.save = options.save or options.into
+        check_outputs(named((options.save, STATE)), sources, force=options.force or bool(options.into))
+        if options.into:
+            cleanup.enter_context(sole_writer(options.into))
+            if os.path.isfile(options.into) and os.path.getsize(options.into):
+                sources.insert(0, Source(options.into, Path(options.into)))
+        return _publish(title(sources), _sum(sources), options)
+
+
+def _sum(sources: Sequence[Source]) -> Evaluator:
+    total = _load(sources[0])
+    for source in sources[1:]:
+        try:
+            total.merge(_load(source))
+        except (ValueError, OverflowError) as error:
+            raise InputError(
+                f"{source.name} does not merge with {sources[0].name}: {error}. "
+                "Give every report the same --labels, --reject, --logits, --clip and --skip-invalid"
+            ) from None
+    return total
+
+
+def _publish(heading: str, total: Evaluator, options: Namespace) -> int:
     report = total.report()
     has_scores = not math.isnan(report.cross_entropy)
     why = None if has_scores else "These totals hold no scores, so there is no cross-entropy."
     notes = []
-    if options.save and Path(options.save).resolve() in {source.path for source in sources}:
-        # A shell that expands a glob names the output just as the keeper of a running total does.
-        notes.append(
-            f"The earlier totals in {options.save} are included. If a glob named that file, its rows may "
-            "now count twice: put the glob in quotes, and merge again."
-        )
     figures = figures_of(report)
     if has_scores and math.isnan(report.baseline_cross_entropy):
         notes.append(
@@ -48,7 +58,7 @@ def run(options: Namespace) -> int:
             "No gate on it passes."
         )
     gates = [Gate("--require", test, figures, report.confusion.labels) for test in options.require]
-    return publish(title(sources), Findings(total, report, figures, why, notes), options, gates)
+    return publish(heading, Findings(total, report, figures, why, notes), options, gates)
 
 
 def _load(source: Source) -> Evaluator:

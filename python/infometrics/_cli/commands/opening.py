@@ -8,10 +8,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..files import Source, check_outputs, find_sources, is_earlier_output
+from ..files import Source, find_sources
 from ..log.decider import Decider
 from ..log.log import Log
 from ..options import LogOptions
+from ..outputs import PAGE, Output, check_outputs, earlier, named
 from ..tables import as_logs
 
 
@@ -22,31 +23,31 @@ class Files(NamedTuple):
 
 
 def find_files(
-    arguments: Namespace, logs: Sequence[Sequence[str]], output: str | None, cleanup: ExitStack
+    arguments: Namespace, logs: Sequence[Sequence[str]], others: Sequence[Output], cleanup: ExitStack
 ) -> Files:
-    """What would keep the page or the other `output` from being written fails now, not after a long run."""
+    """What would keep the page or the `others` from being written fails now, not after a long run."""
     if arguments.html:
         importlib.import_module("matplotlib")
-    outputs = [name for name in (arguments.html, output) if name]
-    earlier = list(filter(is_earlier_output, outputs))
+    outputs = [*named((arguments.html, PAGE)), *others]
     *found, joined, rule = (
-        find_sources(names, earlier, cleanup) if names else []
+        find_sources(names, earlier(outputs), cleanup) if names else []
         for names in (*logs, arguments.join, [arguments.rule] * bool(arguments.rule))
     )
     if len(rule) > 1:
         raise InputError(f"{arguments.rule} matches {len(rule)} files, and only one can be the rule")
-    check_outputs(outputs, [source for sources in (*found, joined, rule) for source in sources])
+    inputs = [source for sources in (*found, joined, rule) for source in sources]
+    check_outputs(outputs, inputs, force=arguments.force)
     if joined and not arguments.on and all(len(as_logs([*sources, *joined])) == 1 for sources in found):
         found, joined = [[*sources, *joined] for sources in found], []  # Arrays have no ids, and need none.
     return Files(found, joined, rule[0] if rule else None)
 
 
 @contextmanager
-def open_log(arguments: Namespace, output: str | None, *, is_scored: bool = True) -> Iterator[Log]:
+def open_log(arguments: Namespace, outputs: Sequence[Output], *, is_scored: bool = True) -> Iterator[Log]:
     if arguments.on and not arguments.join:
         raise InputError("--on serves --join: name the files that hold the truth too")
     with ExitStack() as cleanup:
-        (sources,), joined, rule = find_files(arguments, [arguments.files], output, cleanup)
+        (sources,), joined, rule = find_files(arguments, [arguments.files], outputs, cleanup)
         yield Log(
             sources,
             joined,

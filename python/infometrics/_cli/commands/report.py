@@ -7,6 +7,7 @@ from ..log.log import Log
 from ..log.sampling import Reservoir
 from ..output.page import Plot
 from ..output.publish import publish
+from ..outputs import STATE, named
 from ..totals.adding import LogTotals
 from ..totals.findings import Findings
 from ..totals.gates import Gate
@@ -18,7 +19,7 @@ def run(options: Namespace) -> int:
         raise InputError("--time and --time-format serve --every: pass a period too, such as --every 1h")
     if options.require_each and not (options.every or options.by):
         raise InputError("--require-each tests segments: pass --by or --every too, or use --require")
-    with open_log(options, options.save) as log:
+    with open_log(options, named((options.save, STATE))) as log:
         if log.why_no_cross_entropy and options.max_cross_entropy is not None:
             raise InputError(f"--max-cross-entropy cannot be checked. {log.why_no_cross_entropy}")
         totals = LogTotals(log, options.clip, options.base, has_plots=bool(options.html))

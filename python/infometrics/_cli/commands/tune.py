@@ -21,7 +21,6 @@ from ..._rules.limits import CEILINGS, FLOORS, Limit, Limits
 from ..._rules.more_errors import is_clearly_more, no_more_than
 from ..._rules.shortfall import NoRuleError
 from ..errors import InputError, listed, quoted
-from ..files import write_atomically
 from ..labels import Label, positions
 from ..log.library_names import LibraryLabels
 from ..log.log import Log
@@ -29,6 +28,7 @@ from ..log.rows import Predictions
 from ..output import page, summary, terminal
 from ..output.document import Facts, Grid, Note, Part, visible
 from ..output.matrix_tables import class_table, matrix_table
+from ..outputs import RULE, named, write_atomically
 from ..totals.cautions import mostly_invalid
 from ..totals.figures import as_json
 from ..totals.typicality import Typicality
@@ -64,7 +64,7 @@ class _Tuning:
 
 
 def run(options: Namespace) -> int:
-    with open_log(options, options.out) as log:
+    with open_log(options, named((options.out, RULE))) as log:
         if not (log.layout.scores or log.layout.confidence):
             raise InputError("decisions alone leave nothing to tune: pass --score or --confidence")
         try:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..outputs import PAGE_START
 from .document import Facts, Note, Part, visible
 
 _STYLE = """
@@ -43,11 +44,7 @@ class Plot:
 
 def render(title: str, above: Iterable[Part], plots: Iterable[Plot], below: Iterable[Part]) -> bytes:
     lines = [
-        "<!DOCTYPE html>",
-        '<html lang="en"><head><meta charset="utf-8">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        '<meta http-equiv="Content-Security-Policy" '
-        "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">",
+        PAGE_START,
         f"<title>{_text(title)}</title><style>{_STYLE}</style></head><body>",
         f"<h1>{_text(title)}</h1>",
         *map(_part, above),

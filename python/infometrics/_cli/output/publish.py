@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..files import write_atomically
+from ..outputs import write_atomically
 from ..totals import cautions
 from ..totals.figures import Figures, as_json
 from ..totals.findings import Findings, Segment, worst_segments

@@ -44,6 +44,7 @@ class Sheets:
             self.inflated_size = self._checked_size(archive)
             self._asks_to_compute = re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml"))
         self._book = self._load(data_only=False)
+        self.count = len(self._book.sheetnames)
         # Whether each sheet is visible.
         self.names = {sheet.title: sheet.sheet_state == "visible" for sheet in self._book.worksheets}
         self.stated_rows = {sheet.title: sheet.max_row or MOST_ROWS for sheet in self._book.worksheets}

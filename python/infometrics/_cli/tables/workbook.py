@@ -51,6 +51,7 @@ class Workbook(LogFile):
         self.sheet = choose_table(source, "sheet", evidence)
         header, top = headers[self.sheet][1], tops[self.sheet]
         self._header_row, self._stated_rows = header.line, sheets.stated_rows[self.sheet]
+        self.has_more_than_the_table = sheets.count > 1 or top[0][0] < header.line
         width = max(len(cells) for number, cells in top if number >= header.line)
         self._stored_names = header.names + [""] * (width - len(header.names))
         self._header = column_names(self._stored_names)

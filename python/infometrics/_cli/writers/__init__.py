@@ -11,9 +11,10 @@ from typing import BinaryIO, cast
 
 import polars as pl
 
-from ..errors import InputError
-from ..files import open_atomically
-from ..tables import Chunk, LogFile
+from ..errors import InputError, quoted
+from ..files import Source
+from ..outputs import Kind, open_atomically
+from ..tables import Chunk, LogFile, open_log_file
 from ..tables.delimited import Delimited
 from ..tables.json_document import JsonDocument
 from ..tables.json_lines import JsonLines
@@ -25,7 +26,7 @@ from .json_rows import write_json
 from .parquet import write_parquet
 from .workbook import write_workbook
 
-__all__ = ["write_log"]
+__all__ = ["logs_like", "write_log"]
 
 _NAME = re.compile(r"(?:\.(csv|tsv|jsonl|ndjson|json|parquet|xlsx|npz|npy|xls))?(\.gz)?$")
 _OWN_FORMATS = {JsonDocument: "json", JsonLines: "jsonl", Parquet: "parquet", Workbook: "xlsx", Delimited: ""}
@@ -61,6 +62,26 @@ def write_log(
             write_json(job, stream, as_array=kind == "json")
         else:
             write_delimited(job, stream, _separator(files[0], named))
+
+
+def logs_like(first: LogFile, column: str) -> Kind:
+    """What `write_log` makes of this file: its columns and the new one, and nothing that it lacks."""
+
+    def is_held_by(source: Source) -> bool:
+        names = [*first.stored_names(), column]
+        with ExitStack() as cleanup:
+            held = open_log_file(source, "utf-8", [name for name in names if name], cleanup)
+            if isinstance(held, Workbook) and held.has_more_than_the_table:
+                return False
+            if isinstance(held, JsonDocument) and held.envelope not in (("", ""), _envelope(first)):
+                return False
+            return sorted(held.stored_names()) == sorted(names)
+
+    return Kind(f"just a log with the columns of {first.name} and {quoted(column)}", is_held_by)
+
+
+def _envelope(file: LogFile) -> tuple[str, str] | None:
+    return file.envelope if isinstance(file, JsonDocument) else None
 
 
 def _format_of(name: str) -> tuple[str | None, bool]:
