@@ -17,8 +17,8 @@ HALVED = (P + 0.5) / 2
 @pytest.fixture(params=["in memory", "on disk"], autouse=True)
 def spills(request, cli, monkeypatch):
     if request.param == "on disk":
-        monkeypatch.setattr("infometrics._cli.matching.spill.MOST_BYTES", 2000)
-        monkeypatch.setattr("infometrics._cli.matching.spill.BUCKETS", 5)
+        monkeypatch.setattr("infometrics._cli.tables.spill.MOST_BYTES", 2000)
+        monkeypatch.setattr("infometrics._cli.tables.spill.BUCKETS", 5)
         monkeypatch.setattr("infometrics._cli.tables.text.BLOCK_CHARACTERS", 900)
 
 

@@ -12,9 +12,8 @@ JOIN = ["--join", "truth.csv", "--on", "id"]
 @pytest.fixture(params=["in memory", "on disk"], autouse=True)
 def spills(request, cli, monkeypatch):
     if request.param == "on disk":
-        monkeypatch.setattr("infometrics._cli.matching.spill.MOST_BYTES", 500)
-        monkeypatch.setattr("infometrics._cli.matching.spill.BUCKETS", 7)
-        monkeypatch.setattr("infometrics._cli.columns.join.BUCKETS", 7)
+        monkeypatch.setattr("infometrics._cli.tables.spill.MOST_BYTES", 500)
+        monkeypatch.setattr("infometrics._cli.tables.spill.BUCKETS", 7)
         monkeypatch.setattr("infometrics._cli.tables.text.BLOCK_CHARACTERS", 400)
 
 
@@ -90,10 +89,24 @@ def test_what_cannot_be_joined_says_why(cli):
     name = save({"id": IDS, "score": P})
     shuffled({"id": [f"x{i}" for i in IDS], "label": Y})
     assert "no id is in both log.csv ('500'" in cli.error("report", name, *JOIN)
-    assert "pass --on" in cli.error("report", name, *JOIN[:2])
     assert "serves --join" in cli.error("report", name, *JOIN[2:])
     assert "no such column" in cli.error("report", name, *JOIN[:3], "key")
     assert "cannot write" in cli.error("report", name, *JOIN, "--save", "truth.csv")
+
+
+def test_without_ids_equally_long_files_are_paired_in_order(cli):
+    logs = [save({"score": P[:99]}, "a.parquet"), save({"score": P[99:]}, "b.csv")]
+    report = cli.json("report", *logs, "--join", save({"width": IDS, "label": Y}, "truth.csv"))
+    assert (report["n"], report["cross_entropy"]) == (ROWS, pytest.approx(LOSS))
+    error = cli.error("report", logs[0], "--join", "truth.csv")
+    assert "a.parquet has 99 rows and truth.csv has 240" in error
+    assert "--on" in error
+
+
+def test_an_id_may_equal_the_name_of_its_column(cli, write):
+    write("word,label\nword,0\nverb,1\n", "truth.csv")
+    log = write("word,score\nverb,0.75\nword,0.25\n")
+    assert cli.json("report", log, *JOIN[:3], "word")["counts"] == [[1, 0, 0], [0, 1, 0]]
 
 
 def test_repeated_headers_are_no_ids(cli, write):

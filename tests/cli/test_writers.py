@@ -19,7 +19,7 @@ openpyxl = pytest.importorskip("openpyxl", reason="the command line writes workb
 from infometrics._cli.errors import InputError  # noqa: E402
 from infometrics._cli.files import find_sources  # noqa: E402
 from infometrics._cli.tables import open_log_file  # noqa: E402
-from infometrics._cli.writers import write_log  # noqa: E402
+from infometrics._cli.tables.writers import write_log  # noqa: E402
 
 pytestmark = pytest.mark.usefixtures("small_batches")
 

@@ -14,9 +14,9 @@ from ..output import summary, terminal
 from ..output.document import Facts, Note
 from ..outputs import Output, is_stdout, named
 from ..tables import Chunk
+from ..tables.writers import logs_like, write_log
 from ..totals.cautions import mostly_invalid
 from ..wording import percent
-from ..writers import logs_like, write_log
 from .opening import open_log
 
 

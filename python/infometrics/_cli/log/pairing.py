@@ -15,8 +15,8 @@ from ..cells.floats import Floats, to_floats
 from ..columns.values import Labels
 from ..errors import InputError, listed, quoted
 from ..labels import Label, in_order, permutation
-from ..matching.sides import Side, ids_of, matches, shown_id
 from ..tables import Chunk
+from ..tables.sides import Side, ids_of, matches, shown_id
 from .log import Log
 from .rows import Predictions
 

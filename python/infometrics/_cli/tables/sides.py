@@ -8,9 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..cells.floats import plain
 from ..errors import InputError, counted, quoted
-from ..tables import Chunk, LogFile
+from .log_file import Chunk, LogFile
 from .spill import Spill, side_by_side
 
 _BETWEEN = "\x1f"
@@ -21,7 +20,7 @@ def ids_of(frame: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
     """Each row's id as text, so that a number matches its digits. It is null if a part is missing."""
     parts = []
     for name in columns:
-        column = plain(frame[name])
+        column = frame[name]
         if column.dtype.is_nested():
             raise InputError(f"column {quoted(name)} holds lists, not one id a row")
         text = (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
@@ -55,6 +54,10 @@ class Side:
         self._count_unmatched(frame.filter(ids.is_null()))
         self._spill.add(frame.drop_nulls("id"))
 
+    def numbers_in_order(self, chunk: Chunk) -> pl.Series:
+        """The ids of the next rows, where rows are paired in order."""
+        return pl.Series(np.arange(chunk.frame.height) + self.rows + 1)
+
     def places(self, chunk: Chunk) -> NDArray[np.int64]:
         return chunk.positions.astype(np.int64) + self._starts[chunk.file]
 
@@ -68,15 +71,16 @@ class Side:
         if not self.n_unmatched:
             return []
         verb = "has" if self.n_unmatched == 1 else "have"
+        which = f": {self.first_unmatched}" if other.rows else ""
         return [
             f"{counted(self.n_unmatched, 'row')} of {self.rows:,} in {self.title} {verb} no match in "
-            f"{other.title}{f': {self.first_unmatched}' * bool(other.rows)}."
+            f"{other.title}{which}."
         ]
 
     @property
     def first_unmatched(self) -> str:
         shown = ["a missing id" if text is None else shown_id(text) for _, text in self._first_unmatched]
-        return ", ".join(shown) + " and more" * (self.n_unmatched > len(shown))
+        return ", ".join(shown) + (" and more" if self.n_unmatched > len(shown) else "")
 
     def _count_unmatched(self, rows: pl.DataFrame) -> None:
         self.n_unmatched += rows.height
@@ -92,6 +96,14 @@ class Side:
         raise InputError(
             f"the id {shown_id(text)} is repeated: {self.where(first)} and {self.where(second)}. "
             "Remove the copies, or name every column that tells the rows apart in --on"
+        )
+
+
+def check_equally_long(left: Side, right: Side) -> None:
+    if left.rows != right.rows:
+        raise InputError(
+            f"{left.title} has {left.rows:,} rows and {right.title} has {right.rows:,}, "
+            "so they cannot be paired in order: pass the column of ids as --on"
         )
 
 

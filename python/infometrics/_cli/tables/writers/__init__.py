@@ -11,15 +11,15 @@ from typing import BinaryIO, cast
 
 import polars as pl
 
-from ..errors import InputError, quoted
-from ..files import Source
-from ..outputs import Kind, open_atomically
-from ..tables import Chunk, LogFile, open_log_file
-from ..tables.delimited import Delimited
-from ..tables.json_document import JsonDocument
-from ..tables.json_lines import JsonLines
-from ..tables.parquet import Parquet
-from ..tables.workbook import Workbook
+from ...errors import InputError, quoted
+from ...files import Source
+from ...outputs import Kind, open_atomically
+from .. import Chunk, LogFile, open_log_file
+from ..delimited import Delimited
+from ..json_document import JsonDocument
+from ..json_lines import JsonLines
+from ..parquet import Parquet
+from ..workbook import Workbook
 from .delimited import write_delimited
 from .job import Job
 from .json_rows import write_json

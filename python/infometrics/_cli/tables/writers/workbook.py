@@ -10,9 +10,9 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
-from ..tables.sheets import MOST_ROWS, Cell
-from ..tables.workbook import Workbook
-from ..temporary import removed_afterwards
+from ...temporary import removed_afterwards
+from ..sheets import MOST_ROWS, Cell
+from ..workbook import Workbook
 from .job import Job, printable
 
 _MOST_COLUMNS, _LONGEST_TEXT = 1 << 14, 32_767

@@ -7,9 +7,9 @@ from typing import BinaryIO
 
 import polars as pl
 
-from ..tables import LogFile
-from ..tables.json_document import JsonDocument
-from ..tables.json_lines import JsonLines, may_have_key
+from .. import LogFile
+from ..json_document import JsonDocument
+from ..json_lines import JsonLines, may_have_key
 from .job import Job, inner_types, printable
 
 

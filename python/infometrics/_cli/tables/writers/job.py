@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import polars as pl
 from polars.datatypes.classes import NumericType
 
-from .. import names
-from ..errors import InputError, listed, quoted
-from ..tables import Chunk, LogFile
-from ..tables.typed import or_nulls
+from ... import names
+from ...errors import InputError, listed, quoted
+from .. import Chunk, LogFile
+from ..typed import or_nulls
 
 
 class Batch(NamedTuple):

@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import polars as pl
 
-from ..tables.delimited import Delimited
+from ..delimited import Delimited
 from .job import Job, printable
 
 _PLAIN_NUMBER = r"^[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?$"

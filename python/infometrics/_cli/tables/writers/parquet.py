@@ -6,10 +6,10 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
-from ..errors import InputError
-from ..tables import LogFile
-from ..tables.log_file import rows_per_chunk
-from ..tables.parquet import Parquet
+from ...errors import InputError
+from .. import LogFile
+from ..log_file import rows_per_chunk
+from ..parquet import Parquet
 from .job import Job
 
 _GROUP_BYTES = 32 << 20
