@@ -28,6 +28,15 @@ def labels_in(column: pl.Series) -> set[Label]:
     return {label for label in map(label_of, distinct_values(column).to_list()) if label is not None}
 
 
+def as_class_names(column: pl.Series) -> pl.Series:
+    """One text for all the spellings of a value, so that files of different formats can be compared."""
+    distinct = distinct_values(column)
+    texts = [None if label is None else str(label) for label in map(label_of, distinct.to_list())]
+    if not texts:
+        return pl.Series(column.name, [None] * len(column), pl.String)
+    return plain(column).replace_strict(distinct, pl.Series(texts, dtype=pl.String), default=None)
+
+
 class Encoder:
     """Gives each value of a column its class's position. Python sees only the distinct values."""
 

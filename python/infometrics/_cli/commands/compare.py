@@ -20,7 +20,7 @@ def run(options: Namespace) -> int:
     with ExitStack() as cleanup:
         sources, joined, _ = find_files(options, [[options.baseline], [options.candidate]], [], cleanup)
         logs = open_both(sources, joined, LogOptions.of(options), cleanup)
-        totals = PairedTotals(logs, Pairing(*logs, cleanup), options.clip)
+        totals = PairedTotals(logs, Pairing(*logs, cleanup, options.by), options.clip)
         gates = [Gate("--require", test, totals.figures(), totals.names.labels) for test in options.require]
         totals.add_up()
     report, figures = totals.report, totals.figures()

@@ -44,12 +44,12 @@ def _plots(log: Log, found: Findings, sample: Reservoir) -> list[Plot]:
     drawn = []
     if rows := sample.rows:
         mark = ("the rule" if log.decider else "as logged", found.report.confusion)
-        classes, has_own = len(log.scheme.labels), rows.decisions is not None
+        classes, has_own = len(log.classes.labels), rows.decisions is not None
         drawn += plots.reject_curves(
             rows, sample.rows_seen, classes, log.options.logits, mark if has_own else None
         )
     if found.calibration:
-        drawn.append(plots.reliability(found.calibration, log.scheme.labels))
+        drawn.append(plots.reliability(found.calibration, log.classes.labels))
     if len(found.periods) > 1:
         drawn.append(plots.over_time(found.periods, has_labels=bool(found.report.n)))
     return drawn

@@ -95,7 +95,7 @@ def run(options: Namespace) -> int:
 
 def _labelled_rows(log: Log) -> tuple[Predictions, list[str]]:
     """With warnings if they may not stand for the log, on which a rule's limits depend."""
-    parts, typicality = [], Typicality(log.scheme.labels, log.options.logits)
+    parts, typicality = [], Typicality(log.classes.labels, log.options.logits)
     for chunk in log.rows(any_scale=True):
         if chunk.labelled:
             parts.append(chunk.labelled)
@@ -109,7 +109,7 @@ def _labelled_rows(log: Log) -> tuple[Predictions, list[str]]:
 
 
 def _fit(log: Log, rows: Predictions, cautions: list[str], options: Namespace) -> _Tuning:
-    names = LibraryLabels(log.scheme.labels, log.options.marker, needs_marker=True)
+    names = LibraryLabels(log.classes.labels, log.options.marker, needs_marker=True)
     truth = names.of(rows.truth)
     logged = None if rows.decisions is None else names.of(rows.decisions)
     by_confidence = rows.scores is None
@@ -184,7 +184,7 @@ def _floors(
     name: str, given: list[tuple[Label, float]], log: Log, names: LibraryLabels
 ) -> dict[Label, float]:
     floors: dict[Label, float] = {}
-    places = positions([label for label, _ in given], log.scheme.labels)
+    places = positions([label for label, _ in given], log.classes.labels)
     for (label, floor), place in zip(given, places, strict=True):
         if place is None:
             raise InputError(

@@ -51,23 +51,23 @@ class Log:
         self.counts = RowCounts(options.skip_invalid)
         self.inputs = Inputs(sources, joined, options, cleanup)
         with with_notes(self.inputs.column_notes):
-            self.scheme = find_scheme(self.inputs, options)
-        self.layout, form = self.scheme.layout, self.scheme.layout.scores
+            self.classes = find_scheme(self.inputs, options)
+        self.layout, form = self.classes.layout, self.classes.layout.scores
         if not options.is_scored:
             self.layout = replace(self.layout, true=None, weight=None)
         if decider and not decider.takes_decisions and form and not form.shortfall:
             self.layout = replace(self.layout, pred=None)
-        self.reader = RowReader(replace(self.scheme, layout=self.layout), options)
+        self.reader = RowReader(replace(self.classes, layout=self.layout), options)
         self.most_rows = form.most_rows if form else None
         if decider:
-            decider.settle(self.scheme, lambda: not self.why_no_cross_entropy)
+            decider.settle(self.classes, lambda: not self.why_no_cross_entropy)
             decider.check_scale(self._first_scores, self.starts_with_probabilities, options)
 
     @cached_property
     def _first_scores(self) -> Floats:
         """The readable scores of the first rows as they are written, or else their confidences."""
         values, form, confidence = self.inputs.values, self.layout.scores, self.layout.confidence
-        seen = form.glimpse(values, set(self.scheme.labels)) if form else None
+        seen = form.glimpse(values, set(self.classes.labels)) if form else None
         if seen is None:
             numbers = values.numbers(confidence) if confidence else np.zeros(0)
             return numbers[~np.isnan(numbers)]
@@ -97,7 +97,7 @@ class Log:
         pred, inputs = self.layout.pred, self.inputs
         if pred not in inputs.guessed or len(inputs.files) > 1 or not inputs.values.is_of_whole_file:
             return pred is not None
-        return not inputs.values.classes(pred).isdisjoint(self.scheme.reject_values)
+        return not inputs.values.classes(pred).isdisjoint(self.classes.reject_values)
 
     @property
     def _is_any_scale(self) -> bool:
@@ -108,7 +108,7 @@ class Log:
     @cached_property
     def why_no_cross_entropy(self) -> str | None:
         needs = "Cross-entropy needs the probability of the true class"
-        layout, has_two_classes = self.layout, len(self.scheme.labels) == 2
+        layout, has_two_classes = self.layout, len(self.classes.labels) == 2
         if layout.scores and layout.scores.is_binary() and self._is_any_scale:
             return f"{needs}, and these scores are on a scale of their own."
         if form := layout.scores:
@@ -130,7 +130,7 @@ class Log:
         )
         choices = {
             "true class": layout.true and layout.true.described,
-            **(layout.scores.describe(self.scheme.labels) if layout.scores else {}),
+            **(layout.scores.describe(self.classes.labels) if layout.scores else {}),
             "decision": layout.pred or "the highest score",
             **(
                 {"logged decision": layout.pred, "decision": f"the rule in {self.decider.name}"}
@@ -148,7 +148,7 @@ class Log:
     def notes(self) -> list[str]:
         options = self.options
         notes = [*self.reader.doubts, *(self.decider.doubts if self.decider else ())]
-        notes += [*self.inputs.notes, *self.scheme.notes]
+        notes += [*self.inputs.notes, *self.classes.notes]
         # Classes that no rule gave are those of another log, which has the truth.
         if self.layout.true is None and options.is_scored and (self.decider or not options.known):
             notes.append("No column of true classes was found. If there is one, pass it as --true.")

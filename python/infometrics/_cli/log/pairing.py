@@ -1,7 +1,7 @@
 """The rows of two logs, paired by their ids or by their order."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from .. import names
-from ..cells.classes import NO_VALUE
+from ..cells.classes import NO_VALUE, as_class_names
 from ..cells.floats import Floats, to_floats
 from ..columns.values import Labels
 from ..errors import InputError, listed, quoted
@@ -22,24 +22,30 @@ from .rows import Predictions
 
 _PAIR_BY_ID = "If the logs list their rows in different orders, pass the column of ids as --on"
 _FEWEST_IDS = 10
+_PERIOD = "period"
 
 
 class Pairs(NamedTuple):
-    """The two share their truth and weights."""
+    """The two share their truth, weights and segments. They may have no rows, if `invalid_segments` has."""
 
     baseline: Predictions
     candidate: Predictions
     groups: pl.Series | None
+    invalid_segments: pl.DataFrame | None  # Of the pairs that are left out as invalid.
 
 
 class Pairing:
-    def __init__(self, baseline: Log, candidate: Log, cleanup: ExitStack) -> None:
+    def __init__(self, baseline: Log, candidate: Log, cleanup: ExitStack, by: Sequence[str] = ()) -> None:
+        """`by` is the flag, which gives the order of the segments' columns."""
         self._logs, self._cleanup = (baseline, candidate), cleanup
         self._sides = [Side(log.title, cleanup) for log in self._logs]
         self.has_scores = not (baseline.why_no_cross_entropy or candidate.why_no_cross_entropy)
         self.labels = self._common_labels()
         self.from_logits = baseline.options.logits or candidate.options.logits
         self.n_invalid = 0
+        # What each column of the segments is read from, which may be either log.
+        self._segments = _segment_sources(self._logs, by)
+        self.by = tuple(name for name in self._segments.values() if name is not None)
         if not baseline.options.on:
             self._check_ids_in_step()
 
@@ -67,11 +73,13 @@ class Pairing:
                 f"{baseline.title} has {baseline.rows:,} rows and {candidate.title} has {candidate.rows:,}, "
                 "so they cannot be paired in order: pass the column of ids as --on"
             )
-        frames = map(self._agreed, matches(baseline, candidate))
-        return (_as_pairs(frame) for frame in frames if frame.height)
+        for both in matches(baseline, candidate):
+            good, bad = self._agreed(both)
+            if good.height or (bad.height and self._segments):
+                yield _as_pairs(good, self._segments_of(good), self._segments_of(bad))
 
     def _common_labels(self) -> list[Label]:
-        first, second = (log.scheme.labels for log in self._logs)
+        first, second = (log.classes.labels for log in self._logs)
         if len(first) == len(second) and permutation(second, first) is not None:
             return first
         if self.has_scores:
@@ -124,7 +132,7 @@ class Pairing:
 
     def _carried(self, log: Log, rows: Predictions) -> dict[str, pl.Series]:
         """With the classes in their common order."""
-        order = permutation(log.scheme.labels, self.labels)
+        order = permutation(log.classes.labels, self.labels)
         assert order is not None
         codes = np.array([*order, len(self.labels)], np.int32)
         is_known = (rows.truth >= 0) & (rows.truth < len(order))
@@ -133,8 +141,8 @@ class Pairing:
         if self.has_scores:
             are_alike = all(each.layout.scores and each.layout.scores.is_binary() for each in self._logs)
             first, second = self._logs
-            if are_alike and (first.scheme.labels, first.options.logits) == (
-                second.scheme.labels,
+            if are_alike and (first.classes.labels, first.options.logits) == (
+                second.classes.labels,
                 second.options.logits,
             ):
                 carried["scores"] = pl.Series(rows.evidence)
@@ -146,20 +154,35 @@ class Pairing:
                 carried["scores"] = pl.Series(np.ascontiguousarray(scores))
         if rows.weights is not None:
             carried["weight"] = pl.Series(rows.weights, dtype=pl.Float64)
+        if rows.segments is not None:
+            columns = rows.segments.get_columns()
+            if log.options.every:
+                carried[_PERIOD] = columns.pop(0)
+            for name, column in zip(log.layout.by, columns, strict=True):
+                carried[_segment_key(name)] = as_class_names(column.alias(name))
         return carried
 
-    def _agreed(self, both: pl.DataFrame) -> pl.DataFrame:
-        """The good pairs, with one truth, weight and group for the two."""
+    def _agreed(self, both: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The good pairs, with one truth, weight, group and segment for the two; and the bad pairs."""
         # Where both logs have weights, a 0 in only one of them is a disagreement.
         counted = pl.any_horizontal if "weight_right" in both else pl.all_horizontal
         both = both.filter(counted("counts", "counts_right"))
-        good = both.filter(~pl.col("is_bad") & ~pl.col("is_bad_right"))
-        self.n_invalid += both.height - good.height
-        for name, what in (("truth", "true classes"), ("weight", "weights"), ("group", "groups")):
-            if f"{name}_right" in good:
-                self._refuse_any(good.filter(pl.col(name) != pl.col(f"{name}_right")), what)
-                good = good.with_columns(pl.col(name).fill_null(pl.col(f"{name}_right")))
-        return good
+        is_bad = pl.col("is_bad") | pl.col("is_bad_right")
+        shared = {"truth": "true classes", "weight": "weights", "group": "groups"}
+        for key, name in self._segments.items():
+            shared[key] = "periods" if name is None else f"values of {quoted(name)}"
+        for name, what in shared.items():
+            if f"{name}_right" in both:
+                self._refuse_any(both.filter(~is_bad & (pl.col(name) != pl.col(f"{name}_right"))), what)
+                both = both.with_columns(pl.col(name).fill_null(pl.col(f"{name}_right")))
+        good, bad = both.filter(~is_bad), both.filter(is_bad)
+        self.n_invalid += bad.height
+        return good, bad
+
+    def _segments_of(self, pairs: pl.DataFrame) -> pl.DataFrame | None:
+        if not self._segments:
+            return None
+        return pl.DataFrame({str(at): pairs[key] for at, key in enumerate(self._segments)})
 
     def _refuse_any(self, differing: pl.DataFrame, what: str) -> None:
         for text, place, other_place in differing.bottom_k(1, by="place")[
@@ -172,6 +195,17 @@ class Pairing:
             )
 
 
+def _segment_key(name: str) -> str:
+    return f"by {names.fold(name)}."
+
+
+def _segment_sources(logs: Sequence[Log], by: Sequence[str]) -> dict[str, str | None]:
+    """For each carried column of the segments, its name in the first log that has it. The period has none."""
+    spelt = {_segment_key(name): name for log in reversed(logs) for name in log.layout.by}
+    columns: dict[str, str | None] = {key: spelt[key] for key in [*map(_segment_key, by), *spelt]}
+    return {_PERIOD: None, **columns} if any(log.options.every for log in logs) else columns
+
+
 def _ids_by_name(log: Log) -> dict[str, Labels]:
     """The unused columns in which no two of the first rows agree."""
     values = log.inputs.first_values
@@ -179,13 +213,15 @@ def _ids_by_name(log: Log) -> dict[str, Labels]:
     return {name: ids for name in plain if len(set(ids := values.labels(name))) == len(ids)}
 
 
-def _as_pairs(frame: pl.DataFrame) -> Pairs:
+def _as_pairs(frame: pl.DataFrame, segments: pl.DataFrame | None, invalid: pl.DataFrame | None) -> Pairs:
     def numbers(name: str) -> Floats | None:
         return frame[name].to_numpy() if name in frame else None
 
     truth = frame["truth"].fill_null(NO_VALUE).to_numpy()
-    baseline = Predictions(truth, numbers("scores"), frame["decision"].to_numpy(), weights=numbers("weight"))
+    baseline = Predictions(
+        truth, numbers("scores"), frame["decision"].to_numpy(), None, numbers("weight"), segments
+    )
     candidate = replace(
         baseline, scores=numbers("scores_right"), decisions=frame["decision_right"].to_numpy()
     )
-    return Pairs(baseline, candidate, frame.get_column("group", default=None))
+    return Pairs(baseline, candidate, frame.get_column("group", default=None), invalid)

@@ -4,6 +4,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
+from .. import names
 from ..columns.columns import find_column, match_glob
 from ..errors import InputError
 from ..files import Source
@@ -22,7 +23,7 @@ def open_both(
     own = [_for_file(options, file, other, bool(joined)) for file, other in (firsts, firsts[::-1])]
 
     def opened(number: int, other: Log | None = None) -> Log:
-        known = other.scheme.labels if other and other.layout.true else ()
+        known = other.classes.labels if other and other.layout.true else ()
         return Log(sources[number], joined, replace(own[number], known=known), cleanup)
 
     def holds_probabilities(number: int) -> bool:
@@ -55,8 +56,13 @@ def _for_file(options: LogOptions, file: LogFile, other: LogFile, is_joined: boo
     def is_others(name: str | None) -> bool:
         return name is not None and not has(file, name) and has(other, name)
 
-    flags = ["pred", "confidence", "weight", "group", *["true"] * (not is_joined)]
+    flags = ["pred", "confidence", "weight", "group", "time"]
+    if not is_joined:
+        flags.append("true")
     changes: dict[str, Any] = {flag: None for flag in flags if is_others(getattr(options, flag))}
-    for flag in ("score", "ignore"):
+    for flag in ("score", "ignore", "by"):
         changes[flag] = [name for name in getattr(options, flag) if not is_others(name)]
+    has_time = [any(names.is_one_of(name, names.TIME) for name in each.columns) for each in (file, other)]
+    if "time" in changes or (options.time is None and has_time == [False, True]):
+        changes["every"] = None
     return replace(options, **changes)

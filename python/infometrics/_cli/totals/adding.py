@@ -27,7 +27,7 @@ class LogTotals:
     def __init__(self, log: Log, clip: float | None, base: float, *, has_plots: bool) -> None:
         self._log, self._clip, self._base = log, clip, base
         options = log.options
-        self.names = LibraryLabels(log.scheme.labels, log.marker, needs_marker=log.may_reject)
+        self.names = LibraryLabels(log.classes.labels, log.marker, needs_marker=log.may_reject)
         settings: dict[str, Any] = {"reject": self.names.reject, "from_logits": options.logits, "clip": clip}
         settings["on_invalid"] = "count" if options.skip_invalid else "raise"
         self._new_evaluator = partial(Evaluator, self.names.labels, **settings)
