@@ -1,6 +1,6 @@
 //! The ids that say which rows belong together.
 
-use infometrics_core::groups::{GroupIds, bucket_of, bucket_of_text};
+use infometrics_core::group_ids::{GroupIds, bucket_of, bucket_of_text};
 use pyo3::{prelude::*, types::PyString};
 
 use crate::arguments::Object;

@@ -9,6 +9,7 @@ pub mod dtype;
 mod error;
 pub mod evaluator;
 pub mod exact;
+pub mod group_ids;
 pub mod groups;
 pub mod interrupt;
 pub mod kernels;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::array::{Rows, Shape, View};
-use crate::groups::GroupColumn;
+use crate::group_ids::GroupColumn;
 use crate::labels::{IGNORED, LabelColumn, UNKNOWN};
 use crate::parallel::pieces;
 use crate::simd::{Backend, dispatch};

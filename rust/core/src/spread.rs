@@ -13,7 +13,6 @@ use std::hint::select_unpredictable;
 
 use crate::codec::{Reader, Writer};
 use crate::exact::{Exact, Scaled};
-use crate::scores::Totals;
 use crate::simd::{Backend, dispatch};
 use crate::{BLOCK, Result};
 
@@ -195,19 +194,6 @@ impl Spread {
         };
         let allowance = Scaled::from(self.units as f64 / (self.units - 1) as f64);
         ((residuals.scaled() * allowance).sqrt() / squared_weight.scaled()).to_f64()
-    }
-}
-
-impl Totals {
-    /// `finite` is this mean less that of `baseline`, which has the same rows, with 0 for an infinite value.
-    pub(crate) fn unless_infinite(&self, baseline: &Self, finite: Estimate) -> Estimate {
-        let value = match (self.infinite_rows > 0, baseline.infinite_rows > 0) {
-            (false, false) => return finite,
-            (true, false) => f64::INFINITY,
-            (false, true) => f64::NEG_INFINITY,
-            (true, true) => f64::NAN,
-        };
-        Estimate { value, standard_error: f64::NAN, ..finite }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Arrays that belong to the caller, read where they lie.
 
+mod address;
 mod read;
 mod rows;
 
@@ -7,38 +8,13 @@ use std::{fmt, marker::PhantomData};
 
 use smallvec::{SmallVec, smallvec};
 
+use address::Address;
+pub use address::Axis;
 pub use read::Run;
 pub use rows::{Grid, Rows};
 
 use crate::dtype::{Dtype, Format, Stored};
 use crate::{Error, Result};
-
-/// One dimension; the stride is in bytes.
-#[derive(Clone, Copy, Debug)]
-pub struct Axis {
-    pub len: usize,
-    pub stride: isize,
-}
-
-impl Axis {
-    const SINGLE: Self = Self { len: 1, stride: 0 };
-}
-
-/// An address inside memory that is borrowed for `'a`.
-#[derive(Clone, Copy, Debug)]
-struct Address<'a>(*const u8, PhantomData<&'a [u8]>);
-
-// SAFETY: the memory is only ever read, as through a shared slice.
-unsafe impl Send for Address<'_> {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Address<'_> {}
-
-impl Address<'_> {
-    #[inline(always)]
-    fn step(self, count: usize, stride: isize) -> Self {
-        Self(self.0.wrapping_offset((count as isize).wrapping_mul(stride)), PhantomData)
-    }
-}
 
 /// An array of any shape, strides, alignment and byte order, with its argument's name.
 #[derive(Clone, Debug)]
@@ -96,6 +72,10 @@ impl<'a> View<'a> {
         self.shape.0.iter().zip(&self.strides).map(|(&len, &stride)| Axis { len, stride })
     }
 
+    fn rows_over(&self, leading: impl Iterator<Item = Axis>, columns: Axis) -> Rows<'a> {
+        Rows::new(self.name, self.start, self.format, leading, columns)
+    }
+
     pub fn dtype(&self) -> Dtype {
         self.format.dtype
     }
@@ -106,18 +86,18 @@ impl<'a> View<'a> {
 
     /// Every element as a row of its own, in C order.
     pub fn elements(&self) -> Rows<'a> {
-        Rows::new(self, self.axes(), Axis::SINGLE)
+        self.rows_over(self.axes(), Axis::SINGLE)
     }
 
     /// The rows whose columns lie along `axis`.
     pub fn rows(&self, axis: usize) -> Rows<'a> {
         let others = self.axes().enumerate().filter(|&(index, _)| index != axis);
-        Rows::new(self, others.map(|(_, other)| other), self.axis(axis))
+        self.rows_over(others.map(|(_, other)| other), self.axis(axis))
     }
 
     /// This one-dimensional array as each of `count` rows.
     pub fn repeated(&self, count: usize) -> Rows<'a> {
-        Rows::new(self, [Axis { len: count, stride: 0 }].into_iter(), self.axis(0))
+        self.rows_over([Axis { len: count, stride: 0 }].into_iter(), self.axis(0))
     }
 
     /// The elements, if there is one for each row of `shape`. Axes of length 1 make no difference.
@@ -137,7 +117,7 @@ impl<'a> View<'a> {
                 _ => return None,
             }
         }
-        (self.shape.0.len() <= axes.len()).then(|| Rows::new(self, axes.into_iter(), Axis::SINGLE))
+        (self.shape.0.len() <= axes.len()).then(|| self.rows_over(axes.into_iter(), Axis::SINGLE))
     }
 
     /// `one_per_row`, or an error that says where `shape` comes from.

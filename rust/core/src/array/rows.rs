@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Address, Axis, Run, View};
+use super::{Address, Axis, Run};
 use crate::dtype::{Dtype, Format, Key, Stored, with_stored};
 use crate::simd::{Backend, Real, prefetch};
 
@@ -17,7 +17,13 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    pub(super) fn new(view: &View<'a>, leading: impl Iterator<Item = Axis>, columns: Axis) -> Self {
+    pub(super) fn new(
+        name: &'static str,
+        start: Address<'a>,
+        format: Format,
+        leading: impl Iterator<Item = Axis>,
+        columns: Axis,
+    ) -> Self {
         let mut outer = Vec::new();
         let mut rows = Axis::SINGLE;
         let mut len = 1_usize;
@@ -30,8 +36,8 @@ impl<'a> Rows<'a> {
                 outer.push(std::mem::replace(&mut rows, axis));
             }
         }
-        let inner = Grid { start: view.start, format: view.format, rows, columns };
-        Self { name: view.name, inner, outer, len }
+        let inner = Grid { start, format, rows, columns };
+        Self { name, inner, outer, len }
     }
 
     pub fn len(&self) -> usize {

@@ -9,9 +9,8 @@
 
 use std::collections::VecDeque;
 
+use super::bounds::{Ending, LEAST_SCALE, MAX_BIAS, MOST_SCALE};
 use super::loss::{Census, Objective};
-use super::temperature::{LEAST_SCALE, MOST_SCALE};
-use super::{Ending, MAX_BIAS};
 use crate::{Result, memory};
 
 const MOST_STEPS: usize = 1000;

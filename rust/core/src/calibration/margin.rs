@@ -4,10 +4,9 @@
 //! That suits scores whose classes are about 1 apart. Others are counted in units of their own margin, which
 //! is a power of two, so that nothing is rounded.
 
-use super::Ending;
+use super::bounds::{Ending, LEAST_SCALE, MOST_SCALE};
 use super::input::{Chosen, Input};
 use super::loss::Objective;
-use super::temperature::{LEAST_SCALE, MOST_SCALE};
 use super::tile::{MASKED, Tile};
 use crate::{Error, Result};
 

@@ -6,6 +6,7 @@
 //! rows or threads changes a fit.
 
 mod affine;
+mod bounds;
 mod choice;
 mod class_sums;
 mod expected;
@@ -17,21 +18,17 @@ mod rowwise;
 mod temperature;
 mod tile;
 
+pub use bounds::{Ending, MAX_BIAS, MAX_TEMPERATURE};
 pub use expected::{MAX_EXPECTED_CELLS, expected_confusion};
 pub use input::Input;
 pub use reliability::{Edges, Judged, Reliability, reliability};
 pub use rowwise::{Survey, predict, survey};
 
 use crate::{Error, Result, exact::Exact, memory, parallel::Machine};
+use bounds::{LEAST_SCALE, MOST_SCALE};
 use choice::Screen;
 use input::Part;
 use loss::{Census, Objective};
-use temperature::{LEAST_SCALE, MOST_SCALE};
-
-/// A temperature lies between this and its reciprocal.
-pub const MAX_TEMPERATURE: f64 = 1e300;
-/// No bias up to this size can bring a masked class back, at any temperature.
-pub const MAX_BIAS: f64 = 1e15;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -39,17 +36,6 @@ pub enum Method {
     Affine,
     /// Whichever of the two the rows support.
     Auto,
-}
-
-/// How a search ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Minimum,
-    /// The loss falls for ever as the scores are sharpened, so the search stopped at `Census::least_loss`.
-    Separable,
-    /// The best temperature is beyond its limits.
-    Limit,
-    Unfinished,
 }
 
 #[derive(Clone, Debug)]

@@ -5,13 +5,11 @@
 //! decays exponentially. Once two passes are near it, a cubic through both does better still. A bracket
 //! catches any step that goes astray.
 
-use super::Ending;
+use super::bounds::{Ending, LEAST_SCALE, MOST_SCALE};
 use super::choice::Screen;
 use super::loss::{Objective, Totals};
 use crate::Result;
 
-pub const LEAST_SCALE: f64 = 1e-12;
-pub const MOST_SCALE: f64 = 1e12;
 /// After this many passes, every second one halves the bracket.
 const TRUSTED_STEPS: usize = 8;
 

@@ -3,20 +3,12 @@
 use super::means::{Figure, MEANS};
 use super::ni_change::{NiChange, ni_change};
 use super::sums::Outcomes;
-use super::{State, bins, triples};
+use super::{Model, State, bins, triples};
 use crate::Result;
-use crate::confusion::Table;
-use crate::evaluator::{Counts, Uncertainty};
+use crate::evaluator::Uncertainty;
 use crate::exact::Exact;
 use crate::scores::Totals;
 use crate::spread::Estimate;
-
-/// What one model's own report is made from.
-pub struct Model {
-    pub counts: Counts,
-    pub table: Table,
-    pub uncertainty: Uncertainty,
-}
 
 /// A change is the candidate's figure less the baseline's.
 pub struct Figures {

@@ -2,7 +2,7 @@
 
 use crate::array::View;
 use crate::evaluator::{Settings, plan_for};
-use crate::groups::{GroupColumn, GroupIds};
+use crate::group_ids::{GroupColumn, GroupIds};
 use crate::labels::{Codebook, LabelColumn};
 use crate::scores::{Options, Plan};
 use crate::selection::{OnInvalid, Selection, weight_rows};

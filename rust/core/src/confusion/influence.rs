@@ -4,6 +4,7 @@
 //! depends only on its cell, so the variance needs only the sum of the squared weights in each cell.
 
 use super::interval::{NiBias, NiSpread, angular_variance, entropy_shortfall, left_out_surprise, longest};
+use super::margins::margins_in_use;
 use super::{Cell, Cells, Information, Norm, Table};
 use crate::exact::{Exact, Scaled};
 use crate::{Result, interrupt, memory};
@@ -32,22 +33,6 @@ fn rows_in(weight: &Exact, square: &Exact) -> f64 {
     weight.mul(weight).over(square).max(1.0)
 }
 
-/// The totals of the rows in use, of the columns in use, and of all the cells. Each is a list by its number.
-/// A comparison of language models has far more classes than cells, and then nothing has a place for each class.
-pub(super) fn margins(cells: &Cells) -> Result<[Vec<(u32, Exact)>; 3]> {
-    let totals = |number: fn(Cell) -> u32| {
-        let mut places = 0;
-        cells.for_each_place(|cell| places = places.max(number(cell) as usize + 1))?;
-        if places <= cells.len() {
-            let sums = cells.sums(places, |cell| Some(number(cell)))?;
-            return memory::collect((0..).zip(sums).filter(|(_, total)| !total.is_zero()));
-        }
-        let amounts = memory::collect(cells.iter().map(|(cell, amount)| ((0, number(cell)), amount)))?;
-        memory::collect(Cells::collect(true, &amounts)?.iter().map(|((_, number), total)| (number, total)))
-    };
-    Ok([totals(|cell| cell.0)?, totals(|cell| cell.1)?, vec![(0, cells.sums(1, |_| Some(0))?.remove(0))]])
-}
-
 fn total_of(totals: &[(u32, Exact)], number: u32) -> &Exact {
     &totals[totals.partition_point(|entry| entry.0 < number)].1
 }
@@ -62,7 +47,8 @@ impl Table {
         if information.target.is_zero() {
             return Ok(None);
         }
-        let ([rows, columns, total], [_, column_squares, _]) = (margins(self.cells())?, margins(squares)?);
+        let ([rows, columns, total], [_, column_squares, _]) =
+            (margins_in_use(self.cells())?, margins_in_use(squares)?);
         let rest = information.conditional.over(&information.target);
         let surprise = |part: &Exact, whole: &Exact| {
             (whole.checked_sub(part).unwrap_or_default().scaled() / part.scaled()).ln_1p().to_f64()
@@ -100,7 +86,7 @@ impl Table {
     pub fn weighted_ni_spread(&self, squares: &Cells) -> Result<Option<NiSpread>> {
         let information = self.information()?;
         let Some(influences) = self.influences(squares, &information)? else { return Ok(None) };
-        let (sums, square_sums) = (margins(self.cells())?, margins(squares)?);
+        let (sums, square_sums) = (margins_in_use(self.cells())?, margins_in_use(squares)?);
         let total = sums[2][0].1.scaled();
         let share_of_one =
             |weight: &Exact, square: &Exact| (square.scaled() / weight.scaled() / total).to_f64();

@@ -1,8 +1,10 @@
-//! The totals of a table of plain counts, as integers.
+//! The totals of a table's rows and columns.
 
 use super::{Cell, Cells, Table};
+use crate::exact::Exact;
 use crate::{Result, interrupt, memory};
 
+/// Those of plain counts, as integers.
 pub(super) struct Margins<'t> {
     cells: &'t [(Cell, u64)],
     pub rows: Vec<u128>,
@@ -32,4 +34,20 @@ impl Margins<'_> {
             visit(row as usize, column as usize, count.into())
         })
     }
+}
+
+/// The totals of the rows in use, of the columns in use, and of all the cells. Each is a list by its number.
+/// A comparison of language models has far more classes than cells, and then nothing has a place for each class.
+pub(super) fn margins_in_use(cells: &Cells) -> Result<[Vec<(u32, Exact)>; 3]> {
+    let totals = |number: fn(Cell) -> u32| {
+        let mut places = 0;
+        cells.for_each_place(|cell| places = places.max(number(cell) as usize + 1))?;
+        if places <= cells.len() {
+            let sums = cells.sums(places, |cell| Some(number(cell)))?;
+            return memory::collect((0..).zip(sums).filter(|(_, total)| !total.is_zero()));
+        }
+        let amounts = memory::collect(cells.iter().map(|(cell, amount)| ((0, number(cell)), amount)))?;
+        memory::collect(Cells::collect(true, &amounts)?.iter().map(|((_, number), total)| (number, total)))
+    };
+    Ok([totals(|cell| cell.0)?, totals(|cell| cell.1)?, vec![(0, cells.sums(1, |_| Some(0))?.remove(0))]])
 }

@@ -3,7 +3,7 @@
 //! The delta method sees only the cells in use. A rare class has few, so the rows that would tell are often
 //! not drawn yet, and an interval leaves room for some of them.
 
-use super::influence::margins;
+use super::margins::margins_in_use;
 use super::{Cells, Information, Table};
 use crate::{Result, interrupt, memory};
 
@@ -24,7 +24,7 @@ impl Table {
     /// For each class that occurs, in order. `squares` has the squared weights of the table's cells.
     pub(crate) fn steps(&self, squares: &Cells, information: &Information) -> Result<Vec<Step>> {
         let ([rows, columns, total], [row_squares, _, all_squares]) =
-            (margins(self.cells())?, margins(squares)?);
+            (margins_in_use(self.cells())?, margins_in_use(squares)?);
         let (total, squared_total) = (&total[0].1, total[0].1.mul(&total[0].1));
         let (entropy, rest) =
             (information.target.to_f64(), information.conditional.over(&information.target));

@@ -6,8 +6,9 @@
 use std::sync::Arc;
 
 use super::KeyNumbers;
+use super::runs::Runs;
 use super::window::{Span, Window};
-use super::{Cell, Cells, Runs};
+use super::{Cell, Cells};
 use crate::dtype::Key;
 use crate::simd::{Backend, dispatch};
 use crate::{BLOCK, MAX_CLASSES, Result};

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::squares::{COLUMNS, Squares};
-use super::{Counts, Ledger, Name, Settings, State};
+use super::{Counts, Name, Settings, State};
 use crate::Result;
 use crate::codec::{Envelope, Reader, Writer};
-use crate::confusion::Cells;
+use crate::confusion::{Cells, Ledger};
 use crate::groups::Groups;
 use crate::labels::Label;
 use crate::scores::Totals;

@@ -1,7 +1,8 @@
 //! Running totals that merge and subtract exactly.
 
 mod bytes;
-mod ledger;
+mod counts;
+mod merging;
 mod running;
 mod settings;
 mod squares;
@@ -9,49 +10,19 @@ mod update;
 
 use std::sync::Arc;
 
-pub use running::{Backlog, Merged, Running};
+pub use counts::Counts;
+pub use running::Running;
 pub use settings::{Name, Settings};
+pub use squares::Uncertainty;
 pub use update::{Increment, Update};
 
 pub(crate) use self::bytes::{read_settings, read_totals, write_settings, write_totals};
-pub(crate) use self::ledger::Ledger;
-pub(crate) use self::running::{MAX_ROWS, WORK_PER_CELL, never_added};
+pub(crate) use self::running::{MAX_ROWS, never_added};
 use self::squares::Squares;
 pub(crate) use self::update::{Part, plan_for};
-use crate::confusion::{Cells, NiSpread, Table};
+use crate::confusion::{Cells, Ledger, Table};
 use crate::exact::Exact;
-use crate::scores::Totals;
-use crate::spread::Estimate;
 use crate::{Error, Result};
-
-/// Everything but the matrix.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Counts {
-    pub rows: u64,
-    /// Rows whose weight is not 1. While there are none, the matrix holds plain counts.
-    pub weighted_rows: u64,
-    pub invalid_rows: u64,
-    /// Over the rows that came with scores.
-    pub scored: Totals,
-}
-
-impl Counts {
-    fn add(&mut self, other: &Self) {
-        self.rows += other.rows;
-        self.weighted_rows += other.weighted_rows;
-        self.invalid_rows += other.invalid_rows;
-        self.scored.add(&other.scored);
-    }
-
-    fn checked_sub(&self, other: &Self) -> Option<Self> {
-        Some(Self {
-            rows: self.rows.checked_sub(other.rows)?,
-            weighted_rows: self.weighted_rows.checked_sub(other.weighted_rows)?,
-            invalid_rows: self.invalid_rows.checked_sub(other.invalid_rows)?,
-            scored: self.scored.checked_sub(&other.scored)?,
-        })
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct State {
@@ -59,19 +30,6 @@ pub struct State {
     counts: Counts,
     ledger: Ledger,
     squares: Option<Box<Squares>>,
-}
-
-/// What a report's intervals are made from, besides its matrix.
-#[derive(Clone, Copy, Debug)]
-pub struct Uncertainty {
-    pub loss: Estimate,
-    /// Only under weights or groups, since plain counts need nothing more. `None` if the totals cannot tell.
-    pub ni: Option<NiSpread>,
-    /// Those behind the matrix.
-    pub effective_units: f64,
-    pub is_grouped: bool,
-    /// It bounds the loss of a row that has not been drawn.
-    pub clip: Option<f64>,
 }
 
 impl State {
@@ -206,59 +164,5 @@ impl State {
             && rows.max(invalid_rows) < MAX_ROWS
             && self.ledger.len() as u64 <= rows
             && (weighted_rows > 0 || parts.iter().all(|&(count, weight)| *weight == Exact::from(count)))
-    }
-}
-
-impl Running for State {
-    fn work(&self) -> usize {
-        WORK_PER_CELL * self.ledgers().map(Ledger::len).sum::<usize>()
-    }
-
-    fn backlog(&self) -> Option<Backlog> {
-        self.ledgers().find_map(Ledger::backlog)
-    }
-
-    fn adopt(&mut self, merged: &Merged) {
-        self.ledger.adopt(merged);
-        if let Some(squares) = &mut self.squares {
-            squares.cells.adopt(merged);
-            squares.groups.buckets.adopt(merged);
-        }
-    }
-
-    fn merge(&mut self, other: &Self) -> Result<()> {
-        self.require_combinable(other)?;
-        self.make_room(&other.counts).map(|()| self.merge_with_room(other))
-    }
-
-    fn minus(&self, other: &Self) -> Result<Self> {
-        self.require_combinable(other)?;
-        let counts = self.counts.checked_sub(&other.counts).ok_or_else(never_added)?;
-        let cells = self.table()?.cells().minus(other.table()?.cells())?.ok_or_else(never_added)?;
-        let squares = self.squares.as_ref().zip(other.squares.as_ref());
-        let squares = squares.map(|(own, others)| own.minus(others)?.ok_or_else(never_added));
-        Self::from_parts(self.settings.clone(), counts, cells, squares.transpose()?)?.ok_or_else(never_added)
-    }
-
-    fn equals(&self, other: &Self) -> Result<bool> {
-        Ok(self.settings == other.settings
-            && self.counts == other.counts
-            && self.table()? == other.table()?
-            && match (&self.squares, &other.squares) {
-                (Some(own), Some(others)) => own.holds_same(others)?,
-                (own, others) => own.is_none() && others.is_none(),
-            })
-    }
-
-    fn drain(&mut self) -> Self {
-        std::mem::replace(self, Self::new(self.settings.clone(), self.keeps_squares()))
-    }
-
-    fn to_bytes(&self) -> Result<Vec<u8>> {
-        bytes::write(self)
-    }
-
-    fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        bytes::read(bytes)
     }
 }

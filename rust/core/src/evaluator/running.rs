@@ -1,14 +1,10 @@
 //! What an evaluator and a comparison have in common, so that one piece of code can share either among threads.
 
-use std::sync::Arc;
-
-use crate::confusion::{Cells, Runs};
+use crate::confusion::{Backlog, Merged};
 use crate::{Error, Result};
 
 /// Row counts stay below this, so that adding two of them cannot overflow.
 pub(crate) const MAX_ROWS: u64 = 1 << 63;
-/// Merging or writing a cell takes about as long as reading this many scores.
-pub(crate) const WORK_PER_CELL: usize = 16;
 
 /// Totals that merge and subtract exactly. Adding to them and cloning them are quick at any size.
 pub trait Running: Clone + Send + Sync {
@@ -36,22 +32,6 @@ pub trait Running: Clone + Send + Sync {
 
     /// Accepts only what `to_bytes` could have written.
     fn from_bytes(bytes: &[u8]) -> Result<Self>;
-}
-
-/// The merging that one ledger has put off.
-pub struct Backlog(pub(super) Runs);
-
-/// A backlog that has been worked out. It keeps the old runs, so that freeing them can wait too.
-pub struct Merged(pub(super) Runs, pub(super) Arc<Cells>);
-
-impl Backlog {
-    pub fn work(&self) -> usize {
-        WORK_PER_CELL * self.0.len()
-    }
-
-    pub fn merge(self) -> Result<Merged> {
-        self.0.sum().map(|sum| Merged(self.0, sum))
-    }
 }
 
 pub(crate) fn never_added() -> Error {

@@ -3,15 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::ledger::Ledger;
-use super::{Counts, Uncertainty};
-use crate::confusion::{Amounts, Cells, Table};
+use super::Counts;
+use crate::confusion::{Amounts, Cells, Ledger, NiSpread, Table};
 use crate::exact::Exact;
-use crate::groups::{BucketsPart, GroupColumn, Groups, GroupsIncrement, Mean, MeanTotals};
+use crate::group_ids::GroupColumn;
+use crate::groups::{BucketsPart, Groups, GroupsIncrement, Mean, MeanTotals};
 use crate::scores::{Scored, Totals};
 use crate::selection::SelectedBlock;
 use crate::simd::Backend;
-use crate::spread::Spread;
+use crate::spread::{Estimate, Spread};
 use crate::{BLOCK, Result};
 
 /// A bucket holds the loss, and then the weights of the rows without scores and with them.
@@ -26,6 +26,19 @@ const MEANS: [Mean; 2] = [
 ];
 const LOSS: usize = 0;
 const MATRIX: usize = 1;
+
+/// What a report's intervals are made from, besides its matrix.
+#[derive(Clone, Copy, Debug)]
+pub struct Uncertainty {
+    pub loss: Estimate,
+    /// Only under weights or groups, since plain counts need nothing more. `None` if the totals cannot tell.
+    pub ni: Option<NiSpread>,
+    /// Those behind the matrix.
+    pub effective_units: f64,
+    pub is_grouped: bool,
+    /// It bounds the loss of a row that has not been drawn.
+    pub clip: Option<f64>,
+}
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Squares {

@@ -4,12 +4,11 @@ use std::{ops::Range, sync::Arc};
 
 use smallvec::SmallVec;
 
-use super::ledger::{FEW_CELLS, Ledger};
 use super::squares::{SquaresIncrement, SquaresPart};
 use super::{Counts, Settings};
 use crate::array::{Shape, View};
-use crate::confusion::{Amounts, Cell, Cells, KeyNumbers, Tally};
-use crate::groups::{GroupColumn, GroupIds};
+use crate::confusion::{Amounts, Cell, Cells, FEW_CELLS, KeyNumbers, Ledger, Tally};
+use crate::group_ids::{GroupColumn, GroupIds};
 use crate::labels::{Codebook, IGNORED, LabelColumn};
 use crate::parallel::Machine;
 use crate::scores::{Options, Plan};

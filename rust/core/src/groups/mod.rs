@@ -6,20 +6,16 @@
 //! A bucket has a column for the weighted sum of each value, and after those one for the weight of each *kind*
 //! of row, such as those that came with scores.
 
-mod ids;
 mod part;
 
 use std::sync::Arc;
 
-pub use ids::{GroupColumn, GroupIds, bucket_of, bucket_of_text};
-
-use self::ids::BUCKETS;
 pub(crate) use self::part::BucketsPart;
 use crate::Result;
 use crate::codec::{Reader, Writer};
-use crate::confusion::Cells;
-use crate::evaluator::Ledger;
+use crate::confusion::{Cells, Ledger};
 use crate::exact::Exact;
+use crate::group_ids::BUCKETS;
 use crate::spread::{Estimate, Spread};
 
 /// A mean, over some `kinds` of row, of the value in one column less that in another. `None` stands for 0.

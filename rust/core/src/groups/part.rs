@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::GroupColumn;
 use crate::confusion::Cells;
 use crate::exact::Exact;
+use crate::group_ids::GroupColumn;
 use crate::simd::{Backend, prefetch};
 use crate::spread::weighted;
 use crate::{BLOCK, Result, memory};

@@ -4,6 +4,7 @@ use std::hint::select_unpredictable;
 
 use crate::exact::{Exact, Scaled};
 use crate::simd::{Backend, dispatch};
+use crate::spread::Estimate;
 use crate::{BLOCK, labels::IGNORED, selection::SelectedBlock};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -88,6 +89,17 @@ impl Totals {
     /// The loss and the weight of the rows of finite loss, each rounded once.
     pub fn finite_sums(&self) -> [f64; 2] {
         [self.loss.to_f64(), self.weight.checked_sub(&self.infinite_weight).unwrap_or_default().to_f64()]
+    }
+
+    /// `finite` is this mean less that of `baseline`, which has the same rows, with 0 for an infinite value.
+    pub(crate) fn unless_infinite(&self, baseline: &Self, finite: Estimate) -> Estimate {
+        let value = match (self.infinite_rows > 0, baseline.infinite_rows > 0) {
+            (false, false) => return finite,
+            (true, false) => f64::INFINITY,
+            (false, true) => f64::NEG_INFINITY,
+            (true, true) => f64::NAN,
+        };
+        Estimate { value, standard_error: f64::NAN, ..finite }
     }
 
     /// The mean over the rows of finite loss.

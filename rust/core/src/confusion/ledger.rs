@@ -1,4 +1,4 @@
-//! An evaluator's matrix, in a form that is quick to add to and to copy, whatever its size.
+//! Running sums by cell, in a form that is quick to add to and to copy, whatever its size.
 //!
 //! A caller does both under a lock. So whatever takes long, merging and sorting, is done on a copy.
 
@@ -6,14 +6,16 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::running::{Backlog, Merged};
+use super::runs::Runs;
+use super::{Cell, Cells};
 use crate::Result;
-use crate::confusion::{Cell, Cells, Runs};
 use crate::exact::Exact;
 
 /// Up to this many cells are added one by one, and more become a run as they are.
-pub(super) const FEW_CELLS: usize = 256;
+pub(crate) const FEW_CELLS: usize = 256;
 const MOST_RECENT: usize = 4096;
+/// Merging or writing a cell takes about as long as reading this many scores.
+pub(crate) const WORK_PER_CELL: usize = 16;
 
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
@@ -88,5 +90,21 @@ impl Ledger {
         let mut runs = self.runs.clone();
         runs.push(self.recent_cells(weighted)?);
         runs.sum()
+    }
+}
+
+/// The merging that one ledger has put off.
+pub struct Backlog(Runs);
+
+/// A backlog that has been worked out. It keeps the old runs, so that freeing them can wait too.
+pub struct Merged(Runs, Arc<Cells>);
+
+impl Backlog {
+    pub fn work(&self) -> usize {
+        WORK_PER_CELL * self.0.len()
+    }
+
+    pub fn merge(self) -> Result<Merged> {
+        self.0.sum().map(|sum| Merged(self.0, sum))
     }
 }

@@ -6,7 +6,7 @@ use crate::simd::Backend;
 use crate::{BLOCK, Error, Result};
 
 const BUCKET_BITS: u32 = 12;
-pub(super) const BUCKETS: usize = 1 << BUCKET_BITS;
+pub(crate) const BUCKETS: usize = 1 << BUCKET_BITS;
 
 /// FNV-1a, and then SplitMix64's finish, since ids that count up must scatter as random ones do.
 pub fn bucket_of_text(text: &[u8]) -> u16 {
@@ -92,7 +92,7 @@ impl<'a> GroupColumn<'a> {
     }
 
     /// The buckets of up to `BLOCK` rows from `first` on.
-    pub(super) fn buckets(&self, backend: Backend, first: usize, count: usize) -> [u16; BLOCK] {
+    pub(crate) fn buckets(&self, backend: Backend, first: usize, count: usize) -> [u16; BLOCK] {
         let (mut buffer, mut found, mut last) = ([0_i64; BLOCK], [0; BLOCK], None);
         for (bucket, &key) in found.iter_mut().zip(self.numbers.keys(backend, first, &mut buffer[..count])) {
             *bucket = match (self.buckets, last) {
