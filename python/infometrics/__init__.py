@@ -19,6 +19,7 @@ from infometrics._native import VERSION as _VERSION
 from infometrics._totals.comparison import Comparison, ComparisonReport, compare
 from infometrics._totals.evaluator import Evaluator
 from infometrics._totals.report import Report
+from infometrics._totals.segments import Segments
 from infometrics._totals.window import WindowedEvaluator
 
 if _typing.TYPE_CHECKING:
@@ -70,6 +71,7 @@ __all__ = [
     "Evaluator",
     "RejectCurve",
     "Report",
+    "Segments",
     "WindowedEvaluator",
     "bayes_rule",
     "binary_cross_entropy",

@@ -1,4 +1,4 @@
-"""The verbs that an evaluator and a comparison share."""
+"""The verbs that an evaluator, a comparison and segments share."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from infometrics import _native
 
-StateT = TypeVar("StateT", "_native.State", "_native.PairedState")
+StateT = TypeVar("StateT", "_native.State", "_native.PairedState", "_native.SegmentedState")
 
 
 class RunningTotals(Generic[StateT]):
@@ -84,6 +84,9 @@ class RunningTotals(Generic[StateT]):
 
     def __add__(self, other: Self) -> Self:
         return self.copy().merge(other) if self._is_like(other) else NotImplemented
+
+    def __iadd__(self, other: Self) -> Self:
+        return self.merge(other) if self._is_like(other) else NotImplemented
 
     def __radd__(self, other: int) -> Self:
         """Lets `sum` start from 0."""

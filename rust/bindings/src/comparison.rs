@@ -19,7 +19,7 @@ use crate::shared::{self, Shared};
 #[pyclass(frozen, module = "infometrics._native")]
 pub struct PairedState {
     settings: Arc<Settings>,
-    state: Shared<comparison::State>,
+    pub state: Shared<comparison::State>,
 }
 
 impl From<comparison::State> for PairedState {
@@ -45,14 +45,31 @@ impl CodedModel<'_> {
 
 /// The classes, whether they are the truth, both models, the weights, and the groups.
 #[derive(FromPyObject)]
-struct CodedPair<'py>(
-    Coded<'py>,
+pub struct CodedPair<'py>(
+    pub Coded<'py>,
     bool,
     CodedModel<'py>,
     CodedModel<'py>,
     Option<Array<'py>>,
     Option<CodedGroups<'py>>,
 );
+
+impl CodedPair<'_> {
+    pub fn update(&self, settings: &Settings) -> PyResult<Update<'_>> {
+        let Self(y_true, has_truth, baseline, candidate, weights, groups) = self;
+        let inputs = Inputs {
+            classes: (view("y_true", &y_true.0)?, &y_true.1.0),
+            has_truth: *has_truth,
+            models: [
+                baseline.inputs(["baseline", "baseline_pred"])?,
+                candidate.inputs(["candidate", "candidate_pred"])?,
+            ],
+            weights: optional_view("sample_weight", weights.as_ref())?,
+            groups: groups.as_ref().map(CodedGroups::ids).transpose()?,
+        };
+        Update::new(settings, &inputs).or_raise()
+    }
+}
 
 #[pymethods]
 impl PairedState {
@@ -67,18 +84,7 @@ impl PairedState {
     }
 
     fn update(&self, py: Python<'_>, batch: CodedPair, threads: Option<usize>) -> PyResult<()> {
-        let CodedPair(y_true, has_truth, baseline, candidate, weights, groups) = &batch;
-        let inputs = Inputs {
-            classes: (view("y_true", &y_true.0)?, &y_true.1.0),
-            has_truth: *has_truth,
-            models: [
-                baseline.inputs(["baseline", "baseline_pred"])?,
-                candidate.inputs(["candidate", "candidate_pred"])?,
-            ],
-            weights: optional_view("sample_weight", weights.as_ref())?,
-            groups: groups.as_ref().map(CodedGroups::ids).transpose()?,
-        };
-        let update = Update::new(&self.settings, &inputs).or_raise()?;
+        let update = batch.update(&self.settings)?;
         self.state.clear_backlog(py)?;
         let totals = run(py, threads, update.work(), |machine| update.score(machine))?;
         self.state.lock().add(&totals).or_raise()

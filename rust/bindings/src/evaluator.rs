@@ -23,7 +23,7 @@ use crate::shared::{self, Shared};
 #[pyclass(frozen, module = "infometrics._native")]
 pub struct State {
     pub settings: Arc<Settings>,
-    state: Shared<evaluator::State>,
+    pub state: Shared<evaluator::State>,
 }
 
 impl From<evaluator::State> for State {
@@ -36,8 +36,8 @@ pub type Coded<'py> = (Array<'py>, PyRef<'py, Codebook>);
 
 /// True classes, scores, decisions, weights and groups.
 #[derive(FromPyObject)]
-struct CodedBatch<'py>(
-    Coded<'py>,
+pub struct CodedBatch<'py>(
+    pub Coded<'py>,
     Option<Array<'py>>,
     Option<Coded<'py>>,
     Option<Array<'py>>,
@@ -45,7 +45,7 @@ struct CodedBatch<'py>(
 );
 
 impl CodedBatch<'_> {
-    fn update(&self, settings: &Settings) -> PyResult<Update<'_>> {
+    pub fn update(&self, settings: &Settings) -> PyResult<Update<'_>> {
         let Self(y_true, y_score, y_pred, sample_weight, groups) = self;
         let decisions = optional_view("y_pred", y_pred.as_ref().map(|(array, _)| array))?;
         let classes = view("y_true", &y_true.0)?;
@@ -224,7 +224,7 @@ pub fn settings_record(py: Python<'_>, settings: &Settings) -> PyResult<StateSet
     })
 }
 
-fn name_of(value: &Object) -> PyResult<Name> {
+pub fn name_of(value: &Object) -> PyResult<Name> {
     Ok(if let Ok(truth) = value.cast::<PyBool>() {
         Name::Bool(truth.is_true())
     } else if let Ok(text) = value.cast::<PyString>() {
@@ -240,7 +240,7 @@ fn name_of(value: &Object) -> PyResult<Name> {
     })
 }
 
-fn name_object<'py>(py: Python<'py>, name: Option<&Name>) -> PyResult<Object<'py>> {
+pub fn name_object<'py>(py: Python<'py>, name: Option<&Name>) -> PyResult<Object<'py>> {
     match name {
         None => Ok(py.None().into_bound(py)),
         Some(Name::Bool(truth)) => truth.into_bound_py_any(py),

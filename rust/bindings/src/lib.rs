@@ -15,6 +15,7 @@ mod labels;
 mod machine;
 mod records;
 mod rules;
+mod segments;
 mod shared;
 mod texts;
 
@@ -47,6 +48,7 @@ mod _native {
             fit_limited_bands, fit_limited_confidence, fit_per_class, log_odds_of_highest, reject_curve,
             table_of_counts,
         },
+        segments::SegmentedState,
         texts::{number_list, number_texts},
     };
 

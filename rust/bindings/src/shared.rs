@@ -5,7 +5,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use infometrics_core::evaluator::Running;
+use infometrics_core::{confusion::Deferred, evaluator::Running};
 use pyo3::prelude::*;
 
 use crate::arguments::Object;

@@ -29,6 +29,11 @@ impl Writer {
         Ok(self.0.try_reserve_exact(count + 4)?)
     }
 
+    /// Makes room for at least this many more bytes, in steps that stay cheap however often it is asked.
+    pub fn grow(&mut self, count: usize) -> Result<()> {
+        Ok(self.0.try_reserve(count)?)
+    }
+
     pub fn bytes(&mut self, bytes: &[u8]) {
         self.0.extend_from_slice(bytes);
     }

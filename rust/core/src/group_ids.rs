@@ -60,11 +60,8 @@ impl<'a> GroupColumn<'a> {
     /// For the rows of `shape`, which is that of the argument named `source`.
     pub(crate) fn new(ids: &GroupIds<'a>, shape: &Shape, source: &str) -> Result<Box<Self>> {
         let GroupIds { numbers, buckets, missing } = ids;
-        // Unlike a weight, a single id is natural: the whole update is one text.
-        let is_explicit = numbers.shape().0.is_empty() || numbers.shape().0.len() == shape.0.len();
-        let spread = numbers.spread(shape).filter(|_| is_explicit);
         Ok(Box::new(Self {
-            numbers: spread.map_or_else(|| numbers.matching(shape, source), Ok)?,
+            numbers: numbers.ids_for(shape, source)?,
             buckets: *buckets,
             missing: missing.and_then(|label| label.key(numbers.dtype())),
         }))

@@ -15,6 +15,12 @@ pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
     Ok(values)
 }
 
+/// Fails unless so many bytes could be had now. It comes before many allocations too small to check one by one.
+pub fn require_spare(bytes: usize) -> Result<()> {
+    // The optimiser may drop an allocation that nothing uses.
+    with_capacity::<u8>(bytes).map(|spare| drop(std::hint::black_box(spare)))
+}
+
 #[inline]
 pub fn push<T>(values: &mut Vec<T>, value: T) -> Result<()> {
     values.try_reserve(1)?;

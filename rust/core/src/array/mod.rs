@@ -120,6 +120,13 @@ impl<'a> View<'a> {
         (self.shape.0.len() <= axes.len()).then(|| self.rows_over(axes.into_iter(), Axis::SINGLE))
     }
 
+    /// An id for each row of `shape`: one each, one for all, or repeated along the axes where they have length 1.
+    pub(crate) fn ids_for(&self, shape: &Shape, source: &str) -> Result<Rows<'a>> {
+        // Unlike a weight, a single id is natural: the whole update is one text.
+        let is_explicit = self.shape.0.is_empty() || self.shape.0.len() == shape.0.len();
+        self.spread(shape).filter(|_| is_explicit).map_or_else(|| self.matching(shape, source), Ok)
+    }
+
     /// `one_per_row`, or an error that says where `shape` comes from.
     pub fn matching(&self, shape: &Shape, source: &str) -> Result<Rows<'a>> {
         self.one_per_row(shape).ok_or_else(|| {

@@ -7,33 +7,49 @@ use super::sums::Sums;
 use super::{State, triples};
 use crate::Result;
 use crate::codec::{Envelope, Reader, Writer};
-use crate::evaluator::{read_settings, read_totals, write_settings, write_totals};
+use crate::evaluator::{self, Settings, read_settings, write_settings};
 use crate::groups::Groups;
 
 const COMPARISON: Envelope = Envelope { magic: *b"IMCP", versions: 1..=2, holds: "a comparison" };
 
+impl State {
+    /// The oldest version that can hold these totals.
+    pub(crate) fn version(&self) -> u16 {
+        if self.groups.is_empty() { 1 } else { 2 }
+    }
+}
+
 pub(super) fn write(state: &State) -> Result<Vec<u8>> {
-    let version = if state.groups.is_empty() { 1 } else { 2 };
-    let (mut writer, classes) = (Writer::new(&COMPARISON, version), state.settings().classes());
+    let mut writer = Writer::new(&COMPARISON, state.version());
     write_settings(&mut writer, state.settings());
-    state.models.iter().try_for_each(|model| write_totals(&mut writer, model))?;
+    write_totals(&mut writer, state)?;
+    Ok(writer.finish())
+}
+
+pub(super) fn read(bytes: &[u8]) -> Result<State> {
+    let mut reader = Reader::new(&COMPARISON, bytes)?;
+    let (settings, version) = (Arc::new(read_settings(&mut reader)?), reader.version);
+    let state = read_totals(&mut reader, settings, version)?;
+    reader.finish().map(|()| state)
+}
+
+pub(crate) fn write_totals(writer: &mut Writer, state: &State) -> Result<()> {
+    let classes = state.settings().classes();
+    state.models.iter().try_for_each(|model| evaluator::write_totals(writer, model))?;
     writer.totals(&state.sums.agreement);
     writer.totals(&state.sums.divergence);
     writer.u64(state.sums.closed_rows);
     state.sums.spreads.iter().for_each(|spread| writer.spread(spread));
     writer.keyed_cells(&*state.bins.sum(true)?, |(_, bin)| [bin])?;
     writer.keyed_cells(&*state.triples.sum(true)?, |cell| triples::triple_of(classes, cell))?;
-    if version == 2 {
-        state.groups.write(&mut writer)?;
-    }
-    Ok(writer.finish())
+    if state.groups.is_empty() { Ok(()) } else { state.groups.write(writer) }
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<State> {
-    let mut reader = Reader::new(&COMPARISON, bytes)?;
-    let settings = Arc::new(read_settings(&mut reader)?);
+/// The fields that a comparison of this `version` has after its settings.
+pub(crate) fn read_totals(reader: &mut Reader, settings: Arc<Settings>, version: u16) -> Result<State> {
     let classes = settings.classes();
-    let models = [read_totals(&mut reader, settings.clone(), 1)?, read_totals(&mut reader, settings, 1)?];
+    let models =
+        [evaluator::read_totals(reader, settings.clone(), 1)?, evaluator::read_totals(reader, settings, 1)?];
     let mut sums = Sums {
         agreement: reader.totals()?,
         divergence: reader.totals()?,
@@ -47,8 +63,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<State> {
     let triples = reader.keyed_cells(true, |triple @ [class, baseline, candidate]| {
         (class < classes && baseline.max(candidate) <= classes).then(|| triples::cell_of(classes, triple))
     })?;
-    let groups = if reader.version == 2 { Groups::read(&mut reader, COLUMNS)? } else { Groups::default() };
-    reader.finish()?;
+    let groups = if version == 2 { Groups::read(reader, COLUMNS)? } else { Groups::default() };
     State::from_parts(models, sums, groups, triples, bins)?
         .ok_or_else(|| reader.error("its totals contradict each other"))
 }

@@ -103,7 +103,7 @@ impl<'a> Update<'a> {
     }
 
     /// The sums of a row take about as long as reading a few dozen scores.
-    pub(super) fn work_per_row(&self) -> usize {
+    pub(crate) fn work_per_row(&self) -> usize {
         64 + self.scores.as_ref().map_or(0, |scores| 2 * scores.losses[0].work_per_row())
     }
 

@@ -6,6 +6,8 @@ use crate::confusion::{Backlog, Ledger, Merged, WORK_PER_CELL};
 use crate::evaluator::{Running, never_added};
 
 impl Running for State {
+    type Backlog = Backlog;
+
     fn work(&self) -> usize {
         let cells = self.triples.len() + self.bins.len() + self.groups.buckets.len();
         self.models[0].work() + self.models[1].work() + WORK_PER_CELL * cells
@@ -27,13 +29,7 @@ impl Running for State {
 
     fn merge(&mut self, other: &Self) -> Result<()> {
         self.settings().require_same(other.settings(), "comparisons")?;
-        self.make_room(other.models[0].counts(), &other.sums)?;
-        self.models.iter_mut().zip(&other.models).for_each(|(model, added)| model.merge_with_room(added));
-        self.sums.add(&other.sums);
-        self.groups.merge(&other.groups);
-        self.triples.add(&other.triples);
-        self.bins.add(&other.bins);
-        Ok(())
+        self.make_room_for(other).map(|()| self.merge_with_room(other))
     }
 
     fn minus(&self, other: &Self) -> Result<Self> {
@@ -47,12 +43,7 @@ impl Running for State {
     }
 
     fn equals(&self, other: &Self) -> Result<bool> {
-        Ok(self.sums == other.sums
-            && self.models[0].equals(&other.models[0])?
-            && self.models[1].equals(&other.models[1])?
-            && self.groups.holds_same(&other.groups)?
-            && self.triples.holds_same(&other.triples)?
-            && self.bins.holds_same(&other.bins)?)
+        Ok(self.settings() == other.settings() && self.holds_same(other)?)
     }
 
     fn drain(&mut self) -> Self {

@@ -25,9 +25,10 @@ pub use model::Model;
 pub use ni_change::NiChange;
 pub use update::Increment;
 
+pub(crate) use self::bytes::{read_totals, write_totals};
 use self::means::{FIGURES, Figure, MEANS};
 use self::sums::{Outcomes, Sums};
-use crate::confusion::{Cells, Ledger};
+use crate::confusion::{Cells, Ledger, Table};
 use crate::evaluator::{self, MAX_ROWS, Settings};
 use crate::groups::Groups;
 use crate::{Error, Result};
@@ -75,9 +76,11 @@ impl State {
         let shared = |counts: &evaluator::Counts| {
             [counts.rows, counts.weighted_rows, counts.invalid_rows, counts.scored.rows]
         };
+        // Only the classes in use, since segments may hold many comparisons of many classes.
+        let by_class = |table: &Table| table.cells().moved(|(class, _)| Some((class, 0)));
         let is_possible = shared(own) == shared(other)
             && own.scored.weight == other.scored.weight
-            && tables[0].class_totals()? == tables[1].class_totals()?
+            && by_class(&tables[0])? == by_class(&tables[1])?
             && sums.is_possible(own, &outcomes.total)
             && sums.closed_rows <= own.rows - groups.rows[Figure::ErrorChange as usize].units
             && triples.len() as u64 <= own.rows - sums.closed_rows
@@ -90,6 +93,11 @@ impl State {
 
     pub fn settings(&self) -> &Arc<Settings> {
         self.models[0].settings()
+    }
+
+    /// Whether it has no row, not even a bad one.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.sums.agreement.rows == 0 && self.models[0].is_empty()
     }
 
     fn counts(&self) -> [&evaluator::Counts; 2] {
@@ -116,5 +124,27 @@ impl State {
         self.triples.make_room(self.models[0].is_weighted())?;
         self.groups.buckets.make_room(true)?;
         self.bins.make_room(true)
+    }
+
+    pub(crate) fn make_room_for(&mut self, other: &Self) -> Result<()> {
+        self.make_room(other.models[0].counts(), &other.sums)
+    }
+
+    pub(crate) fn merge_with_room(&mut self, other: &Self) {
+        self.models.iter_mut().zip(&other.models).for_each(|(model, added)| model.merge_with_room(added));
+        self.sums.add(&other.sums);
+        self.groups.merge(&other.groups);
+        self.triples.add(&other.triples);
+        self.bins.add(&other.bins);
+    }
+
+    /// Whether the totals are equal, whatever the settings.
+    pub(crate) fn holds_same(&self, other: &Self) -> Result<bool> {
+        Ok(self.sums == other.sums
+            && self.models[0].holds_same(&other.models[0])?
+            && self.models[1].holds_same(&other.models[1])?
+            && self.groups.holds_same(&other.groups)?
+            && self.triples.holds_same(&other.triples)?
+            && self.bins.holds_same(&other.bins)?)
     }
 }

@@ -11,6 +11,7 @@ use super::{bins, triples};
 use crate::confusion::{Amounts, Cells, KeyNumbers};
 use crate::groups::{BucketsPart, GroupsIncrement};
 use crate::parallel::{Machine, pieces};
+use crate::settled::{SettledRows, append, pick};
 use crate::simd::Backend;
 use crate::{BLOCK, Result, evaluator};
 
@@ -36,28 +37,83 @@ struct Part<'n> {
 }
 
 impl Update<'_> {
-    pub fn score(&self, machine: Machine) -> Result<Increment> {
-        let (numbers, weighted) = (KeyNumbers::new(i32::MAX as u32), self.is_weighted());
-        let start = || Part {
-            models: [(); 2]
-                .map(|()| evaluator::Part::new(self.classes, weighted, &numbers, self.len, machine.threads)),
+    /// For one of `threads` that share so many `rows`.
+    fn part<'n>(&self, numbers: &'n KeyNumbers, rows: usize, threads: usize) -> Part<'n> {
+        let weighted = self.is_weighted();
+        Part {
+            models: [(); 2].map(|()| evaluator::Part::new(self.classes, weighted, numbers, rows, threads)),
             sums: Sums::default(),
-            triples: Amounts::of_squares(weighted, &numbers, self.len / machine.threads),
-            bins: Amounts::of_weights(weighted, &numbers, self.len / machine.threads),
+            triples: Amounts::of_squares(weighted, numbers, rows / threads),
+            bins: Amounts::of_weights(weighted, numbers, rows / threads),
             buckets: BucketsPart::default(),
             block: Block::boxed(),
             flags: vec![[0.0; BLOCK]; value::COUNT - value::AGREES],
-        };
+        }
+    }
+
+    pub fn score(&self, machine: Machine) -> Result<Increment> {
+        let numbers = KeyNumbers::new(i32::MAX as u32);
+        let start = || self.part(&numbers, self.len, machine.threads);
         let visit = |part: &mut Part, rows| {
             pieces(rows, BLOCK).try_for_each(|rows| {
                 self.score_block(machine.backend, rows.clone(), &mut part.block)?;
                 self.add_to_cells(machine.backend, part)?;
-                self.add_to_means(machine.backend, rows, part);
+                let ids = self.shared.groups.as_ref();
+                let buckets = ids.map(|ids| ids.buckets(machine.backend, rows.start, rows.len()));
+                self.add_to_means(machine.backend, buckets.as_ref().map(|all| &all[..rows.len()]), part);
                 Ok(())
             })
         };
-        let Part { models: [baseline, candidate], mut sums, triples, bins, buckets, .. } =
-            machine.fold(self.len, self.work_per_row(), start, visit, Part::merge)?;
+        self.finish(machine.fold(self.len, self.work_per_row(), start, visit, Part::merge)?)
+    }
+
+    /// Scores these rows and appends them to `settled`, for `add_up`.
+    pub(crate) fn settle(
+        &self,
+        backend: Backend,
+        rows: Range<usize>,
+        settled: &mut SettledRows,
+    ) -> Result<()> {
+        let mut block = Block::boxed();
+        pieces(rows, BLOCK).try_for_each(|rows| {
+            self.score_block(backend, rows.clone(), &mut block)?;
+            let scored = if self.scores.is_some() { block.count } else { 0 };
+            for (model, outcomes) in settled.models.iter_mut().enumerate() {
+                append(&mut outcomes.decisions, &block.selected[model].decisions[..block.count])?;
+                append(&mut outcomes.losses, &block.losses[model][..scored])?;
+            }
+            append(&mut settled.divergences, &block.divergences[..scored])?;
+            settled.append_selected(backend, (&self.shared, rows), &block.selected[0], block.invalid > 0)
+        })
+    }
+
+    /// The totals of the settled rows at `picks`, which all count, and of so many bad rows.
+    pub(crate) fn add_up(
+        &self,
+        backend: Backend,
+        (settled, picks): (&SettledRows, &[u32]),
+        invalid: u64,
+    ) -> Result<Increment> {
+        let (numbers, mut buckets) = (KeyNumbers::new(i32::MAX as u32), [0; BLOCK]);
+        let mut part = self.part(&numbers, picks.len(), 1);
+        part.models.iter_mut().for_each(|model| model.increment.counts.invalid_rows = invalid);
+        for picks in picks.chunks(BLOCK) {
+            let block = &mut *part.block;
+            for (model, outcomes) in settled.models.iter().enumerate() {
+                settled.select(picks, model, &mut block.selected[model]);
+                pick(&outcomes.losses, picks, &mut block.losses[model]);
+            }
+            pick(&settled.divergences, picks, &mut block.divergences);
+            block.count = picks.len();
+            block.weights = block.selected[0].counted_weights(picks.len(), self.is_weighted());
+            self.add_to_cells(backend, &mut part)?;
+            self.add_to_means(backend, pick(&settled.buckets, picks, &mut buckets), &mut part);
+        }
+        self.finish(part)
+    }
+
+    fn finish(&self, part: Part) -> Result<Increment> {
+        let Part { models: [baseline, candidate], mut sums, triples, bins, buckets, .. } = part;
         let models = [baseline.finish()?, candidate.finish()?];
         let mut groups = None;
         if self.shared.groups.is_some() {
@@ -91,7 +147,8 @@ impl Update<'_> {
         Ok(())
     }
 
-    fn add_to_means(&self, backend: Backend, rows: Range<usize>, part: &mut Part) {
+    /// `buckets` has one for each row, if the rows are in groups.
+    fn add_to_means(&self, backend: Backend, buckets: Option<&[u16]>, part: &mut Part) {
         let Block { count, selected: [ref old, ref new], ref weights, ref losses, ref divergences, .. } =
             *part.block;
         let [agrees, old_errs, new_errs, old_rejects, new_rejects] = &mut part.flags[..] else {
@@ -126,8 +183,8 @@ impl Update<'_> {
                 mean.values.into_iter().flatten().for_each(|at| known[at] = values[at]);
             }
         }
-        if let Some(ids) = &self.shared.groups {
-            part.buckets.add(backend, (ids, rows), weights, known);
+        if let Some(buckets) = buckets {
+            part.buckets.add(buckets, weights, known);
         }
     }
 }

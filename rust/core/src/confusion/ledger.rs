@@ -13,7 +13,7 @@ use crate::exact::Exact;
 
 /// Up to this many cells are added one by one, and more become a run as they are.
 pub(crate) const FEW_CELLS: usize = 256;
-const MOST_RECENT: usize = 4096;
+pub(crate) const MOST_RECENT: usize = 4096;
 /// Merging or writing a cell takes about as long as reading this many scores.
 pub(crate) const WORK_PER_CELL: usize = 16;
 
@@ -93,18 +93,29 @@ impl Ledger {
     }
 }
 
+/// Merging that has been put off, to be done without the lock.
+pub trait Deferred: Send {
+    type Merged: Send;
+
+    fn work(&self) -> usize;
+
+    fn merge(self) -> Result<Self::Merged>;
+}
+
 /// The merging that one ledger has put off.
 pub struct Backlog(Runs);
 
 /// A backlog that has been worked out. It keeps the old runs, so that freeing them can wait too.
 pub struct Merged(Runs, Arc<Cells>);
 
-impl Backlog {
-    pub fn work(&self) -> usize {
+impl Deferred for Backlog {
+    type Merged = Merged;
+
+    fn work(&self) -> usize {
         WORK_PER_CELL * self.0.len()
     }
 
-    pub fn merge(self) -> Result<Merged> {
+    fn merge(self) -> Result<Merged> {
         self.0.sum().map(|sum| Merged(self.0, sum))
     }
 }

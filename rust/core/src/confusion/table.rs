@@ -134,7 +134,7 @@ impl Table {
         Ok(self.cells.sums(1, |_| Some(0))?.remove(0))
     }
 
-    pub(crate) fn class_totals(&self) -> Result<Vec<Exact>> {
+    fn class_totals(&self) -> Result<Vec<Exact>> {
         self.cells.sums(self.classes as usize, |(row, _)| Some(row))
     }
 

@@ -14,9 +14,15 @@ use crate::selection::OnInvalid;
 
 const EVALUATOR: Envelope = Envelope { magic: *b"IMEV", versions: 1..=3, holds: "an evaluator" };
 
+impl State {
+    /// The oldest version that can hold these totals.
+    pub(crate) fn version(&self) -> u16 {
+        self.squares.as_ref().map_or(1, |squares| if squares.groups.is_empty() { 2 } else { 3 })
+    }
+}
+
 pub(super) fn write(state: &State) -> Result<Vec<u8>> {
-    let version = state.squares.as_ref().map_or(1, |squares| if squares.groups.is_empty() { 2 } else { 3 });
-    let mut writer = Writer::new(&EVALUATOR, version);
+    let mut writer = Writer::new(&EVALUATOR, state.version());
     write_settings(&mut writer, &state.settings);
     write_totals(&mut writer, state)?;
     Ok(writer.finish())
@@ -117,7 +123,7 @@ pub(crate) fn read_settings(reader: &mut Reader) -> Result<Settings> {
     Ok(settings)
 }
 
-fn write_name(writer: &mut Writer, name: Option<&Name>) {
+pub(crate) fn write_name(writer: &mut Writer, name: Option<&Name>) {
     match name {
         None => writer.u8(0),
         Some(&Name::Bool(truth)) => writer.bytes(&[1, truth.into()]),
@@ -138,7 +144,7 @@ fn write_name(writer: &mut Writer, name: Option<&Name>) {
     }
 }
 
-fn read_name(reader: &mut Reader) -> Result<Option<Name>> {
+pub(crate) fn read_name(reader: &mut Reader) -> Result<Option<Name>> {
     Ok(Some(match reader.u8()? {
         0 => return Ok(None),
         1 => Name::Bool(reader.flag()?),

@@ -5,6 +5,8 @@ use crate::Result;
 use crate::confusion::{Backlog, Ledger, Merged, WORK_PER_CELL};
 
 impl Running for State {
+    type Backlog = Backlog;
+
     fn work(&self) -> usize {
         WORK_PER_CELL * self.ledgers().map(Ledger::len).sum::<usize>()
     }
@@ -23,7 +25,7 @@ impl Running for State {
 
     fn merge(&mut self, other: &Self) -> Result<()> {
         self.require_combinable(other)?;
-        self.make_room(&other.counts).map(|()| self.merge_with_room(other))
+        self.make_room_for(other).map(|()| self.merge_with_room(other))
     }
 
     fn minus(&self, other: &Self) -> Result<Self> {
@@ -36,13 +38,7 @@ impl Running for State {
     }
 
     fn equals(&self, other: &Self) -> Result<bool> {
-        Ok(self.settings == other.settings
-            && self.counts == other.counts
-            && self.table()? == other.table()?
-            && match (&self.squares, &other.squares) {
-                (Some(own), Some(others)) => own.holds_same(others)?,
-                (own, others) => own.is_none() && others.is_none(),
-            })
+        Ok(self.settings == other.settings && self.holds_same(other)?)
     }
 
     fn drain(&mut self) -> Self {

@@ -16,7 +16,9 @@ pub use settings::{Name, Settings};
 pub use squares::Uncertainty;
 pub use update::{Increment, Update};
 
-pub(crate) use self::bytes::{read_settings, read_totals, write_settings, write_totals};
+pub(crate) use self::bytes::{
+    read_name, read_settings, read_totals, write_name, write_settings, write_totals,
+};
 pub(crate) use self::running::{MAX_ROWS, never_added};
 use self::squares::Squares;
 pub(crate) use self::update::{Part, plan_for};
@@ -73,6 +75,11 @@ impl State {
     /// Once false, it stays false.
     pub fn keeps_squares(&self) -> bool {
         self.squares.is_some()
+    }
+
+    /// Whether it has no row, not even a bad one.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.counts.rows == 0 && self.counts.invalid_rows == 0
     }
 
     pub(crate) fn is_weighted(&self) -> bool {
@@ -132,6 +139,10 @@ impl State {
         squares.groups.buckets.make_room(true)
     }
 
+    pub(crate) fn make_room_for(&mut self, other: &Self) -> Result<()> {
+        self.make_room(&other.counts)
+    }
+
     pub(crate) fn merge_with_room(&mut self, other: &Self) {
         self.counts.add(&other.counts);
         self.ledger.add(&other.ledger);
@@ -139,6 +150,16 @@ impl State {
             (Some(own), Some(others)) => own.merge(others),
             (own, _) => *own = None,
         }
+    }
+
+    /// Whether the totals are equal, whatever the settings.
+    pub(crate) fn holds_same(&self, other: &Self) -> Result<bool> {
+        Ok(self.counts == other.counts
+            && self.table()? == other.table()?
+            && match (&self.squares, &other.squares) {
+                (Some(own), Some(others)) => own.holds_same(others)?,
+                (own, others) => own.is_none() && others.is_none(),
+            })
     }
 
     /// Without its groups, the matrix would give NI the narrow interval of independent rows.

@@ -7,8 +7,8 @@ use crate::scores::cap_of;
 use crate::selection::OnInvalid;
 use crate::{Error, Result};
 
-/// A label or marker as the user wrote it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// A label or marker as the user wrote it. Stored segments depend on the order of the kinds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Name {
     Bool(bool),
     Whole(i128),
@@ -21,7 +21,7 @@ pub enum Name {
 
 impl Name {
     /// `true` and 1 are the same label.
-    fn by_value(&self) -> Self {
+    pub(crate) fn by_value(&self) -> Self {
         match self {
             &Self::Bool(truth) => Self::Whole(truth.into()),
             other => other.clone(),

@@ -1,12 +1,10 @@
 //! What an evaluator keeps besides its totals, if it is to give intervals.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::Counts;
 use crate::confusion::{Amounts, Cells, Ledger, NiSpread, Table};
 use crate::exact::Exact;
-use crate::group_ids::GroupColumn;
 use crate::groups::{BucketsPart, Groups, GroupsIncrement, Mean, MeanTotals};
 use crate::scores::{Scored, Totals};
 use crate::selection::SelectedBlock;
@@ -154,33 +152,23 @@ impl<'n> SquaresPart<'n> {
         cells.add(backend, &weights[..count], |index| (block.classes[index], block.decisions[index]))
     }
 
-    pub fn add_scored(
-        &mut self,
-        backend: Backend,
-        (ids, rows): (Option<&GroupColumn>, Range<usize>),
-        scored: &Scored,
-    ) {
+    /// `buckets` has one for each row, if the rows are in groups.
+    pub fn add_scored(&mut self, backend: Backend, buckets: Option<&[u16]>, scored: &Scored) {
         let mut losses = [0.0; BLOCK];
         scored.write_losses(&mut losses[..scored.count]);
         let weights = scored.selected.counted_weights(scored.count, self.cells.is_some());
         self.loss.add_rows(backend, &weights[..scored.count], &losses, &[0.0; BLOCK]);
-        if let Some(ids) = ids {
-            self.add_grouped(backend, (ids, rows), scored.selected, &losses);
+        if let Some(buckets) = buckets {
+            self.add_grouped(backend, buckets, scored.selected, &losses);
         }
     }
 
-    /// `losses` is empty for rows without scores.
-    pub fn add_grouped(
-        &mut self,
-        backend: Backend,
-        (ids, rows): (&GroupColumn, Range<usize>),
-        block: &SelectedBlock,
-        losses: &[f64],
-    ) {
+    /// `numbers` has the bucket of each row. `losses` is empty for rows without scores.
+    pub fn add_grouped(&mut self, backend: Backend, numbers: &[u16], block: &SelectedBlock, losses: &[f64]) {
         let Some((buckets, spread)) = &mut self.groups else { return };
-        let weights = &block.counted_weights(rows.len(), self.cells.is_some())[..rows.len()];
+        let weights = &block.counted_weights(numbers.len(), self.cells.is_some())[..numbers.len()];
         spread.add_rows(backend, weights, &[0.0; BLOCK], &[0.0; BLOCK]);
-        buckets.add(backend, (ids, rows), weights, [losses]);
+        buckets.add(numbers, weights, [losses]);
     }
 
     pub fn merge(&mut self, other: Self) {

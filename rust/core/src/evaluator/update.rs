@@ -11,8 +11,9 @@ use crate::confusion::{Amounts, Cell, Cells, FEW_CELLS, KeyNumbers, Ledger, Tall
 use crate::group_ids::{GroupColumn, GroupIds};
 use crate::labels::{Codebook, IGNORED, LabelColumn};
 use crate::parallel::Machine;
-use crate::scores::{Options, Plan};
+use crate::scores::{Options, Plan, Scored};
 use crate::selection::{OnInvalid, SelectedBlock, Selection, weight_rows};
+use crate::settled::{SettledRows, append, pick};
 use crate::simd::{Backend, dispatch};
 use crate::{BLOCK, Error, Result};
 
@@ -108,7 +109,7 @@ impl<'a> Update<'a> {
         self.rows.saturating_mul(self.work_per_row())
     }
 
-    fn work_per_row(&self) -> usize {
+    pub(crate) fn work_per_row(&self) -> usize {
         match &self.source {
             Source::Scores(plan) => plan.work_per_row(),
             Source::Decisions(_) => 2,
@@ -126,24 +127,35 @@ impl<'a> Update<'a> {
         self.selection().weights.is_some()
     }
 
-    pub fn score(&self, machine: Machine, with_squares: bool) -> Result<Increment> {
-        let is_grouped = self.selection().groups.is_some();
-        if is_grouped && !with_squares {
+    pub(crate) fn check_groups(&self, with_squares: bool) -> Result<()> {
+        if self.selection().groups.is_some() && !with_squares {
             return Err(Error::Argument(
                 "groups bear only on intervals, which this evaluator does not keep; make it with intervals=True"
                     .into(),
             ));
         }
-        // Every code is its own number, and `IGNORED` is the key -1.
-        let (numbers, weighted) = (KeyNumbers::new(i32::MAX as u32), self.is_weighted());
+        Ok(())
+    }
+
+    /// For one of `threads` that share so many `rows`.
+    #[inline]
+    fn part<'n>(&self, numbers: &'n KeyNumbers, rows: usize, threads: usize, with_squares: bool) -> Part<'n> {
+        let (weighted, is_grouped) = (self.is_weighted(), self.selection().groups.is_some());
         let squares = || {
-            let cells = weighted.then(|| Amounts::of_squares(true, &numbers, self.rows / machine.threads));
+            let cells = weighted.then(|| Amounts::of_squares(true, numbers, rows / threads));
             Box::new(SquaresPart::new(cells, is_grouped, matches!(self.source, Source::Scores(_))))
         };
-        let start = || Part {
+        Part {
             squares: with_squares.then(squares),
-            ..Part::new(self.classes, weighted, &numbers, self.rows, machine.threads)
-        };
+            ..Part::new(self.classes, weighted, numbers, rows, threads)
+        }
+    }
+
+    pub fn score(&self, machine: Machine, with_squares: bool) -> Result<Increment> {
+        self.check_groups(with_squares)?;
+        // Every code is its own number, and `IGNORED` is the key -1.
+        let numbers = KeyNumbers::new(i32::MAX as u32);
+        let start = || self.part(&numbers, self.rows, machine.threads, with_squares);
         let visit = |part: &mut Part, rows| self.visit(machine.backend, rows, part);
         machine.fold(self.rows, self.work_per_row(), start, visit, Part::merge)?.finish()
     }
@@ -161,16 +173,18 @@ impl<'a> Update<'a> {
             Source::Scores(plan) => plan.score(backend, rows, self.on_invalid, |rows, scored| {
                 part.increment.counts.invalid_rows += scored.invalid;
                 add(part, scored.selected, scored.count);
-                part.squares
-                    .iter_mut()
-                    .for_each(|squares| squares.add_scored(backend, (ids, rows.clone()), &scored));
+                if let Some(squares) = &mut part.squares {
+                    let buckets = ids.map(|ids| ids.buckets(backend, rows.start, rows.len()));
+                    squares.add_scored(backend, buckets.as_ref().map(|all| &all[..rows.len()]), &scored);
+                }
                 scored.add_to(&mut part.increment.counts.scored, true);
             })?,
             Source::Decisions(selection) => {
                 let add = |rows: Range<usize>, block: &_| {
                     add(part, block, rows.len());
                     if let (Some(squares), Some(ids)) = (&mut part.squares, ids) {
-                        squares.add_grouped(backend, (ids, rows), block, &[]);
+                        let buckets = ids.buckets(backend, rows.start, rows.len());
+                        squares.add_grouped(backend, &buckets[..rows.len()], block, &[]);
                     }
                 };
                 part.increment.counts.invalid_rows +=
@@ -178,6 +192,66 @@ impl<'a> Update<'a> {
             }
         }
         tallied
+    }
+
+    /// Scores these rows and appends them to `settled`, for `add_up`.
+    pub(crate) fn settle(
+        &self,
+        backend: Backend,
+        rows: Range<usize>,
+        settled: &mut SettledRows,
+    ) -> Result<()> {
+        let mut outcome = Ok(());
+        let mut keep = |rows: Range<usize>, block: &SelectedBlock, losses: &[f64], may_hold_bad_rows| {
+            let [model, _] = &mut settled.models;
+            outcome = std::mem::replace(&mut outcome, Ok(()))
+                .and_then(|()| append(&mut model.decisions, &block.decisions[..rows.len()]))
+                .and_then(|()| append(&mut model.losses, losses))
+                .and_then(|()| {
+                    settled.append_selected(backend, (self.selection(), rows), block, may_hold_bad_rows)
+                });
+        };
+        match &self.source {
+            Source::Scores(plan) => {
+                let mut losses = [0.0; BLOCK];
+                plan.score(backend, rows, self.on_invalid, |rows, scored| {
+                    scored.write_losses(&mut losses[..scored.count]);
+                    keep(rows, scored.selected, &losses[..scored.count], scored.invalid > 0);
+                })?;
+            }
+            Source::Decisions(selection) => {
+                let keep = |rows, block: &_| keep(rows, block, &[], self.on_invalid == OnInvalid::Count);
+                selection.for_each_block(backend, rows, self.on_invalid, keep)?;
+            }
+        }
+        outcome
+    }
+
+    /// The totals of the settled rows at `picks`, which all count, and of so many bad rows.
+    pub(crate) fn add_up(
+        &self,
+        backend: Backend,
+        (settled, picks): (&SettledRows, &[u32]),
+        invalid: u64,
+        with_squares: bool,
+    ) -> Result<Increment> {
+        let (numbers, weighted) = (KeyNumbers::new(i32::MAX as u32), self.is_weighted());
+        let mut part = self.part(&numbers, picks.len(), 1, with_squares);
+        part.increment.counts.invalid_rows = invalid;
+        let (mut block, mut losses, mut buckets) = (SelectedBlock::default(), [0.0; BLOCK], [0; BLOCK]);
+        for picks in picks.chunks(BLOCK) {
+            settled.select(picks, 0, &mut block);
+            part.add(backend, &block, picks.len(), weighted)?;
+            let buckets = pick(&settled.buckets, picks, &mut buckets);
+            if pick(&settled.models[0].losses, picks, &mut losses).is_some() {
+                let scored = Scored::of_settled(backend, picks.len(), (&mut block, weighted), &mut losses);
+                part.squares.iter_mut().for_each(|squares| squares.add_scored(backend, buckets, &scored));
+                scored.add_to(&mut part.increment.counts.scored, true);
+            } else if let (Some(squares), Some(buckets)) = (&mut part.squares, buckets) {
+                squares.add_grouped(backend, buckets, &block, &[]);
+            }
+        }
+        part.finish()
     }
 }
 

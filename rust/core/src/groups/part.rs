@@ -1,14 +1,12 @@
 //! Adds up one update's rows by their buckets.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use crate::confusion::Cells;
 use crate::exact::Exact;
-use crate::group_ids::GroupColumn;
-use crate::simd::{Backend, prefetch};
+use crate::simd::prefetch;
 use crate::spread::weighted;
 use crate::{BLOCK, Result, memory};
 
@@ -36,15 +34,8 @@ impl<const VALUES: usize> BucketsPart<VALUES> {
         place
     }
 
-    /// Adds up to `BLOCK` rows, but none of weight 0. A value that they lack is empty.
-    pub fn add(
-        &mut self,
-        backend: Backend,
-        (ids, rows): (&GroupColumn, Range<usize>),
-        weights: &[f64],
-        values: [&[f64]; VALUES],
-    ) {
-        let numbers = ids.buckets(backend, rows.start, rows.len());
+    /// Adds up to `BLOCK` rows to the buckets of these `numbers`, but none of weight 0. A value that they lack is empty.
+    pub fn add(&mut self, numbers: &[u16], weights: &[f64], values: [&[f64]; VALUES]) {
         let counted = || weights.iter().copied().enumerate().filter(|&(_, weight)| weight > 0.0);
         // Groups that are interleaved lie anywhere in memory, so they are all found and fetched first.
         let mut places = [0; BLOCK];

@@ -130,7 +130,20 @@ pub(crate) struct Scored<'b> {
     pub(super) losses: Losses<'b>,
 }
 
-impl Scored<'_> {
+impl<'b> Scored<'b> {
+    /// The first `count` rows of a block that was scored earlier. None of them is ignored.
+    pub fn of_settled(
+        backend: Backend,
+        count: usize,
+        (selected, weighted): (&'b mut SelectedBlock, bool),
+        losses: &'b mut [f64; BLOCK],
+    ) -> Self {
+        let losses = &mut losses[..count.next_multiple_of(16)];
+        losses[count..].fill(0.0);
+        let losses = Losses::Wide(losses);
+        Self { backend, count, ignored: 0, invalid: 0, selected, weighted, masses: None, losses }
+    }
+
     /// Each row's loss, without its weight.
     #[inline(always)]
     pub fn write_losses(&self, out: &mut [f64]) {
