@@ -1,6 +1,7 @@
 """Dask gives the bytes of one process, whatever the chunks and even if a worker dies."""
 
 import os
+import re
 import signal
 import sys
 
@@ -11,7 +12,7 @@ import pytest
 dask = pytest.importorskip("dask", reason="needs the dask extra")
 da = pytest.importorskip("dask.array", reason="needs the dask extra")
 
-from infometrics.dask import evaluate  # noqa: E402
+from infometrics.dask import _pairing, _shuffles, evaluate  # noqa: E402
 
 ROWS = 3000
 GENERATOR = np.random.default_rng(0)
@@ -121,7 +122,7 @@ def assert_paired(y_true, y_score):
 
 
 def assert_refused(y_true, y_score):
-    with pytest.raises(ValueError, match=r"shuffle that the other arguments do not share.*persist\(\)"):
+    with pytest.raises(ValueError, match=r"Pass the columns of one data frame as they are.*persist\(\)"):
         evaluate(y_true, y_score, labels=2)
 
 
@@ -138,6 +139,68 @@ def test_columns_that_each_have_a_disk_shuffle_are_refused_and_the_advice_works(
         assert_paired(stored.y.values, stored.score.values)
         both = frame[["y", "score"]].values
         assert_paired(both[:, 0], both[:, 1])
+
+
+def check_persisted_columns(sides):
+    frame = merged(sides)
+    y, score, stored = frame.y.persist(), frame.score.persist(), frame.persist()
+    assert_refused(y, score)
+    assert_refused(y, frame.score)
+    assert_refused(frame.y.compute(), score)
+    assert_refused(y.values, score.values)
+    assert_refused(y.to_dask_array(lengths=True), score.to_dask_array(lengths=True))
+    assert_refused(frame.y.values.persist(), frame.score.values.persist() * 1)
+    assert_refused(stored.y, stored.shuffle("key").score)
+    assert_paired(stored.y, stored.score)
+    assert_paired(stored.y, stored.score.values)
+    assert_paired(stored.y.to_dask_array(lengths=True).rechunk(77), stored.score.values)
+
+
+def test_columns_that_were_persisted_one_by_one_are_refused(sides):
+    check_persisted_columns(sides)
+    truth = da.from_array(ARRAYS["y_true"] % 2, chunks=700)
+    assert_paired(truth.persist(), (truth * 0.8 + 0.1).persist())
+
+
+def test_series_of_two_frames_pair_only_by_an_index_of_unique_ids(sides):
+    frame = merged(sides)
+    assert_paired(frame.set_index("key").y.persist(), frame.set_index("key").score.persist())
+    assert_refused(frame.set_index("group").y.persist(), frame.set_index("group").score.persist())
+    assert_refused(sides[0].y, sides[1].set_index("score", drop=False).score)
+    assert_refused(sides[0].clear_divisions().y, sides[1].clear_divisions().score)
+
+
+def test_the_columns_of_a_file_are_those_of_one_frame(dd, sides, tmp_path):
+    merged(sides).to_parquet(tmp_path / "log", write_index=False)
+    merged(sides).to_csv(tmp_path / "*.csv", index=False)
+    for frame in (dd.read_parquet(tmp_path / "log"), dd.read_csv(tmp_path / "*.csv")):
+        assert_paired(frame.y, frame[["score"]].map_partitions(lambda part: part.score))
+        assert_paired(frame.y.values, frame.score.values)
+
+
+def test_arrays_that_each_draw_their_own_order_are_refused(sides):
+    frame = merged(sides).persist().map_partitions(lambda part: part.sample(frac=1))
+    with pytest.raises(ValueError, match="persist the one source"):
+        evaluate(frame.y.values, frame.score.values, labels=2)
+    stored = frame.persist()
+    assert_paired(stored.y.values, stored.score.values)
+
+
+def test_shuffles_that_dask_has_renamed_do_not_pass_unseen(sides, monkeypatch):
+    assert _shuffles.knows_shuffles()
+    monkeypatch.setattr(_shuffles, "_SHUFFLE", re.compile("(renamed)"))
+    monkeypatch.setattr(_pairing, "knows_shuffles", _shuffles.knows_shuffles.__wrapped__)
+    frame = merged(sides)
+    assert_refused(frame.y.values, frame.score.values)
+    assert_paired(frame.y, frame.score)
+
+
+def test_a_broadcast_join_is_seen(sides):
+    first, second = (
+        left.merge(sides[1], on="key", broadcast=True, shuffle_method="tasks")
+        for left in (sides[0], sides[0].repartition(npartitions=5))
+    )
+    assert_refused(first.y.values, second.score.values)
 
 
 def check_shuffles_that_keep_order(sides):
@@ -220,6 +283,7 @@ def test_a_cluster_gives_the_bytes_of_one_process(cluster, dd, frame):
 def test_a_cluster_pairs_the_rows_of_a_merge_or_refuses(cluster, sides):
     with dask.config.set({"scheduler": cluster, "dataframe.shuffle.method": "p2p"}):
         check_shuffles_that_keep_order(sides)
+        check_persisted_columns(sides)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")

@@ -15,7 +15,8 @@ with needs_extra("dask"):
     import dask
     import dask.array
 
-    from infometrics.dask._order import check_same_order
+    from infometrics.dask._pairing import check_pairing, is_series, not_aligned
+    from infometrics.dask._shuffles import fingerprint
 
 __all__ = ["evaluate"]
 
@@ -24,10 +25,18 @@ _FAN_IN = 8
 
 
 class _Column(NamedTuple):
-    """One argument as delayed chunks of whole rows, with their lengths, which may be delayed too."""
+    """One argument as delayed chunks of whole rows, with their lengths, or NaN where those are unknown."""
 
     chunks: list[Any]
     lengths: list[Any]
+
+
+class _Piece(NamedTuple):
+    """What a first pass found of a chunk."""
+
+    start: int
+    stop: int
+    fingerprint: str | None
 
 
 def evaluate(
@@ -54,8 +63,8 @@ def evaluate(
         **evaluator_options: The options of `Evaluator`. Each task uses one thread unless `threads` is given.
 
     Raises:
-        ValueError: A row is bad, or the arguments come from separate shuffles, as `.values` of a merged
-            frame's columns do. Pass the columns themselves, or persist the frame first.
+        ValueError: A row is bad, or the arguments' rows may be in different orders, as those of a merged
+            frame's columns are after `.values` or `.persist()`. Pass the columns of one frame as they are.
 
     Examples:
         >>> import dask.array as da
@@ -68,21 +77,22 @@ def evaluate(
     if y_score is None and y_pred is None:
         raise ValueError("evaluate needs y_score, y_pred or both")
     given = {"y_score": y_score, "y_pred": y_pred, "sample_weight": sample_weight}
-    columns = {"y_true": _as_column(y_true, "y_true")}
-    columns |= {name: _as_column(values, name) for name, values in given.items() if values is not None}
-    check_same_order({name: column.chunks for name, column in columns.items()})
-    starts = _chunk_starts(columns)
+    arguments = {"y_true": y_true} | {name: values for name, values in given.items() if values is not None}
+    columns = {name: _as_column(values, name) for name, values in arguments.items()}
+    proofs = check_pairing(arguments, {name: column.chunks for name, column in columns.items()})
+    pieces = _first_pass(columns, with_fingerprints=proofs.by_repeating)
 
     empty = total.copy()
     empty._threads = total._threads or 1
     settings = dask.delayed(empty, name=f"evaluator-{dask.base.tokenize(empty.__getstate__())}")
     parts = []
-    for first, end in itertools.pairwise(sorted(set().union(*starts.values()))):
-        pieces = {}
+    edges = {0, *(piece.stop for each in pieces.values() for piece in each)}
+    for first, end in itertools.pairwise(sorted(edges)):
+        chunks = {}
         for name, column in columns.items():
-            chunk = bisect.bisect_right(starts[name], first) - 1
-            pieces[name] = column.chunks[chunk], starts[name][chunk], starts[name][chunk + 1]
-        parts.append(dask.delayed(_score)(settings, first, end, **pieces))
+            at = bisect.bisect_right(pieces[name], first, key=lambda piece: piece.stop)
+            chunks[name] = column.chunks[at], *pieces[name][at]
+        parts.append(dask.delayed(_score)(settings, first, end, sorted(proofs.by_index), **chunks))
     while len(parts) > 1:
         parts = [dask.delayed(sum)(parts[at : at + _FAN_IN]) for at in range(0, len(parts), _FAN_IN)]
     return total.merge(parts[0].compute()) if parts else total
@@ -91,9 +101,9 @@ def evaluate(
 def _as_column(values: Any, name: str) -> _Column:
     # Optimising each argument by itself would compute their common source once for each, and a
     # source that shuffles or draws at random would then pair the wrong rows.
-    if dask.is_dask_collection(values) and hasattr(type(values), "map_partitions"):
+    if is_series(values):
         chunks = values.to_delayed(optimize_graph=False)
-        return _Column(chunks, [dask.delayed(len)(chunk) for chunk in chunks])
+        return _Column(chunks, [math.nan] * len(chunks))
     if not dask.is_dask_collection(values):
         has_rows = getattr(values, "shape", ()) != () or isinstance(values, (list, tuple))
         if not has_rows:
@@ -103,33 +113,44 @@ def _as_column(values: Any, name: str) -> _Column:
         raise TypeError(f"{name} must be a Dask array, series or data frame that has rows")
     if math.prod(values.numblocks[1:]) > 1:
         values = values.rechunk(dict.fromkeys(range(1, values.ndim), -1))
-    chunks = list(values.to_delayed(optimize_graph=False).flat)
-    lengths = zip(chunks, values.chunks[0], strict=True)
-    return _Column(
-        chunks, [dask.delayed(len)(chunk) if math.isnan(rows) else rows for chunk, rows in lengths]
-    )
+    return _Column(list(values.to_delayed(optimize_graph=False).flat), list(values.chunks[0]))
 
 
-def _chunk_starts(columns: dict[str, _Column]) -> dict[str, list[int]]:
-    """The first row of each chunk, and then the number of rows."""
-    (lengths,) = dask.compute({name: column.lengths for name, column in columns.items()})
-    starts = {name: [0, *itertools.accumulate(each)] for name, each in lengths.items()}
-    for name, each in starts.items():
-        if each[-1] != starts["y_true"][-1]:
-            raise ValueError(f"{name} has {each[-1]} rows, but y_true has {starts['y_true'][-1]}")
-    return starts
+def _first_pass(columns: dict[str, _Column], *, with_fingerprints: bool) -> dict[str, list[_Piece]]:
+    """It computes only the chunks whose length is unknown."""
+
+    def measured(chunk: Any, rows: float) -> Any:
+        return dask.delayed(_measure)(chunk, with_fingerprints) if math.isnan(rows) else (rows, None)
+
+    (found,) = dask.compute({name: list(map(measured, *column)) for name, column in columns.items()})
+    pieces = {}
+    for name, chunks in found.items():
+        spans = itertools.pairwise([0, *itertools.accumulate(rows for rows, _ in chunks)])
+        pieces[name] = [_Piece(*span, chunk[1]) for span, chunk in zip(spans, chunks, strict=True)]
+        rows, true_rows = (sum(rows for rows, _ in found[each]) for each in (name, "y_true"))
+        if rows != true_rows:
+            raise ValueError(f"{name} has {rows} rows, but y_true has {true_rows}")
+    return pieces
 
 
-def _score(empty: Evaluator, first: int, end: int, **pieces: tuple[Any, int, int]) -> Evaluator:
-    """The totals of rows `first` to `end`. Each piece is a chunk that holds them, and its own span."""
+def _measure(chunk: Any, with_fingerprint: bool) -> tuple[int, str | None]:
+    return len(chunk), fingerprint(chunk) if with_fingerprint else None
+
+
+def _score(empty: Evaluator, first: int, end: int, by_index: list[str], **chunks: Any) -> Evaluator:
+    """The totals of rows `first` to `end`. Each chunk holds them, and comes with its `_Piece`."""
     arguments = {}
-    for name, (chunk, start, stop) in pieces.items():
-        if len(chunk) != stop - start:
+    for name, (chunk, start, stop, earlier) in chunks.items():
+        if _measure(chunk, earlier is not None) != (stop - start, earlier):
             raise ValueError(
-                f"{name}: a chunk of {stop - start} rows was computed with {len(chunk)}. "
+                f"{name}: a chunk of {stop - start} rows came out otherwise when it was computed again. "
                 "If the input changes from one pass to the next, persist the one source of all the arguments"
             )
         arguments[name] = getattr(chunk, "iloc", chunk)[first - start : end - start]
+        if name in by_index and not (
+            chunk.index.is_unique and arguments[name].index.equals(arguments["y_true"].index)
+        ):
+            raise not_aligned(name)
     part = empty.copy()
     try:
         part.update(**arguments)

@@ -6,6 +6,7 @@ each get a shuffle of their own, and keep no trace of the frame. The rows then c
 
 from __future__ import annotations
 
+import functools
 import graphlib
 import re
 import uuid
@@ -23,9 +24,23 @@ from dask.optimization import cull
 _SHUFFLE = re.compile(r"((?:disk|task|simple|p2p)shuffle|hashjoinp2p|broadcastjoin)-[0-9a-f]{32}")
 # A group-by into one partition gives its groups in an order that depends on the partitions of its input.
 _GATHERING = re.compile(r"(.+-tree)-[0-9a-f]{32}")
+ADVICE = (
+    "Pass the columns of one data frame as they are, without .values, .to_dask_array(), .compute() or "
+    ".persist(), or persist() that frame before taking its columns"
+)
 
 
-def check_same_order(arguments: Mapping[str, Sequence[Any]]) -> None:
+@functools.cache
+def knows_shuffles() -> bool:
+    """Dask may rename its tasks, and that must not pass for a graph without shuffles."""
+    import dask.dataframe
+
+    frame = dask.dataframe.from_dict({"key": range(4)}, npartitions=2)
+    arrays = (frame.shuffle("key", shuffle_method=method).values for method in ("disk", "tasks"))
+    return all(_shuffles(dict(array.dask), 2) for array in arrays)
+
+
+def check_same_shuffles(arguments: Mapping[str, Sequence[Any]]) -> None:
     """Each argument is its delayed chunks. They pass if shuffled alike, or if the shuffles leave no mark."""
     graphs = {name: dict(chunks[0].dask) if chunks else {} for name, chunks in arguments.items()}
     shuffles = {name: _shuffles(graph, len(arguments[name])) for name, graph in graphs.items()}
@@ -36,8 +51,7 @@ def check_same_order(arguments: Mapping[str, Sequence[Any]]) -> None:
         if (own := shuffles[name].keys() - shared) and _order_depends_on(own, graphs[name], chunks):
             raise ValueError(
                 f"{name} comes from a merge, group-by or shuffle that the other arguments do not share, so "
-                "their rows may be paired wrongly. Pass the columns of one data frame as they are, without "
-                ".values, .to_dask_array() or .compute(), or persist() that frame before taking its columns"
+                f"their rows may be paired wrongly. {ADVICE}"
             )
 
 
@@ -94,5 +108,10 @@ def _by_group(result: Any) -> Any:
 
 
 def _differ(chunk: Any, twin: Any) -> bool:
-    first, second = (dask.base.tokenize(np.ascontiguousarray(each)) for each in (chunk, twin))
-    return bool(first != second)
+    return fingerprint(chunk) != fingerprint(twin)
+
+
+def fingerprint(chunk: Any) -> str:
+    """Of the values in their order, whatever their layout in memory."""
+    values = np.ascontiguousarray(chunk)
+    return str(dask.base.tokenize(repr(values.tolist()) if values.dtype == object else values))
