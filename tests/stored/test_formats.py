@@ -7,6 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import infometrics as im
+import numpy as np
 import pytest
 from infometrics.testing.oracle._comparison import bucket_of
 from stored_bytes import alterations, exact, sealed, spread, text
@@ -119,10 +120,28 @@ def test_a_golden_evaluator_pickle_loads_and_goes_on():
 
 def test_a_golden_window_pickle_loads_and_goes_on():
     loaded = pickle.loads((GOLDEN / "window_v1.pickle").read_bytes())
-    assert loaded.__getstate__() == window().__getstate__() | {"aside": {}, "n_aside": 0}
+    assert loaded.report(1055) == window().report(1055)
     loaded.update("a", y_pred="b", timestamp=1065)
     assert loaded.report(1065).confusion.counts.tolist() == [[2, 1, 0], [0, 0, 2]]
     assert (loaded.n_too_old, loaded.n_bad_timestamps) == (2, 4)
+
+
+def replayed():
+    window = im.WindowedEvaluator(2, window=60, buckets=6)
+    window.update([1] * 2000, [0.75] * 2000, timestamp=np.arange(2000))
+    window.update([0] * 3, [0.25] * 3, timestamp=-500)
+    return window
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_window_knows_what_it_has_dropped(version):
+    """In version 1, the last three rows wait aside."""
+    loaded = pickle.loads((GOLDEN / f"window_replayed_v{version}.pickle").read_bytes())
+    assert (loaded.report(1999).n, loaded.report(1935).n, loaded.report(-500).n) == (60, 60, 3)
+    with pytest.raises(ValueError, match="no longer kept"):
+        loaded.report(500)
+    if version == 2:
+        assert loaded.__getstate__() == replayed().__getstate__()
 
 
 @pytest.mark.parametrize("name", MATRICES)
@@ -148,8 +167,8 @@ def test_every_truncation_and_every_flipped_bit_is_refused(make):
 def test_newer_versions_are_refused():
     with pytest.raises(ValueError, match=r"format version 4.*Upgrade"):
         im.Evaluator.from_bytes(sealed(b"IMEV\4\0" + plain().to_bytes()[6:-4]))
-    with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
-        window().__setstate__(window().__getstate__() | {"version": 2})
+    with pytest.raises(ValueError, match=r"format version 3.*Upgrade"):
+        window().__setstate__(window().__getstate__() | {"version": 3})
 
 
 @pytest.mark.parametrize("make", EVALUATORS)

@@ -6,15 +6,17 @@ import pickle
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta, timezone
+from unittest import mock
 
 import infometrics as im
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 NOON = datetime(2024, 5, 1, 12, tzinfo=UTC)
 T = NOON.timestamp()
+SPARE = 2 * 6 + 64
 
 
 def minute_window(*offsets, **options):
@@ -80,11 +82,6 @@ def test_a_timestamp_that_cannot_be_is_a_bad_value(wild):
     assert (lenient.report(T).n, lenient.n_bad_timestamps) == (2, 2)
 
 
-def test_a_wild_first_row_does_not_make_the_rest_too_old():
-    window = minute_window(86_400, -50, -20, -1)
-    assert (window.report(T - 1).n, window.n_too_old) == (3, 0)
-
-
 def test_a_live_row_merged_into_a_replay_drops_nothing():
     live = minute_window()
     live.update(1, 0.5)
@@ -96,7 +93,7 @@ def test_memory_is_bounded_when_a_trickle_follows_a_flood():
     window.update([1] * 1000, [0.5] * 1000, timestamp=T)
     for offset in range(100, 2000, 10):
         window.update(1, 0.5, timestamp=T + offset)
-        assert len(window.__getstate__()["buckets"]) <= 2 * 6 + 16
+        assert len(window.__getstate__()["buckets"]) <= 6 + SPARE
 
 
 def test_a_clock_that_runs_ahead_drops_nothing():
@@ -115,7 +112,7 @@ def test_an_ignored_row_needs_no_timestamp():
 @pytest.mark.parametrize("step", [7, 1000])
 def test_memory_is_bounded_for_dense_and_sparse_streams(step):
     window = minute_window(*range(0, 500 * step, step))
-    assert len(window.__getstate__()["buckets"]) <= 16
+    assert len(window.__getstate__()["buckets"]) <= 6 + SPARE
     assert window.n_too_old == 0
 
 
@@ -259,7 +256,7 @@ def test_a_log_is_replayed_after_rows_from_a_later_time(clock, ahead, step, seco
     else:
         feed(window, 30 * 86_400 + np.arange(500) * (ahead == "many buckets") * 5, 500)
     feed(window, range(3000), step)
-    assert (window.report(T + 2999).n, window.n_too_old) == (min(seconds, 3000), 0)
+    assert window.report(T + 2999).n == min(seconds, 3000)
 
 
 @pytest.mark.parametrize("step", [1, 100, 5000])
@@ -268,7 +265,7 @@ def test_a_replay_is_whole_though_every_tenth_row_is_far_ahead(clock, step):
     offsets[9::10] = 86_400 * np.random.default_rng(0).integers(1, 300, 500)
     window = minute_window()
     feed(window, offsets, step)
-    assert (window.report(T + 499).n, window.n_too_old) == (540, 0)
+    assert window.report(T + 499).n == 540
 
 
 def test_late_labels_in_a_live_stream_are_all_counted(clock):
@@ -288,7 +285,7 @@ def test_a_long_log_is_scored_once_and_in_few_parts(monkeypatch):
     window = im.WindowedEvaluator(2, window=60)
     feed(window, range(-(10**6), 0), 10**6)
     assert (window.report(T - 1).n, window.n_too_old) == (60, 0)
-    assert (sum(sizes), len(sizes)) == (10**6, 68)
+    assert (sum(sizes), len(sizes)) == (10**6, 60 + 184 + 1)
 
 
 def test_a_bad_row_is_named_even_if_its_bucket_would_be_dropped():
@@ -308,25 +305,73 @@ def test_ignored_rows_do_not_move_the_window():
     assert window.report(T + 99).n == 60
 
 
-def test_a_pickle_keeps_the_place_of_a_replay(clock):
-    window = minute_window(*range(10**6, 10**6 + 100, 10), *range(100))
-    for each in (window, pickle.loads(pickle.dumps(window))):
-        feed(each, [100], 1)
-        assert (each.report(T + 100).n, each.report(T + 10**6 + 90).n, each.n_too_old) == (51, 6, 0)
-
-
 @pytest.mark.parametrize(
     "carry",
     [copy.copy, lambda each: pickle.loads(pickle.dumps(each)), lambda each: minute_window().merge(each)],
 )
-def test_a_replay_that_waits_aside_is_carried_over(clock, carry):
+def test_a_replay_and_what_it_dropped_are_carried_over(clock, carry):
     window = minute_window()
     window.update([1] * 50, [0.75] * 50)
-    feed(window, range(30), 10)
+    feed(window, range(2030), 10)
     for each in (carry(window), window):
-        assert (each.report(T + 29).n, each.n_too_old) == (30, 30)
-        feed(each, range(30, 60), 10)
-        assert (each.report(T + 59).n, each.report().n, each.n_too_old) == (60, 50, 0)
+        feed(each, range(2030, 2060), 10)
+        assert (each.report(T + 2059).n, each.report().n, each.n_too_old) == (60, 50, 2060)
+        with pytest.raises(ValueError, match=r"from 2024-05-01 12:00:00\+00:00 to 2024-05-01 12:00:30\+"):
+            each.report(T + 29)
+
+
+@pytest.mark.parametrize("ahead", [700, 3600, 10**7, -3600])
+@pytest.mark.parametrize("lasting", [90, 290])
+def test_no_row_is_lost_while_the_clock_is_wrong(clock, ahead, lasting):
+    window = im.WindowedEvaluator(2, window=600)
+    for jump, seconds in ((0, 300), (ahead, lasting), (-ahead, 1)):
+        clock[0] += jump
+        for _ in range(seconds):
+            window.update(0, 0.1)
+            clock[0] += 1
+    assert window.report().n == 301
+
+
+def test_two_streams_are_both_whole_and_so_is_the_last_half_hour():
+    window = im.WindowedEvaluator(2, window=3600)
+    for second in range(0, 20_000, 5):
+        window.update(0, 0.1, timestamp=T + 86_400 + second)
+        window.update(1, 0.1, timestamp=T + second)
+    assert [window.report(T + end).n for end in (19_979, 19_979 - 1800, 86_400 + 19_979)] == [720] * 3
+
+
+def test_a_shuffled_log_leaves_its_last_window_whole():
+    window = minute_window()
+    feed(window, np.random.default_rng(0).permutation(5000), 3)
+    assert window.report(T + 4999).n == 60
+
+
+def test_the_record_of_what_is_gone_is_bounded():
+    window = minute_window()
+    feed(window, np.arange(3000) ** 2, 1000)
+    assert len(window.__getstate__()["gone"]) <= 1024
+    assert (window.report(T + 2999**2).n, window.report(T + 2500**2 - 1000).n) == (1, 0)
+    for root in range(0, 2900, 7):
+        with pytest.raises(ValueError, match="no longer kept"):
+            window.report(T + root**2)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1, 40, 600]), st.sampled_from([500, 3000, 10**5]))
+@settings(max_examples=20)
+def test_a_report_is_whole_or_refused_and_the_clocks_is_whole(seed, step, span):
+    generator = np.random.default_rng(seed)
+    offsets, workers = -generator.integers(span, size=600), (minute_window(), minute_window())
+    with mock.patch("time.time", return_value=T):
+        for worker, part in zip(workers, np.split(offsets, 2), strict=True):
+            feed(worker, part, step)
+        window = workers[0].merge(workers[1])
+    for now in [0, *generator.choice(offsets, 30)]:
+        try:
+            found = window.report(T + now).n
+        except ValueError:
+            assert now < 0
+        else:
+            assert found == np.count_nonzero(np.isin(now // 10 - offsets // 10, range(6)))
 
 
 @pytest.mark.parametrize("moment", [datetime.min, datetime.max])

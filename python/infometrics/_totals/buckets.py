@@ -1,68 +1,79 @@
-"""A window's evaluators by bucket, and the rule for which of them are kept."""
+"""A window's evaluators by bucket, the rule for which of them are kept, and a record of the others."""
 
 from __future__ import annotations
 
-import bisect
-import itertools
-import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections import OrderedDict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
 
 from infometrics._totals.evaluator import Evaluator
 
-# The windows that end at this many of the last buckets written to are kept.
-RECENT = 8
+# The first and the last index of some buckets.
+Span = tuple[int, int]
+
+_MOST_SPANS = 1024
 
 
 class Buckets:
-    """Keeps the windows that end at the clock or later, at the newest bucket, and at the `RECENT` ones.
+    """Keeps every bucket of the clock's window or later, and the `spare` others that were written last.
 
-    So no stray timestamp, and no few of them, can push out the rows of the stream around it.
+    Where the newest bucket lies behind the clock, as in a replay, its window counts as the clock's.
     """
 
     def __init__(self, per_window: int) -> None:
-        self._per_window = per_window
-        self._held: dict[int, Evaluator] = {}
-        # Written first and cut last, so that an interrupt can leave it only with an index too many.
-        self._ascending: list[int] = []
-        self.recent: list[int] = []
+        self._per_window, self.spare = per_window, 2 * per_window + 64
+        # Those written last are at the end.
+        self.held: OrderedDict[int, Evaluator] = OrderedDict()
+        # The spans in which rows have been dropped, in order.
+        self.gone: list[Span] = []
+        self.newest: int | None = None
+        self._size_to_trim = self.spare
 
-    def between(self, after: float, last: float) -> Iterator[tuple[int, Evaluator]]:
-        """The buckets after one index and up to another, newest first."""
-        start, end = (bisect.bisect_right(self._ascending, index) for index in (after, last))
-        indices = (self._ascending[place] for place in reversed(range(start, end)))
-        return ((index, self._held[index]) for index in indices if index in self._held)
+    def first_sure(self, now: int, newest: int | None = None) -> int:
+        """The first bucket that is sure to be kept, once a row has gone to `newest` as well."""
+        known = [index for index in (self.newest, newest) if index is not None]
+        return min(max(known, default=now), now) - self._per_window + 1
 
-    def as_written(self) -> dict[int, Evaluator]:
-        """Every bucket, in an order that makes the same ones recent when they are added."""
-        indices = [*(index for index in self._ascending if index not in self.recent), *self.recent]
-        return {index: self._held[index] for index in indices if index in self._held}
-
-    def latest(self, index: int) -> Evaluator | None:
-        """This bucket, if it was the last written to. Adding to it then changes nothing else."""
-        return self._held[index] if self.recent and self.recent[-1] == index else None
-
-    def add(self, parts: Mapping[int, Evaluator]) -> None:
+    def add(self, parts: Mapping[int, Evaluator], gone: Any = ()) -> None:
         """Takes the parts over. Whatever can fail or take long is done before a total changes."""
-        sums = {index: self._held[index] + parts[index] for index in parts if index in self._held}
+        sums = {index: self.held[index] + parts[index] for index in parts if index in self.held}
+        self._note_gone(gone)
+        self.held.update({**parts, **sums})
         for index in parts:
-            place = bisect.bisect_left(self._ascending, index)
-            if self._ascending[place : place + 1] != [index]:
-                self._ascending.insert(place, index)
-        self._held.update({**parts, **sums})
-        self.recent = [*(index for index in self.recent if index not in parts), *parts][-RECENT:]
+            self.held.move_to_end(index)
+            self.newest = index if self.newest is None else max(self.newest, index)
 
-    def merge(self, other: Buckets, now: int) -> None:
-        own_recent = self.recent
-        self.add({index: bucket.copy() for index, bucket in other.as_written().items()})
-        self.trim(now, own_recent)
+    def trim(self, now: int) -> None:
+        """It looks at every bucket, so it waits until a few have come."""
+        if len(self.held) > self._size_to_trim:
+            first = self.first_sure(now)
+            dropped = [index for index in self.held if index < first][: -self.spare]
+            self._note_gone([(index, index) for index in dropped])
+            for index in dropped:
+                del self.held[index]
+            self._size_to_trim = len(self.held) + self._per_window // 16
 
-    def trim(self, now: int, more_ends: Iterable[int] = ()) -> None:
-        ends = {*self.recent, *more_ends, *self._ascending[-1:]}
-        kept_ends = sorted({now, *(end for end in ends if end < now)})
-        for earlier, end in itertools.pairwise([-math.inf, *kept_ends]):
-            start, stop = (
-                bisect.bisect_right(self._ascending, at) for at in (earlier, end - self._per_window)
-            )
-            for index in self._ascending[start:stop]:
-                self._held.pop(index, None)
-            del self._ascending[start:stop]
+    def ending_at(self, last: int) -> Iterable[Evaluator]:
+        indices = range(last - self._per_window + 1, last + 1)
+        return [self.held[index] for index in indices if index in self.held]
+
+    def gone_from(self, last: int) -> Span | None:
+        """The part of the window that ends at this bucket in which rows have been dropped."""
+        first = last - self._per_window + 1
+        met = [(start, end) for start, end in self.gone if start <= last and first <= end]
+        return (max(met[0][0], first), min(met[-1][1], last)) if met else None
+
+    def _note_gone(self, spans: Any) -> None:
+        """Spans are joined where no window fits between them, and past a limit where they are closest."""
+        if not len(spans):
+            return
+        every = np.concatenate([np.array(part, np.int64).reshape(-1, 2) for part in (self.gone, spans)])
+        starts, ends = every[np.argsort(every[:, 0])].T
+        ends = np.maximum.accumulate(ends)
+        gaps, least = starts[1:] - ends[:-1], self._per_window
+        if len(gaps) >= _MOST_SPANS:
+            least = max(least, np.partition(gaps, -_MOST_SPANS)[-_MOST_SPANS])
+        starts, ends = starts[np.append(True, gaps > least)], ends[np.append(gaps > least, True)]
+        self.gone = list(zip(starts.tolist(), ends.tolist(), strict=True))

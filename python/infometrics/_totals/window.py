@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import time
 from collections.abc import Iterable
-from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,14 +14,14 @@ from infometrics._base.lock import LOCK
 from infometrics._inputs.batch import Batch
 from infometrics._inputs.entries import Array, Floats
 from infometrics._inputs.timestamps import duration_seconds, unix_seconds, unix_seconds_array
-from infometrics._totals.buckets import RECENT, Buckets
+from infometrics._totals.buckets import Buckets, Span
 from infometrics._totals.evaluator import Evaluator
 from infometrics._totals.report import Report
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-_PICKLE_VERSION = 1
+_PICKLE_VERSION = 2
 _MOST_BUCKETS = 10_000
 _SHORTEST_BUCKET = 1e-3
 _LONGEST_WINDOW = 1e12
@@ -32,12 +31,22 @@ _EARLIEST, _LATEST = -62_135_596_800.0, 253_402_300_800.0
 _CLOCK_SKEW = 300.0
 
 
+class _Arrivals(NamedTuple):
+    """The rows of one update, by bucket."""
+
+    parts: dict[int, Evaluator]
+    """Those written last are at the end."""
+    dropped: Any = ()
+    """The spans of the buckets that would not be kept."""
+    n_dropped_late: int = 0
+
+
 class WindowedEvaluator:
     """An `Evaluator` over the last `window` of time, kept as `buckets` equal slices of it.
 
-    A row goes to the bucket of its own timestamp. A bucket is dropped only when it lies in none of the
-    windows that end at this machine's clock or later, at the newest bucket, or at one of the last eight
-    buckets that rows went to. So a replayed log, a wrong clock and a few wild timestamps all work.
+    A row goes to the bucket of its own timestamp. No row of the window that ends at this machine's clock
+    is ever dropped, nor one of the newest window of a replayed log. Of the other buckets, the 2 × `buckets`
+    + 64 that were written last are kept too. A report is whole, or it raises.
     It pickles, threads may share it, and it works after `fork()`.
 
     Args:
@@ -77,25 +86,11 @@ class WindowedEvaluator:
             )
         self._empty = Evaluator(labels, **evaluator_options)
         self._n_too_old = self._n_bad_timestamps = 0
-        self._start()
-
-    def _start(self) -> None:
         self._buckets = Buckets(self._bucket_count)
-        # The bucket of the stream's time, which says what is too old.
-        self._reached = -math.inf
-        self._clear_aside()
-
-    def _clear_aside(self) -> None:
-        """Rows that are too old wait here, in case it turns out that the stream has gone back to them."""
-        self._aside, self._n_aside = Buckets(self._bucket_count), 0
 
     @property
     def n_too_old(self) -> int:
-        """The rows, ever, that came more than a window behind the rows before them.
-
-        If as many of them come in a row as that window holds, the stream has gone back in time. They are
-        then kept, and are no longer counted here.
-        """
+        """The rows, ever, that came over a window behind both the clock and the newest row before them."""
         return self._n_too_old
 
     @property
@@ -120,46 +115,50 @@ class WindowedEvaluator:
 
         A naive `datetime` is local time, whereas NumPy's and pandas' naive times are UTC.
         """
-        clock, left_out, passed_over = time.time(), 0, 0
+        clock = time.time()
         latest, now = clock + max(self._window, _CLOCK_SKEW), self._index(clock)
         if timestamp is None or isinstance(timestamp, (float, int, datetime, np.generic)):
             seconds = clock if timestamp is None else unix_seconds(timestamp, "timestamp")
             index = self._index(seconds) if _EARLIEST <= seconds <= latest else None
             if index is not None and (type(y_true) is str or type(y_true) is int) and axis == -1:
                 with LOCK:
-                    bucket = self._open_bucket(index)
+                    bucket = self._open_bucket(index, now)
                     if bucket is not None and bucket._add_row(y_true, y_score, y_pred, sample_weight):
                         return
             whole = self._empty.copy()
             whole.update(y_true, y_score, y_pred=y_pred, sample_weight=sample_weight, axis=axis)
             if index is None:
                 self._refuse_unless_counting("timestamp", seconds)
-                parts, left_out = {}, whole._rows()
-            else:
-                parts = {index: whole} if whole._rows() else {}
+                self._add(_Arrivals({}), whole._rows(), now)
+            elif whole._rows():
+                self._add(_Arrivals({index: whole}), 0, now)
         else:
             batch = self._empty._read(y_true, y_score, y_pred, sample_weight, axis)
             rows, times, left_out = self._timed_rows(batch, timestamp, latest)
-            parts, passed_over = self._by_bucket(batch, rows, times, now)
-        with LOCK:
-            self._add(parts, passed_over, now)
-            self._n_bad_timestamps += left_out
+            self._add(self._by_bucket(batch, rows, times, now), left_out, now)
 
     def report(self, now: datetime | float | None = None) -> Report:
         """The figures over the window that ends with the bucket of `now`, by default this machine's time.
 
-        That bucket is still filling, so the rows span the window less up to one bucket.
+        That bucket is still filling, so the rows span the window less up to one bucket. Buckets are aligned
+        to the Unix epoch.
 
-        Buckets are aligned to the Unix epoch. An earlier `now` finds only the buckets that are still kept.
+        Raises:
+            ValueError: Some rows of that window are no longer kept. The message gives their span of time.
         """
         seconds = time.time() if now is None else unix_seconds(now, "now")
         if not _EARLIEST <= seconds <= _LATEST:
             raise ValueError(f"now is {now!r:.60}; it must be a datetime or Unix seconds, not milliseconds")
         last, total = self._index(seconds), self._empty.copy()
         with LOCK:
-            for buckets in (self._buckets, self._aside):
-                for _, bucket in buckets.between(last - self._bucket_count, last):
-                    total.merge(bucket)
+            if gone := self._buckets.gone_from(last):
+                raise ValueError(
+                    f"rows from {self._start_of(gone[0])} to {self._start_of(gone[1] + 1)} are no longer "
+                    "kept, so this report would lack them. Report on a log while you replay it, or add that "
+                    "span's rows to a new window"
+                )
+            for bucket in self._buckets.ending_at(last):
+                total.merge(bucket)
         return total.report()
 
     def merge(self, other: WindowedEvaluator) -> WindowedEvaluator:
@@ -173,17 +172,19 @@ class WindowedEvaluator:
             )
         self._empty.copy().merge(other._empty)
         with LOCK:
-            now = self._index(time.time())
-            self._buckets.merge(other._buckets, now)
-            self._aside.merge(other._aside, now)
-            self._n_aside += other._n_aside
+            parts = {index: bucket.copy() for index, bucket in other._buckets.held.items()}
+            self._buckets.add(parts, other._buckets.gone)
             self._n_too_old += other._n_too_old
             self._n_bad_timestamps += other._n_bad_timestamps
-            self._reached = min({self._reached, other._reached} - {-math.inf}, default=-math.inf)
+            self._buckets.trim(self._index(time.time()))
         return self
 
     def _index(self, seconds: float) -> int:
         return math.floor(seconds * self._bucket_count / self._window)
+
+    def _start_of(self, index: int) -> str:
+        seconds = min(max(index * self._window / self._bucket_count, _EARLIEST), _LATEST - 1)
+        return str(datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds))
 
     def _refuse_unless_counting(self, where: str, seconds: float) -> None:
         if self._empty._settings().count_invalid:
@@ -221,80 +222,54 @@ class WindowedEvaluator:
             self._refuse_unless_counting(f"timestamp: row {bad[0]}", float(seconds[bad[0]]))
         return np.flatnonzero(usable), seconds[usable], left_out
 
-    def _by_bucket(
-        self, batch: Batch, rows: Array, times: Floats, now: int
-    ) -> tuple[dict[int, Evaluator], int]:
-        """The totals of the buckets that could be kept, and how many of the other rows are too old.
-
-        They come by rising time, but with the last rows' buckets last: that is where the stream is.
-        """
+    def _by_bucket(self, batch: Batch, rows: Array, times: Floats, now: int) -> _Arrivals:
+        """A long log has many buckets that would be dropped at once, so their rows are only checked."""
         indices = np.floor(times * self._bucket_count / self._window).astype(np.int64)
         order = np.argsort(indices, kind="stable")
-        rows, ascending, tail = rows[order], indices[order], set(indices[-RECENT // 2 :].tolist())
-        parts: dict[int, Evaluator] = {}
-        is_scored = np.zeros(len(rows), bool)
+        buckets, starts, sizes = np.unique(indices[order], return_index=True, return_counts=True)
+        rows, parts, is_scored = rows[order], dict[int, Evaluator](), np.zeros(len(buckets), bool)
 
-        def score_buckets(end: int, after: float) -> None:
-            """Goes back from row `end` to bucket `after`, or else to a window before the `RECENT`th."""
-            while end and (index := int(ascending[end - 1])) > after:
-                start = int(ascending.searchsorted(index))
-                if not is_scored[start] and (part := self._score(batch, rows[start:end]))._rows():
-                    parts[index] = part
-                    if len(parts) == RECENT and after == -math.inf:
-                        after = min(index, now) - self._bucket_count
-                is_scored[start:end], end = True, start
+        def score(at: int) -> None:
+            is_scored[at] = True
+            if (part := self._score(batch, rows[starts[at] : starts[at] + sizes[at]]))._rows():
+                parts[int(buckets[at])] = part
 
-        score_buckets(len(rows), -math.inf)
-        for last in tail:
-            score_buckets(int(ascending.searchsorted(last, "right")), last - self._bucket_count)
-        # The rest would be dropped at once, so they are only checked, and counted if they are too old.
-        is_old = ascending <= self._last_too_old(now)
-        self._score(batch, rows[~is_scored & ~is_old])
-        old = self._score(batch, rows[~is_scored & is_old])
-        return dict(sorted(parts.items(), key=lambda part: (part[0] in tail, part[0]))), old._rows()
+        for at in reversed(range(len(buckets))):
+            if parts and buckets[at] < self._buckets.first_sure(now, next(iter(parts))):
+                break
+            score(at)
+        as_written, most = np.argsort(order[starts + sizes - 1]), len(parts) + self._buckets.spare
+        for at in as_written[~is_scored[as_written]][::-1]:
+            if len(parts) == most:
+                break
+            score(at)
+        is_late = self._is_too_old(buckets, now)
+        late, others = (
+            self._score(batch, rows[np.repeat(~is_scored & kind, sizes)])._rows()
+            for kind in (is_late, ~is_late)
+        )
+        written = buckets[as_written[is_scored[as_written]]].tolist()
+        dropped = buckets[~is_scored, None].repeat(2, axis=1) if late or others else ()
+        return _Arrivals({index: parts[index] for index in written if index in parts}, dropped, late)
 
-    def _last_too_old(self, now: int) -> float:
-        return min(self._reached, now) - self._bucket_count
+    def _is_too_old(self, index: Any, now: int) -> Any:
+        return (index < self._buckets.first_sure(now)) & (self._buckets.newest is not None)
 
-    def _open_bucket(self, index: int) -> Evaluator | None:
-        """The short way for rows that go where the last ones did, while none are set aside."""
-        return self._buckets.latest(index) if index == self._reached and not self._n_aside else None
+    def _open_bucket(self, index: int, now: int) -> Evaluator | None:
+        """The short way for a row that is on time, and goes to a bucket that has others."""
+        held = self._buckets.held
+        if index not in held or (index <= now - self._bucket_count and self._is_too_old(index, now)):
+            return None
+        held.move_to_end(index)
+        return held[index]
 
-    def _add(self, parts: dict[int, Evaluator], passed_over: int, now: int) -> None:
-        last_too_old = self._last_too_old(now)
-        if on_time := {index: part for index, part in parts.items() if index > last_too_old}:
-            self._buckets.add(on_time)
-            self._follow(on_time)
-            if self._n_aside:
-                self._clear_aside()
-        if len(on_time) < len(parts) or passed_over:
-            self._set_aside(
-                {index: parts[index] for index in parts if index not in on_time}, passed_over, now
-            )
-        self._buckets.trim(now)
-
-    def _follow(self, indices: Iterable[int]) -> None:
-        """Moves the stream's time on. It leaps more than a window only when rows no longer come to it."""
-        for index in sorted(indices):
-            if self._reached < index <= self._reached + self._bucket_count:
-                self._reached = index
-        if self._reached not in self._buckets.recent:
-            self._reached = max(self._buckets.recent, default=-math.inf)
-
-    def _set_aside(self, parts: dict[int, Evaluator], passed_over: int, now: int) -> None:
-        rows = passed_over + sum(part._rows() for part in parts.values())
-        self._aside.add(parts)
-        self._n_aside, self._n_too_old = self._n_aside + rows, self._n_too_old + rows
-        self._aside.trim(now)
-        window = self._buckets.between(self._last_too_old(now), self._reached)
-        if all(
-            held <= self._n_aside for held in itertools.accumulate(bucket._rows() for _, bucket in window)
-        ):
-            aside = self._aside.as_written()
-            self._buckets.add(aside)
-            self._reached = max(aside, default=self._reached)
-            self._n_too_old -= self._n_aside
-            self._clear_aside()
+    def _add(self, arrivals: _Arrivals, bad_timestamps: int, now: int) -> None:
+        with LOCK:
+            late = sum(part._rows() for index, part in arrivals.parts.items() if self._is_too_old(index, now))
+            self._buckets.add(arrivals.parts, arrivals.dropped)
+            self._n_too_old += late + arrivals.n_dropped_late
+            self._n_bad_timestamps += bad_timestamps
+            self._buckets.trim(now)
 
     def __getstate__(self) -> dict[str, Any]:
         with LOCK:
@@ -303,16 +278,14 @@ class WindowedEvaluator:
                 "window": self._window,
                 "bucket_count": self._bucket_count,
                 "empty": self._empty,
-                "buckets": _as_bytes(self._buckets),
-                "aside": _as_bytes(self._aside),
-                "n_aside": self._n_aside,
-                "reached": None if self._reached == -math.inf else self._reached,
+                "buckets": {index: bucket.to_bytes() for index, bucket in self._buckets.held.items()},
+                "gone": self._buckets.gone,
                 "n_too_old": self._n_too_old,
                 "n_bad_timestamps": self._n_bad_timestamps,
             }
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        if stored["version"] != _PICKLE_VERSION:
+        if stored["version"] not in (1, _PICKLE_VERSION):
             raise ValueError(
                 f"this WindowedEvaluator has format version {stored['version']}, and this release reads "
                 f"up to {_PICKLE_VERSION}. Upgrade infometrics"
@@ -322,21 +295,28 @@ class WindowedEvaluator:
             stored["bucket_count"],
             stored["empty"],
         )
-        self._start()
-        for buckets, held in ((self._buckets, stored["buckets"]), (self._aside, stored.get("aside", {}))):
+        self._buckets = Buckets(self._bucket_count)
+        for held in (stored["buckets"], stored.get("aside", {})):
             # Merging into a copy shares the labels among the buckets.
-            buckets.add({index: self._empty + Evaluator.from_bytes(data) for index, data in held.items()})
-        self._n_aside = stored.get("n_aside", 0)
-        self._reached = -math.inf if stored["reached"] is None else stored["reached"]
-        self._follow(stored["buckets"])
+            parts = {index: self._empty + Evaluator.from_bytes(data) for index, data in held.items()}
+            self._buckets.add(parts)
+        self._buckets.add({}, stored["gone"] if stored["version"] > 1 else self._gone_in_version_1(stored))
         self._n_too_old, self._n_bad_timestamps = stored["n_too_old"], stored["n_bad_timestamps"]
 
+    def _gone_in_version_1(self, stored: dict[str, Any]) -> list[Span]:
+        """It kept the windows of its last eight buckets, and no record. If they are full, it dropped rows."""
+        held, aside = list(stored["buckets"]), stored.get("aside", {})
+        first = min(held[-8:], default=0) - self._bucket_count + 1
+        start = max((index + self._bucket_count for index in aside if index < first), default=-math.inf)
+        start = max(start, self._index(_EARLIEST))
+        return [(int(start), first - 1)] if len(held) >= 8 and first == min(held) and start < first else []
+
     def __repr__(self) -> str:
+        try:
+            figures = repr(self.report())
+        except ValueError:
+            figures = "some of its rows are gone"
         return (
             f"<WindowedEvaluator of {len(self._empty._classes)} classes over {self._window:g} s "
-            f"in {self._bucket_count} buckets: {self.report()!r}>"
+            f"in {self._bucket_count} buckets: {figures}>"
         )
-
-
-def _as_bytes(buckets: Buckets) -> dict[int, bytes]:
-    return {index: bucket.to_bytes() for index, bucket in buckets.as_written().items()}
