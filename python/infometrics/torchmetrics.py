@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from infometrics._base.extras import needs_extra
+from infometrics._inputs.arrays import as_numbers
 from infometrics._totals.evaluator import Evaluator
 
 with needs_extra("torchmetrics"):
@@ -29,6 +30,7 @@ _REPORT_FIGURES = (
     "ni",
 )
 _MATRIX_FIGURES = ("accuracy", "error_rate", "reject_rate")
+_OF_ALL = "totals_of_all"
 
 
 class Scores(Metric):  # type: ignore[misc]
@@ -122,11 +124,12 @@ class Scores(Metric):  # type: ignore[misc]
             raise
 
     def compute(self) -> dict[str, torch.Tensor]:
-        """The figures so far, as scalar tensors on the CPU. One with no rows to stand on is NaN.
+        """The figures so far, as scalar tensors on the metric's device. One with no rows is NaN.
 
         `n`, `n_invalid` and `n_infinite` are `int64`. `cross_entropy`, `finite_cross_entropy`, `perplexity`,
-        `ni`, `accuracy`, `error_rate` and `reject_rate` are `float64`. With `intervals=True`, the ends of the
-        95% intervals follow: `cross_entropy_low`, `cross_entropy_high`, `ni_low` and `ni_high`.
+        `ni`, `accuracy`, `error_rate` and `reject_rate` are `float64`, or `float32` on Apple's MPS. With
+        `intervals=True`, the ends of the 95% intervals follow: `cross_entropy_low`, `cross_entropy_high`,
+        `ni_low` and `ni_high`.
         """
         report = self._evaluator.report()
         figures = {name: getattr(report, name) for name in _REPORT_FIGURES}
@@ -134,7 +137,11 @@ class Scores(Metric):  # type: ignore[misc]
         if self._has_intervals:
             figures["cross_entropy_low"], figures["cross_entropy_high"] = report.cross_entropy_interval()
             figures["ni_low"], figures["ni_high"] = report.ni_interval()
-        return {name: torch.from_numpy(np.array(figure)) for name, figure in figures.items()}
+        real = torch.float32 if self.device.type == "mps" else torch.float64
+        return {
+            name: torch.tensor(figure, dtype=torch.int64 if type(figure) is int else real, device=self.device)
+            for name, figure in figures.items()
+        }
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def forward(self, *args: Any, **kwargs: Any) -> Any:
@@ -149,6 +156,29 @@ class Scores(Metric):  # type: ignore[misc]
         finally:
             self._evaluator, self._computed, self._to_sync = earlier, None, self.sync_on_compute
         return self._forward_cache
+
+    def state_dict(self, destination: Any = None, prefix: str = "", keep_vars: bool = False) -> Any:
+        """After `persistent(True)`, the totals. Among several processes, their key says whose they are."""
+        stored = super().state_dict(destination=destination, prefix=prefix, keep_vars=keep_vars)
+        if (totals := stored.pop(f"{prefix}totals", None)) is not None:
+            stored[prefix + _key_of_totals(is_synced=self._is_synced)] = totals.as_subclass(_StoredTotals)
+        return stored
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *others: Any) -> None:
+        """Totals that were loaded into every process would count once for each."""
+        own, rank = _key_of_totals(is_synced=False), _rank_and_size()[0]
+        for key in [name.removeprefix(prefix) for name in state_dict if name.startswith(f"{prefix}totals_")]:
+            totals = state_dict.pop(prefix + key)
+            if key == _OF_ALL:
+                totals = _tensor_of(self._empty) if rank else totals
+            elif own not in (key, "totals") and _evaluator_of(totals)._rows():
+                raise ValueError(
+                    f"this checkpoint holds {key}, and this process needs {own}, so rows would count twice "
+                    "or be lost. Give each process its own checkpoint, use torch.distributed.checkpoint, or "
+                    "take the state_dict() under the metric's sync_context()"
+                )
+            state_dict[f"{prefix}totals"] = totals
+        super()._load_from_state_dict(state_dict, prefix, *others)
 
     def _restore(self, parts: Iterable[torch.Tensor]) -> None:
         """Replace the totals with the sum of these. Damaged bytes or other settings change nothing."""
@@ -171,6 +201,31 @@ class Scores(Metric):  # type: ignore[misc]
         return object.__hash__(self)
 
 
+class _StoredTotals(torch.Tensor):  # type: ignore[misc]
+    """`torch.distributed.checkpoint` loads a tensor only into one of its length, so it stores this whole."""
+
+    def __create_write_items__(self, key: str, _: object) -> list[Any]:
+        from torch.distributed.checkpoint import metadata, planner
+
+        return [planner.WriteItem(metadata.MetadataIndex(key), planner.WriteItemType.BYTE_IO)]
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A checkpoint holds a plain tensor, which loads with `weights_only=True`."""
+        return self.as_subclass(torch.Tensor).__reduce_ex__(protocol)
+
+
+def _rank_and_size() -> tuple[int, int]:
+    is_distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
+    return (torch.distributed.get_rank(), torch.distributed.get_world_size()) if is_distributed else (0, 1)
+
+
+def _key_of_totals(*, is_synced: bool) -> str:
+    rank, size = _rank_and_size()
+    if size == 1:
+        return "totals"
+    return _OF_ALL if is_synced else f"totals_of_rank_{rank}_in_{size}"
+
+
 def _tensor_of(evaluator: Evaluator) -> torch.Tensor:
     return torch.frombuffer(bytearray(evaluator.to_bytes()), dtype=torch.uint8)
 
@@ -179,7 +234,7 @@ def _evaluator_of(stored: torch.Tensor) -> Evaluator:
     if not isinstance(stored, torch.Tensor):
         raise TypeError(f"totals is a {type(stored).__name__}; it must be the tensor from state_dict()")
     # A checkpoint may have been cast as a whole. Every float of 16 bits or more holds a byte exactly.
-    return Evaluator.from_bytes(stored.to("cpu", torch.uint8).numpy().tobytes())
+    return Evaluator.from_bytes(as_numbers(stored.to("cpu", torch.uint8), "totals").tobytes())
 
 
 def _on_cpu(values: Any) -> Any:

@@ -183,7 +183,10 @@ GOOD = {"y_true": [0, 1], "baseline": [0.2, 0.7], "candidate": [0.1, 0.8]}
         ({"y_true": [0, 5]}, "y_true: row 1 is 5"),
         ({"candidate_pred": [0, 5]}, "candidate_pred: row 1 is 5.*reject=5"),
         ({"baseline_pred": [0]}, "baseline_pred has shape"),
-        ({"y_true": None, "sample_weight": [1, 2, 3]}, "sample_weight has shape.*but baseline calls"),
+        (
+            {"y_true": None, "baseline_pred": [0, 1], "sample_weight": [1, 2, 3]},
+            "sample_weight has shape.*but baseline calls",
+        ),
         ({"y_true": None, "baseline_pred": [0, 1, 1]}, "baseline_pred has shape.*but baseline calls"),
         ({"groups": [1, 2, 3]}, "groups has shape"),
         ({"groups": ["a", None]}, "groups: the id of row 1 is missing"),

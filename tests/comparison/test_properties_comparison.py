@@ -12,8 +12,6 @@ from infometrics.testing import oracle, strategies
 from infometrics.testing.oracle._comparison import bucket_of
 from property_inputs import CLIPS, SHAPES, assert_accurate, bits, relaid, scores, some_of, some_rows, wide
 
-pytestmark = pytest.mark.filterwarnings("ignore:y_score has one column of logits")
-
 FEW = strategies.shapes(min_classes=2, max_classes=6, max_rows=30, max_cells=100)
 # Ids of which no two share a bucket.
 APART = np.array(list({bucket_of(number): number for number in range(20_000)}.values()))

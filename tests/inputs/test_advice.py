@@ -1,4 +1,4 @@
-"""Warnings about likely mistakes, and that following a message gives the right number."""
+"""Refusals of likely mistakes, and that following a message gives the right number."""
 
 import math
 
@@ -17,30 +17,33 @@ HOT_TRUTH, HOT_DECISIONS = np.eye(3)[TRUTH], np.eye(3, dtype=bool)[DECISIONS]
     [
         im.confusion_matrix,
         im.normalized_information,
+        lambda truth, decisions: im.compare(truth, None, None, baseline_pred=decisions, candidate_pred=truth),
+        lambda truth, decisions: im.compare(None, None, None, baseline_pred=truth, candidate_pred=decisions),
         lambda truth, decisions: im.Evaluator(3).update(truth, y_pred=decisions),
         lambda truth, decisions: im.WindowedEvaluator(3, window=60).update(truth, y_pred=decisions),
     ],
 )
-def test_one_hot_arrays_warn_once_at_the_callers_line(count):
-    with pytest.warns(UserWarning, match=r"one-hot.*argmax\(axis=-1\)") as caught:
+def test_one_hot_arrays_are_refused_and_the_advice_works(count):
+    with pytest.raises(ValueError, match=r"one-hot.*argmax\(axis=-1\).*reshape\(-1\)"):
         count(HOT_TRUTH.tolist(), HOT_DECISIONS)
-    assert [warning.filename for warning in caught] == [__file__]
+    assert count(HOT_TRUTH.argmax(axis=-1), HOT_DECISIONS.argmax(axis=-1)) == count(TRUTH, DECISIONS)
 
 
-def test_one_hot_masks_name_their_class_axis_and_are_still_counted_by_entry():
+def test_one_hot_masks_name_their_class_axis_and_count_by_entry_when_flat():
     masks = np.moveaxis(
         np.eye(3, dtype=np.uint8)[np.random.default_rng(0).integers(3, size=(2, 8, 8))], -1, 1
     )
-    with pytest.warns(UserWarning, match=r"argmax\(axis=1\)"):
-        assert im.confusion_matrix(masks, masks).total == masks.size
+    with pytest.raises(ValueError, match=r"argmax\(axis=1\)"):
+        im.confusion_matrix(masks, masks)
+    assert im.confusion_matrix(masks.reshape(-1), masks.reshape(-1)).total == masks.size
 
 
-def test_thresholded_decisions_with_rows_of_zeros_warn():
-    with pytest.warns(UserWarning, match="reject marker for a row of zeros"):
+def test_thresholded_decisions_with_rows_of_zeros_are_refused():
+    with pytest.raises(ValueError, match="reject marker for a row of zeros"):
         im.confusion_matrix(HOT_TRUTH, HOT_DECISIONS & (TRUTH > 0)[:, None])
 
 
-def test_masks_multi_label_arrays_and_columns_do_not_warn():
+def test_masks_multi_label_arrays_and_columns_are_counted():
     multi_label = np.tile(HOT_TRUTH, (4000, 1))
     multi_label[-1, 0] = 1
     masks = np.random.default_rng(0).integers(2, size=(3, 16, 16))
@@ -60,23 +63,63 @@ ONE_COLUMN = np.log([[0.1], [0.1]])
 
 
 @pytest.mark.parametrize(
-    ("call", "result"),
+    "call",
     [
-        (lambda: im.cross_entropy(np.zeros(2, int), ONE_COLUMN, from_logits=True), 0),
-        (lambda: im.cross_entropy(np.zeros(2, int), ONE_COLUMN, from_logits=True, reduction="none").sum(), 0),
-        (lambda: im.perplexity([0, 0], ONE_COLUMN.T, from_logits=True, axis=0), 1),
-        (lambda: im.entropy(ONE_COLUMN, from_logits=True), 0),
-        (lambda: im.kl_divergence(ONE_COLUMN, -ONE_COLUMN, from_logits=True), 0),
-        (lambda: im.Evaluator(1, from_logits=True).report().n, 0),
+        lambda: im.cross_entropy(np.zeros(2, int), ONE_COLUMN, from_logits=True),
+        lambda: im.cross_entropy(np.zeros(2, int), ONE_COLUMN, from_logits=True, reduction="none"),
+        lambda: im.perplexity([0, 0], ONE_COLUMN.T, from_logits=True, axis=0),
+        lambda: im.entropy(ONE_COLUMN, from_logits=True),
+        lambda: im.kl_divergence(ONE_COLUMN, -ONE_COLUMN, from_logits=True),
+        lambda: im.Evaluator(1, from_logits=True),
+        lambda: im.compare(None, ONE_COLUMN[None], ONE_COLUMN[None], from_logits=True),
     ],
 )
-def test_one_column_of_logits_warns(call, result):
-    with pytest.warns(UserWarning, match="one column of logits.*minus their mean") as caught:
-        assert call() == result
-    assert [warning.filename for warning in caught] == [__file__]
+def test_one_column_of_logits_is_refused(call):
+    with pytest.raises(ValueError, match=r"one column of logits.*a column of zeros.*minus their mean"):
+        call()
 
 
-def test_a_loss_of_0_over_two_columns_does_not_warn():
+def test_the_advice_for_one_column_of_logits_gives_their_divergence():
+    first, second = (np.hstack([np.zeros((2, 1)), logits]) for logits in (ONE_COLUMN, -ONE_COLUMN))
+    share = 0.1 / 1.1
+    assert im.kl_divergence(first, second, from_logits=True) == pytest.approx((1 - 2 * share) * math.log(10))
+
+
+def test_two_unlabelled_scores_are_refused_and_the_advice_gives_one_row_or_two():
+    shadow = im.Comparison(2, from_logits=True)
+    with pytest.raises(ValueError, match=r"\[\[a, b\]\] for one row.*\[\[a\], \[b\]\] for two"):
+        shadow.update(None, [0.0, 1.0], [5.0, 6.0])
+    shadow.update(None, [[0.0, 1.0]], [[5.0, 6.0]])
+    assert (shadow.report().n, shadow.drain().report().kl.value) == (1, 0)
+    shadow.update(None, [[0.0], [1.0]], [[5.0], [6.0]])
+    assert shadow.drain().report() == im.compare(None, [0.0, 1.0], [5.0, 6.0], from_logits=True)
+    shadow.update(None, [0.0, 1.0], [5.0, 6.0], baseline_pred=[0, 1])
+    assert shadow.report().n == 2
+
+
+def test_a_rule_fitted_on_probabilities_refuses_other_scores_and_the_advice_works():
+    scores = np.random.default_rng(0).random(2000)
+    scores[:2] = -1e-5, 1.00001
+    truth = 1 * (np.random.default_rng(1).random(2000) < scores)
+    rule = im.fit_rule(truth, scores, max_error_rate=0.1)
+    assert (rule.scores, rule.from_logits) == ("probability", False)
+    assert im.confusion_matrix(truth, rule.predict(scores), reject=-1) == rule.confusion
+    for other in (7.0, [0.5, -0.3], [[55.0]]):
+        with pytest.raises(ValueError, match=r"made for probabilities.*scores='score'"):
+            im.DecisionRule.from_json(rule.to_json()).predict(other)
+    free = im.threshold_rule(rule.thresholds, labels=rule.labels, reject=rule.reject, scores="score")
+    assert free.predict([-0.3, 7.0]).tolist() == [0, 1]
+    for options in ({"y_score": 2 * scores}, {"y_score": scores, "from_logits": True}):
+        rule = im.fit_rule(truth, max_error_rate=0.1, **options)
+        assert (rule.scores, rule.from_logits, rule.predict(7.0)) == ("score", "from_logits" in options, 1)
+
+
+def test_tiny_scores_on_both_sides_of_0_are_no_probabilities():
+    rule = im.fit_rule([0, 1] * 20, [-2e-6, -1e-6] * 20)
+    assert (rule.scores, rule.predict([-2e-6, -1e-6]).tolist()) == ("score", [0, 1])
+
+
+def test_a_loss_of_0_over_two_columns_is_given():
     assert im.cross_entropy(np.array([0]), np.array([[0, -math.inf]]), from_logits=True) == 0
 
 

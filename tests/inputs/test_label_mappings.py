@@ -84,10 +84,10 @@ def labels_of(labels):
 @pytest.mark.parametrize(
     "labels", [LABEL2ID.keys(), LABEL2ID.values(), ID2LABEL.keys(), ID2LABEL.values(), {"b": 2, "a": 1}]
 )
-def test_an_order_that_the_numbers_beside_it_contradict_is_kept_with_a_warning(labels):
-    with pytest.warns(UserWarning, match="list .*in column order") as caught:
-        assert labels_of(labels) == list(labels)
-    assert [warning.filename for warning in caught] == [__file__]
+def test_an_order_that_the_numbers_beside_it_contradict_is_refused(labels):
+    with pytest.raises(ValueError, match=r"list .*in column order"):
+        labels_of(labels)
+    assert labels_of(list(labels)) == list(labels)
 
 
 def test_half_of_an_ordered_mapping_is_a_list():
@@ -99,5 +99,5 @@ def test_a_series_is_its_values():
     assert labels_of(pd.Series([1, 0])) == [1, 0]
     assert labels_of(pd.Series(["b", "b", "a"]).drop_duplicates()) == ["b", "a"]
     for mapping in (LABEL2ID, ID2LABEL):
-        with pytest.warns(UserWarning, match="as a dict"):
-            assert labels_of(pd.Series(mapping)) == list(mapping.values())
+        with pytest.raises(ValueError, match="as a dict"):
+            labels_of(pd.Series(mapping))

@@ -229,3 +229,40 @@ def test_an_evaluator_takes_a_lone_column_as_the_second_class():
     evaluator = im.Evaluator(["ok", "fraud"])
     evaluator.update(["ok", "fraud"], pd.DataFrame({"fraud": [0.1, 0.8]}))
     assert evaluator.report().cross_entropy == im.binary_cross_entropy([0, 1], [0.1, 0.8])
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_columns_taken_by_position_may_not_change_places(library):
+    frame = pytest.importorskip(library).DataFrame({"cat": [0.9], "dog": [0.1]})
+    evaluator, window, comparison = im.Evaluator(2), im.WindowedEvaluator(2, window=60), im.Comparison(2)
+    for update in (evaluator.update, window.update, lambda y, scores: comparison.update(y, scores, scores)):
+        update([0], frame)
+        with pytest.raises(ValueError, match=r"\['dog', 'cat'\], but an earlier batch had \['cat', 'dog'\]"):
+            update([0], frame[["dog", "cat"]])
+        update([0], frame)
+    assert evaluator.report() == window.report() == comparison.report().baseline
+    assert (evaluator.report().n, evaluator.report().confusion.accuracy) == (2, 1)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda truth, scores, labels: im.binary_cross_entropy(truth, scores, labels=labels),
+        lambda truth, scores, labels: im.Evaluator(labels).update(truth, scores),
+        lambda truth, scores, labels: im.compare(truth, scores, scores, labels=labels),
+        lambda truth, scores, labels: im.reject_curve(truth, scores, labels=labels).aurc,
+        lambda truth, scores, labels: im.calibration_error(truth, scores, labels=labels),
+        lambda _, scores, labels: im.expected_confusion(scores, labels=labels),
+        lambda _, scores, labels: im.bayes_rule(1 - np.eye(2), labels=labels).predict(scores).tolist(),
+    ],
+)
+def test_a_series_named_after_the_first_class_is_refused(library, call):
+    truth, scores, labels = ["ham", "spam", "ham"], [0.2, 0.7, 0.6], ["ham", "spam"]
+    names = ["ham", "p_ham", "spam", "not_ham", "model_0"]
+    frame = pytest.importorskip(library).DataFrame(dict.fromkeys(names, scores))
+    for name in names[:2]:
+        with pytest.raises(ValueError, match="the second class, 'spam'"):
+            call(truth, frame[name], labels)
+    for name in names[2:]:
+        assert call(truth, frame[name], labels) == call(truth, scores, labels)

@@ -1,12 +1,16 @@
 """PyTorch tensors and JAX arrays: the same results as NumPy's, from the same memory."""
 
+import gc
 import math
+import subprocess
+import sys
 import weakref
 
 import infometrics as im
 import numpy as np
 import pytest
 from infometrics._inputs.arrays import as_numbers
+from infometrics._inputs.entries import Loan
 from infometrics._inputs.label_columns import as_label_column
 
 RANDOM = np.random.default_rng(0)
@@ -166,11 +170,74 @@ def test_a_tensor_with_no_memory_is_refused(torch, rows, dtype):
             torch.func.functionalize(lambda scores, call=call: call(scores[rows]))(logits)
 
 
-def test_the_short_way_for_tensors_lets_go_of_them_and_warns_of_one_column(torch):
+def test_the_short_way_for_tensors_lets_go_of_them_and_refuses_one_column(torch):
     tokens, logits = torch.zeros(6, dtype=torch.int64), torch.tensor(LOGITS[0, :, :1])
     im.entropy(torch.ones(1, 1))  # This loads the adapter.
-    with pytest.warns(UserWarning, match="one column"):
+    with pytest.raises(ValueError, match="one column"):
         im.cross_entropy(tokens, logits, from_logits=True)
     watched = weakref.ref(logits)
     del logits
     assert watched() is None
+
+
+@pytest.mark.parametrize("change", ["logits.data = torch.zeros(1)", "logits.set_()"])
+def test_another_thread_may_replace_a_tensor_during_a_call(torch, change):
+    """In a process of its own, since the fault is a crash."""
+    code = f"""
+import threading, torch, infometrics as im
+truth = torch.zeros(20_000, dtype=torch.long)
+im.cross_entropy(truth[:2], torch.zeros(2, 3), from_logits=True)
+for weights in [None, torch.ones(20_000)] * 3:
+    logits = torch.zeros(20_000, 1000)
+    def change():
+        {change}
+    (other := threading.Timer(0.002, change)).start()
+    try:
+        loss = im.cross_entropy(truth, logits, from_logits=True, sample_weight=weights, threads=1)
+        assert round(loss, 4) == 6.9078
+    except ValueError:
+        pass
+    other.join()
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32", "float64"])
+def test_no_call_keeps_a_tensor_or_stops_it_from_growing(torch, dtype):
+    truth, logits = (
+        torch.tensor(TOKENS.ravel()),
+        torch.tensor(LOGITS.reshape(-1, 5)).to(getattr(torch, dtype)),
+    )
+    logits[torch.arange(24), truth] += 1
+    numbers, costs, edges = (
+        torch.ones(24).double(),
+        1 - torch.eye(5).double(),
+        torch.tensor([0, 0.5, 1]).double(),
+    )
+    options = {"from_logits": True, "sample_weight": numbers}
+    evaluator, window = im.Evaluator(5, from_logits=True), im.WindowedEvaluator(5, window=9, from_logits=True)
+    found = im.decompose(truth, logits, cv=2, **options)
+    kept = [
+        evaluator.update(truth, logits),
+        window.update(truth, logits, timestamp=numbers),
+        im.cross_entropy(truth, logits, reduction="none", **options),
+        im.compare(truth, logits, logits, groups=truth, **options),
+        im.reject_curve(truth, numbers, y_pred=truth),
+        im.fit_calibrator(truth, logits, **options),
+        im.bayes_rule(costs),
+        im.ConfusionMatrix(costs),
+        found.reliability(bins=edges),
+    ]
+    gc.collect()
+    assert [each for each in gc.get_objects() if Loan in type(each).__mro__] == [], kept
+    assert all(each.untyped_storage().resizable() for each in (truth, logits, numbers, costs, edges))
+
+
+@pytest.mark.parametrize("size", [0, 100, 10**6])
+def test_a_decomposition_does_not_read_a_tensor_that_was_resized(torch, size):
+    logits = torch.randn(400, 40, generator=torch.Generator().manual_seed(0))
+    found = im.decompose(torch.arange(400) % 40, logits, from_logits=True)
+    assert found.ece(label=0) > 0
+    logits.untyped_storage().resize_(size)
+    with pytest.raises(ValueError, match="label"):
+        found.ece(label=0)

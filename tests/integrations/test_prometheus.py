@@ -241,3 +241,25 @@ def test_the_missing_extra_is_named():
         "infometrics[prometheus]"
         in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, list])
+@pytest.mark.parametrize("weight", [None, 2.0])
+def test_a_loss_past_every_probability_is_infinite_and_swamps_nothing(registry, dtype, weight):
+    metrics = Metrics(2, from_logits=True, registry=registry)
+    for logit in (-3.4e38, -1e9, -746.0, -744.0):
+        row = [0.0, logit]
+        metrics.update(1, row if dtype is list else np.array(row, dtype), sample_weight=weight)
+    logits = np.tile([5.0, 0.0], (1000, 1))
+    logits[700, 1] = -1e30
+    metrics.update(np.ones(1000, int), logits.astype(float if dtype is list else dtype))
+    found, weight = in_use(registry), weight or 1
+    assert (found["rows_total",], found["infinite_rows_total",]) == (1004, 4)
+    assert found["finite_weight_total",] == 999 + weight
+    assert found["finite_loss_nats_total",] == pytest.approx(744 * weight + 999 * math.log1p(math.exp(5)))
+
+
+def test_a_weight_that_would_swamp_later_rows_is_refused(registry):
+    with pytest.raises(ValueError, match="divide the weights"):
+        Metrics(2, registry=registry).update(1, 0.5, sample_weight=1e17)
+    assert in_use(registry) == {}

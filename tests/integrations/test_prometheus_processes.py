@@ -44,6 +44,27 @@ def test_two_objects_with_one_namespace_add_up_in_multiprocess_mode(files, names
     assert files.get_sample_value("infometrics_confusion_total", cell) == 1011
 
 
+def test_a_folder_that_is_set_after_the_import_is_refused(tmp_path, monkeypatch):
+    earlier = Metrics(2, registry=None)
+    monkeypatch.setenv("PROMETHEUS_MULTIPROC_DIR", str(tmp_path))
+    for call in (
+        lambda: Metrics(2, registry=None),
+        lambda: earlier.update(0, 0.5),
+        lambda: earlier.decided(0),
+    ):
+        with pytest.raises(ValueError, match="PROMETHEUS_MULTIPROC_DIR was set after"):
+            call()
+
+
+def test_no_series_comes_twice_beside_a_multiprocess_collector(files):
+    with pytest.raises(ValueError, match=r"twice: pass registry=None"):
+        Metrics(2, labelnames=["model"], registry=files)
+    registry = client.CollectorRegistry()
+    Metrics(2, registry=registry).update(0, 0.5)
+    multiprocess.MultiProcessCollector(registry)
+    assert client.generate_latest(registry).count(b"\ninfometrics_rows_total 1.0") == 1
+
+
 def test_two_registries_stay_apart_in_one_process():
     registries = client.CollectorRegistry(), client.CollectorRegistry()
     first, _ = (Metrics(2, registry=registry) for registry in registries)

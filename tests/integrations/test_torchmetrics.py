@@ -146,7 +146,6 @@ def test_a_copy_goes_its_own_way(copied):
         lambda scores: scores.half(),
         lambda scores: scores.to(torch.bfloat16),
         lambda scores: scores.set_dtype(torch.float16),
-        lambda scores: scores.to("meta"),
         lambda scores: torch.nn.Sequential(scores).half().type(torch.float32),
         lambda scores: torch.nn.Sequential(scores).to("meta").to_empty(device="cpu"),
     ],
@@ -173,6 +172,26 @@ def test_a_model_s_checkpoint_restores_the_totals(dtype):
     for each in BATCHES[2:]:
         restored.update(*each)
     assert held(restored) == evaluator_of(BATCHES)
+
+
+def test_the_figures_are_on_the_metric_s_device():
+    scores = fed().to("meta")
+    assert {figure.device.type for figure in [*scores.compute().values(), *scores(*BATCHES[0]).values()]} == {
+        "meta"
+    }
+
+
+@pytest.mark.filterwarnings("ignore:torch.distributed is")
+@pytest.mark.parametrize("save", ["save", "async_save"])
+def test_a_distributed_checkpoint_restores_totals_of_any_length(tmp_path, save):
+    checkpoint = pytest.importorskip("torch.distributed.checkpoint")
+    models = [torch.nn.ModuleDict({"scores": scores}) for scores in (fed(), fed([]))]
+    for model in models:
+        model["scores"].persistent(True)
+    if saving := getattr(checkpoint, save)({"model": models[0]}, checkpoint_id=tmp_path):
+        getattr(saving, "result", lambda: None)()
+    checkpoint.load({"model": models[1]}, checkpoint_id=tmp_path)
+    assert held(models[1]["scores"]) == evaluator_of(BATCHES)
 
 
 def test_other_settings_and_damage_are_refused():

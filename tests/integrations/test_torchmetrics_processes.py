@@ -15,6 +15,7 @@ pytest.importorskip("torchmetrics", reason="PyTorch is a large download: `make p
 import torch
 from infometrics.torchmetrics import Scores
 from torch import distributed
+from torch.distributed import checkpoint
 from torchmetrics import MetricCollection
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the loopback interface is named as on Linux")
@@ -78,10 +79,37 @@ def findings_of(rank):
     return found
 
 
+def checkpoints_of(rank, folder):
+    def persistent(sizes=()):
+        scores = fed(Scores(CLASSES, **OPTIONS), sizes)
+        scores.persistent(True)
+        return scores
+
+    def loaded(name):
+        restored = persistent()
+        restored.load_state_dict(torch.load(folder / name, weights_only=True))
+        return plain(restored.compute())
+
+    scores, restored = persistent(UNEQUAL[rank]), persistent()
+    checkpoint.save({"scores": scores}, checkpoint_id=folder / "sharded")
+    checkpoint.load({"scores": restored}, checkpoint_id=folder / "sharded")
+    torch.save(scores.state_dict(), folder / f"own{rank}")
+    torch.save({"totals": scores.totals}, folder / f"released{rank}")
+    torch.save(persistent().state_dict(), folder / f"empty{rank}")
+    with scores.sync_context():
+        torch.save(scores.state_dict(), folder / f"synced{rank}")
+    distributed.barrier()
+    with pytest.raises(ValueError, match="count twice"):
+        loaded(f"own{1 - rank}")
+    assert loaded("empty0")["n"] == 0
+    return [plain(restored.compute()), *map(loaded, [f"own{rank}", f"released{rank}", "synced0"])]
+
+
 def work(rank, folder):
     meeting = (folder / "meeting").as_uri()
     distributed.init_process_group("gloo", meeting, timedelta(seconds=120), world_size=2, rank=rank)
-    (folder / f"{rank}.pickle").write_bytes(pickle.dumps(findings_of(rank)))
+    found = findings_of(rank) | {"checkpoints": checkpoints_of(rank, folder)}
+    (folder / f"{rank}.pickle").write_bytes(pickle.dumps(found))
     distributed.destroy_process_group()
 
 
@@ -131,6 +159,11 @@ def test_a_collection_whose_groups_only_one_rank_has_formed(ranks):
 def test_syncing_can_be_turned_off_or_kept_to_a_group(ranks):
     for rank, found in enumerate(ranks):
         assert found["unsynced"] == found["own_group"] == alone(*UNEQUAL[rank])
+
+
+def test_every_kind_of_checkpoint_restores_each_row_once(ranks):
+    for found in ranks:
+        assert found["checkpoints"] == [alone(*UNEQUAL[0], *UNEQUAL[1])] * 4
 
 
 def test_ranks_with_different_options_are_refused(ranks):

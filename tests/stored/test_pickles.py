@@ -66,7 +66,8 @@ def classifier():
 
 def test_a_rule_loads_and_decides():
     loaded = load("rule")
-    assert loaded == rule()
+    assert (loaded.thresholds, loaded.confusion) == (rule().thresholds, rule().confusion)
+    assert (loaded.scores, loaded.predict(7.0)) == ("score", "spam")
     assert loaded.predict([0.1, 0.5, 0.9]).tolist() == ["ok", "reject", "spam"]
     assert loaded.held_out.total == 12
 

@@ -20,7 +20,7 @@ COLUMNS = [
 
 RULES = {
     "bands": lambda: im.fit_rule(list("aaabbb") * 2, [0, 0, 1, 1, 2, 2] * 2, labels=["a", "b"], cv=12),
-    "infinite": lambda: im.fit_rule([0, 0, 1], [1, 1, 1], sample_weight=[0.1, 0.2, 0.25], reject=math.nan),
+    "infinite": lambda: im.fit_rule([0, 0, 1], [2, 2, 2], sample_weight=[0.1, 0.2, 0.25], reject=math.nan),
     "confidence": lambda: im.fit_rule([5, 7, 9, 9], [4, 3, 2, 1], y_pred=[5, 7, 9, 5]),
     "per_class": lambda: im.fit_rule([0, 1, 1, 2, 0], COLUMNS, per_class=True, max_reject_rate=0),
     "least_cost": lambda: im.bayes_rule(

@@ -9,10 +9,12 @@ from infometrics.testing import strategies
 
 # Narrow rows go across the lanes, in blocks of up to 256 rows; wide ones along them, in chunks of up to 1024.
 SHAPES = st.one_of(
-    strategies.shapes(min_classes=1, max_classes=66, max_rows=520, max_cells=1600),
+    strategies.shapes(max_classes=66, max_rows=520, max_cells=1600),
     strategies.shapes(min_classes=60, max_rows=9, max_cells=1000),
     st.tuples(st.integers(1, 2), st.sampled_from([511, 513, 1023, 1024, 1025, 1031, 2047, 2049, 3073])),
 )
+# One column of logits is refused.
+ONE_COLUMN = st.tuples(strategies.sizes(1, 520), st.just(1))
 BASES = st.sampled_from([math.e, 2, 10, 1.5])
 REDUCTIONS = st.sampled_from(["none", "none", "mean", "sum"])
 CLIPS = st.sampled_from([1e-15, 1e-7, 0.25, 1e-40, 1e-300])
@@ -77,7 +79,7 @@ def folded(draw, by_row, by_cell):
 def batches(draw, soft=None, **options):
     """`y_true`, `y_score` and `from_logits`."""
     from_logits = draw(st.booleans())
-    y_score = draw(scores(draw(SHAPES), from_logits, **options))
+    y_score = draw(scores(draw(SHAPES if from_logits else SHAPES | ONE_COLUMN), from_logits, **options))
     # With one class, a column of labels and a column of distributions look alike.
     soft = y_score.shape[1] > 1 and (draw(st.booleans()) if soft is None else soft)
     y_true = draw((strategies.soft_targets if soft else strategies.hard_targets)(y_score))

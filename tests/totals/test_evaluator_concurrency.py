@@ -130,3 +130,29 @@ def test_children_forked_while_threads_update_go_on_counting():
         lambda: repeat(lambda: (shared.update(1, [0.0] * 10), window.update(0, 0.5), window.report())),
     )
     assert exits == [0] * 8
+
+
+@pytest.mark.parametrize("kind", [im.Evaluator, im.Comparison])
+def test_adding_and_subtracting_in_place_lose_no_row_of_another_thread(kind):
+    scores = (LOGITS,) * (1 + (kind is im.Comparison))
+    shared, one, expected = (kind(10, from_logits=True) for _ in range(3))
+    one.update(0, *(each[0] for each in scores))
+    holder, done = [shared], threading.Event()
+
+    def batches(totals):
+        for _ in range(10):
+            totals[0].update(Y_TRUE, *scores)
+        done.set()
+
+    def corrections():
+        while not done.is_set():
+            holder[0] += one
+            holder[0] -= one
+
+    run_together(lambda: batches(holder), corrections)
+    batches([expected])
+    assert holder[0] is shared
+    assert shared == expected
+    with pytest.raises(ValueError, match="never added"):
+        shared -= expected + one
+    assert shared == expected

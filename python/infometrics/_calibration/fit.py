@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from infometrics import _native
+from infometrics._base.warn import warn
 from infometrics._calibration.calibrator import Calibrator, calibrator_of
 from infometrics._calibration.rows import Method, check_method, labelled_rows, with_classes
 from infometrics._calibration.stored import Parts
 from infometrics._inputs.batch import read_batch
-from infometrics._inputs.caution import warn
 from infometrics._inputs.label_columns import Coder
 from infometrics._inputs.labels import describe_classes, plain_marker
 

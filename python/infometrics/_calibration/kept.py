@@ -9,7 +9,7 @@ import numpy as np
 
 from infometrics._calibration.rows import ScoredRows
 from infometrics._calibration.survey import Survey, surveyed
-from infometrics._inputs.entries import BFLOAT16, Array, Codes, Floats, Mask, is_bfloat16
+from infometrics._inputs.entries import BFLOAT16, Array, Codes, Floats, Mask, is_bfloat16, is_withdrawn
 
 # Wider scores can fill most of the memory, so the caller's own array is kept, and checked when it is used.
 _MOST_CLASSES_COPIED = 32
@@ -41,6 +41,8 @@ class KeptScores(NamedTuple):
 
     def probabilities(self, column: int) -> Floats | None:
         """That class's, in the counted rows. None if the caller has written over the scores."""
+        if is_withdrawn(self.scores):
+            return None
         rows = ScoredRows(self.scores, self.classes, self.from_logits, weights=self.counted)
         try:
             survey = surveyed(rows, column)[0]

@@ -127,7 +127,7 @@ def for_merge(parser: ArgumentParser) -> None:
 
 
 def for_prometheus_rules(parser: ArgumentParser) -> None:
-    parser.add_argument("--window", default="1h", help="a Prometheus duration (default: 1h)")
+    parser.add_argument("--window", default="1h", help="a duration of at least four scrapes (default: 1h)")
     parser.add_argument(
         "--namespace",
         metavar="NAME",

@@ -36,6 +36,11 @@ def as_array(values: object, name: str) -> Array:
         return _ragged_rows(values, name, error)
 
 
+def detached(values: object, name: str) -> object:
+    """A tensor's entries, or else the object itself. NumPy's reading would fix a tensor's size for good."""
+    return read_entries(values, name).data if hasattr(values, "untyped_storage") else values
+
+
 def read_entries(values: object, name: str) -> Entries:
     """What any array-like holds, in whatever dtype it has."""
     if (adapter := adapter_for(values)) is not None:

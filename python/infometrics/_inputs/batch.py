@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from infometrics._inputs.arrays import optional_numbers
-from infometrics._inputs.caution import warn_if_one_hot
 from infometrics._inputs.entries import Array
 from infometrics._inputs.label_columns import LabelColumn, as_label_column
 from infometrics._inputs.labels import Classes
+from infometrics._inputs.lookalikes import refuse_one_hot
 from infometrics._inputs.named_columns import Names, in_class_order, in_model_order, names_of, read_scores
 
 
@@ -82,5 +82,5 @@ def read_beside(
         if weights is not None:
             weights = in_model_order(weights, sample_weight, "sample_weight", names)
     if decisions is not None and truth.numbers.ndim > 1 and truth.values is None is decisions.values:
-        warn_if_one_hot(truth.numbers, decisions.numbers)
+        refuse_one_hot(truth.numbers, decisions.numbers)
     return Batch(truth, scores, decisions, weights, score_names)

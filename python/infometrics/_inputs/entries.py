@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -34,6 +35,21 @@ class Entries(NamedTuple):
     """Where `data` holds a filler for a null, if it does anywhere."""
     dictionary: Sequence[object] | None = None
     """With it, `data` holds indices into it, and a null is one of its values."""
+
+
+class Loan(ABC):
+    """The base of an array over another library's memory, which its owner can take back after the call."""
+
+    @abstractmethod
+    def is_withdrawn(self) -> bool: ...
+
+
+def is_withdrawn(array: Array) -> bool:
+    """Whatever keeps a caller's array must ask this before it reads it again."""
+    base: object = array
+    while isinstance(base, np.ndarray):
+        base = base.base
+    return isinstance(base, Loan) and base.is_withdrawn()
 
 
 def is_bfloat16(dtype: np.dtype[Any]) -> bool:

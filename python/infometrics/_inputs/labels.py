@@ -11,7 +11,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from infometrics._inputs.caution import warn
 from infometrics._inputs.entries import TIMES, Array, is_missing
 from infometrics._native import MAX_CLASSES
 
@@ -102,7 +101,7 @@ def as_classes(labels: Any, reject: Value | None = None) -> Classes:
         classes = _listed_classes(
             labels.tolist() if hasattr(labels, "tolist") and not holds_times else labels
         )
-        _warn_if_numbered_otherwise(classes, _other_half(labels))
+        _refuse_other_numbering(classes, _other_half(labels))
     if isinstance(reject, (int, str)) and reject in classes:
         raise ValueError(f"reject is {reject!r}, which is one of the labels; the marker may not be a class")
     return classes
@@ -134,9 +133,9 @@ def _mapped_classes(labels: Mapping[object, object]) -> Classes:
     if order := by_value or (all(isinstance(name, str) for name in labels.values()) and by_key):
         return compact(tuple(keys[at] for at in order))
     if values != sorted(values) and not isinstance(keys, range):
-        warn(
-            f"the values of labels are not the column numbers 0 to {len(keys) - 1}, so its keys are taken as "
-            f"they come, {describe_classes(keys)}; pass a list of the classes in column order"
+        raise ValueError(
+            f"the values of labels are not the column numbers 0 to {len(keys) - 1}, and are in another order "
+            f"than its keys, {describe_classes(keys)}; pass a list of the classes in column order"
         )
     return keys
 
@@ -148,15 +147,15 @@ def _other_half(labels: Any) -> Collection[object]:
     return index if isinstance(index := getattr(labels, "index", None), Collection) else ()
 
 
-def _warn_if_numbered_otherwise(classes: Classes, beside: Collection[object]) -> None:
+def _refuse_other_numbering(classes: Classes, beside: Collection[object]) -> None:
     if not len(beside) or isinstance(classes, range):
         return
     are_names = all(isinstance(value, str) for value in beside)
     order = _column_order(_integers(beside)) or (are_names and _column_order(_integers(classes)))
     if order and order != sorted(order):
-        warn(
-            f"labels is taken in its own order, {describe_classes(classes)}, but comes from a mapping that "
-            "numbers the classes in another. Pass that mapping as a dict, or else a list in column order"
+        raise ValueError(
+            f"labels lists {describe_classes(classes)}, but comes from a mapping that numbers the classes "
+            "in another order. Pass that mapping as a dict, or else a list in column order"
         )
 
 

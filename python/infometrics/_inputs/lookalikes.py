@@ -1,11 +1,10 @@
-"""Warnings about input that is valid, but probably not what was meant."""
+"""Refuses input that could be scored, but would give another figure than was meant."""
 
 from __future__ import annotations
 
-import inspect
 import itertools
 import math
-import warnings
+from typing import NoReturn
 
 import numpy as np
 
@@ -15,35 +14,27 @@ from infometrics._inputs.entries import Array, to_float64
 _STEP = 1 << 14
 
 
-def warn(message: str) -> None:
-    """Blames the nearest caller outside this package, since Python shows a warning once for each place."""
-    frame, level = inspect.currentframe(), 1
-    while frame is not None and str(frame.f_globals.get("__name__")).startswith("infometrics."):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, UserWarning, stacklevel=level)
-
-
-def warn_of_one_logit(name: str) -> None:
-    warn(
-        f"{name} has one column of logits, so its one class has probability 1 whatever they are. If they are "
-        "the positive class's logits, use binary_cross_entropy or add a column of zeros before them. If "
-        "they are the true classes' log-probabilities, the cross-entropy is minus their mean"
+def refuse_one_logit(name: str) -> NoReturn:
+    raise ValueError(
+        f"{name} has one column of logits, so its one class would have probability 1 whatever they are. If "
+        "they are the positive class's logits, add a column of zeros before them, or use "
+        "binary_cross_entropy. If they are the true classes' log-probabilities, the cross-entropy is minus "
+        "their mean"
     )
 
 
-def warn_if_one_hot(truth: Array | None, decisions: Array) -> None:
+def refuse_one_hot(truth: Array | None, decisions: Array) -> None:
     """Each entry counts as a row, which is right for masks and multi-label arrays but not for these."""
     model = decisions if truth is None else truth
     if model.ndim < 2 or model.shape != decisions.shape or not model.size:
         return
     for axis in (-1, 1)[: model.ndim - 1]:
         if _is_one_hot(model, axis) and _is_one_hot(decisions, axis, may_abstain=True):
-            warn(
-                f"{'y_pred looks' if truth is None else 'y_true and y_pred look'} one-hot, but each entry "
-                f"is counted as a row of class 0 or 1. For one class a row, pass argmax(axis={axis}), with "
-                "the reject marker for a row of zeros. For multi-label input, flatten the arrays"
+            raise ValueError(
+                "these classes look one-hot, and each entry would count as a row of class 0 or 1. For one "
+                f"class a row, pass argmax(axis={axis}) of the truth and the decisions, with the reject "
+                "marker for a row of zeros. If each entry is a row, as in multi-label input, pass reshape(-1)"
             )
-            return
 
 
 def _is_one_hot(array: Array, axis: int, *, may_abstain: bool = False) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -66,11 +67,11 @@ def read_scores(
 ) -> tuple[Array, Names | None]:
     """The scores, with the classes moved from `axis` to the last, and the names along that axis.
 
-    A series's index names classes only if it `is_one_row`.
+    A series's index names classes only if it `is_one_row`. Otherwise its own name is that of one column.
     """
     scores = as_numbers(y_score, name)
     is_unnamed = scores is y_score or (scores.ndim < 2 and not (is_one_row and scores.size > 1))
-    names = None if is_unnamed else names_of(y_score, scores.shape, axis)
+    names = own_name(y_score, scores) if is_unnamed else names_of(y_score, scores.shape, axis)
     if type(axis) is int and axis == -1:
         return scores, names
     if not isinstance(axis, (int, np.integer)):
@@ -83,10 +84,28 @@ def read_scores(
 def in_class_order(scores: Array, names: Names | None, classes: Classes, name: str = "y_score") -> Array:
     if names is None:
         return scores
+    if scores.ndim == 1 and len(names) == 1:
+        check_own_name(names, classes, name)
+        return scores
     if scores.shape[-1] == 1 and len(classes) == 2:
         check_positive_column(names, classes, name)
         return scores
     return in_order(scores, column_order(names, classes, name))
+
+
+def own_name(values: object, array: Array) -> Names | None:
+    """That of the series that was read into `array`."""
+    name = getattr(values, "name", None) if array.ndim == 1 and array is not values else None
+    return [name] if isinstance(name, str) else None
+
+
+def check_own_name(names: Names | None, classes: Classes, name: str = "y_score") -> None:
+    """A series is often named after its model or fold, so only a plain name of the first class counts."""
+    if names and len(classes) == 2 and isinstance(classes[0], str):
+        own = str(names[0]).casefold()
+        first, second = (str(label).casefold() for label in classes)
+        if own != second and first in (own, re.sub(r"^(p|prob|proba|probability|score|logit)[_ ]", "", own)):
+            check_positive_column(names, classes, name)
 
 
 def check_positive_column(names: Names | None, classes: Classes, name: str = "y_score") -> None:
@@ -94,7 +113,7 @@ def check_positive_column(names: Names | None, classes: Classes, name: str = "y_
     if isinstance(names, list) and len(names) == 1 and _names_only(names[0], *classes):
         raise ValueError(
             f"{name}'s one column is named {names[0]!r:.60}, but it must hold the scores of the second "
-            f"class, {classes[1]!r:.60}"
+            f"class, {classes[1]!r:.60}. Pass those scores, or the labels in the other order"
         )
 
 
@@ -135,6 +154,27 @@ def implied_classes(names: Names | None, truth: LabelColumn) -> Classes | None:
         )
     _refuse_lookalikes(names, range(len(names)), "y_score", "the labels")
     return None
+
+
+class ColumnWatch:
+    """Notices columns that are taken by position, and change places from one batch to a later one."""
+
+    def __init__(self) -> None:
+        self._first: list[str] | None = None
+
+    def check(self, names: Names | None, classes: Classes, name: str = "y_score") -> None:
+        if not isinstance(names, list) or len(names) != len(classes):
+            return
+        spelled = list(map(str, names))
+        if spelled == self._first or not _are_other_names(names, classes):
+            return
+        if self._first is not None and sorted(spelled) == sorted(self._first):
+            raise ValueError(
+                f"{name} has the columns {describe_classes(spelled)}, but an earlier batch had "
+                f"{describe_classes(self._first)}. They are not the labels, so they are taken by position: "
+                "select them in the labels' order for every batch"
+            )
+        self._first = spelled
 
 
 def order_like(names: Names | None, model: Names | None, name: str, model_name: str) -> list[int] | None:

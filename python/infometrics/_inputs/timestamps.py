@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infometrics._inputs.arrays import as_array
+from infometrics._inputs.arrays import as_array, detached
 from infometrics._inputs.entries import is_missing, mask_of
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def unix_seconds(moment: object, name: str) -> float:
 
 def unix_seconds_array(moments: object, name: str) -> NDArray[np.float64]:
     """A moment for each row. Missing ones are NaN."""
-    array = as_array(moments, name)
+    array = as_array(detached(moments, name), name)
     if array.dtype.kind == "M":
         seconds = _since_epoch(array)
     elif array.dtype.kind in "iuf":

@@ -12,12 +12,13 @@ from numpy import ndarray
 from infometrics import _native
 from infometrics._inputs.adapters import lent
 from infometrics._inputs.arrays import as_numbers, optional_numbers
-from infometrics._inputs.caution import warn_of_one_logit
 from infometrics._inputs.entries import Array, position
 from infometrics._inputs.label_columns import Coder, LabelColumn, as_label_column
 from infometrics._inputs.labels import MISSING, Classes, as_classes, plain_marker, plain_value
+from infometrics._inputs.lookalikes import refuse_one_logit
 from infometrics._inputs.named_columns import (
     Names,
+    check_own_name,
     check_positive_column,
     class_weights,
     column_order,
@@ -27,6 +28,7 @@ from infometrics._inputs.named_columns import (
     matched_targets,
     named_classes,
     names_of,
+    own_name,
 )
 from infometrics._native import cross_entropy as native_cross_entropy
 
@@ -362,7 +364,7 @@ def kl_divergence(
 
 def _check_logit_columns(logits: Array, name: str, axis: int) -> None:
     if logits.shape[axis] == 1:
-        warn_of_one_logit(name)
+        refuse_one_logit(name)
 
 
 def _column_indices(scores: Array, axis: int) -> range:
@@ -404,6 +406,7 @@ def _match_elementwise(
     """The scores and weights of a binary loss, with their columns in the order of `y_true`'s."""
     (scores, y_score), (weights, sample_weight) = scored, weighed
     if scores.ndim != 2:
+        check_own_name(own_name(y_score, scores), classes)
         return scores, weights
     score_names = names_of(y_score, scores.shape)
     check_positive_column(score_names, classes)

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from infometrics._inputs.caution import warn
+from infometrics._base.warn import warn
 from infometrics._inputs.entries import Codes, Floats
 from infometrics._inputs.labels import Classes
 from infometrics._inputs.named_columns import class_table
@@ -18,9 +18,10 @@ from infometrics._rules.inputs import reject_marker
 from infometrics._rules.limits import NO_LIMITS, Limits
 from infometrics._rules.more_errors import refuse_more_errors
 from infometrics._rules.options import RuleObjective, checked_costs, checked_flag
+from infometrics._rules.policies import Policy
 from infometrics._rules.rows import FittingRows, Sample
 from infometrics._rules.rule import DecisionRule
-from infometrics._rules.scores import Reader
+from infometrics._rules.scores import Reader, are_probabilities
 from infometrics._rules.search import Found, Request, draw_pilot, search
 from infometrics._rules.shortfall import NoRuleError, no_rule
 from infometrics._rules.stored import Parts
@@ -217,7 +218,20 @@ def fit_to_sample(
     if complaint:
         warn(complaint)
     recorded = NO_LIMITS if limits.are_just_a_budget else limits
+    if form == "score" and not reader.from_logits and _reads_probabilities(found.policy, rows):
+        # So that the rule refuses a logit or a percentage, which it would decide wrongly.
+        reader = reader._replace(form="probability")
     return DecisionRule._of(Parts(reader, found.policy, confusion, held_out, recorded))
+
+
+def _reads_probabilities(policy: Policy, rows: FittingRows) -> bool:
+    """A probability may be a rounding outside 0 to 1, but no decision may then rest on that."""
+    seen = rows.evidence
+    if not are_probabilities(seen.score):
+        return False
+    outside = seen.take((seen.score < 0) | (seen.score > 1))
+    inside = outside._replace(score=outside.score.clip(0, 1))
+    return bool(np.array_equal(policy.decide(outside), policy.decide(inside)))
 
 
 def _cost_table(costs: object, classes: Classes) -> Floats:

@@ -19,7 +19,7 @@ from infometrics._rules.describe import describe
 from infometrics._rules.inputs import Columns
 from infometrics._rules.limits import NO_LIMITS
 from infometrics._rules.policies import Confidence, LeastCost, PerClass, Policy
-from infometrics._rules.scores import Reader
+from infometrics._rules.scores import Form, Reader
 
 
 class DecisionRule:
@@ -70,6 +70,20 @@ class DecisionRule:
         """What `predict` gives for a reject."""
         assert self._reader.reject is not None
         return self._reader.reject
+
+    @property
+    def scores(self) -> Form:
+        """What `predict` reads: `"probability"`, `"score"`, `"columns"` or `"confidence"`.
+
+        They mean what they do in `threshold_rule`. A rule that was fitted on one score for each row reads a
+        `"probability"` if all of them lay from 0 to 1, and then refuses any other number.
+        """
+        return self._reader.form
+
+    @property
+    def from_logits(self) -> bool:
+        """Whether `predict` reads logits."""
+        return self._reader.from_logits
 
     @property
     def thresholds(self) -> tuple[float, ...]:

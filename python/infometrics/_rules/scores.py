@@ -26,6 +26,11 @@ a probability (or logit) for each class; or a confidence in `y_pred`."""
 _BLOCK = 1 << 17
 # Above this, a probability has lost a third of the digits that tell one row from another.
 _ALL_BUT_SURE = 1 - 1e-6
+_FOR_PROBABILITIES = (
+    "This rule was made for probabilities, so turn logits or percentages into those first. If its scores "
+    "only happened to lie from 0 to 1, use threshold_rule(rule.thresholds, labels=rule.labels, "
+    "reject=rule.reject, scores='score')"
+)
 
 
 class Evidence(NamedTuple):
@@ -107,6 +112,8 @@ class Reader(NamedTuple):
         if scores.ndim == 1 and self.form in ("score", "confidence"):
             return refuse_nan(to_float64(scores), "y_score", counted)
         if fault := _native.check_scores(scores, self.from_logits, counted)[1]:
+            if self.form == "probability" and not self.from_logits:
+                raise ValueError(f"{fault.message.partition(';')[0]}. {_FOR_PROBABILITIES}")
             raise ValueError(fault.message)
 
     def _second_class(self, scores: Array) -> Floats:
@@ -140,6 +147,10 @@ class Reader(NamedTuple):
                 ranks[here], is_sure = confidence[here], confidence[here] > _ALL_BUT_SURE
                 ranks[here][is_sure] = _native.log_odds_of_highest(wide[is_sure].ravel(), classes)
         return Evidence(classes, confidence, decisions, probabilities, ranks)
+
+
+def are_probabilities(scores: Array) -> bool:
+    return _native.check_scores(scores, False, None)[1] is None
 
 
 def label_rows(column: LabelColumn, shape: tuple[int, ...]) -> LabelColumn:

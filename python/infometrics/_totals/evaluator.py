@@ -9,10 +9,11 @@ import numpy as np
 
 from infometrics import _native
 from infometrics._inputs.batch import Batch, read_batch
-from infometrics._inputs.caution import warn_if_one_hot, warn_of_one_logit
 from infometrics._inputs.groups import missing_id, read_groups
 from infometrics._inputs.label_columns import Coder, as_label_column
 from infometrics._inputs.labels import MISSING, as_classes, plain_marker
+from infometrics._inputs.lookalikes import refuse_one_hot, refuse_one_logit
+from infometrics._inputs.named_columns import ColumnWatch
 from infometrics._metrics.matrix import wrap_table
 from infometrics._totals.report import Report, report_of
 from infometrics._totals.running import RunningTotals
@@ -29,8 +30,8 @@ class Evaluator(RunningTotals[_native.State]):
 
     Its size follows the cells of the matrix that are in use. `a + b` and `sum(evaluators)` give a new
     evaluator with the rows of all. `a - b` gives one without the rows of `b`, and raises `ValueError` if a
-    total would go below 0. `a == b` compares the settings and the totals. Evaluators whose settings differ,
-    `threads` aside, refuse to combine.
+    total would go below 0. `a += b` and `a -= b` change `a` in place. `a == b` compares the settings and the
+    totals. Evaluators whose settings differ, `threads` aside, refuse to combine.
 
     Args:
         labels: The classes in column order, or a number K for 0 to K-1.
@@ -84,9 +85,9 @@ class Evaluator(RunningTotals[_native.State]):
             len(classes), listed, marker, ignored, from_logits, clip, on_invalid == "count", intervals
         )
         self._truths, self._decisions = Coder(classes, ignore_index=ignored), Coder(classes, reject=marker)
-        self._threads = _native.check_threads(threads)
+        self._columns, self._threads = ColumnWatch(), _native.check_threads(threads)
         if from_logits and len(classes) == 1:
-            warn_of_one_logit("y_score")
+            refuse_one_logit("y_score")
 
     def update(
         self,
@@ -121,6 +122,7 @@ class Evaluator(RunningTotals[_native.State]):
         self, y_true: object, y_score: object, y_pred: object, sample_weight: object, axis: int = -1
     ) -> Batch:
         batch = read_batch(MISSING if y_true is None else y_true, y_score, y_pred, sample_weight, axis)
+        self._columns.check(batch.score_names, self._classes)
         return batch.for_classes(self._classes)
 
     def _add(self, batch: Batch, groups: _native._CodedGroups | None = None) -> None:
@@ -142,6 +144,10 @@ class Evaluator(RunningTotals[_native.State]):
         decided = None if decisions is None else (decisions.numbers, self._decisions.codebook(decisions))
         return (truth.numbers, self._truths.codebook(truth)), scores, decided, weights, groups
 
+    def _with_ceiling(self, ceiling: float) -> Evaluator:
+        """An empty one in which a loss above the ceiling counts as infinite. It is not to be stored."""
+        return self._with_state(self._state.with_ceiling(ceiling))
+
     def _add_invalid(self, rows: int) -> None:
         """Count bad rows that the caller has left out already."""
         self._state.add_invalid(rows)
@@ -150,7 +156,7 @@ class Evaluator(RunningTotals[_native.State]):
         """How many decisions fall in each column of the matrix, and how many are bad. Nothing is added."""
         decisions = as_label_column(MISSING if y_pred is None else y_pred, "y_pred")
         if decisions.values is None:
-            warn_if_one_hot(None, decisions.numbers)
+            refuse_one_hot(None, decisions.numbers)
         try:
             return self._state.count_decisions(decisions.numbers, self._decisions.codebook(decisions))
         except _native.LabelError as error:

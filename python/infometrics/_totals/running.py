@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from infometrics._inputs.label_columns import Coder
 from infometrics._inputs.labels import Classes, plain_marker
+from infometrics._inputs.named_columns import ColumnWatch
 
 if TYPE_CHECKING:
     from typing import Self
@@ -18,7 +19,7 @@ StateT = TypeVar("StateT", "_native.State", "_native.PairedState", "_native.Segm
 class RunningTotals(Generic[StateT]):
     """Exact totals in the core, with the coders of their labels."""
 
-    __slots__ = ("__weakref__", "_decisions", "_state", "_threads", "_truths")
+    __slots__ = ("__weakref__", "_columns", "_decisions", "_state", "_threads", "_truths")
 
     # The core's class of the totals, and what a message calls this class.
     _state_type: ClassVar[Any]
@@ -26,6 +27,7 @@ class RunningTotals(Generic[StateT]):
     _state: StateT
     _truths: Coder
     _decisions: Coder
+    _columns: ColumnWatch
     _threads: int | None
 
     def merge(self, other: Self) -> Self:
@@ -69,7 +71,7 @@ class RunningTotals(Generic[StateT]):
     def _with_state(self, state: StateT) -> Self:
         twin = object.__new__(type(self))
         twin._state, twin._threads = state, self._threads
-        twin._truths, twin._decisions = self._truths, self._decisions
+        twin._truths, twin._decisions, twin._columns = self._truths, self._decisions, self._columns
         return twin
 
     def __getstate__(self) -> tuple[bytes, int | None]:
@@ -81,6 +83,7 @@ class RunningTotals(Generic[StateT]):
         classes: Classes = range(settings.classes) if settings.labels is None else tuple(settings.labels)
         self._truths = Coder(classes, ignore_index=plain_marker(settings.ignore_index, "ignore_index"))
         self._decisions = Coder(classes, reject=plain_marker(settings.reject, "reject"))
+        self._columns = ColumnWatch()
 
     def __add__(self, other: Self) -> Self:
         return self.copy().merge(other) if self._is_like(other) else NotImplemented
@@ -95,6 +98,12 @@ class RunningTotals(Generic[StateT]):
     def __sub__(self, other: Self) -> Self:
         """Take back rows that were added, exactly."""
         return self._with_state(self._state.minus(other._state)) if self._is_like(other) else NotImplemented
+
+    def __isub__(self, other: Self) -> Self:
+        if not self._is_like(other):
+            return NotImplemented
+        self._state.subtract(other._state)
+        return self
 
     def __eq__(self, other: Any) -> bool:
         return self._state.equals(other._state) if self._is_like(other) else NotImplemented

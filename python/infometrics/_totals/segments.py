@@ -10,6 +10,7 @@ import numpy as np
 from infometrics import _native
 from infometrics._inputs.keys import key_value, read_keys
 from infometrics._inputs.labels import Label
+from infometrics._inputs.named_columns import ColumnWatch
 from infometrics._totals.comparison import Comparison
 from infometrics._totals.evaluator import Evaluator
 from infometrics._totals.running import RunningTotals
@@ -87,6 +88,7 @@ class Segments(RunningTotals[_native.SegmentedState], Generic[TotalsT]):
             raise ValueError(complaint)
         self._state = _native.SegmentedState(pattern._state, min(int(max_segments), _MOST_SEGMENTS))
         self._truths, self._decisions, self._threads = pattern._truths, pattern._decisions, pattern._threads
+        self._columns = ColumnWatch()
 
     def update(self, *arguments: Any, by: Any, **options: Any) -> None:
         """Add a batch with any leading axes, or one row, to the segments of its keys. It is all or nothing.
@@ -146,7 +148,7 @@ class Segments(RunningTotals[_native.SegmentedState], Generic[TotalsT]):
     def _totals_of(self, state: Any) -> TotalsT:
         totals: TotalsT = object.__new__(self._kind)
         totals._state, totals._threads = state, self._threads
-        totals._truths, totals._decisions = self._truths, self._decisions
+        totals._truths, totals._decisions, totals._columns = self._truths, self._decisions, self._columns
         return totals
 
     def __add__(self, other: Self) -> Self:

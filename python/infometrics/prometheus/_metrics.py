@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import threading
 import weakref
@@ -20,13 +19,18 @@ from infometrics._totals.evaluator import Evaluator
 from infometrics.prometheus._scored_decisions import sum_decisions
 
 with needs_extra("prometheus"):
-    from prometheus_client import REGISTRY, CollectorRegistry, Counter, Metric, values
+    from prometheus_client import REGISTRY, CollectorRegistry, Counter, Metric, multiprocess, values
     from prometheus_client.registry import Collector
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 _MOST_SERIES = 20_000
+# A counter is one float64, which would swallow later rows after a huge amount. So a loss counts as infinite
+# past that of the least probability, and the weight of an update is limited.
+_MOST_LOSS = 745.0
+_MOST_WEIGHT = 1e13
 
 # The counters that have one series for each set of tags.
 _TOTALS = {
@@ -60,6 +64,8 @@ class Metrics:
     `prometheus_client`'s multiprocess mode, and threads may share it. A set of tags takes about
     (K+1)² series for K classes, all created at zero when it is first seen; the limit is about 20,000.
 
+    A loss of over 745 nats, whose probability no float64 can hold, counts as infinite.
+
     Args:
         labels: The classes in column order, or a number K for 0 to K-1.
         labelnames: The names of the tags by which figures are kept apart, such as `("model",)`.
@@ -90,7 +96,8 @@ class Metrics:
         registry: CollectorRegistry | None = REGISTRY,
         **evaluator_options: Any,
     ) -> None:
-        self._empty = Evaluator(labels, **evaluator_options)
+        _refuse_late_folder()
+        self._empty = Evaluator(labels, **evaluator_options)._with_ceiling(_MOST_LOSS)
         self._from_logits = evaluator_options.get("from_logits", False)
         self._tag_names = _checked_tag_names(labelnames)
         classes, reject = self._empty._classes, plain_marker(self._empty._settings().reject, "reject")
@@ -103,11 +110,18 @@ class Metrics:
         self._class_count, self._columns = len(classes), _column_names(classes, reject)
         self._counters = _counters_for(check_name(namespace, "namespace"), tuple(sorted(self._tag_names)))
         self._sets: dict[tuple[str, ...], _Series] = {}
+        self._is_new = False
         if registry is not None:
+            if _reads_the_folder(registry):
+                raise ValueError(
+                    "registry has a MultiProcessCollector, which exports these counters already, so each "
+                    "series would come twice: pass registry=None"
+                )
             _REGISTRIES.add(registry)
-            registry.register(self._counters)
+            registry.register(_Exporter(self._counters, registry))
         if not self._tag_names:
             self._series(())
+        self._is_new = True
 
     def update(
         self,
@@ -126,8 +140,11 @@ class Metrics:
         tag_values, batch = self._tag_values(tags), self._empty.copy()
         batch.update(y_true, y_score, y_pred=y_pred, sample_weight=sample_weight, axis=axis)
         sums, cells = batch._sums()
-        if not math.isfinite(sums.finite_loss + sum(amount for _, amount in cells)):
-            raise ValueError("the weights or losses add up to more than a counter can hold")
+        if sum(amount for _, amount in cells) > _MOST_WEIGHT:
+            raise ValueError(
+                f"the weights add up to more than a counter can hold beside later rows, {_MOST_WEIGHT:g}; "
+                "divide the weights of every update by the same number"
+            )
         series = self._series(tag_values)
         totals = series.totals
         _add_all(
@@ -185,6 +202,9 @@ class Metrics:
         return tuple(_tag_text(name, tags[name]) for name in self._tag_names)
 
     def _series(self, tag_values: tuple[str, ...]) -> _Series:
+        if self._is_new:
+            _refuse_late_folder()
+            self._is_new = False
         if (series := self._sets.get(tag_values)) is not None:
             return series
         with LOCK:
@@ -200,8 +220,40 @@ class Metrics:
             return self._sets[tag_values]
 
 
-class _Counters(Collector):
-    """Registers the counters as one, and without the `_created` gauges, which would double the series.
+class _Exporter(Collector):
+    """Leaves the counters to a `MultiProcessCollector` that joins its registry later."""
+
+    def __init__(self, counters: _Counters, registry: CollectorRegistry) -> None:
+        self._counters, self._registry = counters, registry
+
+    def describe(self) -> list[Metric]:
+        return self._counters.describe()
+
+    def collect(self) -> list[Metric]:
+        return [] if _reads_the_folder(self._registry) else self._counters.collect()
+
+
+def _is_multiprocess() -> bool:
+    """`prometheus_client` chooses its mode once, when it is imported."""
+    return values.ValueClass is not values.MutexValue
+
+
+def _reads_the_folder(registry: CollectorRegistry) -> bool:
+    # A registry has no public list of its collectors.
+    collectors = list(registry._collector_to_names) if _is_multiprocess() else []
+    return any(isinstance(each, multiprocess.MultiProcessCollector) for each in collectors)
+
+
+def _refuse_late_folder() -> None:
+    if not _is_multiprocess() and any(name in os.environ for name in (_FOLDER, _FOLDER.lower())):
+        raise ValueError(
+            f"{_FOLDER} was set after prometheus_client was imported, so no counter would reach that "
+            "folder. Set it before the import, best in the environment that starts the process"
+        )
+
+
+class _Counters:
+    """The counters as one collection, and without the `_created` gauges, which would double the series.
 
     The client's values have locks of their own. They are used only under `LOCK`, which `fork()` waits for.
     """
@@ -241,7 +293,7 @@ class _Counters(Collector):
 def _counters_for(namespace: str, tag_names: tuple[str, ...]) -> _Counters:
     """In multiprocess mode a series has one place in the process's file, so it must have one writer."""
     with LOCK:
-        if values.ValueClass is values.MutexValue:
+        if not _is_multiprocess():
             return _Counters(namespace, tag_names)
         key = values.ValueClass, namespace, tag_names
         return _SHARED.get(key) or _SHARED.setdefault(key, _Counters(namespace, tag_names))

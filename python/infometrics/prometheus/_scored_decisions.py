@@ -9,11 +9,17 @@ import numpy as np
 
 from infometrics import _native
 from infometrics._calibration.rows import ScoredRows
-from infometrics._inputs.caution import warn_if_one_hot
 from infometrics._inputs.entries import Array, is_bfloat16, to_float64
 from infometrics._inputs.label_columns import Coder, LabelColumn, as_label_column
 from infometrics._inputs.labels import MISSING, Classes
-from infometrics._inputs.named_columns import in_class_order, in_model_order, names_of, read_scores
+from infometrics._inputs.lookalikes import refuse_one_hot
+from infometrics._inputs.named_columns import (
+    ColumnWatch,
+    in_class_order,
+    in_model_order,
+    names_of,
+    read_scores,
+)
 from infometrics._totals.evaluator import Evaluator
 
 # Single scores get their second column this many at a time, so that a large batch is not copied whole.
@@ -33,7 +39,7 @@ class DecisionSums(NamedTuple):
 def sum_decisions(model: Evaluator, from_logits: bool, y_pred: object, y_score: object) -> DecisionSums:
     """Reads the rows under the settings of `model`, and adds nothing to it."""
     coder, threads, classes = model._decisions, model._threads, len(model._classes)
-    decisions, scores = _read(y_pred, y_score, coder.classes)
+    decisions, scores = _read(y_pred, y_score, coder.classes, model._columns)
     weights = None
     if model._settings().count_invalid:
         is_good = ~_native.check_scores(scores, from_logits, None)[0] & _is_known(decisions, coder)
@@ -50,13 +56,15 @@ def sum_decisions(model: Evaluator, from_logits: bool, y_pred: object, y_score: 
     return DecisionSums(counts, len(codes) - sum(counts), entropy, expected.rates().error_rate * total, total)
 
 
-def _read(y_pred: object, y_score: object, classes: Classes) -> tuple[LabelColumn, Array]:
+def _read(y_pred: object, y_score: object, classes: Classes, watch: ColumnWatch) -> tuple[LabelColumn, Array]:
     """Flat decisions, and for each a row of scores, or the one score of the second of two classes."""
     decisions = as_label_column(MISSING if y_pred is None else y_pred, "y_pred")
     shape, rows = decisions.numbers.shape, decisions.numbers.size
-    scores = in_class_order(*read_scores(y_score, not shape), classes)
+    scores, names = read_scores(y_score, not shape)
+    watch.check(names, classes)
+    scores = in_class_order(scores, names, classes)
     if decisions.values is None:
-        warn_if_one_hot(None, decisions.numbers)
+        refuse_one_hot(None, decisions.numbers)
     if scores.shape[-1:] == (len(classes),) and _squeezed(scores.shape[:-1]) == _squeezed(shape):
         scores = scores.reshape(rows, len(classes))
     elif (len(classes) == 2 or not rows) and _squeezed(scores.shape) == _squeezed(shape):

@@ -118,6 +118,10 @@ impl PairedState {
         self.state.minus(py, &other.state).map(Self::from)
     }
 
+    fn subtract(&self, other: &Self) -> PyResult<()> {
+        self.state.subtract(&other.state)
+    }
+
     fn equals(&self, py: Python<'_>, other: &Self) -> PyResult<bool> {
         self.state.equals(py, &other.state)
     }

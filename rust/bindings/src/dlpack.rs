@@ -56,6 +56,7 @@ pub fn view<'a>(name: &'static str, capsule: &'a Bound<PyCapsule>) -> PyResult<V
     let strides: SmallVec<[isize; 4]> =
         strides.iter().map(|&step| (step as isize).wrapping_mul(size)).collect();
     let start = tensor.data.wrapping_add(tensor.byte_offset as usize);
-    // SAFETY: the capsule keeps the tensor alive, and with it every element that shape and strides reach.
+    // SAFETY: the facade exports an alias that nobody else has, so no assignment can take its storage away,
+    // and the capsule keeps that alive. As for PyTorch's own operations, no thread may resize it meanwhile.
     Ok(unsafe { View::from_raw(name, start, Format { dtype, swapped: false }, &shape, &strides) })
 }

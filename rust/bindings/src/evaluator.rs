@@ -89,6 +89,13 @@ impl State {
             .into())
     }
 
+    /// An empty state without intervals, in which a loss above the ceiling counts as infinite.
+    fn with_ceiling(&self, ceiling: f64) -> Self {
+        let mut settings = Settings::clone(&self.settings);
+        settings.ceiling = Some(ceiling);
+        evaluator::State::new(Arc::new(settings), false).into()
+    }
+
     fn settings(&self, py: Python<'_>) -> PyResult<StateSettings> {
         settings_record(py, &self.settings)
     }
@@ -155,6 +162,10 @@ impl State {
 
     fn minus(&self, py: Python<'_>, other: &Self) -> PyResult<Self> {
         self.state.minus(py, &other.state).map(Self::from)
+    }
+
+    fn subtract(&self, other: &Self) -> PyResult<()> {
+        self.state.subtract(&other.state)
     }
 
     fn equals(&self, py: Python<'_>, other: &Self) -> PyResult<bool> {

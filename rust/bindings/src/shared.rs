@@ -66,6 +66,14 @@ impl<S: Running> Shared<S> {
         run(py, Some(1), own.work() + other.work(), move |_| own.minus(&other))
     }
 
+    /// The one long job under the lock: rows that came while it worked on a snapshot would be lost.
+    pub fn subtract(&self, other: &Self) -> PyResult<()> {
+        let other = other.snapshot();
+        let mut own = self.lock();
+        *own = own.minus(&other).or_raise()?;
+        Ok(())
+    }
+
     pub fn equals(&self, py: Python<'_>, other: &Self) -> PyResult<bool> {
         let (is_itself, other) = (std::ptr::eq(self, other), other.snapshot());
         Ok(is_itself || self.on_snapshot(py, move |own| own.equals(&other))?)

@@ -114,8 +114,7 @@ def _fit(log: Log, rows: Predictions, cautions: list[str], options: Namespace) -
     logged = None if rows.decisions is None else names.of(rows.decisions)
     by_confidence = rows.scores is None
     can_fold = len(truth) >= _FOLDS and np.count_nonzero(np.bincount(rows.truth) > 1) > 1
-    is_probability = not by_confidence and not options.logits and _is_one_probability(rows)
-    scores = rows.evidence.clip(0, 1) if is_probability else rows.evidence
+    scores = rows.evidence
     arguments: dict[str, Any] = {
         "y_true": truth,
         # A row that was rejected already may have no confidence.
@@ -153,9 +152,6 @@ def _fit(log: Log, rows: Predictions, cautions: list[str], options: Namespace) -
         raise
     except ValueError as error:
         raise InputError(_in_flags(error)) from None
-    if is_probability:
-        # So that the saved rule refuses a logit or a percentage, where it would decide wrongly in silence.
-        rule = DecisionRule._of(rule._parts._replace(reader=rule._reader._replace(form="probability")))
 
     before = logged if logged is not None else _highest(rows, names, options.logits)
     matrices = {"fitted": rule.confusion, "held_out": rule.held_out}
@@ -285,7 +281,7 @@ def _rule_facts(tuning: _Tuning) -> Facts:
             ("decide", decision),
             ("reject", f"below {measure} {threshold}" if threshold > -math.inf else "never"),
         ]
-    if tuning.rule._reader.form == "probability":
+    if tuning.rule.scores == "probability":
         bands.append(("refuse", "a score outside 0 to 1, since these are probabilities"))
     limits = tuning.limits
     bands += [("limit", _as_flag(limit)) for limit in limits.each]

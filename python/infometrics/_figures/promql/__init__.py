@@ -40,7 +40,8 @@ def rules(window: str = "1h", *, namespace: str = "infometrics", require: Iterab
     has no sample, so none is ever NaN.
 
     Args:
-        window: A Prometheus duration, such as "5m" or "1h30m".
+        window: A Prometheus duration, such as "5m" or "1h30m". It must span at least four scrapes: a
+            shorter one is often undefined, and then alerts on a healthy service.
         namespace: The one given to `Metrics`.
         require: Tests such as `"error_rate<=0.05"` or `"recall[fraud]>=0.8"`. Each becomes an alert that
             fires while the overall figure breaks the bound or is undefined, as it is when nothing is scraped.

@@ -40,7 +40,7 @@ def unwrapped(values: Any) -> Any:
 
 
 def lent(values: Any) -> Any:
-    """A DLPack capsule, or else None. Nothing may keep it: it does not stop a tensor from being resized."""
+    """A DLPack capsule, or else None. Nothing may keep it after the call."""
     lend = LENDERS.get(type(values))
     return None if lend is None else lend(values)
 

@@ -1,19 +1,50 @@
-"""PyTorch tensors."""
+"""PyTorch tensors.
+
+Each is read through an alias, `tensor.data`, which keeps the storage alive whatever is assigned to the
+caller's tensor meanwhile. `Tensor.numpy` would do so too, but it forbids resizing that storage for good.
+"""
 
 from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch.utils.dlpack import to_dlpack
 
 from infometrics._inputs.adapters import LENDERS, UNWRAPPERS
-from infometrics._inputs.entries import BFLOAT16, Entries
+from infometrics._inputs.entries import BFLOAT16, Array, Entries, Loan
 
-_READABLE = {
-    *(torch.bfloat16, torch.float16, torch.float32, torch.float64),
-    *(torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64),
-}
+_NAMES = "bool uint8 uint16 uint32 uint64 int8 int16 int32 int64 float16 float32 float64"
+_DTYPES = {getattr(torch, name): np.dtype(name) for name in _NAMES.split() if hasattr(torch, name)}
+_DTYPES[torch.bfloat16] = BFLOAT16
+
+
+class _TensorLoan(Loan):
+    def __init__(self, alias: Any, dtype: np.dtype[Any]) -> None:
+        self._alias, self._address = alias, alias.data_ptr()
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (self._address, True),
+            "shape": tuple(alias.shape),
+            "strides": None if alias.is_contiguous() else tuple(dtype.itemsize * n for n in alias.stride()),
+            "typestr": dtype.str,
+        }
+
+    def is_withdrawn(self) -> bool:
+        """Resizing a storage moves it, or cuts it short."""
+        alias = self._alias
+        last = sum((size - 1) * step for size, step in zip(alias.shape, alias.stride(), strict=True))
+        needed = (alias.storage_offset() + last + 1) * alias.element_size()
+        return bool(alias.untyped_storage().nbytes() < needed or alias.data_ptr() != self._address)
+
+
+def _as_array(alias: Any) -> Array:
+    dtype = _DTYPES[alias.dtype]
+    if not alias.numel():
+        return np.empty(alias.shape, dtype)
+    array = np.asarray(_TensorLoan(alias, dtype))
+    return array.view(dtype) if dtype is BFLOAT16 else array
 
 
 def _is_hollow(tensor: Any) -> bool:
@@ -22,26 +53,22 @@ def _is_hollow(tensor: Any) -> bool:
 
 
 def _unwrapped(tensor: Any) -> Any:
-    # `force` detaches at less cost than a call to `detach`, but it would also copy from a GPU.
-    if tensor.is_cpu and (dtype := tensor.dtype) in _READABLE:
-        try:
-            if _is_hollow(tensor):
-                return tensor
-            if dtype is torch.bfloat16:
-                return tensor.view(torch.int16).numpy().view(BFLOAT16)
-            return tensor.numpy(force=True)
-        except (TypeError, RuntimeError):
-            pass  # `read` words the refusal.
-    return tensor
+    try:
+        alias = tensor.data
+        is_plain = alias.is_cpu and alias.dtype in _DTYPES and not (alias.is_nested or alias.is_neg())
+        return _as_array(alias) if is_plain and not _is_hollow(alias) else tensor
+    except (TypeError, RuntimeError):
+        return tensor  # `read` words the refusal.
 
 
 def _lent(tensor: Any) -> Any:
     try:
         # A lazily negated tensor holds the opposite of its values, and DLPack cannot say so.
         # The binding notices address 0 itself, but not an offset from it.
-        if tensor.is_neg() or (tensor.storage_offset() and _is_hollow(tensor)):
+        alias = tensor.data
+        if alias.is_neg() or (alias.storage_offset() and _is_hollow(alias)):
             return None
-        return to_dlpack(tensor)
+        return to_dlpack(alias)
     except (BufferError, RuntimeError, TypeError, ValueError):
         return None  # `read` words the refusal.
 
@@ -64,16 +91,16 @@ def read(values: Any, name: str) -> Entries:
         )
     if values.is_quantized:
         raise TypeError(f"{name} is a quantized tensor; pass {name}.dequantize()")
-    if _is_hollow(values):
+    alias = values.detach()
+    if _is_hollow(alias):
         raise TypeError(
             f"{name} is a tensor with no values in memory: its storage was freed, or PyTorch is tracing it"
         )
-    tensor = values.detach().resolve_conj().resolve_neg()
-    if tensor.dtype == torch.bfloat16:
-        return Entries(tensor.view(torch.int16).numpy().view(BFLOAT16))
-    if tensor.is_floating_point() and tensor.element_size() == 1:
-        tensor = tensor.float()
-    return Entries(tensor.numpy())
+    if alias.is_floating_point() and alias.element_size() == 1:
+        alias = alias.float()
+    if alias.dtype not in _DTYPES:
+        raise TypeError(f"{name} has dtype {alias.dtype}; it must hold real numbers")
+    return Entries(_as_array(alias.resolve_neg()))
 
 
 def names(values: Any, axis: int) -> None:

@@ -13,6 +13,7 @@ from infometrics._inputs.entries import Array, to_float64
 from infometrics._inputs.groups import read_groups
 from infometrics._inputs.label_columns import LabelColumn, as_label_column
 from infometrics._inputs.labels import Classes, Value, as_classes, check_one_type
+from infometrics._inputs.lookalikes import refuse_one_hot
 from infometrics._inputs.named_columns import implied_classes, in_model_order, in_order, names_of, order_like
 from infometrics._metrics.confusion import classes_seen
 
@@ -33,6 +34,16 @@ class PairedRows(NamedTuple):
             batch.for_classes(classes, name) for batch, name in zip(self[:2], _NAMES, strict=True)
         )
         return self._replace(baseline=baseline, candidate=candidate)
+
+    def refuse_lone_pair(self, classes: Classes) -> None:
+        """A stream brings single rows as well as batches, and only a truth or a decision tells them apart."""
+        is_told = self.has_truth or self.baseline.decisions or self.candidate.decisions
+        if len(classes) == 2 and not is_told and getattr(self.baseline.scores, "shape", None) == (2,):
+            raise ValueError(
+                "baseline has two scores and y_true is None, so they could be one row of two classes, or the "
+                "second class's scores in two rows. For both models, pass [[a, b]] for one row, which is "
+                "reshape(1, 2), or [[a], [b]] for two, which is reshape(-1, 1)"
+            )
 
     def stand_in_truth(self, classes: Classes) -> Array:
         """Class 0 for each row, which is what the core takes where there is no truth."""
@@ -105,4 +116,7 @@ def read_pair(
         candidate.decisions.numbers = in_model_order(
             numbers, decisions[1], "candidate_pred", names, "baseline_pred"
         )
+    old, new = baseline.decisions, candidate.decisions
+    if y_true is None and old and new and old.values is None is new.values:
+        refuse_one_hot(old.numbers, new.numbers)
     return PairedRows(baseline, candidate, y_true is not None, read_groups(groups))

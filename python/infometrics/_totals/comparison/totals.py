@@ -52,6 +52,7 @@ class Comparison(RunningTotals[_native.PairedState]):
         like = Evaluator(labels, **evaluator_options)
         self._state, self._threads = _native.PairedState(like._state), like._threads
         self._truths, self._decisions = like._truths, like._decisions
+        self._columns = like._columns
 
     def update(
         self,
@@ -72,7 +73,8 @@ class Comparison(RunningTotals[_native.PairedState]):
         Args:
             y_true: The true classes. With None, only `kl` and `agreement` grow.
             baseline: The scores of the model to compare with, as `Evaluator.update` takes them. With two
-                classes and no `y_true`, a 1-D array is the second class's, and never one row.
+                classes and no `y_true`, a 1-D array is the second class's. Two such scores could be one
+                row as well, and are refused: pass `[[a, b]]` for one row, or `[[a], [b]]` for two.
             candidate: The other model's scores, of the same shape and any dtype. Pass None for both to
                 compare decisions alone.
             baseline_pred: The baseline's decisions. Without it, its highest score decides.
@@ -84,7 +86,11 @@ class Comparison(RunningTotals[_native.PairedState]):
             axis: The axis of the scores that holds the classes.
         """
         scores, decisions = (baseline, candidate), (baseline_pred, candidate_pred)
-        self._add(read_pair(y_true, scores, decisions, sample_weight, groups, axis, len(self._classes) != 2))
+        rows = read_pair(y_true, scores, decisions, sample_weight, groups, axis, len(self._classes) != 2)
+        rows.refuse_lone_pair(self._classes)
+        names = rows.baseline.score_names or rows.candidate.score_names
+        self._columns.check(names, self._classes, "baseline")
+        self._add(rows)
 
     def _add(self, rows: PairedRows) -> None:
         baseline, candidate, has_truth, groups = rows = rows.for_classes(self._classes)
@@ -166,6 +172,8 @@ def compare(
         )
         skips_invalid = evaluator_options.get("on_invalid") == "count"
         classes = rows.implied_classes(reject, ignored, skips_invalid, evaluator_options.get("threads"))
+        if rows.baseline.scores is None:
+            evaluator_options.pop("from_logits", None)
         totals = Comparison(classes, **evaluator_options)
     totals._add(rows)
     return totals.report()

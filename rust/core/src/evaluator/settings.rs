@@ -39,6 +39,8 @@ pub struct Settings {
     pub from_logits: bool,
     pub clip: Option<f64>,
     pub on_invalid: OnInvalid,
+    /// A higher loss counts as infinite. It is for totals that go to counters, and is never stored.
+    pub ceiling: Option<f64>,
 }
 
 impl Settings {
@@ -52,6 +54,7 @@ impl Settings {
             from_logits: false,
             clip: None,
             on_invalid: OnInvalid::Raise,
+            ceiling: None,
         })
     }
 

@@ -52,6 +52,7 @@ pub struct Update<'a> {
     rows: usize,
     classes: u32,
     on_invalid: OnInvalid,
+    ceiling: Option<f64>,
 }
 
 /// One thread's share of an update.
@@ -92,7 +93,8 @@ impl<'a> Update<'a> {
             selection.weights = Some(weight_rows(weights, y_true.shape(), "y_true")?);
         }
         let rows = y_true.shape().0.iter().product();
-        Ok(Self { source, rows, classes: settings.classes, on_invalid: settings.on_invalid })
+        let Settings { classes, on_invalid, ceiling, .. } = *settings;
+        Ok(Self { source, rows, classes, on_invalid, ceiling })
     }
 
     /// Says which rows belong together. `shape` is that of `y_true`.
@@ -171,6 +173,14 @@ impl<'a> Update<'a> {
         };
         match &self.source {
             Source::Scores(plan) => plan.score(backend, rows, self.on_invalid, |rows, scored| {
+                let mut spare;
+                let scored = match self.ceiling {
+                    Some(ceiling) => {
+                        spare = [0.0; BLOCK];
+                        scored.infinite_above(ceiling, &mut spare)
+                    }
+                    None => scored,
+                };
                 part.increment.counts.invalid_rows += scored.invalid;
                 add(part, scored.selected, scored.count);
                 if let Some(squares) = &mut part.squares {

@@ -144,6 +144,14 @@ impl<'b> Scored<'b> {
         Self { backend, count, ignored: 0, invalid: 0, selected, weighted, masses: None, losses }
     }
 
+    /// The same rows with their losses in `zeros`, where any above the ceiling is infinite.
+    pub fn infinite_above(self, ceiling: f64, zeros: &'b mut [f64; BLOCK]) -> Self {
+        self.write_losses(&mut zeros[..self.count]);
+        let losses = &mut zeros[..self.count.next_multiple_of(16)];
+        losses.iter_mut().filter(|loss| **loss > ceiling).for_each(|loss| *loss = f64::INFINITY);
+        Self { losses: Losses::Wide(losses), ..self }
+    }
+
     /// Each row's loss, without its weight.
     #[inline(always)]
     pub fn write_losses(&self, out: &mut [f64]) {
