@@ -52,14 +52,13 @@ FORMS = {
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
-    "Windows-1252": SEMICOLONS.encode("cp1252"),
-    "UTF-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
-    "UTF-16 without a mark": CLEAN.encode("utf-16-be"),
+    "Windows-1252 in an unused column": CLEAN.encode().replace(b",a\n", b",caf\xe9\n"),
     "decomposed accent": CLEAN.replace("\ncafé", unicodedata.normalize("NFD", "\ncafé"), 1),
     "title": "Predictions, March 2024\n\n" + CLEAN,
     "title as wide as the table": "Predictions,for,March,by,model\n" + CLEAN,
     "padded title": "Predictions;;;;\n;;;;\n" + SEMICOLONS,
     "Excel's separator line": "sep=;\n" + SEMICOLONS,
+    "title of names and values": "Date,2024-03-01,,,\nModel,v2,,,\n" + CLEAN,
     "comment header": "# " + CLEAN,
     "empty rows": CLEAN.replace("b\n", "b\n\n  \n,,,,\n") + "\n,,,,\n",
     "header case and spaces": CLEAN.replace(HEADER, " Label , PRED,P CAFÉ ,P Tea,Note"),
@@ -74,7 +73,7 @@ FORMS = {
     "gzip": gzip.compress(CLEAN.encode()),
     "gzip in two members": gzip.compress(CLEAN.encode()[:50]) + gzip.compress(CLEAN.encode()[50:]),
     "JSON Lines": JSON_LINES,
-    "JSON Lines from Windows": ("\n" + JSON_LINES).replace("\n", "\r\n\r\n").encode("utf-16"),
+    "JSON Lines from Windows": ("\n" + JSON_LINES).replace("\n", "\r\n\r\n").encode("utf-8-sig"),
     "JSON Lines with numbers as text": FRAME.cast(pl.String).write_ndjson(),
     "JSON Lines with NaN elsewhere": JSON_LINES.replace('"c"', "NaN"),
     "JSON Lines in gzip": gzip.compress(JSON_LINES.encode()),
@@ -104,16 +103,26 @@ def test_the_result_does_not_depend_on_where_batches_end(cli, write, small_batch
     assert_clean_result(cli.json("report", write(FORMS[form]), "--labels", "café,tea"))
 
 
-@pytest.mark.parametrize("rows", ["time,date\nlabel,prediction\n", "true,false\nfalse,true\n"])
-@pytest.mark.parametrize(("header", "flags"), [("true,pred", []), ("a,b", ["--true", "a", "--pred", "b"])])
-def test_a_row_of_data_is_not_taken_for_the_header(cli, write, rows, header, flags):
-    assert cli.json("report", write(f"Predictions, March\n{header}\n{rows}"), *flags)["n"] == 2
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("text", [CLEAN, SEMICOLONS, JSON_LINES, FRAME.write_json()], ids=range(4))
+def test_text_that_is_not_utf8_needs_its_encoding(cli, write, small_batches, text, encoding):
+    name = write(text.replace("\n", "\r\n").encode(encoding))
+    assert f"--encoding {encoding}" in cli.error("report", name)
+    assert_clean_result(cli.json("report", name, "--encoding", encoding))
 
 
 def test_other_encodings_are_named(cli, write):
     name = write("label,pred\n да,да\n щи,да\n".encode("cp1251"))
     assert cli.json("report", name, "--encoding", "cp1251")["labels"] == ["да", "щи"]
     assert "--encoding" in cli.error("report", name, "--encoding", "utf-8")
+    assert "not utf-16 text" in cli.error(
+        "report", write(CLEAN.encode("utf-16")[:-1]), "--encoding", "utf-16"
+    )
+
+
+def test_bytes_that_do_not_decode_are_found_however_late(cli, write, small_batches):
+    name = write(b"label,pred\n" + "\ufffd,\ufffd\n".encode() * 50 + b"caf\xe9,tea\n")
+    assert "line 52, column 'label', is not UTF-8" in cli.error("report", name, "--skip-invalid")
 
 
 def test_files_of_any_format_and_column_order_add_up(cli, write):
@@ -149,15 +158,13 @@ def test_a_truncated_binary_file_is_an_error(cli, write, form, kept):
 @pytest.mark.parametrize(
     ("content", "place"),
     [
-        (CLEAN[:-6], "line 6: 4 fields where the header has 5. Column 'note' is absent"),
+        (CLEAN[:-6], "line 6: 4 fields where the header has 5"),
         (CLEAN + 'tea,tea,0.2,0.8,"un\nfinish', "line 7: a quote is never closed"),
-        (JSON_LINES[:-9], "line 5, character"),
+        (JSON_LINES[:-9], "line 5: not valid JSON"),
     ],
 )
 def test_a_truncated_text_file_is_an_error(cli, write, small_batches, content, place):
-    message = cli.error("report", write(content), "--skip-invalid")
-    assert place in message
-    assert "truncated" in message
+    assert place in cli.error("report", write(content), "--skip-invalid")
 
 
 def test_a_last_line_that_may_be_cut_is_pointed_out(cli, write):
@@ -171,14 +178,13 @@ def test_a_last_line_that_may_be_cut_is_pointed_out(cli, write):
         ("", "is empty"),
         (HEADER + "\n", "no rows to score"),
         ("just words\n", "found no header"),
-        ("1,1\n0,1\n", "--true COL"),
+        ("1,1\n0,1\n", "found no header"),
         (CLEAN.replace("note", "pred"), "2 columns are named 'pred'"),
         (CLEAN.replace(",d\n", ",d,e\n"), "line 5: 6 fields where the header has 5"),
         (json.dumps(FRAME.rows()), "row 1: not a JSON object"),
-        ("// log\n" + JSON_LINES, "line 1, character 1: not valid JSON"),
+        ("// log\n" + JSON_LINES, "line 1: not valid JSON"),
         (JSON_LINES + "3\n", "line 6: not a JSON object"),
-        (CLEAN.encode("utf-16")[:-1], "not readable as utf-16"),
-        (b"\x7fELF" + bytes(50), "is not CSV"),
+        (b"\x7fELF" + bytes(50), "is not UTF-8 text"),
         (b"\x28\xb5\x2f\xfd....", "zstd -dc"),
         (npz(y_true=np.array(["a", None]), y_pred=np.array(["a", "b"])), "pickled"),
         (npz(y_true=np.arange(3), y_pred=np.arange(2)), "2 rows, but 'y_true' has 3"),

@@ -38,7 +38,13 @@ SHAPES = {
 
 @pytest.fixture(autouse=True)
 def small_pieces(small_batches, monkeypatch):
-    monkeypatch.setattr("infometrics._cli.tables.json_document._PIECE", 3)
+    monkeypatch.setattr("infometrics._cli.tables.text.BLOCK_CHARACTERS", 3)
+
+
+@pytest.fixture
+def large_pieces(small_pieces, monkeypatch):
+    monkeypatch.setattr("infometrics._cli.tables.text.BLOCK_CHARACTERS", 10_000)
+    monkeypatch.setattr("infometrics._cli.tables.text.SAMPLE_CHARACTERS", 10_000)
 
 
 @pytest.mark.parametrize("indent", [None, 2])
@@ -73,13 +79,14 @@ def test_columns_of_different_lengths_are_refused(cli, write):
 
 
 @pytest.mark.parametrize("shape", ["NaN elsewhere", "wrapper"])
-def test_only_a_cut_file_is_called_truncated(cli, write, shape):
+def test_a_cut_or_broken_document_is_refused(cli, write, shape):
     text = json.dumps(SHAPES[shape], indent=1)
-    for size in range(5, len(text), 3):
-        assert "truncated" in cli.error("report", write(text[:size])), text[:size]
-    lines = "".join(f"{json.dumps(row)}\n" for row in ROWS)
-    for broken in (text.replace("0.5", "0.5.1"), lines.replace("0.5}", "0.5"), lines.replace("0.875", "")):
-        assert "truncated" not in cli.error("report", write(broken))
+    for broken in [
+        text.replace("0.5", "0.5.1"),
+        f"{text} x",
+        *(text[:size] for size in range(5, len(text), 3)),
+    ]:
+        assert "truncated or not valid" in cli.error("report", write(broken)), broken
 
 
 def test_only_an_object_has_a_size_limit(cli, write, monkeypatch):
@@ -124,14 +131,25 @@ def test_an_unused_value_may_be_anything(cli, write):
     ],
     ids=str,
 )
-def test_a_late_key_is_noticed(write, monkeypatch, late, name, noise):
-    monkeypatch.setattr("infometrics._cli.tables.text.BLOCK_CHARACTERS", 10_000)
+def test_a_key_counts_wherever_it_first_comes(write, large_pieces, late, name, noise):
     usual = {**ROWS[0], "meta": {"confidence": '"pred": 1'}, "steps": [{"decision": 0}]}
-    rows = [usual | ({f"id{i}": 0} if noise and i else {}) for i in range(900)]
-    rows[700] |= late
+    rows = [usual | ({f"id{i}": 0} if noise and i else {}) for i in range(1200)]
+    rows[1100] |= late
     write("".join(f"{json.dumps(row)}\n" for row in rows))
     with ExitStack() as cleanup:
         file = open_log_file(find_sources(["log.csv"], (), cleanup)[0], None, (), cleanup)
-        assert sum(chunk.frame.height for chunk in file.chunks(["label", "score"])) == 900
-        assert name in open_log_file(file.source, None, [name], cleanup).columns
-    assert {key: line for key, line in file.late_columns.items() if key[:2] != "id"} == {name: 701}
+        assert file.sample()[name].drop_nulls().to_list() == ["1"]
+        found = [
+            chunk.positions[row]
+            for chunk in file.chunks([name])
+            for row in chunk.frame[name].is_not_null().arg_true()
+        ]
+        assert found == [1101]
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+def test_a_late_decision_is_never_passed_over(cli, write, large_pieces, as_array):
+    rows = [{"label": 1, "score": 0.9}] * 1200 + [{"label": 1, "score": 0.9, "pred": 0}] * 300
+    name = write(json.dumps(rows) if as_array else "".join(f"{json.dumps(row)}\n" for row in rows))
+    assert cli("report", name, "--require", "error_rate<=0.05").status != 0
+    assert cli.json("report", name, "--reject-missing", "--score", "score")["counts"][1] == [300, 0, 1200]

@@ -114,25 +114,5 @@ def test_every_format_limits_its_columns(cli, write, monkeypatch):
         assert "more than 3 columns" in cli.error("report", name)
 
 
-@pytest.mark.parametrize(
-    "form", ["label,pred,x\n", '{{"label": 1, "pred": 1, "x": "{}"}}\n'], ids=["CSV", "JSON"]
-)
-def test_an_assumed_encoding_gets_a_note_however_late(cli, write, small_batches, form):
-    header, row = ("", form) if "{" in form else (form, "1,1,{}\n")
-    text = header + row.format("a") * 50 + row.format("é\x81")
-
-    def notes(content, *flags):
-        return " ".join(cli.json("report", write(content), *flags)["notes"])
-
-    assert "read as Windows-1252" in notes(text.encode("latin-1"))
-    assert "read as UTF-16" in notes(text[:-40].rpartition("\n")[0].encode("utf-16"))
-    assert "read as" not in notes(text.encode()) + notes(text.encode("latin-1"), "--encoding", "latin-1")
-
-
-def test_wekas_formats_are_declined_by_name(cli, write):
+def test_arff_is_declined_by_name(cli, write):
     assert "is ARFF" in cli.error("report", write("% a run\n\n@RELATION r\n@attribute y {a,b}\n@data\na\n"))
-    rows = "1,1:a,1:a,,*0.9,0.1\n2,2:b,2:b,,0.2,*0.8\n"
-    assert "Weka" in cli.error("report", write(f"inst#,actual,predicted,error,distribution\n{rows}"))
-    assert "Weka" in cli.text("report", write(f"inst#,actual,predicted,error,distribution,\n{rows}"))
-    advised = f"inst#,actual,predicted,error,p_1:a,p_2:b\n{rows.replace('*', '')}"
-    assert cli.json("report", write(advised))["cross_entropy"] == pytest.approx(-np.log(0.72) / 2)

@@ -1,6 +1,7 @@
 """A block of CSV whose scores are all plain numbers is parsed in one step, and must read as any other."""
 
 import random
+import traceback
 
 import pytest
 
@@ -8,6 +9,7 @@ NUMBERS = ["0.25", "1", ".5", "5e-1", "+0.75", " 0.125", "0.10000000000000000555
 ODDITIES = [
     *("0.5 ", '"0.5"', '"0,5"', "0,5", "0.5.1", "0.5x", "1_0", "0x1", "1e", "nan", "inf", "-inf", "1e999"),
     *("", " ", "true", "NA", "\u22120", "7", '5" disk', '"two\nlines"', "\n", "\n,,\n", "b", "B", "\0"),
+    *("\r", "\r\n", "\r\r\n", "\r1,0.5"),
 ]
 
 
@@ -29,7 +31,7 @@ def test_the_outcome_is_that_of_reading_text(cli, write, small_batches, monkeypa
         arguments = ["report", name, "--json", "--labels", "0,1", *["--skip-invalid"] * rng.randrange(2)]
         quick = cli(*arguments)
         with monkeypatch.context() as patch:
-            patch.setattr("infometrics._cli.tables.delimited.Delimited._with_numbers", lambda *_: None)
+            patch.setattr("infometrics._cli.tables.delimited.Delimited._plain", lambda *_: None)
             assert quick == cli(*arguments), rows
         statuses.add(quick.status)
     assert statuses == {0, 2}
@@ -38,16 +40,15 @@ def test_the_outcome_is_that_of_reading_text(cli, write, small_batches, monkeypa
 def test_a_plain_file_is_read_as_text_only_for_its_sample(cli, write, monkeypatch):
     from infometrics._cli.tables.delimited import Delimited
 
-    as_text, widths = Delimited._as_text, set()
+    parse, callers = Delimited._parse, set()
 
     def watched(*arguments):
-        chunk = as_text(*arguments)
-        widths.add(chunk.frame.width)
-        return chunk
+        callers.add("first_rows" in [frame.name for frame in traceback.extract_stack()])
+        return parse(*arguments)
 
-    monkeypatch.setattr(Delimited, "_as_text", watched)
-    assert cli.json("report", write("id,label,p_a,p_b\n1,a,0.5,0.5\n2,b,0.25,0.75\n"))["n"] == 2
-    assert widths == {4}
+    monkeypatch.setattr(Delimited, "_parse", watched)
+    assert cli.json("report", write("id,label,p_a,p_b\r\n1,a,0.5,0.5\r\n2,b,0.25,0.75\r\n"))["n"] == 2
+    assert callers == {True}
 
 
 def test_a_repeated_header_of_numbers_is_no_row(cli, write):
@@ -60,9 +61,7 @@ def test_a_spelling_may_first_come_in_a_late_block(cli, write, small_batches):
     assert (report["counts"], report["n_unlabelled"]) == ([[21, 0, 0], [0, 20, 0]], 1)
 
 
-@pytest.mark.parametrize(
-    "tail", ["é,é\na,é\n".encode(), "é,é\na,é\n".encode("cp1252"), "é,é\r\na,é\r\n".encode(), b"e,e\ra,e\r"]
-)
+@pytest.mark.parametrize("tail", ["é,é\na,é\n".encode(), "é,é\r\na,é\r\n".encode(), b"e,e\ra,e\r"])
 def test_a_file_may_stop_being_plain_ascii_at_any_row(cli, write, small_batches, tail):
     for rows in range(1, 30, 2):
         report = cli.json("report", write(b"label,pred\n" + b"a,a\n" * rows + tail))

@@ -20,35 +20,55 @@ def log(texts, separator=",", place=0):
     return "".join(separator.join(row) + "\n" for row in rows)
 
 
-@pytest.mark.parametrize("place", [0, 1, 2])
-@pytest.mark.parametrize("separator", ",\t;")
+places = pytest.mark.parametrize("place", [0, 1, 2])
+separators = pytest.mark.parametrize("separator", ",\t;")
+
+
+@places
+@separators
 @pytest.mark.parametrize(
-    ("texts", "has_note"),
+    "texts",
     [
-        (['5" disk', '"x,;\ty"', "z", '"two\nlines"', '3"'], False),
-        (['"Well" he said', ' "a,;\tb" ', r'"12\" pizza,;"', '"a ""b"""'], False),
-        (["a", '"Opens here', "b", "c", 'ends here."', "d"], True),
-        (["a", '"Opens here', "b", "c"], True),
-        (["a", "b", '"Opens here'], True),
-        (['"a', '"b', '"c', '"d', '"e', '"f'], True),
+        ['5" disk', '"x,;\ty"', "z", '"two\nlines"', '3"'],
+        ['"Well" he said', '"a ""b"""'],
+        ["a", "b", '"Sales were 1,250,000\nin the first quarter"', "c"],
+        ["a", "b", '"Dear all,\nred, green, blue\none, two, three\n\nso, 1, 0"', "c"],
     ],
-    ids=["inch marks", "odd quoting", "closed later", "never closed", "in the last row", "in every row"],
+    ids=["inch marks", "quotes at the start", "numbers in a text", "prose"],
 )
-def test_no_row_is_lost_to_a_quote(cli, write, texts, has_note, separator, place):
+def test_no_row_is_lost_or_invented(cli, write, texts, separator, place):
     report = cli.json("report", write(log(texts, separator, place)))
     assert report["counts"] == cli.json("report", write(log(["x"] * len(texts))))["counts"]
-    assert any("quote" in note for note in report["notes"]) == has_note
 
 
-def test_lines_that_may_be_rows_are_pointed_out(cli, write):
-    report = cli.json("report", write('label,pred,text\na,a,"one\nb,b,two"\nb,a,x\n'))
-    assert report["n"] == 2
-    assert any("line 2: a quote makes one row of the lines up to 3" in note for note in report["notes"])
+@places
+@separators
+@pytest.mark.parametrize(
+    ("texts", "line"),
+    [
+        (["a", '"Opens here', "b", "c", 'ends here."', "d"], 3),
+        (["a", '"Opens here', 'ends here."', "d", "e"], 3),
+        (["a", '"Opens,;\there', "b", "c", 'ends"'], 3),
+        (['"a\nb"', '"Opens here', "b", "c"], 4),
+        (["a", "b", '"Opens here'], 4),
+        (['"a', '"b', '"c', '"d', '"e', '"f'], 2),
+    ],
+    ids=["closed later", "in the next row", "ragged too", "never closed", "in the last row", "in every row"],
+)
+def test_a_stray_quote_that_would_swallow_rows_is_refused(cli, write, texts, line, separator, place):
+    message = cli.error("report", write(log(texts, separator, place)), "--skip-invalid")
+    assert f"line {line}: a " in message
+    assert "quote" in message
 
 
-def test_a_ragged_line_does_not_hide_swallowed_rows(cli, write):
-    report = cli.json("report", write(log(["a", '"Opens, here', "b", "c", 'ends"'])))
-    assert any("lines up to 6, though they look like rows" in note for note in report["notes"])
+def test_swallowed_rows_of_classes_are_refused(cli, write):
+    assert "look like rows" in cli.error("report", write('label,pred,text\na,a,"one\nb,b,two"\nb,a,x\n'))
+
+
+def test_lines_inside_quotes_count_in_the_line_numbers(cli, write):
+    start = 'text,label,score\n"a\nb\r\nc",0,0.5\n \n\nd,1,0.5\n'
+    assert "line 8," in cli.error("report", write(start + "e,1,2\n"))
+    assert "line 8: 2 fields" in cli.error("report", write(start + "e,1\n"))
 
 
 def test_prose_with_commas_is_not_taken_for_rows(cli, write):
@@ -76,7 +96,7 @@ def test_standard_csv_is_read_as_the_standard_says(cli, write):
         '"a\n\nb";label;score\nx;0;0,2\nx;1;0,7\n',
         "truth\tprob\n1\t0\t0.2\n2\t1\t0.7\n",
         '"truth" "prob"\n"1" 0 0.2\n"2" 1 0.7\n',
-        '"truth" "prob" "a, b"\n"Mazda RX4" "0" 0.2 "x, y"\n"Fiat" "1" 0.7 "12\\" z"\n',
+        '"truth" "prob" "a, b"\n"Mazda RX4" "0" 0.2 "x, y"\n"Fiat" "1" 0.7 "12"" z"\n',
         "truth prob\n0 0,2\n1 0,7\n",
         "# truth prob\n0.0e+00 2.0e-01\n1.0e+00 7.0e-01\n",
     ],
@@ -88,9 +108,7 @@ def test_headers_with_line_breaks_row_names_or_spaces(cli, write, content):
     assert (report["counts"], report["cross_entropy"]) == (expected["counts"], expected["cross_entropy"])
 
 
-@pytest.mark.parametrize(
-    "rows", ["0,0,2\n1,0,7\n1,0,6\n", "0,0.2,\n1,0.7,\n", "0,0.2\n1\n", '0,0.2\n"1\n1,0.5\n']
-)
+@pytest.mark.parametrize("rows", ["0,0,2\n1,0,7\n1,0,6\n", "0,0.2,\n1,0.7,\n", "0,0.2\n1\n"])
 def test_ragged_rows_are_neither_row_names_nor_a_truncation(cli, write, rows):
     message = cli.error("report", write("label,score\n" + rows))
     assert "line" in message

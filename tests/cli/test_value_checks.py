@@ -396,13 +396,6 @@ def test_the_scale_flags_are_offered_and_doubted(cli):
     assert "not allowed with" in cli.error("report", name, "--probabilities", "--logits")
 
 
-def test_a_key_that_comes_after_the_first_rows_is_named(cli, write, small_batches):
-    name = write('{"label": 1, "score": 0.9}\n' * 30 + '{"label": 0, "score": 0.9, "pred": "reject"}\n')
-    assert "If it is the decision, pass --pred pred" in cli.text("report", name)
-    assert cli.json("report", name, "--pred", "pred")["counts"] == [[0, 0, 1], [0, 30, 0]]
-    assert cli.json("report", name, "--ignore", "pred")["notes"][0].startswith("Warning: the scores")
-
-
 def test_a_later_files_own_columns_are_named_too(cli):
     first = save({"label": Y, "score": P}, "a.csv")
     second = save({"label": Y, "score": P, "predict": DECIDED}, "b.csv")

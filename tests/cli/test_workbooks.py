@@ -78,6 +78,18 @@ def test_a_formula_gives_its_stored_result(cli):
     assert cli.json("report", "log.xlsx")["cross_entropy"] == LOSS
 
 
+def test_the_escapes_in_shared_strings_are_decoded(cli):
+    save(log=[["label", "pred"], [777, 777], [778, 778]])
+    for number in (0, 1):
+        edit(f't="n"><v>{777 + number}', f't="s"><v>{number}')
+    kind = "application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    edit("</Types>", f'<Override PartName="/xl/s.xml" ContentType="{kind}"/></Types>', "[Content_Types].xml")
+    texts = "<si><t>a_x000D_b</t></si><si><t>a_x005F_x000D_b</t></si>"
+    with zipfile.ZipFile("log.xlsx", "a") as archive:
+        archive.writestr("xl/s.xml", f'<sst xmlns="{openpyxl.xml.constants.SHEET_MAIN_NS}">{texts}</sst>')
+    assert cli.json("report", "log.xlsx")["labels"] == ["a\rb", "a_x000D_b"]
+
+
 def test_an_error_is_no_class(cli):
     report = cli.json("report", save(log=[*TABLE, ["#N/A", 0.5]]))
     assert (report["cross_entropy"], report["n_unlabelled"]) == (LOSS, 1)
@@ -94,7 +106,7 @@ def test_the_stated_size_of_a_sheet_is_not_trusted(cli):
     ("new", "copies", "cause"),
     [
         (" ", 20 << 20, "inflates"),
-        ('<row r="999999999"><c><v>1</v></c></row>', 1, "more than 1,048,576 rows"),
+        ('<row r="999999999"><c><v>1</v></c></row>', 1, "expand too far"),
         ('<row><c r="XFD1"><v>1</v></c></row>', 5000, "expand too far"),
         ("<row", 1, "damaged"),
     ],

@@ -50,24 +50,34 @@ def cells(name):
     return [[(cell.value, cell.data_type) for cell in row] for row in openpyxl.load_workbook(name).active]
 
 
-# The new field goes where « and » enclose it.
-COPIED = {
-    "spellings": 'id,score,,x,x«,decision»\n007,0.90,"",1.50,"a"«,hi»\n1e3,,, b ,«,»\n',
-    "decimal commas": "Run 3\n\nid;score«;decision»\n1;0,25«;lo»\n2;0,75«;hi»\n",
-    "Windows": '\ufeffscore,"a\r\nb"«,decision»\r\n' + '0.1,"é\r\nx\ry"«,lo»\r\n0.9,z«,hi»\r\n' * 9,
-    "inch marks": "t,score«,decision»\n" + '5" disk,0.1«,lo»\n"x, y",0.9«,hi»\n' * 9,
-    "R": '"score" "n"« decision»\n"1" 0.1 2« lo»\n"2" 0.9 2« hi»\n',
-    "one column": "score«,decision»\n0.1«,lo»\n0.9«,hi»\n",
-    "no rows": "id,score«,decision»\n",
-    "JSON Lines": '{"score":0.10,"a":{"decision":[1e400,1.50]}«, "decision": "lo"»}\n' * 9
-    + '{"late": 123456789012345678901234567890, "é":NaN«, "decision": null»}\n{«"decision": null»}\n',
+KEPT = {
+    "spellings": (
+        'id,score,,x,x\n007,0.90,"",1.50,"a"\n1e3,,, b ,\n',
+        "id,score,,x,x,decision\n007,0.90,,1.50,a,hi\n1e3,,, b ,,\n",
+    ),
+    "decimal commas": ("Run 3\n\nid;score\n1;0,25\n", "id;score;decision\n1;0,25;lo\n"),
+    "Windows": (
+        '\ufeffscore,"a\r\nb"\r\n' + '0.1,"é\r\nx\ry"\r\n' * 9,
+        '\ufeffscore,"a\r\nb",decision\n' + '0.1,"é\r\nx\ry",lo\n' * 9,
+    ),
+    "inch marks": (
+        't,score\n5" disk,0.1\n"x, y",0.9\n',
+        't,score,decision\n"5"" disk",0.1,lo\n"x, y",0.9,hi\n',
+    ),
+    "R": ('"score"\t"n"\n"1"\t0.1\t2\n"2"\t0.9\t2\n', "\tscore\tn\tdecision\n1\t0.1\t2\tlo\n2\t0.9\t2\thi\n"),
+    "one column": ("score\n0,1\n0,9\n", 'score,decision\n"0,1",lo\n"0,9",hi\n'),
+    "no rows": ("id,score\n", "id,score,decision\n"),
+    "JSON Lines": (
+        '{"score":0.10,"a":{"b":[1e400,1.50]}}\n{"n": 123456789012345678901234567890, "é":NaN }\n{ }\n',
+        '{"score":0.10,"a":{"b":[1e400,1.50]},"decision":"lo"}\n'
+        '{"n": 123456789012345678901234567890, "é":NaN,"decision":null}\n{"decision":null}\n',
+    ),
 }
 
 
-@pytest.mark.parametrize("form", COPIED)
-def test_text_is_copied_byte_for_byte(write, form):
-    pieces = COPIED[form].replace("»", "«").split("«")
-    assert written(write("".join(pieces[::2]), "log"), "out") == "".join(pieces).encode()
+@pytest.mark.parametrize("form", KEPT)
+def test_every_value_of_a_text_file_is_kept(write, form):
+    assert written(write(KEPT[form][0], "log"), "out").decode() == KEPT[form][1]
 
 
 def test_rows_alone_are_copied_and_files_are_joined(write):
@@ -83,22 +93,60 @@ def test_another_separator_keeps_the_cells(write):
     assert "2 columns are named 'x'" in refusal(log, "out.parquet")
 
 
-def test_a_wrapped_array_keeps_its_wrapper_and_its_digits(write):
-    text = '{"v": 1.10, "rows": [{"score": 0.90, "n": 1e999}, {"score": 0.1}], "end": ["é"]}'
-    assert json.loads(written(write(text, "log.json"), "out"), parse_float=str) == {
-        "v": "1.10",
-        "rows": [{"score": "0.90", "n": "1e999", "decision": "hi"}, {"score": "0.1", "decision": "lo"}],
-        "end": ["é"],
-    }
+def test_a_wrapped_table_becomes_rows_with_the_same_digits(write):
+    for table in ('"rows": [{"score": 0.90, "n": 1e999}]', '"score": [0.90], "n": [1e999]'):
+        rows = json.loads(written(write(f'{{"v": 1, {table}}}', "log.json"), "out"), parse_float=str)
+        assert rows == [{"score": "0.90", "n": "1e999", "decision": "hi"}]
 
 
-def test_arrays_side_by_side_become_rows(write):
-    columns, rows = {"id": [1], "score": [0.9]}, [{"id": 1, "score": 0.9, "decision": "hi"}]
-    assert json.loads(written(write(json.dumps(columns), "log.json"), "out")) == rows
-    assert json.loads(written(write(json.dumps({"v": 1, **columns}), "log.json"), "out")) == {
-        "v": 1,
-        "rows": rows,
+def test_the_classes_beside_the_rows_are_kept(write):
+    log = write('{"class_names": ["b", "a"], "data": [{"score": 0.9}]}', "log.json")
+    assert json.loads(written(log, "out")) == {
+        "classes": ["b", "a"],
+        "rows": [{"score": 0.9, "decision": "hi"}],
     }
+    assert "would be lost" in refusal(log, "out.jsonl")
+
+
+def save_like_spark(times):
+    table = pa.table({"score": [0.75] * len(times), "at": times})
+    table = table.append_column("all", pa.ListArray.from_arrays(range(len(times) + 1), table["at"].chunk(0)))
+    with pq.ParquetWriter(
+        "log.parquet", table.schema, use_deprecated_int96_timestamps=True, store_schema=False
+    ) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({"org.apache.spark.sql.parquet.row.metadata": "{}"})
+
+
+FAR = [datetime.datetime(9999, 12, 31, 23, 59, 59, 999999), datetime.datetime(1, 1, 1)]
+
+
+@pytest.mark.parametrize(
+    ("times", "unit"),
+    [(FAR, "us"), (pa.array([1_700_000_000_123_456_789], pa.timestamp("ns")), "ns")],
+    ids=range(2),
+)
+def test_the_times_of_spark_and_impala_stay_as_they_are(times, unit):
+    save_like_spark(times)
+    written("log.parquet", "out.parquet")
+    before, after = (
+        pq.ParquetFile(n, coerce_int96_timestamp_unit=unit) for n in ("log.parquet", "out.parquet")
+    )
+    assert after.read(["at", "all"]).columns == before.read(["at", "all"]).columns
+    assert after.read()["at"].equals(pa.chunked_array([pa.array(times)]))
+    assert after.schema.column(1).physical_type == "INT96"
+    assert not any(b"spark" in key for key in after.metadata.metadata)
+
+
+@pytest.mark.parametrize("ending", ["csv", "tsv", "jsonl", "json", "xlsx"])
+def test_the_first_and_last_dates_reach_every_format(ending):
+    table = pa.table({"score": [0.75] * 2, "at": FAR})
+    pq.write_table(table, "log.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    written("log.parquet", f"out.{ending}")
+    with ExitStack() as cleanup:
+        file = open_log_file(find_sources([f"out.{ending}"], (), cleanup)[0], None, (), cleanup)
+        texts = [text for chunk in file.chunks(["at"]) for text in chunk.frame["at"]]
+    assert list(map(datetime.datetime.fromisoformat, texts)) == FAR
 
 
 def test_parquet_keeps_its_types():
@@ -164,15 +212,40 @@ def test_class_names_stay_text_in_a_spreadsheet(write):
     assert written(write('{"a":"=2","score":1}\n', "log.jsonl"), "out.csv").endswith(b"'=2,1,hi\n")
 
 
-def test_a_workbook_keeps_values_and_number_formats():
-    book, when = openpyxl.Workbook(), datetime.datetime(2024, 3, 5, 10)
-    for row in (["id", "score", "when"], ["007", 0.75, when], [7, 0.25, True]):
+def book_of(*rows):
+    book = openpyxl.Workbook()
+    for row in rows:
         book.active.append(row)
-    book.active["B2"].number_format = "0%"
-    book.save("log.xlsx")
+    return book
+
+
+def test_a_workbook_keeps_its_values():
+    when = datetime.datetime(2024, 3, 5, 10)
+    rows = ["id", "score", "when"], ["007", 0.75, when], [7, 0.25, True], ["#N/A", 1, when.time()]
+    book_of(*rows).save("log.xlsx")
     written("log.xlsx", "out.xlsx")
     assert [row[:3] for row in cells("out.xlsx")] == cells("log.xlsx")
-    assert openpyxl.load_workbook("out.xlsx").active["B2"].number_format == "0%"
+
+
+def test_a_workbook_loses_no_sheet_and_shows_no_hidden_column():
+    book = book_of(["salary", "score"], [1, 0.75])
+    notes = book.create_sheet("Notes")
+    book.save("log.xlsx")
+    written("log.xlsx", "out.xlsx")
+    book.active.column_dimensions["A"].hidden = True
+    book.save("log.xlsx")
+    assert "hidden columns" in refusal("log.xlsx", "out.xlsx")
+    notes.append(["keep"])
+    book.save("log.xlsx")
+    assert "sheets 'Notes'" in refusal("log.xlsx", "out.xlsx")
+    assert written("log.xlsx", "out.csv") == b"salary,score,decision\n1,0.75,hi\n"
+
+
+def test_any_text_comes_back_from_a_workbook(write):
+    texts = ["a\r\nb", "_x000D_", "_x005F_x000D_", "_x0041\r", "x005F_", "\x01", " a ", "img_x1024", "😀"]
+    write("".join(json.dumps({"score": 1, "text": text}) + "\n" for text in texts), "log.jsonl")
+    written("log.jsonl", "log.xlsx")
+    assert [row["text"] for row in json.loads(written("log.xlsx", "out.json", column="more"))] == texts
 
 
 def test_a_spreadsheet_gets_as_text_what_it_would_round():
@@ -186,14 +259,16 @@ def test_a_spreadsheet_gets_as_text_what_it_would_round():
     ("content", "out", "cause"),
     [
         ("score,Decision\n1,a\n", "out.csv", "--column"),
-        ('{"score":1}\n' * 20 + '{"score":1,"decision":null}\n', "out.jsonl", "line 21 has a column"),
+        ('{"score":1}\n' * 20 + '{"score":1,"decision":null}\n', "out.jsonl", "has a column"),
         ('{"score":1}\n' * 20 + '{"score":1,"a":{"b":1}}\n', "out.csv", "only JSON keeps"),
         ('{"score":1,"a":1}\n{"score":1,"a":"1"}\n', "out.parquet", "several types"),
-        ("score,a\n1,\x01\n", "out.xlsx", "control characters"),
+        ("score,a\n1," + "a" * 40_000 + "\n", "out.xlsx", "32,767 characters"),
+        ('score,a\n1,b\n1,"Well" he said\n', "out.csv", "line 3: a field goes on after its closing quote"),
+        (b"score,a\n1,caf\xe9\n", "out.csv", "--encoding"),
         ("score,a\n1,1\n", "out.xlsx.gz", "end its name"),
         ("score,a\n" + "1,1\n" * 40 + "1\n", "out.csv", "line 42"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_refusal_leaves_the_output_as_it_was(write, content, out, cause):
     assert cause in refusal(write(content, "log"), out)

@@ -18,6 +18,8 @@ from .temporary import temporary_path
 
 STATE_MAGIC = b"IMEV"
 _GZIP_MAGIC = b"\x1f\x8b"
+# What any file may inflate to on disk. One-hot arrays compress a thousandfold.
+MOST_UNPACKED = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,29 @@ class Source:
         with self.path.open("rb") as file:
             return file.read(2) == _GZIP_MAGIC
 
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    def check_inflation(self, size: int, most_times: int = 100, always_allowed: int = 8 << 20) -> None:
+        """A few compressed bytes can stand for gigabytes. Real data inflates about tenfold."""
+        if size > max(always_allowed, most_times * self.size):
+            raise InputError(
+                f"{self.name} inflates to over {most_times} times its size, which is too much to read. "
+                "If you trust it, unpack it or save it without compression"
+            )
+
+    def read(self, most_bytes: int) -> bytes:
+        """The whole content, decompressed."""
+        content = bytearray()
+        with self.open() as stream:
+            while piece := stream.read(1 << 20):
+                content += piece
+                self.check_inflation(len(content))
+                if len(content) > most_bytes:
+                    raise InputError(f"{self.name} is longer than {most_bytes:,} bytes")
+        return bytes(content)
+
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
         """The content, decompressed."""
@@ -49,12 +74,16 @@ class Source:
         """The same content in a file that allows seeking."""
         if not self.is_gzip:
             return self
-        with self.open() as stream:
-            return replace(self, path=_spooled(self.name, stream, cleanup).path)
+        path = scratch_file(cleanup)
+        with self.open() as stream, path.open("wb") as copy:
+            while copy.write(stream.read(1 << 20)):
+                self.check_inflation(copy.tell(), always_allowed=MOST_UNPACKED)
+        return replace(self, path=path)
 
 
 def title(sources: Sequence[Source]) -> str:
-    return sources[0].name + f" and {counted(len(sources) - 1, 'more file')}" * (len(sources) > 1)
+    others = f" and {counted(len(sources) - 1, 'more file')}" if len(sources) > 1 else ""
+    return sources[0].name + others
 
 
 def find_sources(arguments: Iterable[str], outputs: Iterable[str], cleanup: ExitStack) -> list[Source]:
@@ -118,6 +147,12 @@ def scratch_file(cleanup: ExitStack) -> Path:
     """An empty file that nobody else may read."""
     path = cleanup.enter_context(temporary_path(Path(tempfile.gettempdir())))
     path.touch(0o600, exist_ok=False)
+    return path
+
+
+def scratch_folder(cleanup: ExitStack) -> Path:
+    path = cleanup.enter_context(temporary_path(Path(tempfile.gettempdir())))
+    path.mkdir(0o700)
     return path
 
 

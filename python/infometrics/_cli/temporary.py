@@ -1,6 +1,7 @@
 """Temporary files that are removed when the process is told to stop, too."""
 
 import os
+import shutil
 import signal
 import threading
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ def temporary_path(folder: Path) -> AbstractContextManager[Path]:
 
 @contextmanager
 def removed_afterwards(path: Path) -> Iterator[Path]:
-    """Removes the file at the end, or at a signal to stop.
+    """Removes the file or folder at the end, or at a signal to stop.
 
     Signals are handled only meanwhile: a handler waits for a native call to end, and the default does not.
     One that is ignored, as under `nohup`, or that has a handler already, stays so.
@@ -31,18 +32,24 @@ def removed_afterwards(path: Path) -> Iterator[Path]:
     try:
         yield path
     finally:
-        with suppress(OSError):  # It would hide the error that kept the file from being made.
-            path.unlink()
+        _remove(path)
         _in_use.remove(path)
         for number in handled:
             signal.signal(number, signal.SIG_DFL)
 
 
+def _remove(path: Path) -> None:
+    with suppress(OSError):  # It would hide the error that kept the file from being made.
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
 def _stop(number: int, _frame: object) -> None:
     """Raises nothing, since a library could catch that and go on."""
     for path in _in_use:
-        with suppress(OSError):
-            path.unlink()
+        _remove(path)
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)
     os._exit(128 + number)  # A container's first process does not die of its own signal.

@@ -4,7 +4,6 @@ from collections.abc import Generator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from .. import names
 from ..errors import InputError, quoted, with_notes
 from ..files import Source
 from ..options import LogOptions
@@ -12,7 +11,6 @@ from ..tables import Chunk, LogFile, as_logs, open_log_file
 from .columns import find_column
 from .finder import Finder
 from .join import Join
-from .notes import late_notes
 from .passes import check_columns, chunks_of
 from .values import Values
 
@@ -47,8 +45,7 @@ class Inputs:
 
     @property
     def notes(self) -> list[str]:
-        about_files = [note for file in self.files for note in late_notes(file, self.layout, self._options)]
-        about_files += [note for file in self._every_file for note in file.notes]
+        about_files = [note for file in self._every_file for note in file.notes]
         if len(about_files) > _MOST_FILE_NOTES:
             about_files[_MOST_FILE_NOTES:] = [f"And {len(about_files) - _MOST_FILE_NOTES:,} more such notes."]
         about_columns = dict.fromkeys(
@@ -74,12 +71,7 @@ class Inputs:
 
     def _check_ignored(self) -> None:
         for name in self._options.ignore:
-            may_come_late = self.first.has_open_columns and names.is_one_of(name, names.USUAL)
-            if (
-                "*" not in name
-                and not may_come_late
-                and all(find_column(file, name) is None for file in self._every_file)
-            ):
+            if "*" not in name and all(find_column(file, name) is None for file in self._every_file):
                 raise self.first.error(f"--ignore names {quoted(name)}, and there is no such column")
 
     def _check_later(self, file: LogFile, options: LogOptions) -> None:

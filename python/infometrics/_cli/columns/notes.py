@@ -1,16 +1,12 @@
 """The notes that tell which columns were chosen by their values, and which were left."""
 
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 from .. import names
 from ..errors import listed, quoted
-from ..options import LogOptions
-from ..tables import LogFile
 from .candidates import Candidate
 from .evidence import Evidence
 from .forms.one import OneScore, is_never_below_half
-from .layout import Layout
 from .values import Values
 
 _MOST_NOTES = 4
@@ -90,25 +86,3 @@ def reject_notes(unused: Iterable[str], values: Values) -> list[str]:
         for column in unused
         if names.has_word(column, names.REJECT_WORDS) and values.classes(column) == {0, 1}
     ]
-
-
-def late_notes(file: LogFile, layout: Layout, options: LogOptions) -> Iterator[str]:
-    """For keys with usual names that first come after the rows from which the layout was found."""
-    parts = [
-        ("true class", "--true", names.TRUE | names.PROBABLY_TRUE, names.SURE_TRUTH_HINTS, options.true),
-        ("decision", "--pred", names.DECISION, names.DECISION_HINTS, options.pred),
-        ("score", "--score", names.SCORE, frozenset(), options.score or options.confidence),
-        ("confidence", "--confidence", names.CONFIDENCE, frozenset(), layout.scores or options.confidence),
-        ("weight", "--weight", names.WEIGHT, frozenset(), options.weight),
-    ]
-    ignored = set(map(names.fold, options.ignore))
-    for name, line in file.late_columns.items():
-        for role, flag, usual, hints, is_settled in parts:
-            is_likely = names.is_one_of(name, usual) or names.has_word(name, hints)
-            is_likely |= flag == "--true" and layout.true is None
-            if not is_settled and is_likely and names.fold(name) not in ignored:
-                yield (
-                    f"Warning: {quoted(name)} is not used, as the first rows of {file.name} lack it "
-                    f"({file.position_word} {line} has it). "
-                    f"If it is the {role}, pass {flag} {shlex.quote(name)}."
-                )

@@ -44,7 +44,7 @@ def renamed(chunk: Chunk, columns: Sequence[str]) -> Chunk:
 
 def check_columns(file: LogFile, columns: Sequence[str], first: LogFile) -> None:
     for name in columns:
-        if find_column(file, name) is None and not file.has_open_columns:
+        if find_column(file, name) is None:
             raise InputError(
                 f"{file.name} has no column {quoted(name)}, as {first.name} has. "
                 f"Its columns are {listed(file.columns, 40)}"

@@ -27,7 +27,7 @@ class Decider:
         self.name = source.name
         with source.open() as stream, as_input_error(f"{source.name} is not a rule: "):
             start = stream.read(64)
-            text = start + stream.read(_MOST_BYTES) if b"{" in start else start
+            text = source.read(_MOST_BYTES) if b"{" in start else start
             self.rule = DecisionRule.from_json(text)
         self._form, self._from_logits = self.rule._reader.form, self.rule._reader.from_logits
         self.is_any_scale = False

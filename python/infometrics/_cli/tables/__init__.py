@@ -1,4 +1,4 @@
-"""Reading prediction logs in chunks. A file's format is told by its content, not its name."""
+"""Files as chunks of rows, and back. A file's format is told by its content, not its name."""
 
 import re
 import zipfile
@@ -7,27 +7,29 @@ from contextlib import ExitStack
 
 from ..errors import InputError
 from ..files import Source
+from .array_pairs import NPY_MAGIC, Pair, alone, as_logs
+from .arrays import Arrays, members
 from .delimited import Delimited
 from .json_document import open_json
-from .log_file import Chunk, LogFile
-from .npy import NPY_MAGIC, NpyPair, Pair, alone, as_logs
-from .npz import Npz
+from .log_file import Chunk, LogFile, reading
 from .parquet import Parquet
-from .text import open_text
+from .text import first_bytes
 from .workbook import Workbook
 
 __all__ = ["Chunk", "LogFile", "as_logs", "open_log_file"]
 
 _UNSUPPORTED = {
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard: pipe it in with `zstd -dc FILE | infometrics report -`",
-    b"\xfd7zXZ": "compressed with xz: pipe it in with `xz -dc FILE | infometrics report -`",
-    b"BZh9": "compressed with bzip2: pipe it in with `bzip2 -dc FILE | infometrics report -`",
-    b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook: save it as .xlsx without a password, or as CSV",
-    b"ARROW1": "an Arrow file: save it as Parquet",
+    rb"\x28\xb5\x2f\xfd": "compressed with Zstandard: pipe it in with `zstd -dc FILE | infometrics report -`",
+    rb"\xfd7zXZ": "compressed with xz: pipe it in with `xz -dc FILE | infometrics report -`",
+    rb"BZh9": "compressed with bzip2: pipe it in with `bzip2 -dc FILE | infometrics report -`",
+    rb"\xd0\xcf\x11\xe0": "an old or encrypted workbook: save it as .xlsx without a password, or as CSV",
+    rb"ARROW1": "an Arrow file: save it as Parquet",
+    rb"(?i)(\s|%[^\n]*)*+@relation\s": "ARFF, which is not read. Save it as CSV: the names of its "
+    "attributes as the header, and below it the lines after @data, with each ? left empty",
 }
+_ZIP_END_BYTES = 22
 # JSON under a line of something else is still JSON, and is best refused as such.
-_JSON = re.compile(r'\s*(\{|\[\s*[\[{\]])|[^\n]*\n\{"[^"\n]*" *:|(//|```)[^\n]*\n[\[{]\s*[{"]')
-_ARFF = re.compile(r"(\s|%[^\n]*)*+@relation\s", re.IGNORECASE)
+_JSON = re.compile(rb'\s*(\{|\[\s*[\[{\]])|[^\n]*\n\{"[^"\n]*" *:|(//|```)[^\n]*\n[\[{]\s*[{"]')
 
 
 def open_log_file(
@@ -35,45 +37,38 @@ def open_log_file(
 ) -> LogFile:
     """`wanted` are the column names that the user gave, which help to find the header."""
     if isinstance(source, Pair):
-        return NpyPair(source)
+        arrays = Arrays(source, {name: half.decompressed(cleanup) for name, half in source.columns})
+        arrays.note(source.note)
+        return arrays
     with source.open() as stream:
-        magic = stream.read(8)
-    for start, advice in _UNSUPPORTED.items():
-        if magic.startswith(start):
+        start = stream.read(64 << 10)
+    for pattern, advice in _UNSUPPORTED.items():
+        if re.match(pattern, start):
             raise InputError(f"{source.name} is {advice}")
-    if magic.startswith(NPY_MAGIC):
-        return NpyPair(alone(_whole(source)))
-    if magic.startswith(b"PAR1"):
-        return Parquet(_whole(source).decompressed(cleanup), cleanup)
-    if magic.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+    if start.startswith(NPY_MAGIC):
+        return open_log_file(alone(_whole(source)), encoding, wanted, cleanup)
+    if start.startswith(b"PAR1"):
+        return Parquet(_whole(source).decompressed(cleanup))
+    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         source = source.decompressed(cleanup)
-        return Workbook(source, wanted) if _is_workbook(source) else Npz(_whole(source))
-
-    with open_text(source, encoding, lambda _: None) as text:
-        head = text.piece(64 << 10)
-    if not head.strip():
-        raise InputError(f"{source.name} is empty")
-    if "\0\0" in head[:4096]:
-        raise InputError(f"{source.name} is not CSV, TSV, JSON, Parquet, .xlsx, .npy or .npz")
-    if _ARFF.match(head):
-        raise InputError(
-            f"{source.name} is ARFF, which is not read. Save it as CSV: the names of its attributes "
-            "as the header, and below it the lines after @data, with each ? left empty"
-        )
-    if _JSON.match(head):
+        with reading(source.name, "zip"), zipfile.ZipFile(source.path) as archive:
+            _check_one_archive(source, archive)
+            unpacked = None if "xl/workbook.xml" in archive.namelist() else members(source, archive, cleanup)
+        return Arrays(_whole(source), unpacked) if unpacked else Workbook(source, wanted, cleanup)
+    if _JSON.match(first_bytes(source, encoding)):
         return open_json(source, encoding, wanted, cleanup)
     return Delimited(_whole(source), encoding, wanted)
+
+
+def _check_one_archive(source: Source, archive: zipfile.ZipFile) -> None:
+    """zipfile passes over whatever lies before or after the last archive."""
+    with source.path.open("rb") as file:
+        file.seek(source.size - _ZIP_END_BYTES - len(archive.comment))
+        if file.read(4) != b"PK\x05\x06" or min((p.header_offset for p in archive.infolist()), default=0):
+            raise zipfile.BadZipFile("there is more than one archive in it")
 
 
 def _whole(source: Source) -> Source:
     if source.part is not None:
         raise InputError(f"{source.name}: no such file. Only a workbook or a JSON object has parts after a #")
     return source
-
-
-def _is_workbook(source: Source) -> bool:
-    try:
-        with zipfile.ZipFile(source.path) as archive:
-            return "xl/workbook.xml" in archive.namelist()
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        raise InputError(f"{source.name}: the zip lacks its index, so it is truncated or damaged") from None

@@ -1,196 +1,178 @@
-"""CSV and TSV."""
+"""CSV and TSV, in blocks of whole lines."""
 
 import math
-import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numpy.typing import NDArray
+from pyarrow import csv
 
-from ..errors import InputError, counted, quoted
+from ..errors import InputError, counted
 from ..files import Source
-from . import text as text_files
-from .header import SEARCH_LINES, check_unique, column_names, find_header, first_places
+from . import quotes, text
+from .header import SEARCH_ROWS
 from .log_file import SAMPLE_ROWS, Chunk, LogFile
-from .quotes import Block, Blocks
-from .records import count_byte, find_records
+from .separators import find_dialect
 
-_Lines = NDArray[np.int64]
-_MOST_NAMELESS = 1000
+_SEARCHED_CHARACTERS = 1 << 20
 
 
 class Delimited(LogFile):
     position_word = "line"
 
     def __init__(self, source: Source, encoding: str | None, wanted: Collection[str]) -> None:
-        super().__init__(source)
-        self._encoding = encoding
-        with self.open() as text:
-            lines = text.first_lines(SEARCH_LINES)
-        self.header = header = find_header(source.name, lines, wanted)
-        self._decline_weka(lines[header.last_line :])
-        self._separator = header.separator
-        stored = self.stored_names()
-        self._header = column_names(stored)
-        # A spreadsheet may pad every line with thousands of separators.
-        padding = {name for at, name in enumerate(self._header) if at >= _MOST_NAMELESS and not stored[at]}
-        self.columns = [name for name in dict.fromkeys(self._header) if name not in padding]
-        self._places = first_places(self._header)
-        if self._separator == ";":
-            self.decimal_mark = ","
-        if any(line.strip() and not line.startswith("sep=") for line in lines[: header.line - 1]):
-            self.note(f"{source.name}: the header is taken from line {header.line}.")
-        if header.has_row_names:
-            self.note(
-                f"{source.name}: the header is one name short, so the first field is taken as a row name."
-            )
+        lines = next(text.blocks(source, encoding, _SEARCHED_CHARACTERS))[0].splitlines(True)[:SEARCH_ROWS]
+        dialect = find_dialect(source.name, lines, wanted)
+        super().__init__(source, dialect.names)
+        self.stored_names, self.separator, self._header = dialect.names, dialect.separator, dialect.header
+        self._encoding, (first, last, cells) = encoding, self._header.row
+        self._body_start = sum(map(len, lines[:last]))
+        self._numbers = [str(at + 1) for at in range(len(self.stored_names))]
+        self.decimal_mark = "," if self.separator == ";" else "."
+        if text.UNDECODED in "".join(cells):
+            raise text.undecodable(f"{self.name}: the header")
+        if any(line.strip() and not line.startswith(b"sep=") for line in lines[: first - 1]):
+            self.note(f"{self.name}: the header is taken from line {first}.")
+        if dialect.has_row_names:
+            self.note(f"{self.name}: the header is one name short, so the first field is a row name.")
 
-    def _decline_weka(self, rows: list[str]) -> None:
-        if "distribution" not in self.header.names or not any(re.search(r"[,\t]\*[01]", row) for row in rows):
-            return
-        message = (
-            f"{self.name}: Weka's starred 'distribution' is not read. For cross-entropy, take out the stars "
-            "and name each of its columns after its class, as in p_1:yes"
-        )
-        if rows[0].count(self.header.separator) >= len(self.header.names):
-            raise InputError(message)
-        self.note(f"{message}.")
-
-    def open(self, *, keep_line_ends: bool = False) -> AbstractContextManager[text_files.Text]:
-        return text_files.open_text(self.source, self._encoding, self.note, keep_line_ends=keep_line_ends)
-
-    def stored_names(self) -> list[str]:
-        return [""] * self.header.has_row_names + self.header.names
-
-    def sample(self) -> pl.DataFrame:
-        places = {name: self._places[name] for name in self.columns}
-        for chunk, _ in self._read(places, (), text_files.SAMPLE_CHARACTERS):
-            return chunk.frame.head(SAMPLE_ROWS)
-        return pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
+    def first_rows(self) -> Chunk:
+        for chunk, data in self._read(text.SAMPLE_CHARACTERS):
+            return self._named(next(chunk.parts(SAMPLE_ROWS)), self._places, data)
+        return self._no_rows()
 
     def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
-        return (chunk for chunk, _ in self.chunks_with_last_lines(columns))
-
-    def chunks_with_last_lines(self, columns: Sequence[str]) -> Iterator[tuple[Chunk, _Lines]]:
-        """Each chunk, and the line on which each of its rows ends."""
+        places = self.places_of(columns)
         # Under names that are numbers themselves, a repeated header would pass for a row.
         has_word = pl.Series(list(self.numbers), dtype=pl.String).cast(pl.Float64, strict=False).has_nulls()
-        characters = text_files.block_characters(len(columns))
-        return self._read(self._chosen(columns), self.numbers if has_word else (), characters)
+        numbers = set(self.numbers if has_word else ())
+        types: dict[int, pl.DataType] = {
+            at: pl.Float64() if name in numbers else pl.String() for name, at in places.items()
+        }
+        for chunk, data in self._read(text.block_characters(len(places)), types):
+            yield text.decoded(self._named(chunk, places, data), data)
 
     def whole_chunks(self, columns: Sequence[str]) -> Iterator[tuple[Chunk, list[pl.Series]]]:
-        self._chosen(columns)
-        # No column's own name starts with a space.
-        every = {n if self._places[n] == at else f" {at}": at for at, n in enumerate(self._header)}
-        for chunk, _ in self._read(every, (), text_files.block_characters(len(every))):
-            yield chunk, chunk.frame.get_columns()
+        places = self.places_of(columns)
+        for chunk, data in self._read(text.block_characters(len(self.stored_names)), is_strict=True):
+            yield self._named(text.decoded(chunk, data), places, data), chunk.frame.get_columns()
 
-    def _chosen(self, columns: Sequence[str]) -> dict[str, int]:
-        check_unique(self.name, self._header, columns)
-        # One column alone could not tell a repeated header from a row.
-        others = self.columns[-2:] if len(columns) < 2 else []
-        return {name: self._places[name] for name in (*columns, *others)}
+    @staticmethod
+    def _named(chunk: Chunk, places: dict[str, int], data: bytes) -> Chunk:
+        frame = pl.DataFrame([chunk.frame[str(at + 1)].alias(name) for name, at in places.items()])
+        if b'"' in data:  # A parser keeps the quotes that follow a space.
+            frame = frame.with_columns(pl.col(pl.String).str.replace(r'^ +"(.*)" *$', "$1"))
+        return replace(chunk, frame=frame)
+
+    def _blocks(self, size: int) -> Iterator[tuple[bytes, float]]:
+        skipped = self._body_start
+        for block, share in text.blocks(self.source, self._encoding, size):
+            data, skipped = block[skipped:], max(0, skipped - len(block))
+            if data.endswith((b"\n", b"\r")):
+                yield data, share
+            elif data:
+                self.note(f"{self.name} has no line end after its last row, which may be cut short.")
+                yield data + b"\n", share
 
     def _read(
-        self, places: dict[str, int], numbers: Collection[str], characters: int
-    ) -> Iterator[tuple[Chunk, _Lines]]:
-        """`places` gives each column's place in a row."""
-        with self.open() as text:
-            for _ in range(self.header.last_line):
-                text.line()
-            line = self.header.last_line + 1
-            blocks = Blocks(self, text, self._separator, len(self._header))
-            while block := blocks.read(characters, line):
-                frame = self._with_numbers(block, places, numbers) if numbers else None
-                if frame is not None and not block.quoting and self._has_a_row_a_line(frame, block.data):
-                    last_lines = np.arange(line, line + frame.height)
-                    chunk = Chunk(self, frame, last_lines, text.share_read)
-                    line += frame.height
-                else:
-                    block_line, line = line, line + count_byte(block.data, "\n")
-                    block, positions, last_lines = self._without_blanks(block, block_line)
-                    if frame is None:
-                        numbers = ()  # The next block is likely to be no plainer.
-                        chunk = self._as_text(block, positions, places, text.share_read)
-                        last_lines = last_lines[np.searchsorted(positions, chunk.positions)]
-                    else:
-                        chunk = Chunk(self, frame, positions, text.share_read)
-                if chunk.frame.height:
-                    yield chunk, last_lines
+        self, size: int, types: dict[int, pl.DataType] | None = None, *, is_strict: bool = False
+    ) -> Iterator[tuple[Chunk, bytes]]:
+        """Each chunk and its text. Its columns are named by their numbers, and include those in `types`."""
+        line, blocks = self._header.row.last_line + 1, self._blocks(size)
+        for data, share in blocks:
+            if types and (frame := self._plain(data, types)) is not None:
+                yield Chunk(self, frame, np.arange(line, line + frame.height), share), data
+                line += frame.height
+                continue
+            while not (parsed := self._parse(data)):
+                more, _ = next(blocks, (b"", 1))
+                if not more or len(data) > text.LONGEST_RECORD:
+                    raise quotes.never_closed(self.name, data, line, self.separator)
+                data += more
+            frame, lines, end = parsed[0], *self._lines(*parsed, line, data)
+            if end - line > frame.height + len(parsed[1]) or (is_strict and b'"' in data):
+                quotes.check(Chunk(self, frame, lines, share), data, line, self.separator)
+            chunk = Chunk(self, frame, lines, share).filter(self._header.are_rows(frame, self.stored_names))
+            if chunk.frame.height:
+                yield chunk, data
+            line = end
 
-    def _with_numbers(
-        self, block: Block, places: dict[str, int], numbers: Collection[str]
-    ) -> pl.DataFrame | None:
-        """The quick way, for a block in which every row has a plain number in each of `numbers`."""
-        last = self._header[-1]
-        if not block.quoting and self._places[last] == len(self._header) - 1:
-            places = {**places, last: self._places[last]}  # It is quicker to read than to count fields.
-        try:
-            frame = self._parse(block, places, numbers)
-        except pl.exceptions.PolarsError:
+    def _plain(self, data: bytes, types: dict[int, pl.DataType]) -> pl.DataFrame | None:
+        """The chosen columns of a block without quotes, if every line is a row. polars is quicker."""
+        if b'"' in data or data.startswith((b"\r", b"\n")):
             return None
-        # A message about a missing value or a NaN quotes the text.
-        is_plain = all(not frame[name].has_nulls() and not math.isnan(frame[name].sum()) for name in numbers)
-        return frame if is_plain else None
+        schema = {name: types.get(at, pl.String) for at, name in enumerate(self._numbers)}
+        scan = pl.scan_csv(data, has_header=False, separator=self.separator, quote_char=None, schema=schema)
+        try:
+            frame = scan.select(self._numbers[at] for at in sorted({*types, len(schema) - 1})).collect()
+        except (pl.exceptions.PolarsError, OSError):
+            types.update(dict.fromkeys(types, pl.String()))  # The next block is likely to be no plainer.
+            return None
+        # polars pads a short row. None is ragged if each reaches the last column, with no separator to spare.
+        is_even = _count(data, self.separator) == (len(schema) - 1) * frame.height
+        if not is_even or frame[:, -1].has_nulls() or _count(data, "\r") not in (0, frame.height):
+            return None
+        if numbers := frame.select(pl.col(pl.Float64)).get_columns():
+            # A message about a missing value or a NaN quotes the text.
+            return None if any(each.has_nulls() or math.isnan(each.sum()) for each in numbers) else frame
+        cells = [self.stored_names[int(number) - 1] for number in frame.columns]
+        return frame if self._header.are_rows(frame, cells).all() else None
 
-    def _has_a_row_a_line(self, frame: pl.DataFrame, block: bytes) -> bool:
-        """If every line reaches the last column, and there are no separators to spare, none is ragged.
+    def _parse(self, data: bytes) -> tuple[pl.DataFrame, list[Any]] | None:
+        """Every column as text, and the records that are ragged. None if the block ends inside quotes."""
+        ragged: list[Any] = []
 
-        polars gives a row of nulls for an empty line.
-        """
-        last = self._header[-1]
-        is_filled = self._places[last] == len(self._header) - 1 and not frame[last].has_nulls()
-        return is_filled and count_byte(block, self._separator) == (len(self._header) - 1) * frame.height
+        def set_aside(record: Any) -> str:
+            ragged.append(record)
+            return "skip"
 
-    def _as_text(self, block: Block, positions: _Lines, places: dict[str, int], share: float) -> Chunk:
-        chunk = Chunk(self, self._parse(block, places, ()), positions, share)
-        return self._without_repeated_headers(chunk, places)
-
-    def _without_blanks(self, block: Block, line: int) -> tuple[Block, _Lines, _Lines]:
-        """The records that hold something, and the first and last line of each. A ragged one is an error."""
-        records = find_records(block.data, self._separator, block.quoting)
-        filled = ~records.blank
-        for at in np.flatnonzero((records.field_counts != len(self._header)) & filled)[:1]:
-            is_cut = block.lacks_line_end and at == len(filled) - 1
-            raise self._ragged(line + records.lines[at], int(records.field_counts[at]), is_cut)
-        if not filled.all():
-            data = np.frombuffer(block.data, np.uint8)[np.repeat(filled, records.lengths)]
-            block = block._replace(data=data.tobytes())
-        return block, line + records.lines[filled], line + records.last_lines[filled]
-
-    def _parse(self, block: Block, places: dict[str, int], numbers: Collection[str]) -> pl.DataFrame:
-        # A header of our own also stops polars from taking the first bytes for a compressed stream.
-        header = self._separator.join(map(str, range(len(self._header)))) + "\n"
-        return pl.read_csv(
-            header.encode() + block.data,
-            separator=self._separator,
-            quote_char='"' if block.quoting else None,
-            infer_schema=False,
-            schema_overrides={str(places[name]): pl.Float64 for name in numbers},
-            columns=list(map(str, places.values())),
-        ).rename({str(place): name for name, place in places.items()})
-
-    def _without_repeated_headers(self, chunk: Chunk, places: dict[str, int]) -> Chunk:
-        """Files joined with `cat` repeat their header, perhaps with its byte-order mark."""
-        stored = self.stored_names()
-        named = [(name, stored[place]) for name, place in places.items() if stored[place]]
-        if len(named) < 2 or not chunk.frame[named[0][0]].str.contains(named[0][1], literal=True).any():
-            return chunk
-        same = np.ones(chunk.frame.height, np.bool_)
-        for name, spelt in named:
-            if same.any():
-                same &= chunk.frame[name].str.strip_chars('\ufeff "').eq_missing(spelt).to_numpy()
-        return chunk.filter(~same)
-
-    def _ragged(self, line: int, fields: int, is_cut: bool) -> InputError:
-        if fields > len(self._header):
-            hint = f"A value that holds {self._separator!r} needs double quotes right around it."
-        else:
-            hint = f"Column {quoted(self._header[fields])} is absent"
-            hint += ": is the file truncated?" if is_cut else "."
-        return InputError(
-            f"{self.name}, line {line}: {counted(fields, 'field')} where the header has "
-            f"{len(self._header)}. {hint}"
+        # A ragged last record, which comes back as it is unless a quote swallows it.
+        probe = self.separator * len(self._numbers)
+        table = csv.read_csv(
+            pa.BufferReader(data + probe.encode()),
+            csv.ReadOptions(use_threads=False, block_size=len(data) + len(probe), column_names=self._numbers),
+            csv.ParseOptions(
+                delimiter=self.separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(self._numbers, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
         )
+        return (pl.DataFrame(table), ragged) if ragged and ragged.pop().text == probe else None
+
+    def _lines(
+        self, frame: pl.DataFrame, ragged: list[Any], line: int, data: bytes
+    ) -> tuple[NDArray[np.int64], int]:
+        """The line of each row, and the line after them all. A ragged record must be empty."""
+        is_row = np.ones(frame.height + len(ragged), np.bool_)
+        is_row[[record.number - 1 for record in ragged]] = False
+        spans = np.ones(len(is_row), np.int64)
+        if _count(data, "\n") > len(is_row):
+            breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+            spans[is_row] += frame.select(breaks).to_series().to_numpy()
+        starts = line + np.cumsum(spans) - spans
+        for record in ragged:
+            if record.text.strip(f' \t"{self.separator}'):
+                is_long = record.actual_columns > record.expected_columns or '"' in record.text
+                fields = counted(record.actual_columns, "field")
+                raise InputError(
+                    f"{self.name}, line {starts[record.number - 1]}: {fields} "
+                    f"where the header has {record.expected_columns}. "
+                    + (quotes.ADVICE if is_long else "Is the row cut short?")
+                )
+        return starts[is_row], line + int(spans.sum())
+
+
+def _count(data: bytes, character: str) -> int:
+    """Several times as fast as `bytes.count`."""
+    byte = ord(character)
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == byte)) if byte in data else 0

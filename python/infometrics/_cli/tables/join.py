@@ -55,20 +55,13 @@ class Joined(LogFile):
         self.columns = [*file.columns, *lookup.columns]
         self._file, self._lookup = file, lookup
 
-    def sample(self) -> pl.DataFrame:
-        sample = self._file.sample()
-        chunks = self._file.chunks(self._file.columns[:1])
-        positions = np.concatenate([np.zeros(0, np.int64), *(chunk.positions[:1000] for chunk in chunks)])
-        return sample.hstack(self._lookup.at(Chunk(self._file, sample, positions[: sample.height], 0)))
+    def first_rows(self) -> Chunk:
+        return self._joined(self._file.first_rows())
 
     def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
         self._file.numbers = self.numbers
         own = [name for name in columns if name not in self._lookup.columns]
-        for chunk in self._file.chunks(own or self._file.columns[:1]):
-            yield replace(chunk, file=self, frame=chunk.frame.hstack(self._lookup.at(chunk)))
+        return map(self._joined, self._file.chunks(own or self._file.columns[:1]))
 
-    def stored_names(self) -> list[str]:
-        return self._file.stored_names()
-
-    def whole_chunks(self, columns: Sequence[str]) -> Iterator[tuple[Chunk, list[pl.Series]]]:
-        return self._file.whole_chunks(columns)
+    def _joined(self, chunk: Chunk) -> Chunk:
+        return replace(chunk, file=self, frame=chunk.frame.hstack(self._lookup.at(chunk)))

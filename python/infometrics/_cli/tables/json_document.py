@@ -3,139 +3,115 @@
 import json
 import re
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
+from itertools import chain
+from typing import IO
 
 from ..errors import InputError
 from ..files import Source, scratch_file
-from . import text as text_files
-from .json_lines import JsonLines, ends_early
-from .json_tables import Wrapper
+from . import text
+from .json_lines import KEY_DECODER, JsonLines
+from .json_tables import table_in
 
-_PIECE = 1 << 20
-_SPACE = re.compile(r"[\s\ufeff]*")
-_LINE_BREAK = re.compile(r"\n\s*")
-# Only where a value ends is of interest.
-_SKIPPER = json.JSONDecoder(parse_int=len, parse_float=len, strict=False)
+# The same short row over and over compresses 400 times, and only rows without content do better.
+_MOST_INFLATION = 500
+_GAP = re.compile(r"[\s\ufeff]*")
+_LINE_BREAK = re.compile(r"[\r\n]\s*")
 
 
 def open_json(source: Source, encoding: str | None, wanted: Collection[str], cleanup: ExitStack) -> JsonLines:
-    notes: list[str] = []
-    with text_files.open_text(source, encoding, notes.append) as text:
-        values = _Values(source.name, text)
-        rows, wrapper = values.rows(), None
-        if values.peek() == "{":
-            first = values.take()
-            if values.peek():
-                is_lines = "\n" not in first and values.is_at_line_start
-                rows = _starting_with(first, rows)
-            else:
-                wrapper = Wrapper.of(source, first, wanted)
-                is_lines = wrapper is None and "\n" not in first
-                rows = wrapper.rows if wrapper else iter([_LINE_BREAK.sub("", first)])
-        else:
-            is_lines = values.peek() != "["
-        if source.part is not None and wrapper is None:
-            raise InputError(
-                f"{source.name}: no such key, since the file is not one object with tables in it"
-            )
-        if is_lines:
-            return JsonLines(source, encoding, wanted)
+    with source.open() as content:
+        while source.is_gzip and content.read(1 << 20):
+            source.check_inflation(content.tell(), _MOST_INFLATION, 1 << 20)
+    with text.open_text(source, encoding) as stream:
+        values, table = _Values(source, stream), None
+        first = values.take() if values.peek() == "{" else ""
+        if first and not values.peek():
+            table = table_in(source, first, wanted)
+        if source.part is not None and not table:
+            raise InputError(f"{source.name}: no such key, as the file is not one object with tables in it")
+        if (
+            not table
+            and "\n" not in first
+            and values.peek() != "["
+            and (not first or values.is_at_line_start)
+        ):
+            return JsonLines(source, encoding, wanted, source)
         lines = Source(source.name, scratch_file(cleanup))
         with lines.path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as copy:
-            copy.writelines(f"{row}\n" for row in rows)
-    document = JsonDocument(source, lines, wanted)
-    if wrapper:
-        document.envelope, document.class_names = wrapper.envelope, wrapper.class_names
-        notes += wrapper.notes
-    for note in notes:
-        document.note(note)
-    return document
-
-
-def _starting_with(first: str, rows: Iterator[str]) -> Iterator[str]:
-    yield _LINE_BREAK.sub("", first)
-    yield from rows
+            rows = table.texts() if table else chain([first] if first else [], values.rows())
+            copy.writelines(f"{_LINE_BREAK.sub('', row)}\n" for row in rows)
+    file = JsonDocument(source, None, wanted, lines)
+    if table:
+        file.class_names, file.has_more_than_the_table = table.classes(), table.has_neighbours
+        file.notes += [f"{source.name}: the rows are taken from {table.choice!r}."] if table.choice else []
+    return file
 
 
 class JsonDocument(JsonLines):
     position_word = "row"
-    # The JSON text before and after the array of rows.
-    envelope = ("", "")
-
-    def __init__(self, source: Source, lines: Source, wanted: Collection[str]) -> None:
-        self._lines = lines
-        super().__init__(source, "utf-8", wanted)
-
-    def _open(self) -> AbstractContextManager[text_files.Text]:
-        return text_files.open_text(self._lines, "utf-8", self.note)
 
 
 class _Values:
     """Takes one JSON value after another from a file, each as its text."""
 
-    def __init__(self, name: str, text: text_files.Text) -> None:
-        self._name = name
-        self._read = text.piece
+    def __init__(self, source: Source, stream: IO[str]) -> None:
+        self._source, self._stream = source, stream
         self._buffer, self._at, self._line = "", 0, 1
-        self.is_at_line_start = True
+        self.is_at_line_start = False
 
     def rows(self) -> Iterator[str]:
-        """The objects that follow, and the items of the arrays that follow, each on one line."""
-        while mark := self.peek():
-            if mark != "[":
-                yield _LINE_BREAK.sub("", self.take())
+        """The objects that follow, and the items of the arrays that follow."""
+        while self.peek():
+            if not self._skip("["):
+                yield self.take()
                 continue
-            self._at += 1
-            while self.peek() != "]":
-                yield _LINE_BREAK.sub("", self.take())
-                if (mark := self.peek()) not in (",", "]"):
-                    raise self._invalid(self._at, "Expecting ',' or ']'", is_cut=not mark)
-                self._at += mark == ","
-            self._at += 1
+            while not self._skip("]"):
+                yield self.take()
+                if not self._skip(",") and self.peek() != "]":
+                    raise self._invalid(self._at, "Expecting ',' or ']'")
+
+    def _skip(self, mark: str) -> bool:
+        is_there = self.peek() == mark
+        self._at += is_there
+        return is_there
 
     def peek(self) -> str:
         """The next character that is no space, or nothing at the end."""
-        while True:
-            space = _SPACE.match(self._buffer, self._at)
-            assert space is not None
-            self.is_at_line_start |= "\n" in space[0]
-            self._at = space.end()
-            if self._at < len(self._buffer) or not self._extend(_PIECE):
-                return self._buffer[self._at : self._at + 1]
+        while gap := _GAP.match(self._buffer, self._at):
+            self._at, self.is_at_line_start = gap.end(), self.is_at_line_start or "\n" in gap[0]
+            if self._at < len(self._buffer) or not self._extend():
+                break
+        return self._buffer[self._at : self._at + 1]
 
     def take(self) -> str:
         while True:
             try:
-                _, end = _SKIPPER.raw_decode(self._buffer, self._at)
+                start, self._at = self._at, KEY_DECODER.raw_decode(self._buffer, self._at)[1]
+                return self._buffer[start : self._at]
             except json.JSONDecodeError as error:
-                is_cut, size = ends_early(error), len(self._buffer) - self._at
-                if is_cut and size >= text_files.LONGEST_RECORD:
-                    raise self._too_long() from None
-                place = error.pos - self._at
-                if not (
-                    is_cut and self._extend(min(max(_PIECE, 7 * size), text_files.LONGEST_RECORD - size))
-                ):
-                    raise self._invalid(self._at + place, error.msg, is_cut=is_cut) from None
+                # More text can mend only an open string, or a fault in the last few characters.
+                may_be_cut = error.msg.startswith("Unterminated") or len(self._buffer) - error.pos < 10
+                if not (may_be_cut and self._extend()):
+                    raise self._invalid(error.pos, error.msg) from None
             except RecursionError:
-                raise InputError(f"{self._name}: the JSON is nested too deeply") from None
-            else:
-                value, self._at, self.is_at_line_start = self._buffer[self._at : end], end, False
-                return value
+                raise self._invalid(self._at, "nested too deeply") from None
 
-    def _extend(self, characters: int) -> bool:
-        if more := self._read(characters):
+    def _extend(self) -> bool:
+        if (unread := len(self._buffer) - self._at) >= text.LONGEST_RECORD:
+            raise InputError(
+                f"{self._source.name}: a JSON object is longer than {text.LONGEST_RECORD:,} characters. "
+                "Write the rows as JSON Lines or as a bare array, which may have any size. "
+                "If they are the array under KEY, this does it: jq -c '.KEY[]'"
+            )
+        if more := self._stream.read(
+            min(max(text.BLOCK_CHARACTERS, 3 * unread), text.LONGEST_RECORD - unread)
+        ):
             self._line += self._buffer.count("\n", 0, self._at)
             self._buffer, self._at = self._buffer[self._at :] + more, 0
+            self._source.check_inflation(len(self._buffer))
         return bool(more)
 
-    def _invalid(self, at: int, reason: str, *, is_cut: bool) -> InputError:
+    def _invalid(self, at: int, reason: str) -> InputError:
         line = self._line + self._buffer.count("\n", 0, at)
-        hint = ". Is the file truncated?" * is_cut
-        return InputError(f"{self._name}, line {line}: not valid JSON ({reason}){hint}")
-
-    def _too_long(self) -> InputError:
-        return InputError(
-            f"{self._name}: a JSON object is longer than {text_files.LONGEST_RECORD:,} characters. "
-            "Write the rows as JSON Lines or as a bare array, which may have any size. "
-            "If they are the array under KEY, this does it: jq -c '.KEY[]'"
-        )
+        return InputError(f"{self._source.name}, line {line}: the JSON is truncated or not valid ({reason})")

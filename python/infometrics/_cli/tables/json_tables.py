@@ -4,15 +4,14 @@ import json
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .. import names
 from ..errors import InputError, quoted
 from ..files import Source
-from .header import choose_table, weigh
+from .arrays import CLASS_LISTS
+from .header import choose_table, count_known
 from .log_file import check_width
-from .npz import CLASS_LISTS
 
 # Numbers are held as marked strings, so that they are written back digit for digit.
 _MARK = os.urandom(5).hex()
@@ -23,53 +22,34 @@ _TRUTH = names.TRUE | names.PROBABLY_TRUE
 _DEEPEST, _MOST_KEYS = 4, 200
 
 
-class _Table(NamedTuple):
+class Table(NamedTuple):
     keys: list[str]
     rows: Iterable[Any]
     class_names: list[Any] | None = None
-    # The object that holds the table, and the keys that the table takes up there.
-    home: tuple[dict[str, Any], list[str]] | None = None
     fault: str = ""
+    # Its key, if there were others to choose from.
+    choice: str = ""
+    has_neighbours: bool = False
+
+    def texts(self) -> Iterator[str]:
+        return map(_text, self.rows)
+
+    def classes(self) -> Any:
+        return json.loads(_text(self.class_names))
 
 
-@dataclass
-class Wrapper:
-    rows: Iterator[str]
-    class_names: list[Any] | None
-    envelope: tuple[str, str] = ("", "")
-    notes: list[str] = field(default_factory=list)
-
-    @staticmethod
-    def of(source: Source, text: str, wanted: Collection[str]) -> "Wrapper | None":
-        """None if the object is itself a row."""
-        root = _DECODER.decode(text)
-        tables = dict(_tables(root, (), wanted))
-        if not tables or (source.part is None and _is_one_row(source, root, tables.values(), wanted)):
-            return None
-        evidence = {path: weigh(table.keys, True, wanted) for path, table in tables.items()}
-        path = choose_table(source, "key", evidence)
-        table = tables[path]
-        if table.fault:
-            raise InputError(f"{source.name}: {table.fault}")
-        check_width(source.name, len(table.keys))
-        wrapper = Wrapper(map(_text, table.rows), json.loads(_text(table.class_names)))
-        if len(tables) > 1 and source.part is None:
-            wrapper.notes.append(f"{source.name}: the rows are taken from {quoted(path)}.")
-        if table.home:
-            wrapper.envelope = _envelope(root, *table.home)
-        return wrapper
-
-
-def _envelope(root: dict[str, Any], holder: dict[str, Any], keys: list[str]) -> tuple[str, str]:
-    """The text around an array of rows that takes the table's place."""
-    place = keys[0] if len(keys) == 1 or "rows" in holder else "rows"
-    for key in set(keys) - {place}:
-        del holder[key]
-    if not root:
-        return "", ""
-    holder[place] = _MARK * 2
-    before, _, after = _text(root).partition(_MARK)
-    return before, after
+def table_in(source: Source, text: str, wanted: Collection[str]) -> Table | None:
+    """None if the object is itself a row."""
+    root = _DECODER.decode(text)
+    tables = dict(_tables(root, (), wanted))
+    if not tables or (source.part is None and _is_one_row(source, root, tables.values(), wanted)):
+        return None
+    path = choose_table(source, "key", {path: table.keys for path, table in tables.items()}, wanted)
+    if tables[path].fault:
+        raise InputError(f"{source.name}: {tables[path].fault}")
+    check_width(source.name, max(len(tables[path].keys), len(tables[path].class_names or ())))
+    choice = path if len(tables) > 1 and source.part is None else ""
+    return tables[path]._replace(choice=choice, has_neighbours=list(root) != ["classes", "rows"])
 
 
 def _text(value: object) -> str:
@@ -77,7 +57,7 @@ def _text(value: object) -> str:
 
 
 def _is_one_row(
-    source: Source, root: dict[str, Any], tables: Iterable[_Table], wanted: Collection[str]
+    source: Source, root: dict[str, Any], tables: Iterable[Table], wanted: Collection[str]
 ) -> bool:
     """A row may hold arrays too, such as its labels and scores. But it lists no class twice."""
     for table in tables:
@@ -93,20 +73,20 @@ def _is_one_row(
     return any(key in wanted or names.is_one_of(key, _TRUTH) for key in single)
 
 
-def _tables(node: dict[str, Any], path: tuple[str, ...], wanted: Collection[str]) -> list[tuple[str, _Table]]:
+def _tables(node: dict[str, Any], path: tuple[str, ...], wanted: Collection[str]) -> list[tuple[str, Table]]:
     if table := _split_frame(node) or _columns(node, wanted):
         return [(".".join(path), table)]
     found = []
     for key, value in node.items() if len(node) <= _MOST_KEYS else ():
         if _holds_objects(value):
-            table = _Table(_first_keys(value), value, _class_names(node, CLASS_LISTS), (node, [key]))
+            table = Table(_first_keys(value), value, _class_names(node, CLASS_LISTS))
             found.append((".".join((*path, key)), table))
         elif isinstance(value, dict) and len(path) < _DEEPEST:
             found += _tables(value, (*path, key), wanted)
     if not found and len(node) > 1 and all(isinstance(row, dict) for row in node.values()):
         keys = _first_keys(list(node.values()))
-        if weigh(keys, True, wanted).known_names and len({tuple(row) for row in node.values()}) < len(node):
-            found.append((".".join(path), _Table(keys, ({"index": key, **row} for key, row in node.items()))))
+        if count_known(keys, wanted) and len({tuple(row) for row in node.values()}) < len(node):
+            found.append((".".join(path), Table(keys, ({"index": key, **row} for key, row in node.items()))))
     return found
 
 
@@ -123,7 +103,7 @@ def _first_keys(rows: list[Any]) -> list[str]:
     return list(dict.fromkeys(key for row in rows[:100] if isinstance(row, dict) for key in row))
 
 
-def _split_frame(node: dict[str, Any]) -> _Table | None:
+def _split_frame(node: dict[str, Any]) -> Table | None:
     """`{"columns": [...], "data": [[...], ...]}`"""
     keys, rows = node.get("columns"), node.get("data")
     if not (isinstance(keys, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows)):
@@ -131,12 +111,10 @@ def _split_frame(node: dict[str, Any]) -> _Table | None:
     keys = [str(key).removeprefix(_MARK) for key in keys]
     fits = all(len(row) == len(keys) for row in rows) and len(set(keys)) == len(keys)
     fault = "" if fits else "each row of 'data' must have one value for each of the distinct 'columns'"
-    return _Table(
-        keys, (dict(zip(keys, row, strict=True)) for row in rows), None, (node, ["columns", "data"]), fault
-    )
+    return Table(keys, (dict(zip(keys, row, strict=True)) for row in rows), None, fault)
 
 
-def _columns(node: dict[str, Any], wanted: Collection[str]) -> _Table | None:
+def _columns(node: dict[str, Any], wanted: Collection[str]) -> Table | None:
     """Arrays side by side, or objects that each map the same row names to values."""
     arrays: dict[str, Any] = {
         key: value for key, value in node.items() if isinstance(value, list | dict) and value
@@ -164,7 +142,7 @@ def _columns(node: dict[str, Any], wanted: Collection[str]) -> _Table | None:
         )
     places = range(len(first)) if isinstance(first, list) else first
     rows = ({key: column[place] for key, column in alike.items()} for place in places)
-    return _Table([*alike, *unlike], rows, _class_names(node, class_lists), (node, list(alike)), fault)
+    return Table([*alike, *unlike], rows, _class_names(node, class_lists), fault)
 
 
 def _has_same_rows(one: Any, other: Any) -> bool:

@@ -1,19 +1,23 @@
 """What every file format offers: a sample to find the columns by, and chunks of chosen columns."""
 
+import warnings
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..errors import InputError, listed
+from ..errors import InputError, listed, quoted
 from ..files import Source
 
 SAMPLE_ROWS = 1000
 CHUNK_CELLS = 1 << 21
 MOST_COLUMNS = 1 << 17
+_MOST_NAMELESS = 1000
 
 
 @dataclass(frozen=True)
@@ -41,24 +45,29 @@ class Chunk:
 
 
 class LogFile(ABC):
-    """One input file. It holds nothing open between calls."""
-
     position_word = "row"
-    # Whether a column that is absent from the sample may still come later.
-    has_open_columns = False
     # The decimal mark that the format suggests.
     decimal_mark = "."
     # The classes in the order of a score matrix's columns, where the file says.
     class_names: Sequence[object] | None = None
     # Columns that are wanted as numbers alone. A format of text may parse them as it reads.
     numbers: Collection[str] = ()
+    # The names of the columns as the file has them: not flattened, and perhaps empty or repeated.
+    stored_names: Sequence[str] = ()
+    # Whether writing the table alone over this file would lose something.
+    has_more_than_the_table = False
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, names: Sequence[str]) -> None:
+        """A column's place among the `names` is how the format finds it."""
+        check_width(source.name, len(names))
         self.source, self.name = source, source.name
-        self.columns: list[str] = []
         self.notes: list[str] = []
-        # The columns that a pass over `chunks` met and the sample lacks, each with a line that has it.
-        self.late_columns: dict[str, int] = {}
+        # A spreadsheet may pad every row with thousands of empty cells.
+        named = {
+            at: name or f"column {at + 1}" for at, name in enumerate(names) if name or at < _MOST_NAMELESS
+        }
+        self._copies, self._places = Counter(named.values()), {name: at for at, name in named.items()}
+        self.columns = list(self._places)
 
     def note(self, note: str) -> None:
         """Said once, however many passes find it."""
@@ -69,21 +78,29 @@ class LogFile(ABC):
         """An error about the choice of columns, which lists them."""
         return InputError(f"{self.name}: {message}. Its columns are {listed(self.columns, 40)}")
 
-    @abstractmethod
-    def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
-        """Every row, in order, in chunks of bounded size, which may have other columns too."""
+    def places_of(self, columns: Sequence[str]) -> dict[str, int]:
+        for name in columns:
+            if self._copies[name] > 1:
+                raise InputError(f"{self.name}: {self._copies[name]} columns are named {quoted(name)}")
+        return {name: self._places[name] for name in columns}
+
+    def _no_rows(self) -> Chunk:
+        return Chunk(self, pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String)), np.arange(0), 1)
+
+    def sample(self) -> pl.DataFrame:
+        return self.first_rows().frame
 
     @abstractmethod
-    def sample(self) -> pl.DataFrame:
+    def first_rows(self) -> Chunk:
         """The first rows of every column. One that cannot be read is all null."""
 
     @abstractmethod
-    def stored_names(self) -> list[str]:
-        """The names of the columns as the file has them: not flattened, and perhaps empty or repeated."""
+    def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
+        """Every row, in order, in chunks of bounded size."""
 
-    @abstractmethod
     def whole_chunks(self, columns: Sequence[str]) -> Iterator[tuple[Chunk, list[pl.Series]]]:
-        """Each chunk with its rows of all the stored columns. Refuses what such columns cannot hold."""
+        """Each chunk with its rows of all the stored columns, for a file that is to be written again."""
+        raise NotImplementedError
 
 
 def check_width(name: str, columns: int) -> None:
@@ -96,3 +113,16 @@ def check_width(name: str, columns: int) -> None:
 
 def rows_per_chunk(cells_per_row: int) -> int:
     return max(1, CHUNK_CELLS // max(cells_per_row, 4))
+
+
+@contextmanager
+def reading(name: str, kind: str) -> Iterator[None]:
+    """Around a library's reader, which raises whatever a bad file happens to cause."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (InputError, MemoryError, ModuleNotFoundError):
+        raise
+    except Exception as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"{name}: the {kind} is truncated or damaged ({reason})") from None

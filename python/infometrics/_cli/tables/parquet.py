@@ -1,134 +1,148 @@
 """Parquet."""
 
-import os
+import mmap
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
-from ..errors import InputError
-from ..files import Source, scratch_file
-from .header import check_unique, first_places
-from .log_file import SAMPLE_ROWS, Chunk, LogFile, check_width, rows_per_chunk
-from .typed import or_nulls, readable
-
-_POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+from ..errors import InputError, quoted
+from ..files import Source
+from .log_file import SAMPLE_ROWS, Chunk, LogFile, reading, rows_per_chunk
+from .typed import readable
 
 
 class Parquet(LogFile):
     """A field of a struct is a column with a dotted name, such as `request.region`."""
 
-    def __init__(self, source: Source, cleanup: ExitStack) -> None:
-        super().__init__(source)
-        # Otherwise polars panics at a zone such as +05:30. The times themselves are stored in UTC.
-        os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
-        self._check_footer()
-        self._scan = pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
-        try:
-            schema = self._scan.collect_schema()
-            self._stored_names = list(schema)
-        except _POLARS_ERRORS:
-            schema = self._scan_plain_copy(cleanup)
-        check_width(self.name, len(schema))
-        with self._reading():
-            self._height: int = self._scan.select(pl.len()).collect().item()
-        self._expressions: dict[str, pl.Expr] = {}
-        for position, (name, dtype) in enumerate(schema.items()):
-            self._expressions.update(_flattened(name or f"column {position + 1}", pl.nth(position), dtype))
-        self.columns = list(self._expressions)
-        check_width(self.name, len(self.columns))
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        with reading(source.name, "Parquet file"), self._open() as file:
+            self.schema, self._height = file.schema_arrow, file.metadata.num_rows
+            times = {leaf.physical_type for leaf in file.schema if leaf.logical_type.type == "TIMESTAMP"}
+            # Spark, Hive and Impala write times so. Parquet's own nanoseconds end in the year 2262.
+            self.has_int96 = any(leaf.physical_type == "INT96" for leaf in file.schema)
+            self.has_only_int96 = self.has_int96 and not times
+            self.stored_names = self.schema.names
+            _check_one_file(source, file.metadata)
+            self._leaves = [leaf for field in self.schema for leaf in _leaves(field, field.name)]
+        super().__init__(source, [name for name, _ in self._leaves])
 
-    def _check_footer(self) -> None:
-        with self.source.path.open("rb") as file:
-            file.seek(-4, os.SEEK_END)
-            if file.read() != b"PAR1":
-                raise InputError(f"{self.name}: the Parquet file is truncated, or still being written")
+    def _open(self, int96_unit: str = "us") -> Any:
+        import pyarrow.parquet as pq  # Only now: it is slow to load.
 
-    def _scan_plain_copy(self, cleanup: ExitStack) -> pl.Schema:
-        """polars opens no file that has a repeated name or an Arrow type unknown to it, in any column."""
-        import pyarrow as pa
-        import pyarrow.parquet as pq
+        return pq.ParquetFile(
+            self.source.path,
+            buffer_size=1 << 20,
+            pre_buffer=False,
+            coerce_int96_timestamp_unit=int96_unit,
+            page_checksum_verification=True,
+        )
 
-        path = scratch_file(cleanup)
-        with self._reading(pa.ArrowException), pq.ParquetFile(self.source.path) as file:
-            self._stored_names = file.schema_arrow.names
-            check_width(self.name, len(self._stored_names))
-            places = list(first_places(self._stored_names).values())
-            schema = file.schema_arrow.empty_table().select(places).schema
-            with pq.ParquetWriter(path, schema, store_schema=False) as copy:
-                for batch in file.iter_batches(rows_per_chunk(file.metadata.num_columns)):
-                    copy.write_batch(batch.select(places))
-            self._scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-            return self._scan.collect_schema()
-
-    def stored_names(self) -> list[str]:
-        import pyarrow.parquet as pq  # Older versions of polars pass over a repeated name.
-
-        with self._reading(ValueError):
-            return list(pq.read_schema(self.source.path).names)
-
-    def sample(self) -> pl.DataFrame:
-        rows = min(SAMPLE_ROWS, self._height, max(16, 8 * rows_per_chunk(len(self.columns))))
-        return pl.DataFrame(list(map(or_nulls, self._first_rows(self.columns, rows))))
-
-    def _first_rows(self, columns: Sequence[str], rows: int) -> list[pl.Series]:
-        """Halving finds the few columns that polars cannot read."""
-        with suppress(InputError):
-            return self._slice(self._named(columns), 0, rows).get_columns()
-        if len(columns) == 1:
-            return [pl.Series(columns[0], [None] * rows)]
-        half = len(columns) // 2
-        return self._first_rows(columns[:half], rows) + self._first_rows(columns[half:], rows)
+    def first_rows(self) -> Chunk:
+        rows = min(SAMPLE_ROWS, max(16, 8 * rows_per_chunk(len(self.columns))))
+        batch = next(self._batches(None, rows), self.schema.empty_table())
+        arrays, columns = _flat(batch), []
+        for name in self.columns:
+            try:
+                columns.append(readable(self._series(name, arrays[self._places[name]])))
+            except InputError:
+                columns.append(pl.Series(name, [None] * len(batch)))
+        return Chunk(self, pl.DataFrame(columns), np.arange(len(batch)) + 1, 0)
 
     def chunks(self, columns: Sequence[str]) -> Iterator[Chunk]:
-        return (chunk for chunk, _ in self._read(columns, []))
+        tops = {self._leaves[place][1] for place in self.places_of(columns).values()}
+        return (chunk for chunk, _ in self._chunks(columns, self._batches(list(tops))))
 
     def whole_chunks(self, columns: Sequence[str]) -> Iterator[tuple[Chunk, list[pl.Series]]]:
-        stored = self.stored_names()
-        check_unique(self.name, stored, stored)
-        return self._read(columns, [pl.all()])
+        for chunk, batch in self.arrow_chunks(columns):
+            yield chunk, list(map(self._series, self.stored_names, batch.columns))
 
-    def _read(self, columns: Sequence[str], stored: list[pl.Expr]) -> Iterator[tuple[Chunk, list[pl.Series]]]:
-        check_unique(self.name, self._stored_names, columns)
-        chosen = self._named(columns)
-        step = rows_per_chunk(sum(map(_cells, self._slice(stored or chosen, 0, 16))))
-        for start in range(0, self._height, step):
-            frame = readable(self.name, self._slice(chosen, start, step))
-            end = start + frame.height
-            whole = self._slice(stored, start, step).get_columns() if stored else []
-            yield Chunk(self, frame, np.arange(start, end) + 1, end / self._height), whole
+    def arrow_chunks(self, columns: Sequence[str]) -> Iterator[tuple[Chunk, Any]]:
+        """Each chunk, and its rows in the file's own types."""
+        return self._chunks(columns, self._batches(None, int96_unit=self._exact_unit()))
 
-    def _named(self, columns: Sequence[str]) -> list[pl.Expr]:
-        return [self._expressions[name].alias(name) for name in columns]
-
-    def _slice(self, columns: list[pl.Expr], start: int, length: int) -> pl.DataFrame:
-        with self._reading():
-            return self._scan.slice(start, length).select(columns).collect()
-
-    @contextmanager
-    def _reading(self, *more_errors: type[Exception]) -> Iterator[None]:
-        errors: tuple[type[BaseException], ...] = (*_POLARS_ERRORS, *more_errors)
-        try:
-            yield
-        except errors as error:
-            reason = str(error).partition("\n")[0]
+    def _exact_unit(self) -> str:
+        """An INT96 time may have nanoseconds or lie after 2262, and no type of Arrow holds both."""
+        units = {"us", "ns"}
+        if self.has_int96:
+            for coarse, fine in zip(self._batches(None, 1024), self._batches(None, 1024, "ns"), strict=True):
+                for us, ns in zip(coarse.columns, fine.columns, strict=True):
+                    if us.type != ns.type and not us.cast(ns.type, safe=False).equals(ns):
+                        units.discard("us")
+                    if us.type != ns.type and not ns.cast(us.type, safe=False).equals(us):
+                        units.discard("ns")
+        if not units:
             raise InputError(
-                f"{self.name}: the Parquet file is damaged, or a column that is needed has a type "
-                f"that cannot be read ({reason})"
-            ) from None
+                f"{self.name} has nanoseconds and also times beyond 2262. Round or drop one kind"
+            )
+        return max(units)
+
+    def _chunks(self, columns: Sequence[str], batches: Iterator[Any]) -> Iterator[tuple[Chunk, Any]]:
+        stored, end = {name: self._leaves[at][0] for name, at in self.places_of(columns).items()}, 0
+        for batch in batches:
+            names = (name for field in batch.schema for name, _ in _leaves(field, ""))
+            arrays, end = dict(zip(names, _flat(batch), strict=True)), end + len(batch)
+            frame = pl.DataFrame([readable(self._series(name, arrays[own])) for name, own in stored.items()])
+            yield Chunk(self, frame, np.arange(end - len(batch), end) + 1, end / self._height), batch
+        if end != self._height:
+            raise InputError(f"{self.name}: the Parquet file is damaged ({end:,} of {self._height:,} rows)")
+
+    def _batches(self, columns: list[str] | None, rows: int = 0, int96_unit: str = "us") -> Iterator[Any]:
+        if not rows and (first := next(self._batches(columns, 16), None)):
+            rows = rows_per_chunk(first.nbytes // (8 * len(first)))
+        with reading(self.name, "Parquet file"), self._open(int96_unit) as file:
+            yield from file.iter_batches(rows or 1, columns=columns, use_threads=False)
+
+    def _series(self, name: str, array: Any) -> pl.Series:
+        try:
+            array.validate(full=True)
+            plain = _plain_type(array.type)
+            return pl.Series(name, array if plain == array.type else array.cast(plain))
+        except (pa.ArrowException, pl.exceptions.PolarsError) as error:
+            raise InputError(f"{self.name}: column {quoted(name)} cannot be read ({error})") from None
 
 
-def _flattened(name: str, column: pl.Expr, dtype: object) -> Iterator[tuple[str, pl.Expr]]:
-    if isinstance(dtype, pl.Struct):
-        for position, field in enumerate(dtype.fields):
-            yield from _flattened(f"{name}.{field.name}", column.struct[position], field.dtype)
-    elif isinstance(dtype, getattr(pl, "BaseExtension", ())):
-        yield name, column.ext.storage()
-    else:
-        yield name, column
+def _check_one_file(source: Source, metadata: Any) -> None:
+    """Of files that `cat` joined, pyarrow would read the first one's rows by the last one's footer."""
+    described = sum(
+        metadata.row_group(group).column(leaf).total_compressed_size
+        for group in range(metadata.num_row_groups)
+        for leaf in range(metadata.num_columns)
+    )
+    with source.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if content.find(b"\0PAR1PAR1", described) >= 0:
+            raise ValueError("there is more than one file in it")
 
 
-def _cells(column: pl.Series) -> int:
-    """About how many numbers a row of the column weighs."""
-    return max(1, int(column.rechunk().estimated_size()) // (8 * max(len(column), 1)))
+def _leaves(field: Any, top: str) -> list[tuple[str, str]]:
+    """The dotted names in a field, each with the name of the stored column."""
+    if not pa.types.is_struct(field.type):
+        return [(field.name, top)]
+    return [leaf for inner in field.flatten() for leaf in _leaves(inner, top)]
+
+
+def _flat(batch: Any) -> list[Any]:
+    table = pa.table(batch)
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return list(table.columns)
+
+
+def _plain_type(kind: Any) -> Any:
+    """One that polars takes. It panics at some zones and decimals, and a time is stored in UTC anyway."""
+    if isinstance(kind, pa.BaseExtensionType):
+        return _plain_type(kind.storage_type)
+    if pa.types.is_timestamp(kind) and kind.tz:
+        return pa.timestamp(kind.unit, "UTC")
+    if pa.types.is_decimal(kind) and not pa.types.is_decimal128(kind):
+        return pa.string()
+    if pa.types.is_struct(kind):
+        return pa.struct([(field.name, _plain_type(field.type)) for field in kind])
+    if pa.types.is_map(kind):
+        return pa.list_(_plain_type(pa.struct([kind.key_field, kind.item_field])))
+    if pa.types.is_nested(kind) and (items := _plain_type(kind.value_type)) != kind.value_type:
+        return pa.large_list(items)
+    return _plain_type(kind.value_type) if pa.types.is_dictionary(kind) else kind

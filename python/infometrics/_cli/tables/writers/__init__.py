@@ -1,7 +1,4 @@
-"""Writing a log again with one more column.
-
-Files of the output's own format are copied, so that nothing else can change. Any others are converted.
-"""
+"""Writing a log again with one more column."""
 
 import gzip
 import re
@@ -19,14 +16,13 @@ from ..delimited import Delimited
 from ..json_document import JsonDocument
 from ..json_lines import JsonLines
 from ..parquet import Parquet
+from ..separators import NO_SEPARATOR
 from ..workbook import Workbook
 from .delimited import write_delimited
 from .job import Job
 from .json_rows import write_json
 from .parquet import write_parquet
 from .workbook import write_workbook
-
-__all__ = ["logs_like", "write_log"]
 
 _NAME = re.compile(r"(?:\.(csv|tsv|jsonl|ndjson|json|parquet|xlsx|npz|npy|xls))?(\.gz)?$")
 _OWN_FORMATS = {JsonDocument: "json", JsonLines: "jsonl", Parquet: "parquet", Workbook: "xlsx", Delimited: ""}
@@ -68,20 +64,12 @@ def logs_like(first: LogFile, column: str) -> Kind:
     """What `write_log` makes of this file: its columns and the new one, and nothing that it lacks."""
 
     def is_held_by(source: Source) -> bool:
-        names = [*first.stored_names(), column]
+        names = [*first.stored_names, column]
         with ExitStack() as cleanup:
             held = open_log_file(source, "utf-8", [name for name in names if name], cleanup)
-            if isinstance(held, Workbook) and held.has_more_than_the_table:
-                return False
-            if isinstance(held, JsonDocument) and held.envelope not in (("", ""), _envelope(first)):
-                return False
-            return sorted(held.stored_names()) == sorted(names)
+            return not held.has_more_than_the_table and sorted(held.stored_names) == sorted(names)
 
     return Kind(f"just a log with the columns of {first.name} and {quoted(column)}", is_held_by)
-
-
-def _envelope(file: LogFile) -> tuple[str, str] | None:
-    return file.envelope if isinstance(file, JsonDocument) else None
 
 
 def _format_of(name: str) -> tuple[str | None, bool]:
@@ -93,8 +81,8 @@ def _format_of(name: str) -> tuple[str | None, bool]:
 
 def _separator(first: LogFile, named: str | None) -> str:
     """The first file's own, unless the output's name asks for another."""
-    if isinstance(first, Delimited):
-        own = first.header.separator
+    if isinstance(first, Delimited) and first.separator != NO_SEPARATOR:
+        own = first.separator
         if named in (None, _format_of(first.name)[0]) or (named == "csv" and own in ";|"):
             return own
     return "\t" if named == "tsv" else ","

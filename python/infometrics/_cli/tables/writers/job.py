@@ -4,21 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
 
 import polars as pl
-from polars.datatypes.classes import NumericType
 
 from ... import names
 from ...errors import InputError, listed, quoted
 from .. import Chunk, LogFile
-from ..typed import or_nulls
+from ..typed import readable
 
-
-class Batch(NamedTuple):
-    chunk: Chunk
-    # In the order of `Job.names`, so the new one is last.
-    columns: list[pl.Series]
+_PRINTABLE = (pl.String, pl.Null, pl.Boolean, pl.Date, pl.Time, pl.Datetime)
 
 
 @dataclass(frozen=True)
@@ -55,10 +49,10 @@ class Job:
     def names(self) -> list[str]:
         """Those of the first file, and the new one. The other files must have the same, in any order."""
         first = self.files[0]
-        own = first.stored_names()
+        own = first.stored_names
         self.check_new(first.name, own)
         for file in self.files[1:]:
-            ours, theirs = Counter(own), Counter(file.stored_names())
+            ours, theirs = Counter(own), Counter(file.stored_names)
             if odd := (ours - theirs) + (theirs - ours):
                 problem = f"only one of {first.name} and {file.name} has {listed(odd)}"
                 raise self.refusal(problem, "Write the files apart")
@@ -67,42 +61,40 @@ class Job:
     def order(self, file: LogFile) -> list[int]:
         """Where a file has each of the first file's columns."""
         places: dict[str, list[int]] = {}
-        for place, name in reversed(list(enumerate(file.stored_names()))):
+        for place, name in reversed(list(enumerate(file.stored_names))):
             places.setdefault(name, []).append(place)
         return [places[name].pop() for name in self.names[:-1]]
 
-    def batches(self, files: Sequence[LogFile] | None = None) -> Iterator[Batch]:
-        for file in files or self.files:
-            order = self.order(file)
-            for chunk, stored in file.whole_chunks(self.needed(file)):
-                yield Batch(chunk, [*(stored[place] for place in order), self.decide(chunk)])
+    def batches(self, file: LogFile) -> Iterator[list[pl.Series]]:
+        """A file's columns in the order of `names`, so the new one is last."""
+        order = self.order(file)
+        for chunk, stored in file.whole_chunks(self.needed(file)):
+            yield [*(stored[place] for place in order), self.decide(chunk)]
+
+    def printable(self, name: str, column: pl.Series, *, may_nest: bool = False) -> pl.Series:
+        """A column for a format of text."""
+        if column.dtype.is_nested() and not may_nest:
+            raise self.unfit(name, "lists or objects", ".parquet or .jsonl")
+        for leaf in leaves(column := in_one_type(column)):
+            if not (leaf.dtype.is_numeric() or leaf.dtype in _PRINTABLE):
+                raise self.unfit(name, f"values of the type {leaf.dtype}")
+            if readable(leaf).null_count() > leaf.null_count():
+                raise self.unfit(name, "dates outside the years 1 to 9999")
+        return column
 
 
-def inner_types(dtype: Any) -> Iterator[pl.DataType]:
-    """A type, and all the types nested in it."""
-    yield dtype
-    if isinstance(dtype, pl.List | pl.Array):
-        yield from inner_types(dtype.inner)
-    elif isinstance(dtype, pl.Struct):
-        for field in dtype.fields:
-            yield from inner_types(field.dtype)
+def in_one_type(column: pl.Series) -> pl.Series:
+    """A sheet's column of several types becomes text."""
+    if column.dtype not in (pl.Object, pl.Null):
+        return column
+    return pl.Series([None if value is None else str(value) for value in column], dtype=pl.String)
 
 
-def printable(job: Job, name: str, column: pl.Series, *, may_nest: bool = False) -> pl.Series:
-    """A column for a format of text. A time with a zone is given in UTC."""
-    dtype = column.dtype
-    if dtype.is_nested() and not may_nest:
-        raise job.unfit(name, "lists or objects", ".parquet or .jsonl")
-    for inner in inner_types(dtype):
-        if not isinstance(inner, _PRINTABLE):
-            raise job.unfit(name, f"values of the type {inner}")
-    stored, column = column, or_nulls(column)
-    if column.null_count() > stored.null_count():
-        raise job.unfit(name, "dates outside the years 1 to 9999")
-    return column.cast(pl.String) if isinstance(dtype, pl.Categorical | pl.Enum | pl.Null) else column
-
-
-_PRINTABLE = (
-    *(pl.String, pl.Categorical, pl.Enum, pl.Null, pl.Boolean, pl.Date, pl.Time, pl.Datetime),
-    *(pl.List, pl.Array, pl.Struct, NumericType),
-)
+def leaves(column: pl.Series) -> list[pl.Series]:
+    """The plain values in a column, however deep they lie."""
+    if not column.dtype.is_nested():
+        return [column]
+    array = column.to_arrow().flatten()
+    return [
+        leaf for inner in (array if isinstance(array, list) else [array]) for leaf in leaves(pl.Series(inner))
+    ]

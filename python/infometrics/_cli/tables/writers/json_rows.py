@@ -8,63 +8,43 @@ from typing import BinaryIO
 import polars as pl
 
 from .. import LogFile
-from ..json_document import JsonDocument
-from ..json_lines import JsonLines, may_have_key
-from .job import Job, inner_types, printable
+from ..json_lines import JsonLines
+from .job import Job, leaves
 
 
 def write_json(job: Job, stream: BinaryIO, *, as_array: bool) -> None:
+    start, between, end = ("[\n", ",\n", "\n]\n") if as_array else ("", "\n", "\n")
+    if isinstance(first := job.files[0], JsonLines) and first.class_names:
+        if not as_array:
+            raise job.refusal(f"the classes that {first.name} lists would be lost", "Write to a .json file")
+        start, end = f'{{"classes": {json.dumps(first.class_names)}, "rows": [\n', "\n]}\n"
+    stream.write(start.encode())
     batches = (rows for file in job.files for rows in _rows(job, file))
-    if not as_array:
-        for rows in batches:
-            stream.write((rows + "\n").str.join()[0].encode())
-        return
-    first = job.files[0]
-    before, after = first.envelope if isinstance(first, JsonDocument) and len(job.files) == 1 else ("", "")
-    stream.write(f"{before}[".encode(errors="backslashreplace"))
     for count, rows in enumerate(batches):
-        stream.write((",\n" if count else "\n").encode() + rows.str.join(",\n")[0].encode())
-    stream.write(f"\n]{after}\n".encode(errors="backslashreplace"))
+        stream.write(((between if count else "") + rows.str.join(between)[0]).encode())
+    stream.write(end.encode())
 
 
 def _rows(job: Job, file: LogFile) -> Iterator[pl.Series]:
-    """The JSON text of each row."""
-    return _copied(job, file) if isinstance(file, JsonLines) else _converted(job, file)
+    """The JSON text of each row. Rows need not have the same keys, so each file is taken on its own."""
+    return _copied(job, file) if isinstance(file, JsonLines) else _converted(replace(job, files=[file]), file)
 
 
 def _copied(job: Job, file: JsonLines) -> Iterator[pl.Series]:
     job.check_new(file.name, file.columns)
     for chunk, lines in file.chunks_with_lines(job.needed(file)):
-        for row in may_have_key(lines, job.column):
-            job.check_new(chunk.where(row), file.load(lines[row], chunk.positions[row]))
-        start = lines.str.strip_suffix("}").str.strip_chars_end()
-        comma = pl.select(pl.when(start == "{").then(pl.lit("")).otherwise(pl.lit(", "))).to_series()
-        values = job.decide(chunk)
-        spelt = {value: json.dumps(value, ensure_ascii=False) for value in values.unique()}
-        key = json.dumps(job.column, ensure_ascii=False)
-        yield start + comma + f"{key}: " + pl.Series([spelt[value] for value in values.to_list()]) + "}"
+        start = lines.frame.to_series().str.strip_suffix("}").str.strip_chars_end()
+        added = pl.DataFrame({job.column: job.decide(chunk)}).write_ndjson().split("\n")[:-1]
+        yield (start + ",").replace("{,", "{") + pl.Series(added).str.slice(1)
 
 
 def _converted(job: Job, file: LogFile) -> Iterator[pl.Series]:
-    """Rows of JSON need not have the same keys, so each file is converted on its own."""
-    job = replace(job, files=[file])
     job.check_distinct()
-    for _, columns in job.batches():
+    for columns in job.batches(file):
         frame = {}
         for name, column in zip(job.names, columns, strict=True):
-            frame[name] = printable(job, name, column, may_nest=True)
-            if not _is_finite(frame[name]):
+            frame[name] = job.printable(name, column, may_nest=True)
+            # polars would write those as null.
+            if not all(leaf.is_finite().all() for leaf in leaves(frame[name]) if leaf.dtype.is_float()):
                 raise job.unfit(name, "NaN or infinite numbers")
         yield pl.Series(pl.DataFrame(frame).write_ndjson().split("\n")[:-1])
-
-
-def _is_finite(column: pl.Series) -> bool:
-    """polars would write any other number as null."""
-    if column.dtype.is_float():
-        return column.is_finite().all()
-    if any(dtype.is_float() for dtype in inner_types(column.dtype)):
-        try:
-            json.dumps(column.to_list(), allow_nan=False, default=str)
-        except ValueError:
-            return False
-    return True

@@ -1,75 +1,45 @@
 """Parquet, through pyarrow: polars would turn some of a file's types into its own."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from itertools import chain
 from typing import Any, BinaryIO
 
-import polars as pl
+import pyarrow as pa
 
-from ...errors import InputError
-from .. import LogFile
-from ..log_file import rows_per_chunk
+from ..log_file import LogFile
 from ..parquet import Parquet
-from .job import Job
+from .job import Job, in_one_type
 
-_GROUP_BYTES = 32 << 20
+# Spark would go by this list of the old columns, and never see the new one.
+_SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 
 
 def write_parquet(job: Job, stream: BinaryIO) -> None:
-    import pyarrow as pa  # Only now: it is slow to load, and no other output needs it.
-    import pyarrow.parquet as pq
+    import pyarrow.parquet as pq  # Only now: it is slow to load.
 
-    with ExitStack() as cleanup:
-        writer = None
-        for file in job.files:
-            for table in _copied(job, file) if isinstance(file, Parquet) else _converted(job, file):
-                writer = writer or cleanup.enter_context(pq.ParquetWriter(stream, table.schema))
-                for ours, theirs in zip(writer.schema, table.schema, strict=True):
-                    if ours.type != theirs.type or (theirs.nullable and not ours.nullable):
-                        problem = f"{file.name} has {theirs} where the rows before have {ours}"
-                        raise job.refusal(problem, "Write the files apart, or to a .jsonl file")
-                writer.write_table(pa.Table.from_arrays(table.columns, schema=writer.schema))
-        if writer is None:
-            pq.write_table(_without_rows(job), stream)
-
-
-def _without_rows(job: Job) -> Any:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    schema = pa.schema([(name, pa.string()) for name in job.names[:-1]])
-    if isinstance(job.files[0], Parquet):
-        schema = pq.read_schema(job.files[0].source.path)
-    return schema.append(pa.field(job.column, pa.string())).empty_table()
+    first = job.files[0]
+    own = first.schema if isinstance(first, Parquet) else pa.schema((n, pa.string()) for n in job.names[:-1])
+    tables = ((file, table) for file in job.files for table in _tables(job, file))
+    start = next(tables, (first, own.append(pa.field(job.column, pa.string())).empty_table()))
+    schema = start[1].schema.with_metadata(
+        {k: v for k, v in (own.metadata or {}).items() if k != _SPARK_SCHEMA}
+    )
+    as_int96 = isinstance(first, Parquet) and first.has_only_int96
+    with pq.ParquetWriter(stream, schema, use_deprecated_int96_timestamps=as_int96) as writer:
+        for file, table in chain([start], tables):
+            for ours, theirs in zip(schema, table.schema, strict=True):
+                if ours.type != theirs.type or (theirs.nullable and not ours.nullable):
+                    problem = f"{file.name} has {theirs} where the rows before have {ours}"
+                    raise job.refusal(problem, "Write the files apart, or to a .jsonl file")
+            writer.write_table(pa.Table.from_arrays(table.columns, schema=schema))
 
 
-def _converted(job: Job, file: LogFile) -> Iterator[Any]:
-    import pyarrow as pa
-
+def _tables(job: Job, file: LogFile) -> Iterator[Any]:
+    if isinstance(file, Parquet):
+        order = job.order(file)
+        for chunk, batch in file.arrow_chunks(job.needed(file)):
+            yield pa.table(batch).select(order).append_column(job.column, job.decide(chunk).to_arrow())
+        return
     job.check_distinct()
-    for _, columns in job.batches([file]):
-        yield pa.table([column.to_arrow() for column in columns], names=job.names)
-
-
-def _copied(job: Job, file: Parquet) -> Iterator[Any]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    order = job.order(file)
-    decided = map(job.decide, file.chunks(job.needed(file)))
-    waiting = pl.Series([])
-    try:
-        with pq.ParquetFile(file.source.path, pre_buffer=False, buffer_size=1 << 20) as stored:
-            first = next(stored.iter_batches(64), None)
-            if not first:
-                return
-            rows = min(rows_per_chunk(1), max(1, _GROUP_BYTES * len(first) // max(first.nbytes, 1)))
-            for batch in stored.iter_batches(rows):
-                while len(waiting) < len(batch):
-                    waiting = pl.concat([waiting, next(decided)]) if len(waiting) else next(decided)
-                values, waiting = waiting[: len(batch)], waiting[len(batch) :]
-                yield (
-                    pa.Table.from_batches([batch]).select(order).append_column(job.column, values.to_arrow())
-                )
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{file.name}: the Parquet file is damaged ({error})") from None
+    for columns in job.batches(file):
+        yield pa.table([in_one_type(column).to_arrow() for column in columns], names=job.names)

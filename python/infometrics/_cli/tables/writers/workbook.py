@@ -2,88 +2,83 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Iterator
 from contextlib import ExitStack
 from decimal import Decimal
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import polars as pl
 
-from ...temporary import removed_afterwards
-from ..sheets import MOST_ROWS, Cell
+from ...errors import listed
+from ...files import scratch_folder
+from ..sheets import MOST_ROWS, CellError
 from ..workbook import Workbook
-from .job import Job, printable
+from .job import Job
 
 _MOST_COLUMNS, _LONGEST_TEXT = 1 << 14, 32_767
-_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+# What XML does not keep, and the start of any text that would read as an escape.
+_ESCAPED = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}[_\0-\x1f\ufffe\uffff])")
 
 
 def write_workbook(job: Job, stream: BinaryIO) -> None:
     import openpyxl  # Only now: it takes as long to load as a short run takes.
 
-    if len(job.names) > _MOST_COLUMNS:
-        raise job.refusal(f"a sheet holds {_MOST_COLUMNS:,} columns at most", "Write to a .csv file")
-    book = openpyxl.Workbook(write_only=True)
-    first = job.files[0]
-    sheet = book.create_sheet(first.sheet if isinstance(first, Workbook) else "log")
+    books = [file for file in job.files if isinstance(file, Workbook)]
+    for file in books:
+        if file.other_sheets:
+            raise job.refusal(f"it would lack the sheets {listed(file.other_sheets)}", "Write to a .csv file")
+        if file.has_hidden_columns:
+            raise job.refusal(f"it would show the hidden columns of {file.name}", "Unhide or delete them")
     with ExitStack() as cleanup:
-        sheet.append([_cell(job, sheet, name, Cell(name or None)) for name in job.names])
         # openpyxl keeps the rows in a temporary file of its own, and removes that only when it saves.
-        cleanup.enter_context(removed_afterwards(Path(sheet._writer.out)))
+        cleanup.callback(setattr, tempfile, "tempdir", tempfile.tempdir)
+        tempfile.tempdir = str(scratch_folder(cleanup))
+        book = openpyxl.Workbook(write_only=True)
+        sheet = book.create_sheet(books[0].sheet if books else "log")
         cleanup.callback(lambda: sheet.closed or sheet.close())
-        for count, row in enumerate(_rows(job), 2):
-            if count > MOST_ROWS:
-                raise job.refusal(f"a sheet holds {MOST_ROWS:,} rows at most", "Write to a .csv file")
-            sheet.append([_cell(job, sheet, name, cell) for name, cell in zip(job.names, row, strict=True)])
+        for count, row in enumerate(_rows(job), 1):
+            if count > MOST_ROWS or len(row) > _MOST_COLUMNS:
+                problem = f"a sheet holds {MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns at most"
+                raise job.refusal(problem, "Write to a .csv file")
+            sheet.append([_cell(job, sheet, name, value) for name, value in zip(job.names, row, strict=True)])
         book.save(stream)
 
 
-def _rows(job: Job) -> Iterator[Iterable[Cell]]:
+def _rows(job: Job) -> Iterator[tuple[Any, ...]]:
+    yield tuple(name or None for name in job.names)
     for file in job.files:
-        if isinstance(file, Workbook):
-            order = job.order(file)
-            for chunk, rows in file.chunks_with_cells(job.needed(file)):
-                for cells, value in zip(rows, job.decide(chunk), strict=True):
-                    yield [*(cells[place] for place in order), Cell(value)]
-            continue
-        for _, columns in job.batches([file]):
-            values = [_values(job, name, column) for name, column in zip(job.names, columns, strict=True)]
-            yield from (map(Cell, row) for row in zip(*values, strict=True))
+        for columns in job.batches(file):
+            if not isinstance(file, Workbook):
+                columns = list(map(_exact_times, map(job.printable, job.names, columns)))
+            yield from zip(*columns, strict=True)
 
 
-def _values(job: Job, name: str, column: pl.Series) -> list[Any]:
+def _exact_times(column: pl.Series) -> pl.Series:
     """A spreadsheet's times have no zones and end at milliseconds, so other times are ISO text."""
-    column = printable(job, name, column)
-    if column.dtype in (pl.Datetime, pl.Date, pl.Time):
+    if column.dtype.is_temporal():
         is_finer = column.dtype != pl.Date and (column.dt.nanosecond() % 1_000_000 != 0).any()
         is_early = column.dtype != pl.Time and (column.dt.year() <= 1900).any()
         if is_finer or is_early or getattr(column.dtype, "time_zone", None):
-            column = column.dt.to_string()
-    return column.to_list()
+            return column.dt.to_string()
+    return column
 
 
-def _cell(job: Job, sheet: Any, name: str, cell: Cell) -> Any:
+def _cell(job: Job, sheet: Any, name: str, value: Any) -> Any:
     from openpyxl.cell import WriteOnlyCell
 
-    value, kind = cell.value, None
-    if value is None:
-        return None
     if isinstance(value, str):
-        if len(value) > _LONGEST_TEXT or _NOT_IN_XML.search(value):
-            raise job.unfit(
-                name, f"control characters or over {_LONGEST_TEXT:,} characters in a cell", ".csv"
-            )
-        kind = "e" if cell.is_error else "s"
+        kind = "e" if isinstance(value, CellError) else "s"
+        value = _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
+        if len(value) > _LONGEST_TEXT:
+            raise job.unfit(name, f"over {_LONGEST_TEXT:,} characters in a cell", ".csv")
     elif isinstance(value, int | float | Decimal) and not isinstance(value, bool):
         # openpyxl would round to 16 digits. What no float holds, such as a long id, is kept as text.
         is_exact = math.isfinite(value) and (isinstance(value, float) or Decimal(repr(float(value))) == value)
-        value, kind = (
-            str(value),
-            "n" if is_exact and not (isinstance(value, int) and abs(value) >= 10**15) else "s",
-        )
-    written = WriteOnlyCell(sheet, value)
-    written.data_type = kind or written.data_type
-    if cell.number_format:
-        written.number_format = cell.number_format
-    return written
+        is_long = isinstance(value, int) and abs(value) >= 10**15
+        value, kind = str(value), "n" if is_exact and not is_long else "s"
+    else:
+        return value
+    cell = WriteOnlyCell(sheet, value)
+    cell.data_type = kind
+    return cell

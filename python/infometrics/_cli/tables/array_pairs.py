@@ -6,15 +6,15 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import PurePath
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import names
 from ..errors import InputError, listed
 from ..files import Source
+from .arrays import load
 from .log_file import SAMPLE_ROWS, rows_per_chunk
-from .npz import Array, Npz, reading_arrays
 
 NPY_MAGIC = b"\x93NUMPY"
 
@@ -26,16 +26,6 @@ class Pair(Source):
     # The file of each column.
     columns: tuple[tuple[str, Source], ...]
     note: str
-
-
-class NpyPair(Npz):
-    def __init__(self, source: Pair) -> None:
-        self._columns = source.columns
-        super().__init__(source)
-        self.note(source.note)
-
-    def _streams(self, cleanup: ExitStack) -> dict[str, IO[bytes]]:
-        return {name: cleanup.enter_context(source.open()) for name, source in self._columns}
 
 
 class _Half(NamedTuple):
@@ -85,18 +75,16 @@ def _is_array(source: Source) -> bool:
 
 
 def _half(source: Source) -> _Half:
-    with reading_arrays(source.name), source.open() as stream:
-        array = Array(source.name, stream)
-        array.check(source.name)
-        first = array.read(min(array.shape[0], 100 * SAMPLE_ROWS, rows_per_chunk(array.row_bytes // 8)))
-    is_matrix, may_be_truth = array.shape[1:] not in ((), (1,)), True
-    if array.dtype.kind in "biuf":
-        values = first.to_numpy().astype(np.float64)
-        if is_matrix:
-            may_be_truth = bool(np.isin(values, (0, 1)).all() and (values.sum(axis=1) <= 1).all())
-        else:
-            may_be_truth = bool((np.isnan(values) | (values == np.floor(values))).all())
-    return _Half(source, array.shape[0], may_be_truth, is_matrix, _words(source.name))
+    with ExitStack() as cleanup:
+        array = load(source.decompressed(cleanup))
+        rows, first = len(array), array[: min(100 * SAMPLE_ROWS, rows_per_chunk(array[:1].size))].copy()
+        del array  # Windows removes no file that is mapped.
+    is_matrix, may_be_truth = first.shape[1:] not in ((), (1,)), True
+    if first.dtype.kind in "biuf" and is_matrix:
+        may_be_truth = bool(np.isin(first, (0, 1)).all() and (first.sum(axis=1) <= 1).all())
+    elif first.dtype.kind == "f":
+        may_be_truth = np.array_equal(first, np.floor(first), equal_nan=True)
+    return _Half(source, rows, may_be_truth, is_matrix, _words(source.name))
 
 
 def _words(file_name: str) -> set[str]:
