@@ -4,6 +4,7 @@ import math
 import re
 from pathlib import Path
 
+import infometrics as im
 import numpy as np
 import pytest
 from made_up_logs import FEATURES, LIKELIER, NO_YES, ROWS, P, Y, save
@@ -16,7 +17,6 @@ LOG = "label,pred,site\n" + "a,a,x\n" * 4 + "a,reject,y\n" + "b,b,x\n" * 2 + "b,
     ("figure", "value"),
     [
         ("n", 10),
-        ("n_invalid", 0),
         ("error_rate", 0.1),
         ("reject_rate", 0.3),
         ("selective_risk", 1 / 7),
@@ -31,7 +31,7 @@ def test_a_bound_is_met_exactly_and_no_further(cli, write, figure, value):
     above, below = math.nextafter(value, 99), math.nextafter(value, -1)
     assert cli("report", write(LOG), "--require", f"{figure}<={value}", f" {figure} >= {value} ").status == 0
     for test in (f"{figure}>={above}", f"{figure}<={below}"):
-        outcome = cli("report", write(LOG), "--require", "n>=0", "--require", test)
+        outcome = cli("report", write(LOG), "--require", "n>=1", "--require", test)
         assert outcome.status == 1
         assert outcome.err.startswith(f"infometrics: gate failed: {figure} is ")
         assert "Figures" in outcome.out
@@ -48,7 +48,8 @@ def test_every_known_figure_is_the_one_in_the_json(cli):
         value = report[f"{name}_interval" if end else name]
         value = value["Yes"] if by_class else value
         value = value[end == "high"] if end else value
-        tests += [f"{figure.replace('CLASS', 'Yes')}{sign}{value}" for sign in ("<=", ">=")]
+        signs = ("<=", ">=") if value else ("<=",)
+        tests += [f"{figure.replace('CLASS', 'Yes')}{sign}{value}" for sign in signs]
     assert {"ni.low", "cross_entropy.high", "recall[CLASS].low", "calibration_loss"} < set(known)
     assert cli(*arguments, "--require", *tests).status == 0
 
@@ -56,11 +57,11 @@ def test_every_known_figure_is_the_one_in_the_json(cli):
 @pytest.mark.parametrize(
     ("content", "test"),
     [
-        ("label,pred\na,a\n", "ni>=0"),
+        ("label,pred\na,a\n", "ni>=0.01"),
         ("label,pred\na,a\nb,b\n", "cross_entropy<=9"),
-        ("label,pred\na,a\nb,a\n", "precision[b]>=0"),
-        ("label,pred,sample_weight\na,a,2\nb,b,1\n", "error_rate.high<=1"),
-        ("pred,score\n0,.2\n1,.8\n", "error_rate<=1"),
+        ("label,pred\na,a\nb,a\n", "precision[b]>=0.01"),
+        ("label,pred,sample_weight\na,a,2\nb,b,1\n", "error_rate.high<=0.99"),
+        ("pred,score\n0,.2\n1,.8\n", "error_rate<=0.99"),
     ],
 )
 def test_an_undefined_figure_fails(cli, write, content, test):
@@ -75,7 +76,7 @@ def test_an_undefined_figure_fails(cli, write, content, test):
         ("recall>=0.5", "recall[CLASS]"),
         ("n.low>=1", "names no known figure"),
         ("ni[a]>=0", "names no known figure"),
-        ("recall[c]>=0.5", "the classes are 'a', 'b'"),
+        ("recall[c]>=0.5", "the classes are ['a', 'b']"),
         *(
             (test, "is not a test")
             for test in ("ni>0.5", "ni", "ni>=nan", "ni>=1e999", "ni>=5%", "exit()>=1")
@@ -91,8 +92,27 @@ def test_a_class_may_hold_any_mark(cli, write):
     assert cli("report", name, "--require", "recall[<=50K]>=1", "recall[[x]>=1]<=0").status == 0
 
 
-def test_a_bound_that_looks_like_a_percentage_is_pointed_out(cli, write):
-    assert "Write 5% as 0.05" in cli("report", write(LOG), "--require", "error_rate<=5").err
+@pytest.mark.parametrize("test", ["error_rate<=5", "error_rate<=1", "recall[a]<=80", "ni>=0", "n>=0"])
+def test_a_gate_that_cannot_fail_is_an_error(cli, write, test):
+    cli.text("report", write(LOG), "--save", "state")
+    for command in (
+        ["report", write(LOG), "--require"],
+        ["report", write(LOG), "--by", "site", "--require-each"],
+        ["merge", "state", "--require"],
+        ["prometheus-rules", "--require"],
+    ):
+        assert "cannot fail" in cli.error(*command, test)
+    assert "cannot fail" in cli.error(
+        "compare", write(LOG), write(LOG, "b.csv"), "--require", f"candidate.{test}"
+    )
+
+
+def test_saved_totals_keep_their_intervals(cli, write):
+    whole = cli.json("report", save({"label": Y, "score": P, "sample_weight": 1 + Y}), "--save", "state")
+    merged = cli.json("merge", "state", "--require", "cross_entropy.high<=2")
+    assert None not in [*merged["cross_entropy_interval"], *merged["ni_interval"]]
+    stored = im.Evaluator.from_bytes(Path("state").read_bytes()).report().to_dict()
+    assert {name: whole[name] for name in stored} == {name: merged[name] for name in stored} == stored
 
 
 def test_each_segment_is_tested(cli, write):
@@ -104,7 +124,7 @@ def test_each_segment_is_tested(cli, write):
 
 
 @pytest.mark.parametrize(
-    ("row", "test"), [(",a,z", "n>=1"), ("a,,z", "error_rate<=1"), ("a,,x", "n_invalid<=0")]
+    ("row", "test"), [(",a,z", "n>=1"), ("a,,z", "error_rate<=0.99"), ("a,,x", "n_invalid<=0")]
 )
 def test_a_segment_does_not_pass_for_lack_of_rows_to_score(cli, write, row, test):
     outcome = cli("report", write(f"{LOG}{row}\n"), "--by", "site", "--skip-invalid", "--require-each", test)
@@ -114,7 +134,7 @@ def test_a_segment_does_not_pass_for_lack_of_rows_to_score(cli, write, row, test
 
 def test_merged_totals_are_gated(cli, write):
     cli.text("report", write(LOG + "a,,x\n"), "--skip-invalid", "--save", "state")
-    assert cli("merge", "state", "--require", "recall[b]>=0.4", "ni.low>=0").status == 0
+    assert cli("merge", "state", "--require", "recall[b]>=0.4", "ni.high>=0.1").status == 0
     assert cli("merge", "state", "--require", "n_invalid<=0").status == 1
 
 

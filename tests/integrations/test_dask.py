@@ -303,3 +303,24 @@ def test_a_worker_killed_mid_run_changes_nothing(cluster, tmp_path):
         assert evaluate(**arrays, **OPTIONS).to_bytes() == one_process(ARRAYS)
     assert killed.exists()
     cluster.wait_for_workers(2, timeout=120)
+
+
+def test_a_cluster_gives_the_segments_of_one_process(cluster, dd, frame):
+    frame = frame.assign(site=np.array(["x", "y", None])[np.arange(ROWS) % 3], day=np.arange(ROWS) // 500)
+    spread = dd.from_pandas(frame, npartitions=5)
+    for keys_of in (lambda f: f.site, lambda f: f[["site", "day"]], lambda f: {"day": f.day, "by": f.site}):
+        expected = im.Segments(im.Evaluator(**FRAME_OPTIONS, intervals=True))
+        expected.update(**columns_of(frame), by=keys_of(frame))
+        with dask.config.set(scheduler=cluster):
+            found = evaluate(**columns_of(spread), by=keys_of(spread), **FRAME_OPTIONS, intervals=True)
+        assert (found.to_bytes(), len(found) > 2) == (expected.to_bytes(), True)
+
+
+def test_keys_are_paired_and_limited_like_any_other_column(sides):
+    frame = merged(sides)
+    with pytest.raises(ValueError, match="by and y_true"):
+        evaluate(frame.y, frame.score, labels=2, by=frame.group.persist())
+    with pytest.raises(ValueError, match="max_segments"):
+        evaluate(frame.y, frame.score, labels=2, by=frame.group, max_segments=6)
+    found = evaluate(**misaligned(), **OPTIONS, by={"model": "v2", "class": ARRAYS["y_true"]})
+    assert (list(found), found.total().to_bytes()) == ([("v2", k) for k in range(4)], one_process(ARRAYS))

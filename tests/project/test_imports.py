@@ -3,6 +3,7 @@
 import ast
 import graphlib
 import importlib.util
+import re
 from pathlib import Path
 
 import infometrics
@@ -79,3 +80,12 @@ def test_only_running_totals_touch_their_state():
 
 def test_the_package_has_few_loose_modules():
     assert len(list(PACKAGE.glob("*.py"))) <= 8
+
+
+@pytest.mark.parametrize("module", sorted(module for module in FILES if is_within(module, "_cli")))
+def test_the_command_touches_no_private_member_of_another_object(module):
+    nodes = ast.walk(ast.parse(FILES[module].read_text("utf-8")))
+    members = [node for node in nodes if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr)]
+    public_in_python = ("_replace", "_asdict", "_exit")
+    found = [ast.unparse(node) for node in members if node.attr not in public_in_python]
+    assert [text for text in found if not re.fullmatch(r"(self|cls|other)\.\w+", text)] == []

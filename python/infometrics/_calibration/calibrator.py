@@ -8,9 +8,9 @@ import numpy as np
 
 from infometrics import _native
 from infometrics._calibration import stored
-from infometrics._calibration.rows import ScoredRows
 from infometrics._inputs.labels import Label, describe_classes
 from infometrics._inputs.named_columns import in_class_order, read_scores
+from infometrics._inputs.scored_rows import ScoredRows
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from infometrics import _native
-from infometrics._calibration.rows import ScoredRows, classes_of, worded_refusals
+from infometrics._calibration.rows import classes_of, worded_refusals
 from infometrics._inputs.arrays import optional_numbers
 from infometrics._inputs.label_columns import Coder, LabelColumn, as_label_column
 from infometrics._inputs.labels import Value, plain_marker
 from infometrics._inputs.named_columns import Names, in_class_order, named_classes, read_scores
+from infometrics._inputs.scored_rows import ScoredRows
 from infometrics._metrics.matrix import ConfusionMatrix, wrap_table
 
 if TYPE_CHECKING:

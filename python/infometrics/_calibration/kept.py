@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infometrics._calibration.rows import ScoredRows
 from infometrics._calibration.survey import Survey, surveyed
 from infometrics._inputs.entries import BFLOAT16, Array, Codes, Floats, Mask, is_bfloat16, is_withdrawn
+from infometrics._inputs.scored_rows import ScoredRows
 
 # Wider scores can fill most of the memory, so the caller's own array is kept, and checked when it is used.
 _MOST_CLASSES_COPIED = 32

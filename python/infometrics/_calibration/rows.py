@@ -1,10 +1,10 @@
-"""The arguments of a call, in the form that the core's calibration reads."""
+"""The arguments of a call, read into rows for the core's calibration."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 from infometrics import _native
 from infometrics._inputs.arrays import is_one_score
@@ -13,21 +13,9 @@ from infometrics._inputs.entries import Array
 from infometrics._inputs.label_columns import Coder, LabelColumn
 from infometrics._inputs.labels import Classes, Value, as_classes
 from infometrics._inputs.named_columns import Names, implied_classes
+from infometrics._inputs.scored_rows import ScoredRows
 
 Method = Literal["auto", "temperature", "affine"]
-
-
-class ScoredRows(NamedTuple):
-    """The binding reads these by name, and the core checks them."""
-
-    scores: Array
-    classes: int
-    from_logits: bool
-    clip: float | None = None
-    truth: tuple[Array, _native.Codebook] | None = None
-    decisions: tuple[Array, _native.Codebook] | None = None
-    weights: Array | None = None
-    threads: int | None = None
 
 
 def check_method(method: object) -> None:

@@ -9,10 +9,10 @@ import numpy as np
 
 from infometrics import _native
 from infometrics._calibration.bins import Judged
-from infometrics._calibration.rows import ScoredRows
 from infometrics._inputs.arrays import is_one_score
 from infometrics._inputs.entries import Codes, Floats, Mask, is_bfloat16
 from infometrics._inputs.labels import describe_classes, plain_value
+from infometrics._inputs.scored_rows import ScoredRows
 
 
 class Survey(NamedTuple):

@@ -7,26 +7,24 @@ import io
 import os
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from types import ModuleType
 
 from .. import __version__
-from . import arguments
-from .commands import fuzz
+from .commands import apply, compare, fuzz, merge, prometheus_rules, report, tune
 from .errors import InputError
 from .output.document import visible
 
-# A command's module has `run(options) -> int`, and is imported only to run it.
-_COMMANDS: list[tuple[str, str, Callable[[argparse.ArgumentParser], None]]] = [
-    ("report", "score prediction logs: cross-entropy, NI and the confusion matrix", arguments.for_report),
-    ("tune", "fit the best decision rule within limits", arguments.for_tune),
-    ("apply", "write a log again, with a rule's decisions in one more column", arguments.for_apply),
-    ("compare", "compare two models' logs of the same rows", arguments.for_compare),
-    ("merge", "add up saved totals and report on them", arguments.for_merge),
-    ("prometheus-rules", "print Prometheus recording and alerting rules", arguments.for_prometheus_rules),
-    ("fuzz", "test your own implementation of a metric", fuzz.add_arguments),
-]
+# A command's module has `add_flags(parser)` and `run(options) -> int`.
+_COMMANDS = {
+    "report": (report, "score prediction logs: cross-entropy, NI and the confusion matrix"),
+    "tune": (tune, "fit the best decision rule within limits"),
+    "apply": (apply, "write a log again, with a rule's decisions in one more column"),
+    "compare": (compare, "compare two models' logs of the same rows"),
+    "merge": (merge, "add up saved totals and report on them"),
+    "prometheus-rules": (prometheus_rules, "print Prometheus recording and alerting rules"),
+    "fuzz": (fuzz, "test your own implementation of a metric"),
+}
 
 _CLI_PACKAGES = ("polars", "matplotlib", "openpyxl", "pyarrow", "tqdm")
 _FAILED, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
@@ -39,7 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         options = _parser().parse_args(_with_labels_attached(sys.argv[1:] if argv is None else argv))
-        status: int = _import_command(options.command, owns_process=argv is None).run(options)
+        if argv is None and hasattr(options, "true"):
+            _import_readers()
+        status: int = _COMMANDS[options.command][0].run(options)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit.
@@ -55,16 +55,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _import_command(name: str, *, owns_process: bool) -> ModuleType:
+def _import_readers() -> None:
     """Imports make no garbage, and searching them for it takes a twentieth of a run on millions of rows."""
-    if owns_process:
-        gc.disable()
+    gc.disable()
     try:
-        return importlib.import_module(f".commands.{name.replace('-', '_')}", __package__)
+        importlib.import_module(".commands.opening", __package__)
     finally:
-        if owns_process:
-            gc.freeze()
-            gc.enable()
+        gc.freeze()
+        gc.enable()
 
 
 def _explain(error: BaseException) -> None:
@@ -97,8 +95,9 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="infometrics", description="Score classifiers by information.")
     parser.add_argument("--version", action="version", version=f"infometrics {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary, add_arguments in _COMMANDS:
+    for name, (command, summary) in _COMMANDS.items():
         description = f"{summary[0].upper()}{summary[1:]}."
         # An abbreviation that works today would break when a later flag starts alike.
-        add_arguments(commands.add_parser(name, help=summary, description=description, allow_abbrev=False))
+        own = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
+        command.add_flags(own)
     return parser

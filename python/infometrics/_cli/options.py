@@ -10,7 +10,7 @@ from .labels import Label
 
 @dataclass(frozen=True)
 class LogOptions:
-    """Each field is the flag of that name, which `arguments.py` explains."""
+    """Each field is the flag of that name, which `commands/flags.py` explains."""
 
     true: str | None
     score: Sequence[str]

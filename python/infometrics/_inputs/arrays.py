@@ -165,3 +165,14 @@ def _objects_as_numbers(array: Array, name: str) -> Array:
 def is_one_score(scores: Array) -> bool:
     """Whether a row has one score, which is the second of two classes'."""
     return scores.ndim < 2 or scores.shape[1:] == (1,)
+
+
+def both_columns(scores: Array, from_logits: bool) -> Array:
+    """A column for each class, where `scores` has one axis and so holds the second of two classes' score."""
+    if scores.ndim > 1:
+        return scores
+    second = to_float64(scores)
+    if from_logits:
+        # The higher logit becomes 0, since a single one may be +inf and one in a row may not.
+        return np.stack([-second, second], axis=1).clip(None, 0.0)
+    return np.stack([1 - second, second], axis=1).clip(0.0, 1.0)

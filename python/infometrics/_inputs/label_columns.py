@@ -140,6 +140,8 @@ def as_label_column(labels: object, name: str) -> LabelColumn:
     """Any array-like of labels."""
     if type(labels) is np.ndarray and labels.dtype.char in READABLE:
         return LabelColumn(name, labels)
+    if type(labels) is LabelColumn:
+        return LabelColumn(name, labels.numbers, labels.values)
     if (view := unwrapped(labels)) is not labels:
         return LabelColumn(name, view)
     if isinstance(labels, (list, tuple)):

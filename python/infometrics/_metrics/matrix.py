@@ -196,7 +196,7 @@ class ConfusionMatrix:
         return {
             label: {"support": support, "precision": precision, "recall": recall, "reject_rate": rejected}
             for label, (support, (precision, recall, rejected)) in zip(
-                self._classes, self._table.per_class(), strict=True
+                self._classes, self._table.per_class(range(len(self._classes))), strict=True
             )
         }
 
@@ -254,7 +254,9 @@ class ConfusionMatrix:
 
     @property
     def _caveats(self) -> list[str]:
-        return ["Expected from the scores, and only as good as their calibration."] * self._is_expected
+        if self._is_expected:
+            return ["Expected from the scores, and only as good as their calibration."]
+        return []
 
     @property
     def _summary(self) -> str:

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from infometrics import _native
-from infometrics._inputs.arrays import refuse_nan
+from infometrics._inputs.arrays import both_columns, refuse_nan
 from infometrics._inputs.entries import Array, Codes, Floats, Mask, to_float64
 from infometrics._inputs.label_columns import Coder, LabelColumn
 from infometrics._inputs.labels import Classes, Value
@@ -104,9 +104,8 @@ class Reader(NamedTuple):
         score = self._second_class(scores)
         if not with_probabilities:
             return Evidence(classes, score, decisions)
-        if not self.from_logits:
-            return Evidence(classes, score, None, np.stack([1 - score, score], axis=1))
-        return Evidence(classes, score, None, _softmax(np.minimum(np.stack([-score, score], axis=1), 0)))
+        columns = both_columns(score, self.from_logits)
+        return Evidence(classes, score, None, _softmax(columns) if self.from_logits else columns)
 
     def _check(self, scores: Array, counted: Mask | None) -> None:
         if scores.ndim == 1 and self.form in ("score", "confidence"):

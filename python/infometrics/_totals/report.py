@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,6 +15,9 @@ from infometrics._base.intervals import means
 from infometrics._base.intervals.margin import Margin
 from infometrics._base.intervals.ni import ni_interval
 from infometrics._base.intervals.quantiles import tail_of
+from infometrics._figures.gates import failures_of, gates_of
+from infometrics._figures.matrix import matrix_figures
+from infometrics._figures.named import Figures, as_json
 from infometrics._metrics.cross_entropy import perplexity_of
 from infometrics._metrics.matrix import ConfusionMatrix
 
@@ -42,6 +46,8 @@ class Report:
         (inf, 1, 0.6931)
         >>> report.to_dict()["cross_entropy"] is None
         True
+        >>> report.failures("n>=3", "error_rate<=0.5")
+        ["error_rate is 0.666667, against 'error_rate<=0.5'"]
 
     See Also:
         - [`infometrics.Evaluator`][]: Makes one.
@@ -101,36 +107,35 @@ class Report:
             return ni_interval(basis["ni_spread"], tail, basis["ni_units"], self.confusion.target_entropy())
         return self.confusion.ni_interval(level)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The figures as strict JSON values: one that is not finite is None.
+    def failures(self, *tests: str) -> list[str]:
+        """A sentence for each test that does not hold, so the list is empty if all do.
 
-        Past 2,048 classes `counts` is None, and `cells` lists `[row, column, count]` instead.
+        A test is a figure of `to_dict`, then `<=` or `>=`, then a number, as in `"error_rate<=0.05"`. A class
+        goes in brackets, and `.low` or `.high` is an end of the 95% interval: `"recall[fraud].low>=0.8"`. An
+        undefined figure fails, and so does a loss if some rows came without scores.
+
+        Raises:
+            ValueError: A test names no figure or class of this report, or cannot fail, as `"error_rate<=5"`.
+        """
+        figures = figures_of(self)
+        return failures_of(gates_of(tests, figures, self.confusion._classes), figures)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as strict JSON values, named as by `infometrics report --json`.
+
+        One that is not finite is None, and `<name>_interval` holds the ends of a 95% interval. `support`,
+        `precision` and `recall` are dicts by class, with its name as text. Past 2,048 classes `counts` is
+        None, and `cells` lists `[row, column, count]` instead.
         """
         matrix = self.confusion
-        figures = {
-            "n": self.n,
-            "n_invalid": self.n_invalid,
-            "n_infinite": self.n_infinite,
-            "cross_entropy": self.cross_entropy,
-            "finite_cross_entropy": self.finite_cross_entropy,
-            "perplexity": self.perplexity,
-            "ni": self.ni,
-            "accuracy": matrix.accuracy,
-            "error_rate": matrix.error_rate,
-            "reject_rate": matrix.reject_rate,
-        }
-        result: dict[str, Any] = {name: finite_or_none(figure) for name, figure in figures.items()}
+        result: dict[str, Any] = as_json(figures_of(self))
         result["labels"] = list(matrix.labels)
         if len(result["labels"]) <= _MOST_DENSE_CLASSES:
             counts = matrix.counts
-            rows = counts.tolist()
-            result["counts"] = (
-                rows if np.isfinite(counts).all() else [[*map(finite_or_none, row)] for row in rows]
-            )
+            result["counts"] = counts.tolist() if np.isfinite(counts).all() else as_json(counts.tolist())
         else:
             cells = zip(*(part.tolist() for part in matrix._table.cells()), strict=True)
-            result["counts"] = None
-            result["cells"] = [[row, column, finite_or_none(count)] for row, column, count in cells]
+            result["counts"], result["cells"] = None, as_json(list(cells))
         return result
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
@@ -182,12 +187,23 @@ def report_of(
     return report
 
 
+def figures_of(report: Report) -> Figures:
+    def own(*names: str) -> dict[str, Any]:
+        return {name: partial(getattr, report, name) for name in names}
+
+    figures = Figures(
+        **own("n", "n_invalid", "n_infinite", "cross_entropy"),
+        cross_entropy_interval=report.cross_entropy_interval,
+        **own(
+            "finite_cross_entropy", "baseline_cross_entropy", "normalized_cross_entropy", "perplexity", "ni"
+        ),
+        ni_interval=report.ni_interval,
+    )
+    return figures.beside(matrix_figures(report.confusion, is_grouped=bool(report._basis.get("is_grouped"))))
+
+
 def uncommon_share(table: _native.Table) -> float:
     """The share of the weight outside the commonest true class."""
     classes, _, amounts = table.cells()
     largest = float(np.bincount(classes, amounts.astype(np.float64), minlength=1).max())
     return max(0.0, 1 - largest / table.total()) if largest else 0.0
-
-
-def finite_or_none(figure: float) -> float | None:
-    return figure if math.isfinite(figure) else None

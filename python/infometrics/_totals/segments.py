@@ -8,11 +8,15 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from infometrics import _native
+from infometrics._figures.gates import failures_of, gates_of
+from infometrics._figures.named import ENDS, Figures, single_numbers
 from infometrics._inputs.keys import key_value, read_keys
 from infometrics._inputs.labels import Label
 from infometrics._inputs.named_columns import ColumnWatch
 from infometrics._totals.comparison import Comparison
+from infometrics._totals.comparison.report import paired_figures
 from infometrics._totals.evaluator import Evaluator
+from infometrics._totals.report import figures_of
 from infometrics._totals.running import RunningTotals
 
 if TYPE_CHECKING:
@@ -63,6 +67,10 @@ class Segments(RunningTotals[_native.SegmentedState], Generic[TotalsT]):
         >>> tenants.update("ok", 0.2, by="zenith")
         >>> {key: tenants[key].report().confusion.error_rate for key in tenants}
         {'acme': 0.0, 'zenith': 0.5}
+        >>> tenants.failures("error_rate<=0.1")
+        ["in 'zenith', error_rate is 0.5, against 'error_rate<=0.1'"]
+        >>> tenants.table()["segment"], tenants.table()["n"]
+        (['acme', 'zenith'], [2, 2])
         >>> tenants.total().report().n
         4
         >>> versions = im.Segments(im.Evaluator(2))
@@ -110,6 +118,39 @@ class Segments(RunningTotals[_native.SegmentedState], Generic[TotalsT]):
         """The totals of all rows, as if one evaluator or comparison had been given them."""
         return self._totals_of(self._state.total())
 
+    def table(self) -> dict[str, list[Any]]:
+        """A list for each column of the keys and for each figure that is a single number, for a data frame.
+
+        A key that has no name is in the column `segment`. The figures are named as in `Report.to_dict`, and
+        what is undefined is NaN. For comparisons they are named as in tests, such as `error_rate`,
+        `error_rate.high` and `candidate.ni`.
+        """
+        frozen = self.copy()
+        names, keys = frozen._key_names, list(frozen)
+        table = {"segment": keys}
+        if names is not None:
+            table = {str(name): [key[at] for key in keys] for at, name in enumerate(names)}
+        columns = _row_of(_figures(frozen._empty())).keys()
+        if taken := table.keys() & columns:
+            raise ValueError(
+                f"a column of the keys is named {taken.pop()!r}, as a figure is; rename it in by="
+            )
+        rows = [_row_of(_figures(frozen[key])) for key in keys]
+        return table | {name: [row[name] for row in rows] for name in columns}
+
+    def failures(self, *tests: str) -> list[str]:
+        """A sentence for each segment and test that does not hold there, as from `Report.failures`.
+
+        With no segment at all, the tests are held against no rows, so that missing data does not pass.
+        """
+        blank, items = _figures(self._empty()), self._items()
+        gates = gates_of(tests, blank, self._classes)
+        if not items:
+            return [f"with no segment, {failure}" for failure in failures_of(gates, blank)]
+        return [
+            f"in {key!r}, {failure}" for key, own in items for failure in failures_of(gates, _figures(own))
+        ]
+
     def __getitem__(self, key: object) -> TotalsT:
         if (state := self._find(key)) is None:
             raise KeyError(key)
@@ -128,6 +169,11 @@ class Segments(RunningTotals[_native.SegmentedState], Generic[TotalsT]):
     def _key_names(self) -> tuple[Label, ...] | None:
         """The names of the keys' columns, or None if a key is one plain value."""
         return self._state.columns() or None
+
+    def _empty(self) -> TotalsT:
+        emptied = self.copy()
+        emptied.drain()
+        return emptied.total()
 
     def _items(self) -> list[tuple[Any, TotalsT]]:
         """Every key in order with its totals, as they all were at one moment."""
@@ -173,3 +219,19 @@ class Segments(RunningTotals[_native.SegmentedState], Generic[TotalsT]):
         count, names = len(frozen), frozen._key_names
         by = f" by {list(names)}" if names else ""
         return f"<Segments of {self._kind.__name__}s of {len(self._classes)} classes: {count} keys{by}>"
+
+
+def _figures(totals: Evaluator | Comparison) -> Figures:
+    return figures_of(totals.report()) if isinstance(totals, Evaluator) else paired_figures(totals.report())
+
+
+def _row_of(figures: Figures) -> dict[str, float]:
+    """A change means little without its interval, so an estimate brings its ends along."""
+    row: dict[str, float] = {}
+    for name in single_numbers(figures):
+        if name.endswith(".value"):
+            ends = figures[f"{name.removesuffix('.value')}_interval"]
+            row |= {name.replace("value", end): figure for end, figure in zip(ENDS, ends, strict=True)}
+        else:
+            row[name] = figures[name]
+    return row

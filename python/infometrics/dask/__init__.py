@@ -5,11 +5,15 @@ from __future__ import annotations
 import bisect
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from infometrics._base.extras import needs_extra
 from infometrics._totals.evaluator import Evaluator
+from infometrics._totals.segments import Segments
 
 with needs_extra("dask"):
     import dask
@@ -39,6 +43,16 @@ class _Piece(NamedTuple):
     fingerprint: str | None
 
 
+@dataclass(frozen=True)
+class _Job:
+    """What every task needs beside its chunks."""
+
+    empty: Any
+    by_index: frozenset[str]
+    key_names: list[Any] | None
+    fixed_keys: dict[str, Any]
+
+
 def evaluate(
     y_true: Any,
     y_score: Any = None,
@@ -46,8 +60,9 @@ def evaluate(
     labels: Iterable[Any] | int,
     y_pred: Any = None,
     sample_weight: Any = None,
+    by: Any = None,
     **evaluator_options: Any,
-) -> Evaluator:
+) -> Any:
     """The `Evaluator` that one `update` with all the rows would give, computed on the current scheduler.
 
     Each argument is a Dask array, series or data frame, or an array or column in memory. Rows are
@@ -60,7 +75,9 @@ def evaluate(
         labels: The classes in column order, or a number K for 0 to K-1.
         y_pred: The decisions.
         sample_weight: A weight for each row.
-        **evaluator_options: The options of `Evaluator`. Each task uses one thread unless `threads` is given.
+        by: A column of keys, or a data frame or mapping of such columns. The result is then `Segments`.
+        **evaluator_options: The options of `Evaluator`, and with `by` also `max_segments`. Each task uses
+            one thread unless `threads` is given.
 
     Raises:
         ValueError: A row is bad, or the arguments' rows may be in different orders, as those of a merged
@@ -73,10 +90,19 @@ def evaluate(
         >>> evaluate(y_true, y_score, labels=2).report().confusion.counts.tolist()
         [[1, 0, 0], [1, 1, 0]]
     """
-    total = Evaluator(labels, **evaluator_options)
+    limit = {name: evaluator_options.pop(name) for name in {"max_segments"} & evaluator_options.keys()}
+    total: Any = Evaluator(labels, **evaluator_options)
+    if by is None and limit:
+        raise TypeError("max_segments serves by=, which is None")
+    if by is not None:
+        total = Segments(total, **limit)
     if y_score is None and y_pred is None:
         raise ValueError("evaluate needs y_score, y_pred or both")
     given = {"y_score": y_score, "y_pred": y_pred, "sample_weight": sample_weight}
+    keys = {f"by[{name!r}]": column for name, column in by.items()} if isinstance(by, Mapping) else {"by": by}
+    # One key for all the rows is no column, and goes to every task as it is.
+    fixed = {name: key for name, key in keys.items() if by is not None and not _has_rows(key)}
+    given |= {name: column for name, column in keys.items() if name not in fixed}
     arguments = {"y_true": y_true} | {name: values for name, values in given.items() if values is not None}
     columns = {name: _as_column(values, name) for name, values in arguments.items()}
     proofs = check_pairing(arguments, {name: column.chunks for name, column in columns.items()})
@@ -84,7 +110,8 @@ def evaluate(
 
     empty = total.copy()
     empty._threads = total._threads or 1
-    settings = dask.delayed(empty, name=f"evaluator-{dask.base.tokenize(empty.__getstate__())}")
+    key_names = list(by) if isinstance(by, Mapping) else None
+    job = dask.delayed(_Job(empty, proofs.by_index, key_names, fixed), traverse=False)
     parts = []
     edges = {0, *(piece.stop for each in pieces.values() for piece in each)}
     for first, end in itertools.pairwise(sorted(edges)):
@@ -92,10 +119,14 @@ def evaluate(
         for name, column in columns.items():
             at = bisect.bisect_right(pieces[name], first, key=lambda piece: piece.stop)
             chunks[name] = column.chunks[at], *pieces[name][at]
-        parts.append(dask.delayed(_score)(settings, first, end, sorted(proofs.by_index), **chunks))
+        parts.append(dask.delayed(_score)(job, first, end, **chunks))
     while len(parts) > 1:
         parts = [dask.delayed(sum)(parts[at : at + _FAN_IN]) for at in range(0, len(parts), _FAN_IN)]
     return total.merge(parts[0].compute()) if parts else total
+
+
+def _has_rows(values: Any) -> bool:
+    return dask.is_dask_collection(values) or isinstance(values, (list, tuple)) or np.ndim(values) > 0
 
 
 def _as_column(values: Any, name: str) -> _Column:
@@ -105,8 +136,7 @@ def _as_column(values: Any, name: str) -> _Column:
         chunks = values.to_delayed(optimize_graph=False)
         return _Column(chunks, [math.nan] * len(chunks))
     if not dask.is_dask_collection(values):
-        has_rows = getattr(values, "shape", ()) != () or isinstance(values, (list, tuple))
-        if not has_rows:
+        if not _has_rows(values):
             raise TypeError(f"{name} is {values!r:.60}; it must be an array or a column")
         return _Column([dask.delayed(values, traverse=False)], [len(values)])
     if not isinstance(values, dask.array.Array) or values.ndim == 0:
@@ -137,9 +167,9 @@ def _measure(chunk: Any, with_fingerprint: bool) -> tuple[int, str | None]:
     return len(chunk), fingerprint(chunk) if with_fingerprint else None
 
 
-def _score(empty: Evaluator, first: int, end: int, by_index: list[str], **chunks: Any) -> Evaluator:
+def _score(job: _Job, first: int, end: int, **chunks: Any) -> Any:
     """The totals of rows `first` to `end`. Each chunk holds them, and comes with its `_Piece`."""
-    arguments = {}
+    arguments = dict(job.fixed_keys)
     for name, (chunk, start, stop, earlier) in chunks.items():
         if _measure(chunk, earlier is not None) != (stop - start, earlier):
             raise ValueError(
@@ -147,11 +177,13 @@ def _score(empty: Evaluator, first: int, end: int, by_index: list[str], **chunks
                 "If the input changes from one pass to the next, persist the one source of all the arguments"
             )
         arguments[name] = getattr(chunk, "iloc", chunk)[first - start : end - start]
-        if name in by_index and not (
+        if name in job.by_index and not (
             chunk.index.is_unique and arguments[name].index.equals(arguments["y_true"].index)
         ):
             raise not_aligned(name)
-    part = empty.copy()
+    if job.key_names is not None:
+        arguments["by"] = {name: arguments.pop(f"by[{name!r}]") for name in job.key_names}
+    part = job.empty.copy()
     try:
         part.update(**arguments)
     except ValueError as error:

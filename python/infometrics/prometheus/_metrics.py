@@ -180,16 +180,17 @@ class Metrics:
         _add_all(*zip(series.decisions, counts, strict=False), (series.totals["invalid_decisions"], invalid))
 
     def _add_scored(self, tag_values: tuple[str, ...], y_pred: object, y_score: object) -> None:
-        sums = sum_decisions(self._empty, self._from_logits, y_pred, y_score)
+        sums, invalid = sum_decisions(self._empty, self._from_logits, y_pred, y_score)
+        weight, errors = (sums.expected.total, sums.expected.error_rate) if sums.expected else (0, 0)
         series = self._series(tag_values)
         totals = series.totals
         _add_all(
-            *zip(series.decisions, sums.counts, strict=False),
-            (totals["invalid_decisions"], sums.invalid),
-            (totals["scored_decisions"], sum(sums.counts)),
-            (totals["entropy_nats"], sums.entropy),
-            (totals["expected_errors"], sums.expected_errors),
-            (totals["expected_weight"], sums.expected_weight),
+            *((series.decisions[column], count) for column, count in sums.counts.items()),
+            (totals["invalid_decisions"], invalid),
+            (totals["scored_decisions"], sums.n),
+            (totals["entropy_nats"], sums.entropy if sums.n else 0),
+            (totals["expected_errors"], errors * weight),
+            (totals["expected_weight"], weight),
         )
 
     def _tag_values(self, tags: Mapping[str, str | int] | None) -> tuple[str, ...]:

@@ -1,14 +1,11 @@
-"""What decisions and their scores add up to before any truth is known."""
+"""Reads decisions that come with their scores."""
 
 from __future__ import annotations
-
-import math
-from typing import NamedTuple
 
 import numpy as np
 
 from infometrics import _native
-from infometrics._calibration.rows import ScoredRows
+from infometrics._figures.unlabelled import Unlabelled
 from infometrics._inputs.entries import Array, is_bfloat16, to_float64
 from infometrics._inputs.label_columns import Coder, LabelColumn, as_label_column
 from infometrics._inputs.labels import MISSING, Classes
@@ -22,22 +19,11 @@ from infometrics._inputs.named_columns import (
 )
 from infometrics._totals.evaluator import Evaluator
 
-# Single scores get their second column this many at a time, so that a large batch is not copied whole.
-_ROWS_PER_STEP = 1 << 16
 
-
-class DecisionSums(NamedTuple):
-    counts: list[int]
-    """The decisions in each column of the matrix."""
-    invalid: int
-    entropy: float
-    expected_errors: float
-    expected_weight: float
-    """The total of the expected matrix. Rounded probabilities make it differ from the number of rows."""
-
-
-def sum_decisions(model: Evaluator, from_logits: bool, y_pred: object, y_score: object) -> DecisionSums:
-    """Reads the rows under the settings of `model`, and adds nothing to it."""
+def sum_decisions(
+    model: Evaluator, from_logits: bool, y_pred: object, y_score: object
+) -> tuple[Unlabelled, int]:
+    """Their sums and the number of bad rows, under the settings of `model`. Nothing is added to that."""
     coder, threads, classes = model._decisions, model._threads, len(model._classes)
     decisions, scores = _read(y_pred, y_score, coder.classes, model._columns)
     weights = None
@@ -45,15 +31,10 @@ def sum_decisions(model: Evaluator, from_logits: bool, y_pred: object, y_score: 
         is_good = ~_native.check_scores(scores, from_logits, None)[0] & _is_known(decisions, coder)
         weights = None if is_good.all() else is_good
     codes = coder.encode(decisions, weights)
-    counts = np.bincount(codes if weights is None else codes[weights], minlength=classes + 1).tolist()
-    if not any(counts):
-        return DecisionSums(counts, len(codes), 0.0, 0.0, 0.0)
-    coded = decisions.numbers, coder.codebook(decisions)
-    expected = _native.expected_confusion(
-        ScoredRows(scores, classes, from_logits, decisions=coded, weights=weights, threads=threads)
-    )
-    entropy, total = _entropy(scores, from_logits, weights, threads), expected.total()
-    return DecisionSums(counts, len(codes) - sum(counts), entropy, expected.rates().error_rate * total, total)
+    if weights is not None:
+        codes, weights = np.where(weights, codes, 0), weights.astype(np.float64)
+    sums = Unlabelled.of(codes, classes, scores, from_logits, weights, threads)
+    return sums, decisions.numbers.size - sums.n
 
 
 def _read(y_pred: object, y_score: object, classes: Classes, watch: ColumnWatch) -> tuple[LabelColumn, Array]:
@@ -89,20 +70,3 @@ def _is_known(decisions: LabelColumn, coder: Coder) -> Array:
     numbers = to_float64(decisions.numbers) if is_bfloat16(decisions.numbers.dtype) else decisions.numbers
     distinct, places = np.unique(numbers, return_inverse=True)
     return np.array([decisions.value_of(number) in coder.codes for number in distinct.tolist()], bool)[places]
-
-
-def _entropy(scores: Array, from_logits: bool, weights: Array | None, threads: int | None) -> float:
-    def of_step(start: int) -> float:
-        step = slice(start, start + _ROWS_PER_STEP)
-        rows = scores[step] if scores.ndim == 2 else _both_columns(to_float64(scores[step]), from_logits)
-        counted = None if weights is None else weights[step]
-        return float(_native.entropy(rows, from_logits, counted, math.e, "sum", -1, threads))
-
-    return math.fsum(map(of_step, range(0, len(scores), _ROWS_PER_STEP)))
-
-
-def _both_columns(second: Array, from_logits: bool) -> Array:
-    """The higher logit becomes 0, since a single one may be +inf and one in a row may not."""
-    if from_logits:
-        return np.stack([-second, second], axis=1).clip(None, 0.0)
-    return np.stack([1 - second, second], axis=1).clip(0.0, 1.0)

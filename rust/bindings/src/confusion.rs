@@ -131,11 +131,11 @@ impl Table {
         Ok(Rates { accuracy, error_rate, reject_rate, coverage, selective_risk })
     }
 
-    fn per_class<'py>(&self, py: Python<'py>) -> PyResult<Vec<(Object<'py>, [f64; 3])>> {
-        self.over_cells(py, confusion::Table::per_class)?
-            .iter()
-            .map(|(support, rates)| Ok((self.amount(py, support)?, *rates)))
-            .collect()
+    /// Of these classes alone, since few of very many may be in use.
+    fn per_class<'py>(&self, py: Python<'py>, classes: Vec<usize>) -> PyResult<Vec<(Object<'py>, [f64; 3])>> {
+        let every = self.over_cells(py, confusion::Table::per_class)?;
+        let asked = classes.iter().filter_map(|&class| every.get(class));
+        asked.map(|(support, rates)| Ok((self.amount(py, support)?, *rates))).collect()
     }
 
     fn information(&self, py: Python<'_>) -> PyResult<Information> {

@@ -21,7 +21,7 @@ _CROSS_ENTROPIES = ("cross-entropy", "binary-cross-entropy")
 _LOSSES = (*_CROSS_ENTROPIES, "entropy", "kl-divergence")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("function", nargs="?", metavar="MODULE:FUNCTION", help="the function to test; modules here are found")
     add(

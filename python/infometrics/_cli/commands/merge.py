@@ -2,22 +2,33 @@
 
 import math
 import os
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from ... import Evaluator
+from ..._totals.report import figures_of
 from ..errors import InputError, as_input_error
 from ..files import STATE_MAGIC, Source, find_sources, title
-from ..output.publish import publish
 from ..outputs import STATE, check_outputs, named, sole_writer
-from ..totals.figures import figures_of
-from ..totals.findings import Findings
-from ..totals.gates import Gate
+from . import flags
 
 # A state deflates to about an eighth. A gzip file is read up to the larger of these.
 _MOST_INFLATION, _MOST_BYTES = 32, 64 << 20
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "files", metavar="STATE", nargs="+", help="files from --save or Evaluator.to_bytes(), or globs"
+    )
+    kept = parser.add_mutually_exclusive_group()
+    kept.add_argument("--save", metavar="STATE", help="write the merged totals")
+    kept.add_argument("--into", metavar="STATE", help="add them to this running total, or start it")
+    flags.add_force(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    flags.add_gates(parser)
+    parser.set_defaults(base=math.e, html=None)
 
 
 def run(options: Namespace) -> int:
@@ -47,6 +58,10 @@ def _sum(sources: Sequence[Source]) -> Evaluator:
 
 
 def _publish(heading: str, total: Evaluator, options: Namespace) -> int:
+    from ..log.findings import Findings
+    from ..output.gates import Gates
+    from ..output.publish import publish
+
     report = total.report()
     has_scores = not math.isnan(report.cross_entropy)
     why = None if has_scores else "These totals hold no scores, so there is no cross-entropy."
@@ -57,7 +72,7 @@ def _publish(heading: str, total: Evaluator, options: Namespace) -> int:
             "Warning: only some of these rows came with scores, and the cross-entropy is of those alone. "
             "No gate on it passes."
         )
-    gates = [Gate("--require", test, figures, report.confusion.labels) for test in options.require]
+    gates = Gates(options, lambda _: list(figures), report.confusion.labels)
     return publish(heading, Findings(total, report, figures, why, notes), options, gates)
 
 

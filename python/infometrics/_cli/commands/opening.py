@@ -26,6 +26,8 @@ def find_files(
     arguments: Namespace, logs: Sequence[Sequence[str]], others: Sequence[Output], cleanup: ExitStack
 ) -> Files:
     """What would keep the page or the `others` from being written fails now, not after a long run."""
+    if not arguments.every and (arguments.time or arguments.time_format):
+        raise InputError("--time and --time-format serve --every: pass a period too, such as --every 1h")
     if arguments.html:
         importlib.import_module("matplotlib")
     outputs = [*named((arguments.html, PAGE)), *others]

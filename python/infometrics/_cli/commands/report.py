@@ -1,55 +1,52 @@
 """`infometrics report`."""
 
-from argparse import Namespace
+import math
+from argparse import ArgumentParser, Namespace
 
 from ..errors import InputError
-from ..log.log import Log
-from ..log.sampling import Reservoir
-from ..output.page import Plot
-from ..output.publish import publish
 from ..outputs import STATE, named
-from ..totals.adding import LogTotals
-from ..totals.findings import Findings
-from ..totals.gates import Gate
-from .opening import open_log
+from . import flags
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    flags.add_files(parser)
+    flags.add_input(parser)
+    flags.add_join(parser)
+    parser.add_argument(
+        "--rule", metavar="RULE.json", help="score this rule's decisions, not the logged ones"
+    )
+    flags.add_segments(parser)
+    flags.add_clip(parser)
+    output = flags.add_output(parser)
+    output.add_argument(
+        "--base", metavar="B", type=_base, default=math.e, help="of the logarithm: 2 for bits (default: e)"
+    )
+    output.add_argument("--save", metavar="STATE", help="write the totals, for merge or Evaluator.from_bytes")
+    gates = flags.add_gates(parser, has_segments=True)
+    gates.add_argument("--min-ni", **flags.as_test("ni>="), help="the lowest NI that passes")
+    gates.add_argument(
+        "--max-cross-entropy", **flags.as_test("cross_entropy<="), help="the highest that passes, in --base"
+    )
+
+
+def _base(text: str) -> float:
+    return math.e if text == "e" else flags.number("above 1, or e", lambda x: x > 1)(text)
 
 
 def run(options: Namespace) -> int:
-    if not options.every and (options.time or options.time_format):
-        raise InputError("--time and --time-format serve --every: pass a period too, such as --every 1h")
-    if options.require_each and not (options.every or options.by):
-        raise InputError("--require-each tests segments: pass --by or --every too, or use --require")
+    from ..log.totals import LogTotals
+    from ..output.gates import Gates
+    from ..output.publish import publish
+    from .opening import open_log
+
     with open_log(options, named((options.save, STATE))) as log:
-        if log.why_no_cross_entropy and options.max_cross_entropy is not None:
+        if log.why_no_cross_entropy and options.max_cross_entropy:
             raise InputError(f"--max-cross-entropy cannot be checked. {log.why_no_cross_entropy}")
         totals = LogTotals(log, options.clip, options.base, has_plots=bool(options.html))
-        gates, segment_gates = (
-            [
-                Gate(flag, test, totals.blank_figures(of_segment=is_each), totals.names.labels)
-                for test in tests
-            ]
-            for flag, tests, is_each in (
-                ("--require", options.require, False),
-                ("--require-each", options.require_each, True),
-            )
-        )
+        gates = Gates(options, totals.figure_names, totals.names.labels)
         found = totals.add_up()
-    plots = _plots(log, found, totals.sample) if options.html else []
-    return publish(log.title, found, options, gates, segment_gates, plots)
-
-
-def _plots(log: Log, found: Findings, sample: Reservoir) -> list[Plot]:
+    if not options.html:
+        return publish(log.title, found, options, gates)
     from ..output import plots
 
-    drawn = []
-    if rows := sample.rows:
-        mark = ("the rule" if log.decider else "as logged", found.report.confusion)
-        classes, has_own = len(log.classes.labels), rows.decisions is not None
-        drawn += plots.reject_curves(
-            rows, sample.rows_seen, classes, log.options.logits, mark if has_own else None
-        )
-    if found.calibration:
-        drawn.append(plots.reliability(found.calibration, log.classes.labels))
-    if len(found.periods) > 1:
-        drawn.append(plots.over_time(found.periods, has_labels=bool(found.report.n)))
-    return drawn
+    return publish(log.title, found, options, gates, plots.of_log(log, found, totals.sample))

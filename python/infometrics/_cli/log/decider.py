@@ -29,7 +29,7 @@ class Decider:
             start = stream.read(64)
             text = source.read(_MOST_BYTES) if b"{" in start else start
             self.rule = DecisionRule.from_json(text)
-        self._form, self._from_logits = self.rule._reader.form, self.rule._reader.from_logits
+        self._form, self._from_logits = self.rule.scores, self.rule.from_logits
         self.is_any_scale = False
         self.doubts: list[str] = []
         self.takes_decisions = self._form == "confidence"

@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._inputs.batch import Batch
 from ..._inputs.label_columns import LabelColumn
 from ..._inputs.labels import default_marker, label_array, plain_value
 from ..cells.classes import Codes
 from ..labels import Label
-from .rows import Predictions
 
 _WIDEST_ITEM_BYTES = 64
 
@@ -24,19 +22,16 @@ class LibraryLabels:
         self.reject = _free_marker(self.labels) if reject is None and needs_marker else reject
         self._values = [*self.labels, plain_value(self.reject, "reject")]
 
-    def batch(self, rows: Predictions) -> Batch:
-        decisions = None if rows.decisions is None else self._column("y_pred", rows.decisions)
-        return Batch(self._column("y_true", rows.truth), rows.scores, decisions, rows.weights)
+    def column(self, codes: Codes | None) -> LabelColumn | None:
+        """For running totals, which read the codes as they are."""
+        return None if codes is None else LabelColumn("", codes, self._values)
 
-    def _column(self, name: str, codes: Codes) -> LabelColumn:
-        if len(codes) >= len(self._values):
-            return LabelColumn(name, codes, self._values)
-        # The library looks up every value, which a small segment of a log with many classes must not pay for.
-        used, numbers = np.unique(codes, return_inverse=True)
-        return LabelColumn(name, numbers, [self._values[code] for code in used])
+    def bad_rows(self, rows: int) -> tuple[LabelColumn | None, NDArray[np.float64]]:
+        """Classes and weights that the library counts as invalid, in place of rows that were left out."""
+        return self.column(np.broadcast_to(np.int32(0), rows)), np.broadcast_to(np.nan, rows)
 
     def of(self, codes: Codes) -> NDArray[Any]:
-        """For the public functions, which take the labels themselves."""
+        """The labels themselves."""
         values: list[Any] = [*self.labels, self.reject]
         lookup = label_array(values[: codes.max() + 1])
         return (lookup if lookup.itemsize <= _WIDEST_ITEM_BYTES else lookup.astype(object))[codes]

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ..._inputs.arrays import both_columns
 from ..cells.classes import Codes
 from ..cells.floats import Floats
 
@@ -43,13 +44,7 @@ class Predictions:
 
     def by_class(self, from_logits: bool) -> Floats:
         """The scores with a column for each class."""
-        scores = self.evidence
-        if scores.ndim == 2:
-            return scores
-        scores = scores.astype(np.float64)
-        return (
-            np.minimum(np.stack([-scores, scores]).T, 0) if from_logits else np.stack([1 - scores, scores]).T
-        )
+        return both_columns(self.evidence, from_logits)
 
     def take(self, indices: NDArray[np.intp]) -> "Predictions":
         return Predictions(**{name: part[indices] for name, part in vars(self).items() if part is not None})

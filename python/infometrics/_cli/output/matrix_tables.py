@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ... import ConfusionMatrix
-from ..._base.text import worst_cells
+from ..._figures import matrix as matrix_figures
 from ..._rules.describe import class_figures
-from ..wording import amount, percent
+from ..wording import amounts_like, short_percent
 from .document import Grid, Note, Part
 
 _MOST_SHOWN_WHOLE = 20
@@ -20,7 +20,9 @@ def matrix_table(
     """`by_class` adds precision and recall, beside the matrix if there is room."""
     names = [str(label) for label in matrix.labels]
     beside = class_figures(matrix) if by_class and len(names) <= _MOST_SHOWN_WHOLE else None
-    if beside and (grid := _whole(matrix, fits, [list(map(percent, shares[:2])) for _, shares in beside])):
+    if beside and (
+        grid := _whole(matrix, fits, [list(map(short_percent, shares[:2])) for _, shares in beside])
+    ):
         return [grid]
     grid = _whole(matrix, fits, None) if len(names) <= _MOST_SHOWN_WHOLE else None
     return [grid or worst_confusions(matrix), *([class_table(matrix, _FEW_CLASSES)] if by_class else [])]
@@ -31,26 +33,30 @@ def class_table(matrix: ConfusionMatrix, most: int = _MOST_SHOWN_WHOLE, remark: 
     if len(shown) > most:
         shown = sorted(shown, key=lambda row: np.nan_to_num(row[1][1], nan=2))[:most]
     title = "By class" if len(shown) == classes else f"The lowest recalls of {classes:,} classes"
-    rows = [[str(label), *map(percent, shares)] for label, shares in shown]
+    rows = [[str(label), *map(short_percent, shares)] for label, shares in shown]
     return Grid(title + remark, ["class", "precision", "recall", "reject rate"], rows)
 
 
 def worst_confusions(matrix: ConfusionMatrix) -> Part:
-    names = [str(label) for label in matrix.labels]
-    truths, _, counts = cells = matrix._table.cells()
-    if not (worst := worst_cells(cells)):
-        return Note(f"Every decision is right, over {len(names):,} classes.")
-    supports, columns = np.bincount(truths, counts), [*names, "(reject)"]
-    rows = [[names[i], columns[j], amount(count), percent(count / supports[i])] for i, j, count in worst]
+    classes, worst = len(matrix.labels), matrix_figures.worst_confusions(matrix)
+    if not worst:
+        return Note(f"Every decision is right, over {classes:,} classes.")
+    shown = amounts_like([count for _, _, count, _ in worst])
+    rows = [
+        [str(truth), "(reject)" if decision is None else str(decision), shown(count), short_percent(share)]
+        for truth, decision, count, share in worst
+    ]
     header = ["true class", "decision", "count", "of the class"]
-    return Grid(f"Worst confusions among {len(names):,} classes", header, rows, text_columns=2)
+    return Grid(f"Worst confusions among {classes:,} classes", header, rows, text_columns=2)
 
 
 def _whole(
     matrix: ConfusionMatrix, fits: Callable[[Grid], bool], beside: list[list[str]] | None
 ) -> Grid | None:
     names = [str(label) for label in matrix.labels]
-    cells = [[amount(count) for count in row] for row in matrix.counts.tolist()]
+    counts = matrix.counts
+    shown = amounts_like(counts.ravel().tolist())
+    cells = [list(map(shown, row)) for row in counts.tolist()]
     # Long names fit down the side, with numbers for them across the top.
     numbers = [f"({i})" for i in range(1, len(names) + 1)]
     numbered = [f"{number} {name}" for number, name in zip(numbers, names, strict=True)]

@@ -61,7 +61,7 @@ def _text(text: str) -> str:
 
 def _part(part: Part) -> str:
     if isinstance(part, Note):
-        kind = "note" + " warning" * part.text.startswith(("Warning", "Gate failed"))
+        kind = "note warning" if part.text.startswith(("Warning", "Gate failed")) else "note"
         return f'<p class="{kind}">{_text(part.text)}</p>'
     if isinstance(part, Facts):
         kind, head, text_columns = "facts", "", 3

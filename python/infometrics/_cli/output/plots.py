@@ -11,14 +11,29 @@ from ... import ConfusionMatrix, Decomposition, Estimate, plot, reject_curve
 from ...plot import _style as style
 from ...plot._calibration import draw_reliability
 from ...plot._matrix import MOST_WITH_COUNTS
+from ..log.findings import Findings, Segment
+from ..log.log import Log
 from ..log.rows import Predictions
-from ..totals.findings import Segment
+from ..log.sampling import Reservoir
 from .document import Part
 from .matrix_tables import worst_confusions
 from .page import Plot
 
 _GREEN = "#009e73"
 _MOST_WITH_BARS = 40
+
+
+def of_log(log: Log, found: Findings, sample: Reservoir) -> list[Plot]:
+    drawn, labels = [], log.classes.labels
+    if rows := sample.rows:
+        mark = ("the rule" if log.decider else "as logged", found.report.confusion)
+        own = None if rows.decisions is None else mark
+        drawn += reject_curves(rows, sample.rows_seen, len(labels), log.options.logits, own)
+    if found.calibration:
+        drawn.append(reliability(found.calibration, labels))
+    if len(found.periods) > 1:
+        drawn.append(over_time(found.periods, has_labels=bool(found.report.n)))
+    return drawn
 
 
 def confusion(matrix: ConfusionMatrix, whose: str = "") -> Plot:
@@ -108,7 +123,7 @@ def over_time(periods: Sequence[Segment], has_labels: bool) -> Plot:
                 if len(times) <= _MOST_WITH_BARS:
                     ax.vlines(times, low, high, color=colour, alpha=0.5, linewidth=1)
         ax.set(xlabel="period (UTC)", ylim=(0, None))
-        ax.set_title("By period" + ", with 95% intervals" * has_labels, fontsize="medium")
+        ax.set_title("By period, with 95% intervals" if has_labels else "By period", fontsize="medium")
         ax.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
 
     return Plot("NI, error rate and reject rate by period", draw, (11, 3.2))

@@ -2,95 +2,122 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from ..labels import Label
-from ..totals.figures import Figures
-from ..totals.findings import Findings, Segment, worst_segments
-from ..wording import amount, figure, percent
+from ..log.findings import Findings, Segment
+from ..wording import Shown, amounts_like, figures_like, percent, short_percent
 from .document import Facts, Grid, Part
 from .summary import span
 
 _MOST_COUNTS = 4
-_TITLES = {
-    "error_rate": "error rate",
-    "ni": "NI",
+TITLES = {
     "cross_entropy": "cross-entropy",
+    "ni": "NI",
+    "error_rate": "error rate",
     "reject_rate": "reject rate",
 }
 
-# A heading, how a segment fills the column, and its turn to go where the table is too wide (0 for never).
-_Column = tuple[str, Callable[[Figures], str], int]
+
+class Column(NamedTuple):
+    heading: str
+    cells: list[str]
+    # Its turn to go where the table is too wide, or 0 for never.
+    turn: int = 0
+
+
+def column(segments: Sequence[Segment], heading: str, name: str, turn: int = 0, sign: str = "") -> Column:
+    """In one number format. It is empty, and so left out, if the figure is defined in no segment."""
+    values = [segment.figures[name] for segment in segments]
+    shown = _shown(name, values, sign)
+    return Column(heading, [] if all(map(math.isnan, values)) else list(map(shown, values)), turn)
+
+
+def interval_column(segments: Sequence[Segment], name: str, turn: int = 0, sign: str = "") -> Column:
+    shown = f"{{:{sign}.1%}}" if name.endswith("_rate") else f"{{:{sign}.{3 if sign else 2}f}}"
+    return Column("95% interval", [span(s.figures[f"{name}_interval"], shown.format) for s in segments], turn)
+
+
+def _shown(name: str, values: Sequence[float], sign: str) -> Shown:
+    if name in ("n", "n_decisions"):
+        return "{:,}".format
+    shown = short_percent if name.endswith(("_rate", "_share", "agreement")) else figures_like(values)
+    return signed(shown) if sign else shown
+
+
+def signed(shown: Shown) -> Shown:
+    return lambda value: ("+" if value > 0 else "-" if value < 0 else "") + shown(abs(value))
+
+
+def segment_grid(
+    title: str, segments: Sequence[Segment], columns: Sequence[Column], fits: Callable[[Grid], bool]
+) -> Grid:
+    keys = [*(["period (UTC)"] if segments[0].period else []), *segments[0].by]
+    for dropped in range(max(each.turn for each in columns) + 1):
+        shown = [each for each in columns if any(each.cells) and not 0 < each.turn <= dropped]
+        rows = [[*s.names, *(each.cells[at] for each in shown)] for at, s in enumerate(segments)]
+        grid = Grid(title, [*keys, *(each.heading for each in shown)], rows, text_columns=len(keys))
+        if fits(grid):
+            break
+    return grid
 
 
 def segment_parts(found: Findings, fits: Callable[[Grid], bool] = lambda _: True) -> list[Part]:
     if not found.segments:
         return []
-    columns = _labelled_columns(found) if found.report.n else _unlabelled_columns(found)
-    first = found.segments[0]
-    keys = ["period (UTC)"] * (first.period is not None) + list(first.by)
-    cells = [(heading, [fill(s.figures) for s in found.segments], turn) for heading, fill, turn in columns]
-    for dropped in range(max(turn for _, _, turn in cells) + 1):
-        shown = [
-            (heading, column) for heading, column, turn in cells if any(column) and not 0 < turn <= dropped
-        ]
-        rows = [[*s.names, *(column[at] for _, column in shown)] for at, s in enumerate(found.segments)]
-        grid = Grid("Segments", [*keys, *(heading for heading, _ in shown)], rows, text_columns=len(keys))
-        if fits(grid):
-            break
-    return [grid, *_worst(found.segments, found.figures)]
+    columns = _labelled_columns(found) if found.report.n else _unlabelled_columns(found.segments)
+    return [segment_grid("Segments", found.segments, columns, fits), *_worst(found)]
 
 
-def _labelled_columns(found: Findings) -> list[_Column]:
-    def with_interval(name: str, turn: int = 0) -> list[_Column]:
-        shown, brief = (percent, "{:.1%}".format) if name.endswith("_rate") else (figure, "{:.2f}".format)
-        return [
-            (_TITLES[name], lambda figures: shown(figures[name]), 0),
-            ("95% interval", lambda figures: span(figures[f"{name}_interval"], brief), turn),
-        ]
+def _labelled_columns(found: Findings) -> list[Column]:
+    segments = found.segments
 
+    def with_interval(name: str, turn: int = 0) -> list[Column]:
+        return [column(segments, TITLES[name], name), interval_column(segments, name, turn)]
+
+    chances = [segment.figures["chance_ni"] for segment in segments]
     is_partial = found.figures["n_decisions"] > found.report.n
     return [
-        ("n", lambda figures: f"{figures['n']:,}", 0),
-        *([] if found.why_no_cross_entropy else with_interval("cross_entropy", 1)),
+        column(segments, "n", "n"),
+        *with_interval("cross_entropy", 1),
         *with_interval("ni"),
-        ("by chance", lambda f: "" if math.isnan(f["chance_ni"]) else f"{f['chance_ni']:.4f}", 1),
+        Column("by chance", ["" if math.isnan(chance) else f"{chance:.4f}" for chance in chances], 1),
         *with_interval("error_rate", 2),
-        ("reject rate", lambda figures: percent(figures["reject_rate"]), 0),
-        ("labelled", lambda figures: percent(figures["labelled_share"]) * is_partial, 0),
-        _class_counts(found.report.confusion.labels),
+        column(segments, "reject rate", "reject_rate"),
+        *([column(segments, "labelled", "labelled_share")] if is_partial else []),
+        _class_counts(segments, found.report.confusion.labels),
     ]
 
 
-def _unlabelled_columns(found: Findings) -> list[_Column]:
-    has_expected = not math.isnan(found.figures["expected_error_rate"])
+def _unlabelled_columns(segments: Sequence[Segment]) -> list[Column]:
     return [
-        ("decisions", lambda figures: f"{figures['n_decisions']:,}", 0),
-        ("reject rate", lambda figures: percent(figures["decided_reject_rate"]), 0),
-        ("expected errors", lambda figures: percent(figures["expected_error_rate"]) * has_expected, 0),
-        ("mean entropy", lambda figures: figure(figures["mean_entropy"]) * has_expected, 0),
+        column(segments, "decisions", "n_decisions"),
+        column(segments, "reject rate", "decided_reject_rate"),
+        column(segments, "expected errors", "expected_error_rate"),
+        column(segments, "mean entropy", "mean_entropy"),
     ]
 
 
-def _class_counts(labels: Sequence[Label]) -> _Column:
-    def each(figures: Figures) -> str:
-        return " / ".join(amount(figures["support"].get(label, 0)) for label in labels)
+def _class_counts(segments: Sequence[Segment], labels: Sequence[Label]) -> Column:
+    supports = [segment.figures["support"] for segment in segments]
+    shown = amounts_like([count for own in supports for count in own.values()])
+    if len(labels) <= _MOST_COUNTS:
+        cells = [" / ".join(shown(own.get(label, 0)) for label in labels) for own in supports]
+        return Column(" / ".join(map(str, labels)), cells)
+    in_use = [list(filter(None, own.values())) for own in supports]
+    cells = [f"{len(counts):,} ({shown(min(counts))} to {shown(max(counts))})" for counts in in_use]
+    return Column("classes (rows)", cells)
 
-    def in_brief(figures: Figures) -> str:
-        counts = list(filter(None, figures["support"].values()))
-        return f"{len(counts):,} ({amount(min(counts))} to {amount(max(counts))})"
 
-    heading = " / ".join(map(str, labels[:_MOST_COUNTS]))
-    return (heading, each, 0) if len(labels) <= _MOST_COUNTS else ("classes (rows)", in_brief, 0)
-
-
-def _worst(segments: Sequence[Segment], whole: Figures) -> list[Part]:
+def _worst(found: Findings) -> list[Part]:
     rows: list[tuple[str, str, str]] = []
-    for name, segment in worst_segments(segments).items():
+    for name, segment in found.worst_segments.items():
         shown = percent if name.endswith("_rate") else "{:.4f}".format
         low, high = segment.figures[f"{name}_interval"]
-        if rows and low <= whole[name] <= high:
+        if rows and low <= found.figures[name] <= high:
             continue  # Some segment is always the worst, if only by chance.
-        ends = span(segment.figures[f"{name}_interval"], shown)
-        value = shown(segment.figures[name]) + f" ({ends})" * bool(ends)
-        rows.append((_TITLES[name], segment.title, f"{value}, against {shown(whole[name])} overall"))
+        value = shown(segment.figures[name])
+        if ends := span((low, high), shown):
+            value += f" ({ends})"
+        rows.append((TITLES[name], segment.title, f"{value}, against {shown(found.figures[name])} overall"))
     return [Facts("Worst segments", rows)] if rows else []

@@ -4,10 +4,10 @@ import heapq
 import math
 from collections.abc import Callable, Mapping
 
+from ..._figures.named import Figures
 from ..errors import counted
-from ..totals.figures import Figures
-from ..totals.findings import Findings
-from ..wording import amount, figure, percent
+from ..log.findings import Findings
+from ..wording import amount, figure, percent, short_percent
 from .document import Facts, Grid, Note, Part
 
 _UNITS = {math.e: "nats", 2: "bits", 10: "hartleys"}
@@ -39,14 +39,14 @@ def overall(found: Findings, base: float) -> list[Part]:
         return _without_labels(found, unit)
     matrix = found.report.confusion
     is_weighted = matrix.total != figures["n"]
+    risk = "selective risk", percent(matrix.selective_risk), _interval(figures, "selective_risk", percent)
     rows = [
         *([] if found.why_no_cross_entropy else _loss_rows(found, unit)),
         ("NI", figure(matrix.ni), _about_ni(figures)),
         ("accuracy", percent(matrix.accuracy), ""),
         ("error rate", percent(matrix.error_rate), _interval(figures, "error_rate", percent)),
         ("reject rate", percent(matrix.reject_rate), _interval(figures, "reject_rate", percent)),
-        *[("selective risk", percent(matrix.selective_risk), _interval(figures, "selective_risk", percent))]
-        * (matrix.reject_rate > 0),
+        *([risk] if matrix.reject_rate > 0 else []),
         ("n", f"{figures['n']:,}", f"rows, of total weight {amount(matrix.total)}" if is_weighted else ""),
         *left_out(figures.get("n_unlabelled", 0), figures["n_invalid"]),
     ]
@@ -69,8 +69,8 @@ def _loss_rows(found: Findings, unit: str) -> list[Row]:
     if not math.isnan(baseline := figures["baseline_cross_entropy"]):
         rows.insert(1, ("base rate", figure(baseline), f"{unit}, from always answering the classes' shares"))
     if found.calibration:
-        size = found.calibration._n
-        source = f", on a sample of {size:,} rows" * (size < figures["n"])
+        size = found.calibration.to_dict()["n"]
+        source = f", on a sample of {size:,} rows" if size < figures["n"] else ""
         loss = f"{figures['calibration_loss']:z.4f}"
         rows.append(("calibration loss", loss, f"{unit} that recalibrating would win{source}"))
     return rows
@@ -98,7 +98,7 @@ def _without_labels(found: Findings, unit: str) -> list[Part]:
             "Figures, without labels",
             [*_decision_rows(found, unit, ""), *left_out(0, found.report.n_invalid)],
         ),
-        Grid(title, ["class", "share"], [[str(label), percent(shares[label])] for label in shown]),
+        Grid(title, ["class", "share"], [[str(label), short_percent(shares[label])] for label in shown]),
     ]
 
 
@@ -108,7 +108,7 @@ def _infinite_loss(figures: Figures, unit: str) -> list[str]:
     others = f"Over the other rows cross-entropy is {figure(figures['finite_cross_entropy'])} {unit}. "
     return [
         f"{counted(figures['n_infinite'], 'row')} gave the true class probability 0: an infinite loss. "
-        + others * (figures["n_infinite"] < figures["n"])
+        + (others if figures["n_infinite"] < figures["n"] else "")
         + "If the zeros come from rounding, the true loss is unknown. report --clip EPS sets a floor: "
         "half the last decimal, such as 0.005, gives about the least that it can be."
     ]
@@ -118,7 +118,10 @@ def _about_ni(figures: Figures) -> str:
     if math.isnan(figures["ni"]):
         return "fewer than two true classes occur"
     chance = "" if math.isnan(figures["chance_ni"]) else f"{figures['chance_ni']:.4f} by chance"
-    return _remark(_interval(figures, "ni"), chance) or "saved totals of weighted rows have no interval"
+    return (
+        _remark(_interval(figures, "ni"), chance)
+        or "weighted totals without their sums of squares have no interval"
+    )
 
 
 def _interval(figures: Figures, name: str, shown: Callable[[float], str] = "{:.4f}".format) -> str:

@@ -13,7 +13,7 @@ from infometrics._figures.promql.alerts import (
     read_requirements,
 )
 from infometrics._figures.promql.figures import CAVEATS, Names, overall_queries, queries_by_tags
-from infometrics._figures.requirements import Requirement
+from infometrics._figures.requirement import Requirement
 
 _UNIT_SECONDS = {"y": 31_536_000, "w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _DURATION = "".join(f"(?:([0-9]{{1,12}}){unit})?" for unit in _UNIT_SECONDS)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from infometrics._figures.promql.figures import CAVEATS, CLASS_LABELS, Names, overall_queries
-from infometrics._figures.requirements import Requirement
+from infometrics._figures.requirement import Requirement, read_tests
 
 # Recorded, but not figures of a report, so a gate would not know them.
 _WORKING = ("confusion", "support", "decisions", "rows")
@@ -22,17 +22,17 @@ def read_requirements(require: Iterable[str], names: Names) -> list[Requirement]
         for name in overall_queries(names)
         if name not in _WORKING
     ]
-    tests = []
-    for text in require:
-        if not isinstance(text, str):
-            raise TypeError(f"require holds {text!r:.60}; a test is a string, such as 'error_rate<=0.05'")
-        test = Requirement.parse(text)
+    tests = read_tests(require)
+    for test in tests:
         test.check_known(known)
+        # Late labels can outnumber a window's decisions.
+        test.check_can_fail(is_capped=test.name != "labelled_share")
         # Prometheus would load a rule with U+FFFD in its query, and then fail each time that it ran it.
-        if re.search("[\ud800-\udfff\ufffd]", text):
-            raise ValueError(f"{text!r:.80} names a class that is not valid text, which no query can hold")
-        tests.append(test)
-    return list(dict.fromkeys(tests))
+        if re.search("[\ud800-\udfff\ufffd]", test.text):
+            raise ValueError(
+                f"{test.text!r:.80} names a class that is not valid text, which no query can hold"
+            )
+    return tests
 
 
 def alert_query(test: Requirement, names: Names) -> str:

@@ -6,14 +6,17 @@ import bisect
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 from infometrics import _native
 from infometrics._base.estimate import Estimate
+from infometrics._figures.gates import failures_of, gates_of
+from infometrics._figures.named import Figures, as_json
 from infometrics._inputs.labels import Classes
 from infometrics._metrics.matrix import wrap_table
 from infometrics._totals.comparison.estimates import estimates_of
-from infometrics._totals.report import Report, finite_or_none, report_of
+from infometrics._totals.report import Report, figures_of, report_of
 
 # In the order of the report's fields.
 _ESTIMATES = ("cross_entropy", "ni", "error_rate", "reject_rate", "kl", "agreement")
@@ -78,17 +81,23 @@ class ComparisonReport:
         place = -1 if q == 1 else bisect.bisect_left(self._divergences, q, key=lambda step: step[1])
         return self._divergences[place][0]
 
+    def failures(self, *tests: str) -> list[str]:
+        """A sentence for each test that does not hold, as from `Report.failures`.
+
+        An estimate's name stands for its value, so `"error_rate.high<=0.01"` holds if the candidate is
+        clearly no more than one point worse. A model's own figure is as in `"candidate.recall[fraud]>=0.8"`.
+        """
+        figures = paired_figures(self)
+        return failures_of(gates_of(tests, figures, self.baseline.confusion._classes), figures)
+
     def to_dict(self) -> dict[str, Any]:
         """The figures as strict JSON values: one that is not finite is None.
 
         Each model is its `Report.to_dict()`. An estimate has `value`, `standard_error`, and the `low` and
         `high` ends of its 95% interval.
         """
-        result: dict[str, Any] = {"n": self.n}
-        for name in _ESTIMATES:
-            figures = map(finite_or_none, _columns(getattr(self, name)))
-            result[name] = dict(zip(("value", "standard_error", "low", "high"), figures, strict=True))
-        return result | {"baseline": self.baseline.to_dict(), "candidate": self.candidate.to_dict()}
+        models = {"baseline": self.baseline.to_dict(), "candidate": self.candidate.to_dict()}
+        return estimates_as_json(self) | models
 
     def __repr__(self) -> str:
         own = [
@@ -107,6 +116,22 @@ class ComparisonReport:
         return "\n".join(
             "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines
         )
+
+
+def estimates_as_json(report: ComparisonReport) -> dict[str, Any]:
+    parts = ("value", "standard_error", "low", "high")
+    estimates = {name: dict(zip(parts, _columns(getattr(report, name)), strict=True)) for name in _ESTIMATES}
+    return {"n": report.n, **as_json(estimates)}
+
+
+def paired_figures(report: ComparisonReport) -> Figures:
+    makers: dict[str, Any] = {"n": lambda: report.n, "n_invalid": lambda: report.baseline.n_invalid}
+    for name in _ESTIMATES:
+        estimate = getattr(report, name)
+        makers |= {name: partial(getattr, estimate, "value"), f"{name}_interval": estimate.interval}
+        makers |= {f"{name}.{part}": partial(getattr, estimate, part) for part in ("value", "standard_error")}
+    figures = Figures(**makers).beside(figures_of(report.baseline), "baseline.")
+    return figures.beside(figures_of(report.candidate), "candidate.")
 
 
 def _shown(figure: float, is_change: bool) -> str:

@@ -13,6 +13,7 @@ _TEST = re.compile(
     re.DOTALL,
 )
 _LONGEST = 1000
+_SHARES = ("_rate", "_share", "_risk", "accuracy", "coverage", "precision", "recall", "agreement", "ni")
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,37 @@ class Requirement:
         if self.figure not in known:
             raise ValueError(f"{self.text!r:.80} names no known figure. The figures are {', '.join(known)}")
 
+    def check_can_fail(self, *, is_change: bool = False, is_capped: bool = True) -> None:
+        """`error_rate<=5` may mean 5%, and would pass any model. A share `is_capped` at 1."""
+        name = re.sub(r"\.(low|high|value)$", "", self.name)
+        low, high = (1.0 if name.endswith("perplexity") else 0.0), math.inf
+        if name.endswith(_SHARES) and is_capped:
+            low, high = (-1.0 if is_change else 0.0), 1.0
+        elif (is_change and name == "cross_entropy") or name == "calibration_loss":
+            low = -math.inf
+        if self.is_floor and self.bound <= low:
+            raise ValueError(f"{self.text!r:.80} cannot fail, as the figure is at least {low:g}")
+        if not self.is_floor and self.bound >= high:
+            raise ValueError(
+                f"{self.text!r:.80} cannot fail, as the figure is at most 1. "
+                f"Write {self.bound:g}% as {self.bound / 100:g}"
+            )
+
+    @property
+    def subject(self) -> str:
+        """The figure as it was written."""
+        return self.text[: self.text.rindex(">=" if self.is_floor else "<=")].strip()
+
     def holds(self, value: float) -> bool:
         """An undefined figure meets no test."""
         return value >= self.bound if self.is_floor else value <= self.bound
+
+
+def read_tests(texts: Iterable[object]) -> list[Requirement]:
+    """Each test once."""
+    tests = []
+    for text in texts:
+        if not isinstance(text, str):
+            raise TypeError(f"{text!r:.60} is no test; each must be a string, such as 'error_rate<=0.05'")
+        tests.append(Requirement.parse(text))
+    return list(dict.fromkeys(tests))

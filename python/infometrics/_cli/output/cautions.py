@@ -4,30 +4,19 @@ import math
 from collections.abc import Iterator
 
 from ... import ConfusionMatrix, Report
+from ..._figures import matrix as matrix_figures
 from ..wording import percent
-from .figures import Margins
-
-_STANDARD_ERRORS = 3.0
 
 
-def worse_than_chance(matrix: ConfusionMatrix, *, only_if_clear: bool) -> str | None:
+def worse_than_chance(matrix: ConfusionMatrix, *, only_if_clear: bool) -> Iterator[str]:
     """NI is as high for decisions that are always wrong as for those that are always right."""
-    margins = Margins(matrix)
-    accepted = float(margins.accepted.sum())
-    if not 0 < accepted < math.inf:
-        return None
-    right, chance = (
-        1 - matrix.selective_risk,
-        float((margins.accepted / accepted) @ (margins.decided[:-1] / accepted)),
-    )
-    error = _STANDARD_ERRORS * math.sqrt(chance * (1 - chance) / accepted) if only_if_clear else 0
-    if right >= chance - max(error, 1e-9):
-        return None
-    return (
-        f"Warning: the decisions are worse than chance. Of those accepted {percent(right)} are right, where "
-        f"shuffling them would give {percent(chance)}. NI cannot see that: check the order of the classes, "
-        "and gate on errors too, as with --require 'error_rate<=0.05'."
-    )
+    if shares := matrix_figures.worse_than_chance(matrix, only_if_clear=only_if_clear):
+        right, chance = map(percent, shares)
+        yield (
+            f"Warning: the decisions are worse than chance. Of those accepted {right} are right, where "
+            f"shuffling them would give {chance}. NI cannot see that: check the order of the classes, "
+            "and gate on errors too, as with --require 'error_rate<=0.05'."
+        )
 
 
 def worse_than_base_rate(report: Report) -> Iterator[str]:

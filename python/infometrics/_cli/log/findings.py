@@ -1,15 +1,13 @@
-"""What `report` and `merge` found."""
+"""What a command found in its logs or states."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from ... import Decomposition, Evaluator, Report
+from ..._figures.named import Figures
+from ..._figures.ranking import worst_of
 from ..labels import Label
-from .figures import Figures
-
-# For each figure that is pointed out, whether a high value is bad.
-_JUDGED = {"error_rate": True, "ni": False, "cross_entropy": True, "reject_rate": True}
 
 
 @dataclass(frozen=True)
@@ -17,7 +15,7 @@ class Segment:
     period: str | None
     by: Mapping[str, Label | None]
     figures: Figures
-    evaluator: Evaluator
+    report: Any
 
     @property
     def names(self) -> list[str]:
@@ -27,6 +25,10 @@ class Segment:
     @property
     def title(self) -> str:
         return ", ".join(self.names)
+
+    @property
+    def keys_as_json(self) -> dict[str, Any]:
+        return {"period": self.period, "by": dict(self.by)}
 
 
 @dataclass(frozen=True)
@@ -44,18 +46,7 @@ class Findings:
     periods: Sequence[Segment] = ()
     calibration: Decomposition | None = None
 
-
-def worst_segments(segments: Sequence[Segment]) -> dict[str, Segment]:
-    """By the kinder end of the interval, so that a few unlucky rows do not outrank a large bad segment."""
-    worst = {}
-    for name, is_high_bad in _JUDGED.items():
-        defined = [segment for segment in segments if not math.isnan(segment.figures[name])]
-        if len({segment.figures[name] for segment in defined}) > 1:
-            worst[name] = max(defined, key=lambda segment: _badness(segment.figures, name, is_high_bad))
-    return worst
-
-
-def _badness(figures: Figures, name: str, is_high_bad: bool) -> tuple[float, float]:
-    value, end = figures[name], figures[f"{name}_interval"][not is_high_bad]
-    end = value if math.isnan(end) else end
-    return (end, value) if is_high_bad else (-end, -value)
+    @property
+    def worst_segments(self) -> dict[str, Segment]:
+        places = worst_of([segment.figures for segment in self.segments])
+        return {name: self.segments[place] for name, place in places.items()}

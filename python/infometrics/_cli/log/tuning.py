@@ -1,0 +1,186 @@
+"""Fitting a rule to a log's labelled rows."""
+
+import re
+import shlex
+import warnings
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ... import ConfusionMatrix, DecisionRule, confusion_matrix, fit_rule
+from ..._rules.diagnosis import effective_rows
+from ..._rules.limits import CEILINGS, FLOORS, Limit, Limits
+from ..._rules.more_errors import is_clearly_more, no_more_than
+from ..._rules.scores import are_probabilities
+from ..._rules.shortfall import NoRuleError
+from ..errors import InputError, listed, quoted
+from ..labels import Label, positions
+from ..wording import percent
+from .library_names import LibraryLabels
+from .log import Log
+from .rows import Predictions
+from .typicality import Typicality
+
+FOLDS = 5
+# Whole weights of this mean suggest a table of counts.
+_SUMMED_UP = 10
+# The library's messages name its arguments, and the user knows the flags.
+_FLAGS = {
+    "y_true": "the true class",
+    "y_score": "the score",
+    "y_pred": "the decision",
+    "labels=": "--labels",
+    "max_reject_rate=": "--max-reject-rate ",
+    "guarantee needs": "--guarantee needs",
+    "sample_weight": "weights",
+    'objective="ni"': "--objective ni",
+    **{name: f"--{name.replace('_', '-')}" for name in (*CEILINGS, *FLOORS)},
+}
+
+
+@dataclass(frozen=True)
+class Tuning:
+    log: Log
+    rows: Predictions
+    rule: DecisionRule
+    limits: Limits  # A rule does not record a lone reject budget.
+    arguments: dict[str, Any]  # The rows, as `fit_rule` and `plot.rule` take them.
+    matrices: dict[str, ConfusionMatrix]
+    notes: list[str]
+
+
+def _labelled_rows(log: Log) -> tuple[Predictions, list[str]]:
+    """With warnings if they may not stand for the log, on which a rule's limits depend."""
+    parts, typicality = [], Typicality(log.classes.labels, log.options.logits)
+    for chunk in log.rows(any_scale=True):
+        if chunk.labelled:
+            parts.append(chunk.labelled)
+            typicality.labelled.add(chunk.labelled)
+        if chunk.unlabelled:
+            typicality.unlabelled.add(chunk.unlabelled)
+    return Predictions.join(parts), typicality.warnings()
+
+
+def tuned(log: Log, options: Namespace) -> Tuning:
+    rows, cautions = _labelled_rows(log)
+    names = LibraryLabels(log.classes.labels, log.options.marker, needs_marker=True)
+    truth = names.of(rows.truth)
+    logged = None if rows.decisions is None else names.of(rows.decisions)
+    by_confidence = rows.scores is None
+    can_fold = len(truth) >= FOLDS and np.count_nonzero(np.bincount(rows.truth) > 1) > 1
+    scores = rows.evidence
+    arguments: dict[str, Any] = {
+        "y_true": truth,
+        # A row that was rejected already may have no confidence.
+        "y_score": np.where(np.isnan(scores), -np.inf, scores) if by_confidence else scores,
+        "y_pred": logged if by_confidence else None,
+        "sample_weight": rows.weights,
+    }
+    limits = {name: getattr(options, name) for name in (*CEILINGS, "guarantee")}
+    limits |= {name: _floors(name, getattr(options, name), log, names) for name in FLOORS}
+
+    def fit(**changes: Any) -> DecisionRule:
+        return fit_rule(
+            **arguments,
+            labels=names.labels,
+            reject=names.reject,
+            from_logits=options.logits and not by_confidence,
+            objective=options.objective,
+            **(limits | changes),
+        )
+
+    def allows(max_error_rate: float) -> bool:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)
+            try:
+                fit(max_error_rate=max_error_rate)
+            except NoRuleError:
+                return False
+        return True
+
+    try:
+        with warnings.catch_warnings(record=True) as doubts:
+            warnings.simplefilter("always", UserWarning)
+            rule = fit(cv=FOLDS if can_fold else None)
+    except NoRuleError:
+        raise
+    except ValueError as error:
+        raise InputError(in_flags(error)) from None
+
+    before = logged if logged is not None else _highest(rows, names, options.logits)
+    matrices = {"fitted": rule.confusion, "held_out": rule.held_out}
+    if before is not None:
+        counted = confusion_matrix(
+            truth, before, labels=names.labels, reject=names.reject, sample_weight=rows.weights
+        )
+        matrices = {"before": counted, **matrices}
+    notes = [*(in_flags(doubt.message) for doubt in doubts), *log.notes, *cautions]
+    if not can_fold:
+        notes.append("There are too few rows for held-out figures.")
+    cases = effective_rows(len(truth), None if rows.weights is None else rows.weights.astype(np.float64))
+    if rule.held_out is not None and cases >= _SUMMED_UP * len(truth):
+        notes.append(
+            "A row is held out with all of its weight. If each row counts all the cases of one class and "
+            "score, the held-out figures can be far too poor: tune on one row for each case."
+        )
+    found = {name: matrix for name, matrix in matrices.items() if matrix is not None}
+    if options.max_error_rate is None and options.max_selective_risk is None:
+        source = "logged decisions" if logged is not None else "highest score"
+        notes += _more_errors(found, cases, source, allows)
+    return Tuning(log, rows, rule, Limits.checked(limits, rule.labels), arguments, found, notes)
+
+
+def _floors(
+    name: str, given: list[tuple[Label, float]], log: Log, names: LibraryLabels
+) -> dict[Label, float]:
+    floors: dict[Label, float] = {}
+    places = positions([label for label, _ in given], log.classes.labels)
+    for (label, floor), place in zip(given, places, strict=True):
+        if place is None:
+            raise InputError(
+                f"{_FLAGS[name]} names {quoted(label)}, but the classes are {listed(names.labels)}"
+            )
+        if names.labels[place] in floors:
+            raise InputError(f"{_FLAGS[name]} names {quoted(label)} twice")
+        floors[names.labels[place]] = floor
+    return floors
+
+
+def as_flag(limit: Limit) -> str:
+    value = f"{limit.label}={limit.bound}" if limit.is_floor else str(limit.bound)
+    # argparse would take the value in `--min-recall -1=0.8` for a flag.
+    return f"{_FLAGS[limit.argument]}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
+
+
+def _more_errors(
+    matrices: dict[str, ConfusionMatrix], rows: float, source: str, allows: Callable[[float], bool]
+) -> list[str]:
+    """A warning, if a rule that was not refused makes clearly more errors than what it would replace."""
+    if "before" not in matrices:
+        return []
+    before, after = matrices["before"].error_rate, matrices.get("held_out", matrices["fitted"]).error_rate
+    if not is_clearly_more(after, before, rows):
+        return []
+    ceiling = no_more_than(before)
+    limit = as_flag(ceiling)
+    if allows(ceiling.bound):
+        advice = f"To allow no more than before, pass {limit}."
+    else:
+        advice = f"No rule meets {limit} as things stand; pass it to see what could be had."
+    return [
+        f"Warning: this rule gets {percent(after)} of the rows wrong, against {percent(before)} for the "
+        f"{source}. NI does not count errors. {advice}"
+    ]
+
+
+def in_flags(message: object) -> str:
+    return re.sub(rf"\b(?:{'|'.join(_FLAGS)})(?:\b|(?<=[=\"]))", lambda match: _FLAGS[match[0]], str(message))
+
+
+def _highest(rows: Predictions, names: LibraryLabels, from_logits: bool) -> Any:
+    """The decisions without a rule; None for a lone score of unknown scale."""
+    is_known_scale = rows.evidence.ndim == 2 or from_logits or are_probabilities(rows.evidence)
+    return names.of(rows.decided(from_logits)) if is_known_scale else None
