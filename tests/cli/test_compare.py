@@ -64,7 +64,7 @@ def test_one_score_against_two_columns_and_against_decisions_alone(cli):
 def test_without_labels_only_the_distance_is_known(cli):
     old, new = save(by_class("p_*"), "old.csv"), save(by_class("p_*", scores=FLAT), "new.csv")
     assert cli.json("compare", old, new) == as_json(im.compare(None, SCORES, FLAT, labels=PETS))
-    assert cli("compare", old, new, "--require", "error_rate<=1").status == 1
+    assert cli("compare", old, new, "--require", "error_rate<=0.5").status == 1
     np.save("truth", T), np.save("old", SCORES), np.save("new", FLAT)
     assert cli.json("compare", "old.npy", "new.npy", "--join", "truth.npy") == as_json(
         im.compare(T, SCORES, FLAT)

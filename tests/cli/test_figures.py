@@ -18,9 +18,8 @@ WEIGHTS = 0.5 + FEATURES["ratio"]
 def test_the_figures_are_the_librarys(cli, weights):
     columns = {"label": PETS[T], **by_class("p_*"), **({} if weights is None else {"sample_weight": weights})}
     report = cli.json("report", save(columns), "--save", "state")
-    evaluator, plain = im.Evaluator(PETS, intervals=True), im.Evaluator(PETS)
-    for each in (evaluator, plain):
-        each.update(PETS[T], SCORES, sample_weight=weights)
+    evaluator = im.Evaluator(PETS, intervals=True)
+    evaluator.update(PETS[T], SCORES, sample_weight=weights)
     expected = evaluator.report()
     assert report["baseline_cross_entropy"] == expected.baseline_cross_entropy
     assert report["cross_entropy_interval"] == list(expected.cross_entropy_interval())
@@ -28,7 +27,7 @@ def test_the_figures_are_the_librarys(cli, weights):
     for name in ("precision", "recall", "support"):
         assert report[name] == {label: own[name] for label, own in expected.confusion.per_class().items()}
     assert report["calibration_loss"] == im.decompose(T, SCORES, sample_weight=weights).calibration_loss
-    assert Path("state").read_bytes() == plain.to_bytes()
+    assert Path("state").read_bytes() == evaluator.to_bytes()
 
 
 def test_scores_worse_than_the_base_rate_get_a_warning(cli):

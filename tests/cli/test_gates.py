@@ -49,6 +49,7 @@ def test_every_known_figure_is_the_one_in_the_json(cli):
         value = value["Yes"] if by_class else value
         value = value[end == "high"] if end else value
         signs = ("<=", ">=") if value else ("<=",)
+        signs = (">=",) if value == 1 else signs
         tests += [f"{figure.replace('CLASS', 'Yes')}{sign}{value}" for sign in signs]
     assert {"ni.low", "cross_entropy.high", "recall[CLASS].low", "calibration_loss"} < set(known)
     assert cli(*arguments, "--require", *tests).status == 0
@@ -57,9 +58,9 @@ def test_every_known_figure_is_the_one_in_the_json(cli):
 @pytest.mark.parametrize(
     ("content", "test"),
     [
-        ("label,pred\na,a\n", "ni>=0.01"),
+        ("label,pred\na,a\n", "ni>=0"),
         ("label,pred\na,a\nb,b\n", "cross_entropy<=9"),
-        ("label,pred\na,a\nb,a\n", "precision[b]>=0.01"),
+        ("label,pred\na,a\nb,a\n", "precision[b]>=0"),
         ("label,pred,sample_weight\na,a,2\nb,b,1\n", "error_rate.high<=0.99"),
         ("pred,score\n0,.2\n1,.8\n", "error_rate<=0.99"),
     ],
@@ -92,7 +93,7 @@ def test_a_class_may_hold_any_mark(cli, write):
     assert cli("report", name, "--require", "recall[<=50K]>=1", "recall[[x]>=1]<=0").status == 0
 
 
-@pytest.mark.parametrize("test", ["error_rate<=5", "error_rate<=1", "recall[a]<=80", "ni>=0", "n>=0"])
+@pytest.mark.parametrize("test", ["error_rate<=5", "error_rate<=1", "recall[a]<=80", "ni>=-1", "n>=0"])
 def test_a_gate_that_cannot_fail_is_an_error(cli, write, test):
     cli.text("report", write(LOG), "--save", "state")
     for command in (

@@ -8,7 +8,7 @@ import pytest
 
 pl = pytest.importorskip("polars", reason="the command line reads files with polars")
 
-from infometrics._cli import arguments  # noqa: E402
+from infometrics._cli.commands import compare  # noqa: E402
 from infometrics._cli.errors import InputError  # noqa: E402
 from infometrics._cli.files import find_sources  # noqa: E402
 from infometrics._cli.log.pairing import Pairing  # noqa: E402
@@ -19,7 +19,7 @@ from infometrics._cli.options import LogOptions  # noqa: E402
 def segments(old, new, *flags, **changes):
     """The names of the columns, and the segments of the good pairs and of the bad."""
     parser = ArgumentParser()
-    arguments.for_compare(parser)
+    compare.add_flags(parser)
     options = replace(LogOptions.of(parser.parse_args([old, new, *flags])), **changes)
     with ExitStack() as cleanup:
         sources = [find_sources([name], [], cleanup) for name in (old, new)]

@@ -61,7 +61,7 @@ def test_weights_whose_total_overflows(cli, write):
 
 def test_a_saved_state_is_the_librarys(cli, write):
     cli.text("report", write("label,pred\n0,0\n1,ask\n"), "--reject", "ask", "--save", "state")
-    expected = im.Evaluator(2, reject="ask")
+    expected = im.Evaluator(2, reject="ask", intervals=True)
     expected.update(0, y_pred=0)
     expected.update(1, y_pred="ask")
     assert Path("state").read_bytes() == expected.to_bytes()

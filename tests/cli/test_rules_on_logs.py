@@ -136,7 +136,7 @@ def test_scores_of_another_kind_are_refused(cli, command, fitted_on, columns, fl
 
 
 def test_thresholds_among_probabilities_are_doubted_on_logits(cli):
-    stored(im.fit_rule(Y, P, **LIMIT))
+    stored(im.threshold_rule((0.4, 0.6), labels=[0, 1], scores="score"))
     assert "Check that it was made for their scale" in cli.text(
         "report", save({"label": Y, "score": np.log(P / Q)}), "--rule", "rule.json"
     )

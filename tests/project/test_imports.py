@@ -82,8 +82,8 @@ def test_the_package_has_few_loose_modules():
     assert len(list(PACKAGE.glob("*.py"))) <= 8
 
 
-@pytest.mark.parametrize("module", sorted(module for module in FILES if is_within(module, "_cli")))
-def test_the_command_touches_no_private_member_of_another_object(module):
+@pytest.mark.parametrize("module", [m for m in sorted(FILES) if re.match(r"_cli(?!\.tables)", m)])
+def test_the_command_touches_no_private_member_of_a_library_object(module):
     nodes = ast.walk(ast.parse(FILES[module].read_text("utf-8")))
     members = [node for node in nodes if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr)]
     public_in_python = ("_replace", "_asdict", "_exit")

@@ -58,7 +58,9 @@ class Requirement:
             low, high = (-1.0 if is_change else 0.0), 1.0
         elif (is_change and name == "cross_entropy") or name == "calibration_loss":
             low = -math.inf
-        if self.is_floor and self.bound <= low:
+        # A floor at the least value still fails where the figure is undefined, but a count never is.
+        is_count = re.search(r"(^|\.)(n|n_\w+|support)$", name) is not None
+        if self.is_floor and (self.bound < low or (self.bound == low and is_count)):
             raise ValueError(f"{self.text!r:.80} cannot fail, as the figure is at least {low:g}")
         if not self.is_floor and self.bound >= high:
             raise ValueError(

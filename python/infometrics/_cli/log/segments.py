@@ -8,6 +8,7 @@ import polars as pl
 
 from ... import Segments
 from ..._inputs.label_columns import LabelColumn
+from ..._inputs.labels import MISSING
 from ..cells.floats import plain
 from ..errors import InputError
 from ..labels import Label, label_of
@@ -46,7 +47,7 @@ class Keys:
         codes = pl.DataFrame([column.numbers for column in columns], orient="col")
         for *numbers, indices in codes.with_row_index().group_by(codes.columns).agg("index").iter_rows():
             key: Any = tuple(each.value_of(at) for each, at in zip(columns, numbers, strict=True))
-            key = tuple(None if value != value else value for value in key)
+            key = tuple(None if value is MISSING else value for value in key)
             if key[0] is not None or not self._has_period:
                 self._split.add(key)
                 if len(self._split) > MOST_SEGMENTS:
@@ -75,7 +76,7 @@ class Keys:
         code_of = {label: code for code, label in enumerate(dict.fromkeys(labels))}
         spelt |= {label: label for label in code_of if label not in spelt}
         codes = column.replace_strict(distinct, [code_of[each] for each in labels], return_dtype=pl.UInt32)
-        return LabelColumn("by", codes.to_numpy(), [np.nan if each is None else each for each in code_of])
+        return LabelColumn("by", codes.to_numpy(), [MISSING if each is None else each for each in code_of])
 
 
 def new_segments(pattern: Any) -> Segments[Any]:

@@ -70,7 +70,7 @@ def test_a_class_is_found_however_it_is_spelt(labels, name, place):
     ("test", "error", "words"),
     [
         ("error_rate<=5", ValueError, "cannot fail.*Write 5% as 0.05"),
-        ("perplexity>=1", ValueError, "cannot fail"),
+        ("perplexity>=0.5", ValueError, "cannot fail"),
         ("recall[d]>=0.5", ValueError, "the classes are"),
         ("calibration_loss<=1", ValueError, "no known figure"),
         ("ni>0.5", ValueError, "not a test"),
@@ -99,7 +99,7 @@ def test_a_comparison_tests_changes_and_each_model():
     )
     assert len(found.failures("error_rate.low>=0", "baseline.error_rate<=0.2", "cross_entropy>=-9")) == 3
     assert found.to_dict()["candidate"]["recall"] == {"0": 0.9, "1": 0.9}
-    for test in ("error_rate.high<=1", "ni>=-1", "candidate.ni>=0", "kl>=0", "n>=0"):
+    for test in ("error_rate.high<=1", "ni>=-2", "candidate.ni>=-0.1", "kl>=-1", "n>=0"):
         with pytest.raises(ValueError, match="cannot fail"):
             found.failures(test)
 
