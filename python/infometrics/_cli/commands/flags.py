@@ -126,9 +126,7 @@ def add_input(parser: ArgumentParser) -> None:
     values.add_argument(
         "--decimal", metavar="MARK", choices=[".", ","], help="the decimal mark of weights such as 1,234"
     )
-    values.add_argument(
-        "--encoding", type=_encoding, help="of text files (default: UTF-8)"
-    )
+    values.add_argument("--encoding", type=_encoding, help="of text files (default: UTF-8)")
     values.add_argument(
         "--skip-invalid", action="store_true", help="leave out and count rows with a bad value"
     )
