@@ -20,7 +20,7 @@ from . import cautions, page, terminal
 from .document import Facts, Grid, Note, Part
 from .gates import Gates, as_notes, verdict
 from .page import Plot
-from .segment_tables import TITLES, Column, column, interval_column, segment_grid, signed
+from .segment_tables import TITLES, Column, column, if_defined, interval_column, segment_grid, signed
 from .summary import columns_read, left_out, span
 
 # A change's sign where the candidate is better. Rejecting less need not be.
@@ -109,6 +109,7 @@ def _segments(segments: Sequence[Segment], fits: Callable[[Grid], bool] = lambda
         columns += [interval_column(segments, name, turns[1], "+"), Column("verdict", verdicts, turns[2])]
     columns.append(column(segments, "reject rate", "reject_rate", 2, "+"))
     columns.append(column(segments, "agreement", "agreement"))
+    columns = list(map(if_defined, columns))
     return [segment_grid("The candidate less the baseline, by segment", segments, columns, fits)]
 
 

@@ -27,10 +27,14 @@ class Column(NamedTuple):
 
 
 def column(segments: Sequence[Segment], heading: str, name: str, turn: int = 0, sign: str = "") -> Column:
-    """In one number format. It is empty, and so left out, if the figure is defined in no segment."""
+    """In one number format."""
     values = [segment.figures[name] for segment in segments]
-    shown = _shown(name, values, sign)
-    return Column(heading, [] if all(map(math.isnan, values)) else list(map(shown, values)), turn)
+    return Column(heading, list(map(_shown(name, values, sign), values)), turn)
+
+
+def if_defined(column: Column) -> Column:
+    """A column without cells is left out."""
+    return column._replace(cells=[]) if set(column.cells) == {"undefined"} else column
 
 
 def interval_column(segments: Sequence[Segment], name: str, turn: int = 0, sign: str = "") -> Column:
@@ -79,7 +83,7 @@ def _labelled_columns(found: Findings) -> list[Column]:
     is_partial = found.figures["n_decisions"] > found.report.n
     return [
         column(segments, "n", "n"),
-        *with_interval("cross_entropy", 1),
+        *map(if_defined, with_interval("cross_entropy", 1)),
         *with_interval("ni"),
         Column("by chance", ["" if math.isnan(chance) else f"{chance:.4f}" for chance in chances], 1),
         *with_interval("error_rate", 2),
@@ -93,8 +97,8 @@ def _unlabelled_columns(segments: Sequence[Segment]) -> list[Column]:
     return [
         column(segments, "decisions", "n_decisions"),
         column(segments, "reject rate", "decided_reject_rate"),
-        column(segments, "expected errors", "expected_error_rate"),
-        column(segments, "mean entropy", "mean_entropy"),
+        if_defined(column(segments, "expected errors", "expected_error_rate")),
+        if_defined(column(segments, "mean entropy", "mean_entropy")),
     ]
 
 
