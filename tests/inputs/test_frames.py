@@ -175,7 +175,18 @@ def test_an_empty_slice_adds_nothing(form):
     assert evaluator == im.Evaluator(["a", "b"])
 
 
-def test_polars_strings_that_a_sample_misses_are_found():
+@pytest.mark.parametrize("start", [0, 1, 8, 13])
+def test_polars_strings_of_any_length_are_read_from_slices_of_chunks(start):
+    words = [None, "", "a", "a\0", "früh", *("x" * length + end for length in (11, 12, 40) for end in "yz")]
+    labels = [words[place] for place in np.random.default_rng(0).integers(len(words), size=200)]
+    parts = [pl.Series(["unused" * 3] * start + labels[at : at + 50])[start:] for at in range(0, 200, 50)]
+    column = pl.concat([*parts, pl.Series([], dtype=pl.String)], rechunk=False)
+    matrix = im.confusion_matrix(labels, column, reject=math.nan, ignore_index=math.nan)
+    assert matrix == im.confusion_matrix(labels, labels, reject=math.nan, ignore_index=math.nan)
+    assert im.confusion_matrix(column, labels, reject=math.nan, ignore_index=math.nan) == matrix
+
+
+def test_polars_strings_that_are_rare_are_found():
     labels = ["common"] * 20_000
     labels[1], labels[2], labels[3] = "rare", None, "rarer"
     matrix = im.confusion_matrix(labels, pl.Series(labels), ignore_index=math.nan)

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod arrays;
+mod arrow;
 mod calibration;
 mod comparison;
 mod compat;
@@ -27,6 +28,7 @@ mod _native {
 
     #[pymodule_export]
     use super::{
+        arrow::number_views,
         calibration::{
             CalibratorFit, calibrate, calibrated_loss, expected_confusion, fit_calibrator, reliability,
             survey_rows,

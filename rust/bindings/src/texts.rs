@@ -2,7 +2,8 @@
 
 use std::ffi::{c_int, c_void};
 
-use infometrics_core::{Error, labels::Numbering};
+use infometrics_core::Error;
+use infometrics_core::labels::{NO_TEXT, Numbering};
 use numpy::npyffi::{_PyArray_GET_ITEM_DATA, NPY_TYPES};
 use numpy::{PyArray1, PyArrayDescrMethods, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
@@ -15,10 +16,7 @@ use crate::arrays::{Array, empty};
 use crate::errors::OrRaise;
 
 /// Each row's number, and the row at which each number first appears.
-type Numbered<'py> = (Bound<'py, PyArray1<u32>>, Vec<usize>);
-
-/// Stands for a missing string: no UTF-8 text has this byte.
-const NO_TEXT: &[u8] = b"\xff";
+pub type Numbered<'py> = (Bound<'py, PyArray1<u32>>, Vec<usize>);
 
 /// These loops need the GIL, and give it up after this many rows.
 const ROWS_PER_STEP: usize = 1 << 17;

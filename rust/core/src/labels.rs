@@ -124,6 +124,9 @@ impl Codebook {
     }
 }
 
+/// Stands for a missing string: no UTF-8 text has this byte.
+pub const NO_TEXT: &[u8] = b"\xff";
+
 /// Numbers distinct strings in order of appearance.
 #[derive(Default)]
 pub struct Numbering {

@@ -23,6 +23,7 @@ pub mod selection;
 mod settled;
 pub mod simd;
 pub mod spread;
+pub mod string_views;
 mod sweep;
 
 pub use error::{Error, Fault, Lookalike, Result};

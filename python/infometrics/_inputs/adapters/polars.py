@@ -9,12 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from infometrics import _native
 from infometrics._inputs.adapters.columns import as_rows, coded, common_length, objects, side_by_side
 from infometrics._inputs.entries import Array, Entries
 from infometrics._inputs.labels import check_distinct_count
-
-# The strings of about this many rows are the first guess at a column's classes.
-_SAMPLE = 4096
 
 # The last releases of polars 1 warn unless they are given this option, which earlier ones lack.
 _EXPLODE = dict.fromkeys({"empty_as_null"} & inspect.signature(pl.Series.explode).parameters.keys(), False)
@@ -76,20 +74,12 @@ def _primitive(column: pl.Series) -> Entries:
 
 
 def _strings(column: pl.Series) -> Entries:
-    """Finding the distinct strings costs as much as coding them, so only what a sample lacks is searched."""
-    common = column.gather_every(len(column) // _SAMPLE + 1).drop_nulls().unique()
-    cast, strings = column.cast(pl.Enum(common), strict=False), common.to_list()
-    codes, missing = _primitive(cast.to_physical()).data, _missing(column)
-    if cast.null_count() > column.null_count():
-        is_rare = cast.is_null() & column.is_not_null()
-        rest = column.filter(is_rare)
-        rare = rest.unique()
-        check_distinct_count(len(common) + len(rare))
-        rare_codes = rest.cast(pl.Enum(rare)).to_physical().to_numpy().astype(np.uint32)
-        codes = codes.astype(np.uint32)
-        codes[is_rare.to_numpy()] = rare_codes + len(common)
-        strings += rare.to_list()
-    return coded(codes, missing, len(strings), lambda used: [strings[index] for index in used.tolist()])
+    """The core numbers them where they lie, several times as fast as a cast to categories."""
+    export = getattr(column, "__arrow_c_stream__", None)  # From polars 1.3 on.
+    if export is None or (numbered := _native.number_views(export())) is None:
+        return objects(column.to_list())
+    numbers, first_rows = numbered
+    return Entries(numbers, None, column.gather(np.array(first_rows, np.int64)).to_list())
 
 
 def _categories(column: pl.Series) -> Entries:
