@@ -94,16 +94,42 @@ def test_a_bad_row_counts_in_its_own_segment(kind, parts):
     data["scores"][0, ::13], data["scores"][1, ::17], data["decisions"][:, ::19] = math.nan, math.nan, 77
     data["y_true"][::23], data["sample_weight"][::29], data["groups"][::31] = 9, -1, math.nan
     keys[23], data["sample_weight"][23] = 1000, 1
-    settings = {"from_logits": True, "intervals": True, "on_invalid": "count"}
+    settings = {"from_logits": True, "intervals": "groups" in parts, "on_invalid": "count"}
     report = check_against_rows_alone(kind, 5, data, parts, keys, **settings)[1000].report()
     assert (report.n, getattr(report, "baseline", report).n_invalid) == (0, 1)
 
 
-@pytest.mark.parametrize(("kind", "classes"), [(im.Evaluator, 3), (im.Evaluator, 30), (im.Comparison, 3)])
-def test_threads_batches_and_order_leave_no_trace(kind, classes):
+def test_losses_of_every_size_add_up_exactly():
+    data, random = made_up(4000, 2), np.random.default_rng(2)
+    data["scores"] = random.choice([-1, 1], (2, 4000)) * 2.0 ** random.uniform(-3, 15, (2, 4000))
+    check_against_rows_alone(im.Evaluator, 2, data, "scores", KEYS, from_logits=True)
+
+
+def test_more_of_the_largest_losses_than_one_fixed_point_sum_holds():
+    rows, logit = (2**13 + 1, 2**13), np.nextafter(8192, 0)
+    segments, alone = (
+        im.Segments(im.Evaluator(2, from_logits=True, threads=1)),
+        im.Evaluator(2, from_logits=True),
+    )
+    y_true, y_score = np.broadcast_to(0, rows), np.broadcast_to([0, logit], (*rows, 2))
+    segments.update(y_true, y_score, by=np.zeros((rows[0], 1), int))
+    alone.update(y_true, y_score)
+    assert segments[0] == alone
+
+
+@pytest.mark.parametrize(
+    ("kind", "classes", "parts"),
+    [
+        (im.Evaluator, 3, "scores"),
+        (im.Evaluator, 3, "scores sample_weight"),
+        (im.Evaluator, 30, "scores sample_weight groups"),
+        (im.Comparison, 3, "scores sample_weight groups"),
+    ],
+)
+def test_threads_batches_and_order_leave_no_trace(kind, classes, parts):
     """There are enough rows for several rounds and several threads."""
-    data, parts = made_up(300_000, classes, dtype=np.float32), "scores sample_weight groups"
-    keys, settings = np.sqrt(np.arange(300_000) % 400).astype(int), {"from_logits": True, "intervals": True}
+    data, keys = made_up(300_000, classes, dtype=np.float32), np.sqrt(np.arange(300_000) % 400).astype(int)
+    settings = {"from_logits": True, "intervals": "groups" in parts}
     whole = check_against_rows_alone(kind, classes, data, parts, keys, threads=1, **settings)
     pattern = kind(classes, reject=-1, ignore_index=-100, threads=3, **settings)
     pieces = [
@@ -275,6 +301,19 @@ def test_the_labels_are_stored_once():
     stored = segments.to_bytes()
     assert stored.count(b"class 23999") == 1
     assert im.Segments.from_bytes(stored) + segments == segments + segments
+
+
+@pytest.mark.parametrize("kind", [im.Evaluator, im.Comparison])
+def test_many_cells_add_up_the_same_in_many_updates(kind):
+    """Each update leaves every segment some merging to do later."""
+    data, keys, parts = made_up(60_000, 2), np.arange(60_000) % 20, "decisions groups"
+    data["y_true"], *decisions = np.random.default_rng(0).integers(500, size=(3, 60_000))
+    data["decisions"] = np.array(decisions)
+    whole = check_against_rows_alone(kind, 500, data, parts, keys, intervals=True)
+    segments = whole - whole
+    for rows in np.split(np.arange(60_000), 6):
+        feed(segments, kind, data, parts, rows, by=keys[rows])
+    assert segments.to_bytes() == whole.to_bytes()
 
 
 def test_the_repr_says_what_it_holds():

@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import math
+from collections import Counter
 
 import infometrics as im
 import numpy as np
@@ -134,6 +135,14 @@ def test_named_columns_make_tuples_and_are_matched_by_name(frame):
     assert segments._key_names == im.Segments.from_bytes(segments.to_bytes())._key_names == tuple(columns)
     drained = segments.drain()
     assert add(segments, turned, 4) == drained
+
+
+def test_large_and_negative_numbers_in_several_columns_stay_apart():
+    random, segments = np.random.default_rng(0), im.Segments(im.Evaluator(2))
+    columns = random.choice([-1, 0, 1, 255, 256, 257, 2999, 3000, 2**32, -(2**63)], (3, 3000))
+    segments.update([0] * 3000, y_pred=[0] * 3000, by=dict(enumerate(columns)))
+    counts = Counter(map(tuple, columns.T.tolist()))
+    assert contents(segments) == sorted(counts.items())
 
 
 def test_other_columns_are_refused():

@@ -1,5 +1,6 @@
 //! Rows that have been scored and checked, kept for a while so that they can be added up in another order.
 
+use crate::confusion::Cell;
 use crate::labels::{IGNORED, UNKNOWN};
 use crate::selection::{SelectedBlock, Selection};
 use crate::simd::Backend;
@@ -8,8 +9,18 @@ use crate::{BLOCK, Result};
 /// What one model makes of the rows.
 #[derive(Default)]
 pub(crate) struct Outcomes {
-    pub decisions: Vec<u32>,
+    /// Each row's class and decision, side by side so that one load from memory finds both.
+    pub cells: Vec<Cell>,
     pub losses: Vec<f64>,
+}
+
+impl Outcomes {
+    /// Appends the first `count` rows of a block. `losses` is empty if they have no scores.
+    pub fn append(&mut self, block: &SelectedBlock, count: usize, losses: &[f64]) -> Result<()> {
+        self.cells.try_reserve(count)?;
+        self.cells.extend(block.classes[..count].iter().copied().zip(block.decisions.iter().copied()));
+        append(&mut self.losses, losses)
+    }
 }
 
 /// A column that the update lacks stays empty.
@@ -32,7 +43,7 @@ impl SettledRows {
         self.buckets.clear();
         self.divergences.clear();
         for model in &mut self.models {
-            model.decisions.clear();
+            model.cells.clear();
             model.losses.clear();
         }
     }
@@ -66,8 +77,10 @@ impl SettledRows {
 
     /// Fills a block with up to `BLOCK` rows, as one model decided them.
     pub fn select(&self, picks: &[u32], model: usize, block: &mut SelectedBlock) {
-        pick(&self.classes, picks, &mut block.classes);
-        pick(&self.models[model].decisions, picks, &mut block.decisions);
+        let cells = &self.models[model].cells[..];
+        for ((class, decision), &row) in block.classes.iter_mut().zip(&mut block.decisions).zip(picks) {
+            (*class, *decision) = cells[row as usize];
+        }
         pick(&self.weights, picks, &mut block.weights);
     }
 }

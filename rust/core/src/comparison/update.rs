@@ -79,8 +79,7 @@ impl Update<'_> {
             self.score_block(backend, rows.clone(), &mut block)?;
             let scored = if self.scores.is_some() { block.count } else { 0 };
             for (model, outcomes) in settled.models.iter_mut().enumerate() {
-                append(&mut outcomes.decisions, &block.selected[model].decisions[..block.count])?;
-                append(&mut outcomes.losses, &block.losses[model][..scored])?;
+                outcomes.append(&block.selected[model], block.count, &block.losses[model][..scored])?;
             }
             append(&mut settled.divergences, &block.divergences[..scored])?;
             settled.append_selected(backend, (&self.shared, rows), &block.selected[0], block.invalid > 0)

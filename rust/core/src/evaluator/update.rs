@@ -8,12 +8,13 @@ use super::squares::{SquaresIncrement, SquaresPart};
 use super::{Counts, Settings};
 use crate::array::{Shape, View};
 use crate::confusion::{Amounts, Cell, Cells, FEW_CELLS, KeyNumbers, Ledger, Tally};
+use crate::exact::Exact;
 use crate::group_ids::{GroupColumn, GroupIds};
 use crate::labels::{Codebook, IGNORED, LabelColumn};
 use crate::parallel::Machine;
-use crate::scores::{Options, Plan, Scored};
+use crate::scores::{Options, Plan, Scored, Totals};
 use crate::selection::{OnInvalid, SelectedBlock, Selection, weight_rows};
-use crate::settled::{SettledRows, append, pick};
+use crate::settled::{SettledRows, pick};
 use crate::simd::{Backend, dispatch};
 use crate::{BLOCK, Error, Result};
 
@@ -34,6 +35,13 @@ pub struct Increment {
 }
 
 impl Increment {
+    /// Of so many rows of weight 1 in these cells, with the sum of their finite losses if they have scores.
+    pub(crate) fn of_plain_rows(rows: u64, cells: Arc<Cells>, loss: Option<Exact>) -> Self {
+        let scored = loss.map(|loss| Totals { rows, loss, weight: rows.into(), ..Totals::default() });
+        let counts = Counts { rows, scored: scored.unwrap_or_default(), ..Counts::default() };
+        Self { counts, cells: Some(cells), ..Self::default() }
+    }
+
     pub(super) fn add_cells_to(&self, ledger: &mut Ledger) {
         self.cells.iter().for_each(|cells| ledger.add_cells(cells));
         self.rows.iter().for_each(|&(cell, weight)| ledger.add_row(cell, weight));
@@ -125,7 +133,11 @@ impl<'a> Update<'a> {
         }
     }
 
-    fn is_weighted(&self) -> bool {
+    pub(crate) fn has_scores(&self) -> bool {
+        matches!(self.source, Source::Scores(_))
+    }
+
+    pub(crate) fn is_weighted(&self) -> bool {
         self.selection().weights.is_some()
     }
 
@@ -145,7 +157,7 @@ impl<'a> Update<'a> {
         let (weighted, is_grouped) = (self.is_weighted(), self.selection().groups.is_some());
         let squares = || {
             let cells = weighted.then(|| Amounts::of_squares(true, numbers, rows / threads));
-            Box::new(SquaresPart::new(cells, is_grouped, matches!(self.source, Source::Scores(_))))
+            Box::new(SquaresPart::new(cells, is_grouped, self.has_scores()))
         };
         Part {
             squares: with_squares.then(squares),
@@ -213,13 +225,11 @@ impl<'a> Update<'a> {
     ) -> Result<()> {
         let mut outcome = Ok(());
         let mut keep = |rows: Range<usize>, block: &SelectedBlock, losses: &[f64], may_hold_bad_rows| {
-            let [model, _] = &mut settled.models;
-            outcome = std::mem::replace(&mut outcome, Ok(()))
-                .and_then(|()| append(&mut model.decisions, &block.decisions[..rows.len()]))
-                .and_then(|()| append(&mut model.losses, losses))
-                .and_then(|()| {
+            if outcome.is_ok() {
+                outcome = settled.models[0].append(block, rows.len(), losses).and_then(|()| {
                     settled.append_selected(backend, (self.selection(), rows), block, may_hold_bad_rows)
                 });
+            }
         };
         match &self.source {
             Source::Scores(plan) => {

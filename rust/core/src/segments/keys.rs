@@ -15,11 +15,13 @@ use crate::{BLOCK, Error, Result, memory};
 /// A value for each column: a whole number, a text or a missing one, which sort in that order.
 pub type Key = Arc<[Name]>;
 
-/// The number of a row that is in no segment.
+/// The number of a row that is in no segment. No key has it.
 pub(super) const NOWHERE: u32 = u32::MAX;
 
-/// The values from 0 up to here are looked up without hashing, if the update has as many rows.
+/// The most places in a table that spares small values the hashing.
 const MOST_DIRECT: usize = 1 << 16;
+/// How many of a later column's integers count as small. The table has them all for each key so far.
+const SMALL_VALUES: usize = 256;
 
 /// The names of the columns that make a key, or none for a key that is one plain value.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -81,6 +83,8 @@ pub struct KeyColumn<'a> {
 /// A column with a value for each row.
 pub(super) struct KeyRows<'a> {
     numbers: Rows<'a>,
+    /// Whether it was given as one value for all rows.
+    is_single: bool,
     values: Option<&'a [Name]>,
 }
 
@@ -88,7 +92,9 @@ impl<'a> KeyRows<'a> {
     pub fn new(column: &KeyColumn<'a>, name: Option<&Name>, shape: &Shape) -> Result<Self> {
         let source =
             name.map_or("the batch".into(), |name| format!("for its column {} the batch", shown(name)));
-        Ok(Self { numbers: column.numbers.ids_for(shape, &source)?, values: column.values })
+        let numbers = column.numbers.ids_for(shape, &source)?;
+        let is_single = column.numbers.elements().len() == 1 && !numbers.is_empty();
+        Ok(Self { numbers, is_single, values: column.values })
     }
 
     fn value_of(&self, number: i64) -> Result<Name> {
@@ -102,43 +108,63 @@ impl<'a> KeyRows<'a> {
     }
 }
 
+/// The key of every row, if one was given for all.
+pub(super) fn only_key(columns: &[KeyRows]) -> Option<Key> {
+    let value =
+        |column: &KeyRows| column.is_single.then(|| column.value_of(column.numbers.row(0).key(0)).ok())?;
+    columns.iter().map(value).collect()
+}
+
 pub(super) fn is_key(value: &Name) -> bool {
     matches!(value, Name::Whole(_) | Name::Text(_) | Name::Missing)
 }
 
 /// Numbers the keys as far as one column: each is a number from the columns before, and this one's value.
-#[derive(Default)]
 struct Prefixes {
-    /// By value, where the number from before is 0.
+    /// For each number from before, a row of so many small values.
     direct: Vec<u32>,
+    small_values: usize,
     others: HashMap<(u32, i64), u32>,
     /// What each number stands for.
     parts: Vec<(u32, i64)>,
 }
 
 impl Prefixes {
-    #[inline]
-    fn find(&self, (before, value): (u32, i64)) -> Option<u32> {
-        match self.direct.get(value as usize) {
-            Some(&number) if before == 0 && value as usize as i64 == value => {
-                (number != NOWHERE).then_some(number)
-            }
-            _ => self.others.get(&(before, value)).copied(),
+    fn new(column: &KeyRows, is_first: bool) -> Self {
+        let places = column.numbers.len().min(MOST_DIRECT);
+        let small_values =
+            column.values.map_or(if is_first { places } else { SMALL_VALUES }, <[Name]>::len).min(places);
+        let direct = vec![NOWHERE; if is_first { small_values } else { places }];
+        Self { direct, small_values, others: HashMap::default(), parts: Vec::new() }
+    }
+
+    #[inline(always)]
+    fn direct_place(&self, (before, value): (u32, i64)) -> Option<usize> {
+        let place = (u64::from(before) * self.small_values as u64).wrapping_add(value as u64);
+        ((value as u64) < self.small_values as u64 && place < self.direct.len() as u64)
+            .then_some(place as usize)
+    }
+
+    #[inline(always)]
+    fn find(&self, part: (u32, i64)) -> Option<u32> {
+        match self.direct_place(part) {
+            Some(place) => Some(self.direct[place]).filter(|&number| number != NOWHERE),
+            None => self.others.get(&part).copied(),
         }
     }
 
     #[cold]
-    fn add(&mut self, (before, value): (u32, i64), limit: usize) -> Result<u32> {
+    fn add(&mut self, part: (u32, i64), limit: usize) -> Result<u32> {
         let number = self.parts.len() as u32;
         if self.parts.len() >= limit.min(NOWHERE as usize) {
             return Err(too_many(limit));
         }
-        memory::push(&mut self.parts, (before, value))?;
-        match usize::try_from(value).ok().and_then(|value| self.direct.get_mut(value)) {
-            Some(slot) if before == 0 => *slot = number,
-            _ => {
+        memory::push(&mut self.parts, part)?;
+        match self.direct_place(part) {
+            Some(place) => self.direct[place] = number,
+            None => {
                 self.others.try_reserve(1)?;
-                self.others.insert((before, value), number);
+                self.others.insert(part, number);
             }
         }
         Ok(number)
@@ -154,11 +180,8 @@ pub(super) struct Numbering<'k> {
 
 impl<'k> Numbering<'k> {
     pub fn new(columns: &'k [KeyRows<'k>], limit: usize) -> Self {
-        let prefixes = |column: &KeyRows| {
-            let direct = column.values.map_or(column.numbers.len(), <[Name]>::len).min(MOST_DIRECT);
-            Prefixes { direct: vec![NOWHERE; direct], ..Prefixes::default() }
-        };
-        Self { columns, prefixes: columns.iter().map(prefixes).collect(), limit }
+        let prefixes = columns.iter().enumerate().map(|(place, column)| Prefixes::new(column, place == 0));
+        Self { columns, prefixes: prefixes.collect(), limit }
     }
 
     /// The keys seen so far.

@@ -1,20 +1,24 @@
 //! An evaluator's or a comparison's totals for each key.
 //!
-//! `split` scores an update's rows where they lie and deals the results out by their `keys`. That gives
-//! segments of its own, which are then merged, so a refused update changes nothing.
+//! `split` has a `dealer` on each thread score an update's rows where they lie, and deal the results out by their
+//! `keys`. That gives segments of their own, and `merging` adds those in one last step.
 
 mod bytes;
+mod dealer;
 mod keys;
 mod limits;
 mod merging;
+mod plain;
 mod segment;
+mod source;
 mod split;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use keys::{Key, KeyColumn};
 pub use segment::Segment;
-pub use split::{Source, Update};
+pub use source::Source;
+pub use split::Update;
 
 use self::keys::Columns;
 use self::limits::keep_pace;
