@@ -59,6 +59,27 @@ def test_threads_that_update_and_drain_lose_no_row():
     assert (drained + shared).to_bytes() == (expected + expected).to_bytes()
 
 
+def test_threads_that_share_segments_lose_no_row_and_see_no_half_update():
+    shared, drained, expected = (im.Segments(new_evaluator()) for _ in range(3))
+    keys, seen = np.arange(len(Y_TRUE)) % 300, set()
+
+    def feed(segments):
+        for _ in range(4):
+            segments.update(Y_TRUE, LOGITS, by=keys)
+            for key in range(200):
+                segments.update([0] * 200, y_pred=[1] * 200, by=key)
+
+    def drain():
+        for _ in range(100):
+            seen.update(totals.report().n % 200 for _, totals in shared._items()[::50])
+            drained.merge(shared.drain())
+
+    run_together(lambda: feed(shared), lambda: feed(shared), drain)
+    feed(expected)
+    assert (drained + shared).to_bytes() == (expected + expected).to_bytes()
+    assert seen <= {0}
+
+
 def test_a_reader_never_sees_half_an_update():
     shared, seen, done, looks = new_evaluator(), set(), threading.Event(), threading.Semaphore(0)
 
@@ -103,8 +124,12 @@ def test_children_forked_while_threads_update_go_on_counting():
     shared, window = new_evaluator(), im.WindowedEvaluator(2, window=3600)
     alone, done, exits = new_evaluator(), threading.Event(), []
     alone.update(Y_TRUE, LOGITS)
+    segments = im.Segments(new_evaluator())
 
     def child():
+        before = segments.total()
+        segments.update(Y_TRUE, LOGITS, by=Y_TRUE)
+        assert segments.total() - before == alone
         inherited, rows = shared.copy(), window.report().n
         shared.update(Y_TRUE, LOGITS)
         run_together(lambda: window.update(1, 0.5))
@@ -127,6 +152,7 @@ def test_children_forked_while_threads_update_go_on_counting():
     run_together(
         fork,
         lambda: repeat(lambda: shared.update(Y_TRUE[:8000], LOGITS[:8000])),
+        lambda: repeat(lambda: segments.update(Y_TRUE[:8000], LOGITS[:8000], by=Y_TRUE[:8000])),
         lambda: repeat(lambda: (shared.update(1, [0.0] * 10), window.update(0, 0.5), window.report())),
     )
     assert exits == [0] * 8

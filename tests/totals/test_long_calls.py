@@ -87,6 +87,16 @@ def test_an_interrupted_update_adds_nothing(alarm, new, rows, on_invalid):
     assert pickle.dumps(evaluator) == before
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("by", ["a", endless(7)])
+def test_an_interrupted_update_makes_no_segment(alarm, by, threads):
+    segments = im.Segments(im.Evaluator(2, threads=threads))
+    alarm(0.02)
+    with pytest.raises(Stopped):
+        segments.update(endless(1), endless(0.5), by=by)
+    assert list(segments) == []
+
+
 def test_a_handler_may_use_the_evaluator_that_it_interrupts(alarm):
     evaluator, seen = im.Evaluator(2), []
 
@@ -186,3 +196,33 @@ def test_a_lack_of_memory_raises_and_changes_nothing():
         "hash(matrix)",
     ]
     assert printed_when_short_of_memory(SHORT_OF_MEMORY, calls) == calls
+
+
+SEGMENTS_SHORT_OF_MEMORY = """
+import numpy as np
+import infometrics as im
+
+keys, (truth, decisions) = np.arange(800_000) % 8000, np.random.default_rng(0).integers(40, size=(2, 800_000))
+segments, other = im.Segments(im.Evaluator(40, threads=1)), im.Segments(im.Evaluator(40))
+segments.update(truth, y_pred=decisions, by=keys)
+other.update(decisions, y_pred=truth, by=keys)
+stored = segments.to_bytes()
+leave(20)
+for call in sys.argv[1:]:
+    try:
+        eval(call)
+    except MemoryError:
+        print(call)
+resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
+assert segments.to_bytes() == stored
+"""
+
+
+def test_many_small_segments_that_outgrow_memory_raise_and_change_nothing():
+    calls = [
+        "segments.merge(other)",
+        "segments + other",
+        "segments.update(decisions, y_pred=truth, by=keys)",
+        "im.Segments.from_bytes(stored)",
+    ]
+    assert printed_when_short_of_memory(SEGMENTS_SHORT_OF_MEMORY, calls) == calls

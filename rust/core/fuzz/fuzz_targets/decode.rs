@@ -5,6 +5,7 @@
 use infometrics_core::comparison;
 use infometrics_core::confusion::{NiSpread, Norm, Table};
 use infometrics_core::evaluator::{Running, State, Uncertainty};
+use infometrics_core::segments::Segments;
 
 /// The figures cost time for each class, which would starve the fuzzer.
 const MOST_CLASSES_TO_SCORE: u32 = 256;
@@ -54,6 +55,11 @@ fn decode(bytes: &[u8]) {
         assert!(figures.rows == 0 || (0.0..=1.0).contains(&figures.agreement.value));
         assert!(figures.divergences.is_sorted() && figures.divergences.last().is_none_or(|last| last.1 == 1.0));
         figures.models.into_iter().for_each(|model| check_uncertainty(model.uncertainty));
+    }
+    if let Some(segments) = decoded::<Segments>(bytes) {
+        assert!(segments.iter().all(|(key, _)| segments.get(key).is_some()));
+        // Segments that are each within the limit on rows may be beyond it together.
+        assert!(segments.total().is_ok() || segments.len() > 1);
     }
     if let Ok(table) = Table::from_bytes(bytes) {
         assert_eq!(table.to_bytes().unwrap(), bytes);
