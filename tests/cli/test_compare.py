@@ -73,7 +73,7 @@ def test_without_labels_only_the_distance_is_known(cli):
 
 def test_logs_that_are_out_of_step_are_refused(cli):
     old = save({"id": IDS, "label": Y, "score": P}, "old.csv")
-    assert "pass it as --on" in cli.error("compare", old, shuffled({"id": IDS, "score": P}))
+    assert "Pass --on id if" in cli.error("compare", old, shuffled({"id": IDS, "score": P}))
     assert "different true classes" in cli.error("compare", old, shuffled({"label": Y, "score": P}))
     assert "cannot be paired in order" in cli.error("compare", old, save({"score": P[1:]}, "new.csv"))
     flipped = save({"id": IDS, "label": np.where(IDS == 7, 1 - Y, Y), "score": P}, "new.csv")

@@ -26,7 +26,7 @@ def log(request, write):
 
 @pytest.mark.parametrize("logits", [np.log(ONE / (1 - ONE)), np.log(WHOLE), np.log(WHOLE) + 1])
 def test_logits_are_advised_where_they_give_the_loss(cli, log, logits):
-    assert cli.error("report", log(logits)).endswith(", pass --logits\n")
+    assert "Pass --logits if" in cli.error("report", log(logits))
     report = cli.json("report", log(logits), "--logits")
     assert (report["cross_entropy"], report["notes"]) == (LOSS, [])
 
@@ -80,8 +80,8 @@ def test_percentages_of_a_rare_class_are_not_taken_for_strays_alone(cli, log):
 
 
 def test_a_confidence_is_not_advised_as_a_score(cli, write):
-    assert "pass it as --score" not in cli.error("report", write("label,confidence\n0,0.9\n1,0.8\n"))
-    assert "pass it as --score" in cli.error("report", write("label,confidence\n0,0.1\n1,0.8\n"))
+    assert "--score confidence" not in cli.error("report", write("label,confidence\n0,0.9\n1,0.8\n"))
+    assert "--score confidence" in cli.error("report", write("label,confidence\n0,0.1\n1,0.8\n"))
 
 
 def test_the_advised_clip_gives_no_more_than_the_true_loss(cli, write):

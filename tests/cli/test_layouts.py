@@ -77,7 +77,7 @@ def test_numbered_columns_are_matched_by_number(cli, write):
 def test_a_list_column(cli, kind, column):
     name = save({"label": TRUTH, "probs": column}, kind)
     assert_right(cli.json("report", name, "--labels", "cat,dog,eel"))
-    assert "pass --labels" in cli.error("report", name)
+    assert "--labels cat,dog,eel" in cli.error("report", name)
     indices = save({"label": [0, 1, 2, 1], "probs": column}, kind)
     assert cli.json("report", indices)["counts"] == COUNTS
 
@@ -220,14 +220,14 @@ def test_classes_that_first_come_late(cli, write, small_batches):
     ("content", "flags", "expected"),
     [
         ("a,b\n1,1\n", [], ["--true COL", "'a', 'b'"]),
-        ("label,target,pred\n1,1,1\n", [], ["'label', 'target'", "--true COL"]),
-        ("label,pred,decision\n1,1,1\n", [], ["'pred', 'decision'", "--pred COL"]),
-        ("label,x\n1,1\n", [], ["--score COL", "--pred COL", "'label', 'x'"]),
+        ("label,target,pred\n1,1,1\n", [], ["--true label or --true target"]),
+        ("label,pred,decision\n1,1,1\n", [], ["--pred pred or --pred decision"]),
+        ("label,x\n1,1\n", [], ["--score COL", "--pred x", "'label', 'x'"]),
         ("label,score_a,score_b\n1,0.9,0.8\n", [], ["'score_a', 'score_b'", "--score"]),
-        ("label,confidence\n1,0.9\n", [], ["--pred COL", "--score"]),
-        ("truth,label,score\n1,1,0.9\n", [], ["'label' may be the decision"]),
+        ("label,confidence\n1,0.9\n", [], ["needs its decision", "--score"]),
+        ("truth,label,score\n1,0,0.9\n", [], ["'label' may be the decision"]),
         ("label,pred,score\n1,1,0.9\n0,0,0.8\n", [], ["--confidence", "--score"]),
-        ("label,score\ncat,0.9\ndog,0.1\n", [], ["--labels NEGATIVE,POSITIVE"]),
+        ("label,score\ncat,0.9\ndog,0.1\n", [], ["--labels dog,cat"]),
         ("label,p_cat\ncat,0.9\ndog,0.1\n", ["--labels", "cat,dog"], ["list that class second"]),
         ("label,score\n0,0.9\n1,0.1\n2,0.1\n", [], ["two classes, but there are 3"]),
         ("label,x\n1,0.9\n", ["--pred", "x"], ["holds scores"]),

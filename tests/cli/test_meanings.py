@@ -16,8 +16,10 @@ def second_class_first(header, labels):
 @pytest.mark.parametrize(("header", "labels"), [("p_pos,p_neg", "0,1"), ("p_dog,p_cat", "cats,dogs")])
 def test_columns_that_name_other_classes_must_be_listed(cli, write, header, labels):
     flags = ["report", write(second_class_first(header, labels)), "--labels", labels]
-    assert "--score COL COL" in cli.error(*flags)
-    assert "--score COL COL" in cli.error(*flags, "--score", "p_*")
+    advice = f"--score {header.replace(',', ' ')} --labels {','.join(labels.split(',')[::-1])}"
+    for given in ([], ["--score", "p_*"]):
+        assert advice in cli.error(*flags, *given)
+        assert cli.json(*flags, *given, *advice.split())["cross_entropy"] == LOSS
     assert cli.json(*flags, "--score", *reversed(header.split(",")))["cross_entropy"] == LOSS
 
 
@@ -86,7 +88,8 @@ def test_a_later_files_columns_are_not_dropped(cli, write, first, column, values
 )
 def test_a_confidence_is_not_taken_for_a_probability(cli, write, command, rows):
     name = write(f"label,pred,score\n{rows}")
-    assert "--confidence or as --score" in cli.error(command, name)
+    is_percent = command == "report" and "." not in rows
+    assert "--confidence score if" in cli.error(command, name, *(["--percent"] if is_percent else []))
     assert cli.json(command, name, "--confidence", "score")["columns"]["confidence"] == "score"
 
 

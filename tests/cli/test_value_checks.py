@@ -1,8 +1,4 @@
-"""A column's values decide what its name leaves open, and what is left over is named."""
-
-import re
-import shlex
-from pathlib import Path
+"""Logs of many shapes give the right figures, at once or with the flags that the command prints."""
 
 import numpy as np
 import pytest
@@ -14,7 +10,6 @@ from made_up_logs import (
     LIKELIER,
     LOSS,
     NO_YES,
-    OTHER_MODEL,
     PETS,
     PETS_LOSS,
     ROWS,
@@ -27,6 +22,7 @@ from made_up_logs import (
     by_class,
     save,
 )
+from pasting import pasted
 
 # The cross-entropy and the accuracy of each way to read a log.
 AS_DECIDED, AS_LIKELIER = (LOSS, np.mean(Y == DECIDED)), (LOSS, np.mean(Y == LIKELIER))
@@ -53,7 +49,7 @@ def assert_figures(report, expected):
     assert report["accuracy"] == pytest.approx(accuracy, rel=1e-9)
 
 
-PLAIN = {
+SHAPES = {
     "a decision at another threshold": (
         {"actual": Y, "predict": DECIDED, **both("p*", "01"), **FEATURES},
         AS_DECIDED,
@@ -168,21 +164,36 @@ PLAIN = {
 }
 
 
+# The flags that each of those logs needs.
+NEEDS = {
+    "nothing has a usual name": "--true Churn",
+    "a decision that only its values tell": "--pred sent_to",
+    "a score that only its values tell": "--score pd",
+    "a lone probability": "--score oof",
+    "the only other column": "--true Survived",
+    "a truth that holds the classes' names": "--true species",
+    "a truth that the scores are named after": "--pred 'Prediction (Churn)' | --true Churn",
+    "a feature named like the truth": "--true survived",
+    "an action named like the decision": "--pred predict",
+    "a label that is the decision": "--pred label --confidence score",
+    "a label that is the decision, and a nameless truth": "--pred Label --confidence Score | --true Renewed",
+    "the likelier of two as a pair": "--score output",
+    "one-hot columns": "--true 'is_*'",
+    "one-hot booleans": "--true 'y_true_*'",
+    "two numbers beside scores": "--score probs order",
+    "a ranking beside scores in the classes' order": "--ignore ranking",
+    "a truth beside a label that is the decision": "--true real_label --pred label",
+    "a label beside a target": "--pred Label --confidence Score",
+    "a perfect model's truth": "--true obs",
+    "a confidence beside the whole scores": "--true pet",
+}
+
+
 @pytest.mark.parametrize("kind", ["csv", "jsonl", "parquet"])
-@pytest.mark.parametrize(("columns", "expected"), PLAIN.values(), ids=PLAIN)
-def test_what_is_plain_is_used(cli, kind, columns, expected):
-    assert_figures(cli.json("report", save(columns, f"log.{kind}")), expected)
-
-
-def test_a_feature_of_two_words_beside_a_lone_score_gets_no_note(cli):
-    report = cli.json("report", save({"p_fraud": P, "region": PETS[FEATURES["is_mobile"]]}))
-    assert report["notes"] == ["No column of true classes was found. If there is one, pass it as --true."]
-
-
-def test_a_choice_by_values_is_told_and_can_be_undone(cli):
-    name = save({"y": Y, "p": P, "verdict": DECIDED})
-    assert "The decision is read from column 'verdict'" in cli.text("report", name)
-    assert_figures(cli.json("report", name, "--ignore", "verdict"), AS_LIKELIER)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_log_is_right_at_once_or_with_the_flags_that_are_offered(cli, kind, shape):
+    columns, expected = SHAPES[shape]
+    assert_figures(pasted(cli, [save(columns, f"log.{kind}")], NEEDS.get(shape, "")), expected)
 
 
 @pytest.mark.parametrize(
@@ -196,40 +207,6 @@ def test_features_and_copies_change_nothing_and_get_no_note(cli, others):
     assert report["notes"] == []
 
 
-DOUBTFUL = {
-    "a feature taken for the score": (
-        {"target": Y, "engagement_score": FEATURES["ratio"], "oof": P},
-        AS_LIKELIER,
-    ),
-    "a feature taken for the truth": (
-        {"target": FEATURES["is_mobile"], "churned": Y, "score": P},
-        AS_LIKELIER,
-    ),
-    "a truth among features": ({"churned": Y, "score": P, **FEATURES}, AS_LIKELIER),
-    "another model's decisions": (
-        {"label": Y, "score": P, "old_pred": OTHER_MODEL},
-        (LOSS, np.mean(Y == OTHER_MODEL)),
-    ),
-    "a score on no scale": ({"label": Y, "credit_score": FEATURES["age"] * 10, "pd": P}, AS_LIKELIER),
-    "a flag that cuts the score": ({"label": Y, "score": P, "high_risk": DECIDED}, AS_DECIDED),
-    "decisions with gaps": ({"label": Y, "score": P, "predict": [None, *DECIDED[1:].tolist()]}, None),
-}
-
-
-@pytest.mark.parametrize(("columns", "expected"), DOUBTFUL.values(), ids=DOUBTFUL)
-def test_what_is_not_plain_is_named_with_a_flag_that_gives_its_figures(cli, columns, expected):
-    name = save(columns)
-    outcome = cli("report", name)
-    advice = re.search(
-        r"unused column .*? pass ((?:--\w+ \w+ ?)+)", " ".join((outcome.out + outcome.err).split())
-    )
-    flags = shlex.split(advice[1])
-    if expected is None:
-        assert "--reject-missing" in cli.error("report", name, *flags)
-    else:
-        assert_figures(cli.json("report", name, *flags), expected)
-
-
 def in_order_of(key, columns):
     order = np.argsort(key, kind="stable")
     return save({name: np.asarray(column)[order] for name, column in columns.items()})
@@ -240,8 +217,7 @@ def in_order_of(key, columns):
     [
         (-P, {"label": Y, "score": P}, AS_LIKELIER),
         (P, {"actual": Y, "predict": DECIDED, "p1": P}, AS_DECIDED),
-        (T, {"species": PETS[T], "pred": PETS[BEST]}, PETS_ALONE),
-        (LIKELIER, {"truth": NO_YES[Y], "Label": NO_YES[LIKELIER], "Score": CONFIDENCE}, AS_LIKELIER),
+        (T, {"label": PETS[T], "pred": PETS[BEST]}, PETS_ALONE),
     ],
 )
 def test_the_first_rows_of_a_sorted_log_do_not_mislead(cli, monkeypatch, key, columns, expected):
@@ -249,39 +225,6 @@ def test_the_first_rows_of_a_sorted_log_do_not_mislead(cli, monkeypatch, key, co
     report = cli.json("report", in_order_of(key, columns))
     assert_figures(report, expected)
     assert not any(note.startswith("Warning") for note in report["notes"])
-
-
-def test_a_guess_never_stops_a_run_that_the_names_allow(cli, monkeypatch):
-    monkeypatch.setattr("infometrics._cli.tables.text.SAMPLE_CHARACTERS", 500)
-    with_gap = save({"label": Y, "score": P, "predict": [*DECIDED[:-1].tolist(), None]}, "gap.csv")
-    assert_figures(cli.json("report", with_gap), AS_LIKELIER)
-    files = (
-        save({"label": Y, "score": P, "predict": DECIDED}, "a.csv"),
-        save({"label": Y, "score": P}, "b.csv"),
-    )
-    assert_figures(cli.json("report", *files), AS_LIKELIER)
-    assert "'predict' could be the decision" in cli.text("report", *files)
-
-
-def test_a_state_is_the_same_where_a_found_decision_changes_nothing(cli):
-    name = save({"label": Y, "score": P, "predict": LIKELIER})
-    cli.text("report", name, "--save", "found")
-    cli.text("report", name, "--save", "ignored", "--ignore", "predict")
-    assert Path("found").read_bytes() == Path("ignored").read_bytes()
-
-
-def test_agreement_alone_does_not_tell_the_truth_from_the_decision(cli):
-    message = cli.error("report", save({"species": PETS[T], "label": PETS[BEST]}))
-    assert "--true species" in message
-    assert "--pred species" in message
-
-
-def test_a_second_good_model_is_not_taken_for_the_decision(cli):
-    sharp = np.where(Y, 0.6 + P / 3, P / 3)
-    nearly = np.where(np.arange(ROWS) == np.argmax(sharp), 0, Y)
-    report = cli.json("report", save({"y_true": Y, "score": sharp, "old_prediction": nearly}))
-    assert report["accuracy"] == 1
-    assert "'old_prediction'" in report["notes"][0]
 
 
 def test_the_probability_of_a_common_class_is_not_taken_for_a_confidence(cli):
@@ -296,40 +239,41 @@ def test_the_probability_of_a_common_class_is_not_taken_for_a_confidence(cli):
     "columns", [{"label": SIDES[LIKELIER], "score": CONFIDENCE}, {"label": PETS[BEST], "score": RANKED[:, 0]}]
 )
 def test_a_models_label_and_score_alone_are_not_scored_against_themselves(cli, columns):
-    report = cli.json("report", save(columns))
+    flags = "--pred label --confidence score" if len(set(columns["label"])) == 2 else "--pred label"
+    report = pasted(cli, [save(columns)], flags)
     assert (report["n"], report["n_decisions"], report["columns"]["decision"]) == (0, ROWS, "label")
 
 
 @pytest.mark.parametrize(
     ("columns", "flags", "expected"),
     [
-        ({"label": T + 1, **by_class("p_*", "012")}, "--score p_0 p_1 p_2 --labels 1,2,3", AS_PETS),
+        ({"label": T + 1, **by_class("p_*", "012")}, "--labels 1,2,3", AS_PETS),
         ({"label": T + 1, "probs": SCORES}, "--labels 1,2,3", AS_PETS),
-        ({"label": Y, "prob1": P, "prob2": Q}, "--score prob2 prob1 --labels 0,1", AS_LIKELIER),
-        ({"label": T, **by_class("p_*")}, "--score p_cat p_dog p_eel --labels cat,dog,eel", AS_PETS),
-        ({"label": T, **by_class("*", "abc")}, "--score a b c --labels 0,1,2", AS_PETS),
+        ({"label": Y, "prob1": P, "prob2": Q}, "--score prob1 prob2 --labels 1,0", AS_LIKELIER),
+        ({"label": T, **by_class("p_*")}, "--score p_cat p_dog p_eel --labels 0,1,2", AS_PETS),
+        ({"label": T, **by_class("*", "abc")}, "--score a b c | --score a b c --labels 0,1,2", AS_PETS),
     ],
 )
 def test_misnamed_classes_are_not_offered_for_skipping(cli, columns, flags, expected):
     message = cli.error("report", save(columns))
-    assert "--labels" in message
     assert "--skip-invalid" not in message
     assert "--missing" not in message
-    assert_figures(cli.json("report", "log.csv", *flags.split()), expected)
+    assert_figures(pasted(cli, ["log.csv"], flags), expected)
 
 
-def test_numbers_beside_names_need_the_names_order(cli):
-    name = save({"label": PETS[T], "pred": BEST})
-    assert "pass --labels in the order of their numbers" in cli.text("report", name)
-    assert_figures(cli.json("report", name, "--labels", "cat,dog,eel"), PETS_ALONE)
-    name = save({"label": PETS[T], "pred": NUMBERED[BEST]})
-    assert_figures(cli.json("report", name, "--labels", "cat,dog,eel"), PETS_ALONE)
-
-
-def test_numbers_that_may_count_from_either_0_or_1_are_not_matched(cli):
-    report = cli.json("report", save({"label": T + 1, "pred": NUMBERED[BEST]}))
-    assert report["accuracy"] == 0
-    assert "no decision" in report["notes"][0]
+@pytest.mark.parametrize(
+    ("truth", "decisions", "labels"),
+    [
+        (PETS[T], BEST, "cat,dog,eel"),
+        (PETS[T], NUMBERED[BEST], "cat,dog,eel"),
+        (T, PETS[BEST], "cat,dog,eel"),
+        (T + 1, NUMBERED[BEST], "1,2,3"),
+    ],
+)
+def test_numbers_beside_names_need_the_names_order(cli, truth, decisions, labels):
+    name = save({"label": truth, "pred": decisions})
+    assert "no decision" in cli.error("report", name)
+    assert_figures(pasted(cli, [name], f"--labels {labels}"), PETS_ALONE)
 
 
 @pytest.mark.parametrize("row", ["0,0", "1,1", "0.5,0.5", "1,"])
@@ -352,7 +296,7 @@ def test_lists_of_labels_and_scores_must_be_as_long(cli):
     ("confidence", "decisions", "reason"),
     [
         (2 * CONFIDENCE - 1, LIKELIER, "too low"),
-        (P, LIKELIER, "pass it as --score"),
+        (P, LIKELIER, "Pass --score confidence"),
         (100 * CONFIDENCE, LIKELIER, "pass --percent"),
         ([*CONFIDENCE[:-1], 7], LIKELIER, "no probability"),
         (CONFIDENCE, [*LIKELIER[:-1], -1], "rejected row"),
@@ -394,12 +338,6 @@ def test_the_scale_flags_are_offered_and_doubted(cli):
     assert "--probabilities if it holds those, as its first rows suggest" in cli.error("report", name)
     assert_figures(cli.json("report", name, "--probabilities"), AS_LIKELIER)
     assert "not allowed with" in cli.error("report", name, "--probabilities", "--logits")
-
-
-def test_a_later_files_own_columns_are_named_too(cli):
-    first = save({"label": Y, "score": P}, "a.csv")
-    second = save({"label": Y, "score": P, "predict": DECIDED}, "b.csv")
-    assert "'predict' could be the decision" in cli.text("report", first, second)
 
 
 def test_matching_labels_to_headers_folds_each_name_a_few_times(cli, monkeypatch):

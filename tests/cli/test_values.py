@@ -64,7 +64,7 @@ def test_which_spellings_are_one_class(cli, write, one, other, same):
         (["-1", "a"], "-1", [], 0),
         ("01", "-1.0", ["--reject", "-1"], 1 / 3),
         ("ab", "review", ["--reject", "review"], 1 / 3),
-        ("ab", "review", [], 0),
+        ("ab", "review", ["--labels", "a,b,review"], 0),
         ("ab", "reject", ["--reject", "review"], 0),
         (["accept", "reject"], "reject", [], 0),
         (["-1", "1"], "-1", [], 0),
@@ -78,16 +78,12 @@ def test_what_counts_as_a_reject(cli, write, classes, decision, flags, reject_ra
 
 
 def test_a_decision_that_is_never_true_is_pointed_out(cli, write):
-    assert "never true, and counted as errors: 'review'" in cli.text(
-        "report", write("label,pred\na,a\nb,review\n")
-    )
+    assert "never true, and counted as errors: 'c'" in cli.text("report", write("label,pred\na,a\nb,c\n"))
 
 
 def test_values_that_look_alike_are_pointed_out(cli, write):
-    notes = cli.json("report", write("label,pred,city\ncat,cat,Oslo\nCAT,cat,oslo.\n"), "--by", "city")[
-        "notes"
-    ]
-    assert notes == [
+    name = write("label,pred,city\ncat,CAT,Oslo\nCAT,cat,oslo.\n")
+    assert cli.json("report", name, "--by", "city")["notes"] == [
         "Read as different classes: 'CAT', 'cat'.",
         "Read as different values of 'city': 'Oslo', 'oslo.'.",
     ]
@@ -179,6 +175,6 @@ def test_weights_with_decimal_and_thousands_marks(cli, write, row, flags, total)
 
 
 def test_a_column_of_identifiers_is_refused(cli, write, monkeypatch):
-    monkeypatch.setattr("infometrics._cli.columns.scheme.MOST_CLASSES", 5)
+    monkeypatch.setattr("infometrics._cli.columns.classes.MOST_CLASSES", 5)
     name = write("label,pred\n" + "".join(f"{i},0\n" for i in range(9)))
     assert "column 'label' has over 5 classes" in cli.error("report", name)

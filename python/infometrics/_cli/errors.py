@@ -1,6 +1,6 @@
 """The one error that the command line reports to its user, and helpers for wording it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 _LONGEST_VALUE = 60
@@ -17,15 +17,6 @@ def as_input_error(prefix: str = "") -> Iterator[None]:
         yield
     except ValueError as error:
         raise InputError(f"{prefix}{error}") from None
-
-
-@contextmanager
-def with_notes(notes: Sequence[str]) -> Iterator[None]:
-    """A doubt about the columns may be the cause of an error, and no report will show it."""
-    try:
-        yield
-    except InputError as error:
-        raise (InputError(" ".join([f"{error}.", *notes])) if notes else error) from None
 
 
 def quoted(value: object) -> str:

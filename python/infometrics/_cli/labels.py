@@ -56,7 +56,7 @@ def look_alikes(labels: Iterable[Label | None]) -> list[str]:
     return [label for label, key in keys.items() if copies[key] > 1]
 
 
-class Speller:
+class Spellings:
     """Finds a label among these: itself, or else the only one that differs by case or word marks alone."""
 
     def __init__(self, labels: Iterable[Label]) -> None:
@@ -84,7 +84,7 @@ def are_indices(labels: Sequence[Label]) -> bool:
 def positions(labels: Sequence[Label], among: Sequence[Label]) -> list[int | None]:
     """Where each label stands in `among`, however it is spelt there."""
     position = {label: i for i, label in enumerate(among)}
-    own = map(Speller(among).find, labels)
+    own = map(Spellings(among).find, labels)
     return [None if label is None else position[label] for label in own]
 
 

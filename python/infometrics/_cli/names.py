@@ -9,8 +9,8 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_.\-]+", "", unicodedata.normalize("NFC", name)).casefold()
 
 
-def _names(words: str) -> frozenset[str]:
-    return frozenset(map(fold, words.split()))
+def _names(text: str) -> frozenset[str]:
+    return frozenset(map(fold, text.split()))
 
 
 TRUE = _names(
@@ -18,11 +18,11 @@ TRUE = _names(
     "gt gt_label actual actual_label actual_class gold gold_label y_test"
 )
 # These mean the truth on their own, but beside one of the above they may be the model's answer.
-PROBABLY_TRUE = _names("label labels target targets y class outcome expected reference")
+PROBABLY_TRUE = _names("label labels target targets y class outcome expected reference obs observed")
 PERHAPS_DECISION = _names("label class")
 DECISION = _names(
-    "y_pred pred preds pred_label pred_class label_pred prediction predictions predicted predicted_label "
-    "predicted_class prediction_label decision y_hat"
+    "y_pred pred preds predict pred_label pred_class label_pred prediction predictions predicted "
+    "predicted_label predicted_class prediction_label decision y_hat"
 )
 CONFIDENCE = _names(
     "confidence conf confidence_score prediction_confidence max_prob max_proba max_probability p_max "
@@ -37,30 +37,24 @@ SCORE = _names(_SCORE_WORDS)
 WEIGHT = _names("sample_weight sample_weights")
 PERHAPS_WEIGHT = _names("weight weights count")
 TIME = _names("time timestamp ts datetime date created_at event_time")
-MISSING_WORDS = frozenset({"na", "n/a", "nan", "none", "null", "<na>", "\\n", "#n/a", "?"})
+CLASS_LISTS = _names("labels classes categories label_names class_names top_labels top_classes")
 IDS = _names("id ids idx index key uuid")
+
 REJECT_WORDS = _names("reject rejected abstain abstained")
+# Classes of these names are doubted where only the truth has them, or only the decisions.
+_MISSING_WORDS = _names(
+    r"na n/a #n/a #na <na> nan nat none null (null) nil \n ? - missing undefined unknown unlabeled "
+    "unlabelled pending tbd"
+)
+_UNSURE_WORDS = _names("review manual refer defer escalate unsure uncertain undecided")
 
 USUAL = TRUE | PROBABLY_TRUE | DECISION | CONFIDENCE | SCORE | WEIGHT | TIME
-
-# A word of these in a name is only a hint, which the column's values must bear out.
-SURE_TRUTH_HINTS = _names("true truth actual obs observed gold gt real ytrue")
-TRUTH_HINTS = SURE_TRUTH_HINTS | _names("target label labels answer outcome y")
-DECISION_HINTS = _names(
-    "pred preds predict predicted prediction predictions ypred yhat hat decision decided guess verdict "
-    "output scored forecast"
-)
-# These hint at the decision only beside a truth.
-ANSWER_HINTS = PERHAPS_DECISION | _names("response answer result model classification action")
-# These hint at another model than the one that the log is about.
-RIVAL_HINTS = _names("old prev previous prior baseline other champion legacy")
-SCORE_HINTS = DECISION_HINTS | _names(_SCORE_WORDS + " phat oof risk conf confidence posterior")
 
 _SCORE_WORD = "|".join(sorted(_SCORE_WORDS.split(), key=len, reverse=True)).replace("_", "[_ ]")
 _CLASS_COLUMNS = [
     re.compile(pattern, re.IGNORECASE | re.DOTALL)
     for pattern in (
-        rf"(?:{_SCORE_WORD}|pred|prediction|class)(?:[_ ]class)?[_ .:](.+)",
+        rf"\.?(?:{_SCORE_WORD}|y_pred|pred|prediction|class)(?:[_ ]class)?[_ .:](.+)",
         rf"(?:{_SCORE_WORD}) ?[(\[](.+)[)\]]",
         rf"(?:{_SCORE_WORD})(\d+)",
         rf"(.+?)[_ .](?:{_SCORE_WORD})",
@@ -81,8 +75,30 @@ def word_spans(name: str) -> list[tuple[int, int]]:
     return [word.span() for word in re.finditer(r"\d+|[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*", name)]
 
 
-def has_word(name: str, words: frozenset[str]) -> bool:
-    return any(name[start:end].casefold() in words for start, end in word_spans(name))
+def words(name: str) -> list[str]:
+    return [name[start:end].casefold() for start, end in word_spans(name)]
+
+
+def has_word(name: str, among: frozenset[str]) -> bool:
+    return not among.isdisjoint(words(name))
+
+
+def means_missing(label: object) -> bool:
+    return isinstance(label, str) and fold(label) in _MISSING_WORDS
+
+
+def means_unsure(label: object) -> bool:
+    return isinstance(label, str) and has_word(label, _UNSURE_WORDS)
+
+
+def suggests_truth(name: str) -> bool:
+    return has_word(name, TRUE | {"obs", "observed", "real"})
+
+
+def is_confidence_in(score: str, decision: str) -> bool:
+    """Whether the two are one label and score pair, as `output.label` and `output.score` are."""
+    stem = decision.casefold().removesuffix("label")
+    return score.casefold() == f"{stem}score" and (fold(stem) in ("", "prediction") or stem.endswith("."))
 
 
 def is_one_of(name: str, usual: frozenset[str]) -> bool:

@@ -1,11 +1,15 @@
 """The flags that say how to read a log."""
 
 import math
+import shlex
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import MISSING, dataclass, fields
 
+from . import names
 from .labels import Label
+
+_MOST_LABELS_SHOWN = 100
 
 
 @dataclass(frozen=True)
@@ -54,3 +58,21 @@ class LogOptions:
     def marker(self) -> Label | float | None:
         """The library's `reject=`, where a flag gives one."""
         return math.nan if self.reject_missing else self.reject
+
+    def is_reject(self, decision: Label) -> bool:
+        """Unless it is a class too."""
+        if self.reject is not None:
+            return decision == self.reject
+        return decision == -1 or (isinstance(decision, str) and decision.lower() in names.REJECT_WORDS)
+
+
+def flag(name: str, *values: object) -> str:
+    """A flag as it can be pasted into a shell. argparse would take a value such as `-x` for a flag."""
+    words = [str(value) for value in values]
+    return f"--{name}{'=' if words[0].startswith('-') else ' '}{shlex.join(words)}"
+
+
+def labels_flag(labels: Iterable[Label]) -> str:
+    texts = (str(label).replace('"', '""') for label in labels)
+    fields = [f'"{text}"' if "," in text or '"' in text else text for text in texts]
+    return flag("labels", ",".join(fields)) if len(fields) <= _MOST_LABELS_SHOWN else "--labels A,B,..."

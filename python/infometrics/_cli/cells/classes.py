@@ -1,6 +1,8 @@
 """The classes in a column, and their positions."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -15,17 +17,27 @@ Codes = NDArray[np.int32]
 
 NO_VALUE, UNKNOWN = -1, -2
 MOST_CLASSES = 100_000
+# Every chunk of every pass has the same classes.
+_label_of = lru_cache(1 << 17, typed=True)(label_of)
 
 
-def distinct_values(column: pl.Series) -> pl.Series:
+def _single_values(column: pl.Series) -> pl.Series:
     column = plain(column)
     if column.dtype.is_nested():
         raise InputError(f"column {quoted(column.name)} holds lists, not one value a row")
-    return column.unique().drop_nulls()
+    return column
 
 
-def labels_in(column: pl.Series) -> set[Label]:
-    return {label for label in map(label_of, distinct_values(column).to_list()) if label is not None}
+def distinct_values(column: pl.Series) -> pl.Series:
+    return _single_values(column).unique().drop_nulls()
+
+
+def count_labels(column: pl.Series) -> Counter[Label]:
+    counts: Counter[Label] = Counter()
+    for value, rows in _single_values(column).alias("value").drop_nulls().value_counts().iter_rows():
+        if (label := _label_of(value)) is not None:
+            counts[label] += rows
+    return counts
 
 
 def as_class_names(column: pl.Series) -> pl.Series:
@@ -43,11 +55,14 @@ class Encoder:
     def __init__(
         self,
         labels: Sequence[Label],
+        rejects: Sequence[Label],
         missing: Collection[Label],
         aliases: Mapping[Label, Label],
         *,
         any_spelling: bool,
     ) -> None:
+        """The markers of rejects have the positions after the classes."""
+        self.n_classes, labels = len(labels), [*labels, *rejects]
         codes = {label: code for code, label in enumerate(labels)}
         self._codes: dict[Label | None, int] = {
             alias: codes[label] for alias, label in aliases.items() if label in codes
@@ -84,7 +99,7 @@ class Encoder:
         return codes.take((places.fill_null(len(codes) - 1) if places.has_nulls() else places).to_numpy())
 
     def _codes_of(self, values: list[object]) -> Codes:
-        return np.array([self._code(label_of(value)) for value in values], np.int32)
+        return np.array([self._code(_label_of(value)) for value in values], np.int32)
 
     def _code(self, label: Label | None) -> int:
         if label in self._codes:

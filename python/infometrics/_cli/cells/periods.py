@@ -95,7 +95,7 @@ class Periods:
             )
             if fits.mean() >= 0.9:
                 first = int(fits.argmax())
-                or_unix = ", or 'unix' if it counts seconds since 1970" * (high <= _UNIX_RANGE[1])
+                or_unix = ", or 'unix' if it counts seconds since 1970" if high <= _UNIX_RANGE[1] else ""
                 raise InputError(
                     f"{chunk.where(rows[first])}, column {quoted(column.name)}: {text[first]} looks like a "
                     f"date and a time run together. Pass --time-format '{pattern}'{or_unix}"

@@ -40,15 +40,8 @@ def check_scores(values: Floats, name: str, columns: Sequence[str], logits: bool
     faults.add(bad, columns[fault.column] if len(columns) > 1 and fault.column is not None else name, problem)
 
 
-def why_not_logits(values: Floats) -> str | None:
-    """What else these scores look like. `--logits` accepts any numbers, so only a note can warn."""
-    if are_probabilities(values):
-        return "The scores look like probabilities, which need no --logits"
-    return _other_reading(values)
-
-
 def _advice(values: Floats, are_strays: bool) -> str:
-    other = _other_reading(values)
+    other = why_not_logits(values)
     # A stray among probabilities, such as -1 for "no answer", does not make the others logits. But the
     # percentages of a rare class are mostly below 1 too.
     if are_strays:
@@ -56,14 +49,14 @@ def _advice(values: Floats, are_strays: bool) -> str:
     logits = "logits, log(p / (1 - p))" if values.ndim == 1 else "logits and every class has one"
     if other:
         return f". {other}. Otherwise pass --logits only if they are {logits}"
-    return f". If the scores are {logits}, pass --logits"
+    return f". Pass --logits if the scores are {logits}"
 
 
-def _other_reading(values: Floats) -> str | None:
+def why_not_logits(values: Floats) -> str | None:
     """Logits seldom all have one sign."""
     if (values >= 0).all():
-        counts = " and counts by their row's sum" if values.ndim == 2 else ""
-        advice = f"divide percentages by 100 (--percent does){counts}"
+        counts = ", and divide counts by their row's sum" if values.ndim == 2 else ""
+        advice = f"pass --percent to divide percentages by 100{counts}"
         if (values > 100).any():
             advice = (
                 "divide counts by their row's sum" if counts else "check that the column is the right one"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
-from ..labels import Label, Speller, label_of, lowered
+from ..labels import Label, Spellings, label_of, lowered
 
 NEGATIVE_AND_POSITIVE: list[tuple[Label, Label]] = [
     (0, 1),
@@ -41,8 +41,8 @@ def as_negative_and_positive(labels: Collection[Label]) -> list[Label] | None:
 
 
 def _by_case(own: set[Label], classes: Collection[Label]) -> dict[Label, Label]:
-    speller = Speller(classes)
-    found = {label: known for label in own if (known := speller.find(label)) is not None}
+    known_as = Spellings(classes)
+    found = {label: known for label in own if (known := known_as.find(label)) is not None}
     is_one_to_one = len(set(found.values())) == len(found) == min(len(own), len(classes))
     return {label: found.get(label, label) for label in own} if is_one_to_one else {}
 

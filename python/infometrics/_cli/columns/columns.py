@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
-from ..labels import Speller
+from ..labels import Spellings
 from ..tables import LogFile
 
-_SPELLERS: WeakKeyDictionary[LogFile, Speller] = WeakKeyDictionary()
+_SPELLINGS: WeakKeyDictionary[LogFile, Spellings] = WeakKeyDictionary()
 
 
 def find_column(file: LogFile, name: str) -> str | None:
     """The column of that name, or the only one that differs from it by case or word marks alone."""
-    if file not in _SPELLERS:
-        _SPELLERS[file] = Speller(file.columns)
-    found = _SPELLERS[file].find(name)
+    if file not in _SPELLINGS:
+        _SPELLINGS[file] = Spellings(file.columns)
+    found = _SPELLINGS[file].find(name)
     return None if found is None else str(found)
 
 

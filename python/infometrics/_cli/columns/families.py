@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from .. import names
-from ..labels import Label, Speller, label_of
+from ..labels import Label, Spellings, label_of
 from .aliases import aliases
 
 _MOST_WORDS = 12
@@ -15,7 +15,7 @@ Family = tuple[str, dict[str, str]]
 
 def families(
     columns: Sequence[str], classes: Collection[Label], belong_together: Callable[[Collection[str]], bool]
-) -> list[Family]:
+) -> Iterator[Family]:
     """Every way in which two or more names differ in one run of words, and whose values belong together.
 
     Of the ways to cut the same columns, the one that leaves the most classes wins, and then the tightest.
@@ -24,39 +24,33 @@ def families(
     for column in columns:
         for start, end in _runs(column):
             cuts.setdefault(f"{column[:start]}*{column[end:]}", {})[column] = column[start:end]
-    speller = Speller(classes)
+    spellings = Spellings(classes)
 
-    def merit(family: Family) -> tuple[int, int]:
+    def merit(family: Family) -> tuple[int, int, int]:
         glob, parts = family
-        return sum(speller.find(label_of(part)) is not None for part in parts.values()), len(glob)
+        return (
+            len(parts),
+            sum(spellings.find(label_of(part)) is not None for part in parts.values()),
+            len(glob),
+        )
 
-    ways: dict[tuple[str, ...], list[Family]] = {}
-    for glob, parts in cuts.items():
-        if len(parts) > 1 and glob.count("*") == 1:
-            ways.setdefault(tuple(parts), []).append((glob, parts))
-    # Any hundred of 50,000 numbered columns share a prefix or a suffix, and need not be added up.
-    found: list[Family] = []
     used: set[str] = set()
-    for members in sorted(ways, key=len, reverse=True):
-        if used.isdisjoint(members) and belong_together(members):
-            found.append(max(ways[members], key=merit))
-            used.update(members)
-    return found
+    several = (family for family in cuts.items() if len(family[1]) > 1 and family[0].count("*") == 1)
+    for glob, parts in sorted(several, key=merit, reverse=True):
+        if used.isdisjoint(parts) and belong_together(parts):
+            used.update(parts)
+            yield glob, parts
 
 
 def names_classes(parts: Collection[str], classes: Collection[Label]) -> bool:
-    """Whether every known class has a column. With no class known, any names will do."""
-    spelt = [label for label in map(label_of, parts) if label is not None]
-    if len(set(spelt)) < len(parts):
-        return False
-    spellings = aliases(spelt, classes)
-    speller = Speller(spellings.get(label, label) for label in spelt)
-    return all(speller.find(label) is not None for label in classes)
-
-
-def word_runs(name: str) -> set[str]:
-    """Every run of whole words in a name, folded."""
-    return {names.fold(name[start:end]) for start, end in _runs(name)}
+    """Whether some classes are known, and they have columns. Of three or more, one may be a stray."""
+    spelt = {label for label in map(label_of, parts) if label is not None}
+    others = aliases(spelt, classes)
+    spellings = Spellings(others.get(label, label) for label in spelt)
+    found = sum(spellings.find(label) is not None for label in classes)
+    return len(spelt) == len(parts) and (
+        found == len(classes) > 0 or found >= max(len(parts), len(classes) - 1)
+    )
 
 
 def _runs(name: str) -> Iterator[tuple[int, int]]:

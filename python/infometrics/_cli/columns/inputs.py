@@ -3,16 +3,18 @@
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from shlex import quote
 
-from ..errors import InputError, quoted, with_notes
+from .. import names
+from ..errors import InputError, listed, quoted
 from ..files import Source
-from ..options import LogOptions
+from ..options import LogOptions, flag
 from ..tables import Chunk, LogFile, as_logs, open_log_file
-from .columns import find_column
-from .finder import Finder
+from .columns import find_column, match_glob
+from .finder import check_complete, find_layout
 from .join import Join
 from .passes import check_columns, chunks_of
-from .values import Values
+from .pool import Pool
 
 _MOST_FILE_NOTES = 4
 
@@ -22,69 +24,91 @@ class Inputs:
         self, sources: Sequence[Source], joined: Sequence[Source], options: LogOptions, cleanup: ExitStack
     ) -> None:
         """`joined` hold the truth, if the log does not."""
-        sources, self._options = as_logs(sources), options
         self.join = Join(joined, options, cleanup) if joined else None
         if self.join:
-            self.files = self.join.attach(sources)
+            self.files = self.join.attach(as_logs(sources))
             options = replace(options, true=self.join.column)
         else:
-            self.files = [open_log_file(sources[0], options.encoding, options.named_columns, cleanup)]
-        self.first = self.files[0]
-        if len(sources) == 1:  # A misspelt name would otherwise be hidden by the doubt that it was to settle.
-            self._check_ignored()
-        self._find_layout(options, may_guess=True)
-        if not self.join:
-            wanted = self.layout.columns
-            self.files += [open_log_file(source, options.encoding, wanted, cleanup) for source in sources[1:]]
-        # A guess must not stop a run that the names alone allow.
-        if any(find_column(file, name) is None for file in self.files for name in self.guessed):
-            self._find_layout(options, may_guess=False)
-        for file in self.files[1:]:
-            self._check_later(file, options)
-        self._check_ignored()
+            wanted = options.named_columns
+            self.files = [
+                open_log_file(source, options.encoding, wanted, cleanup) for source in as_logs(sources)
+            ]
+        self.first, self.pool = self.files[0], Pool(self.files[0], options)
+        for name in options.ignore:
+            if "*" not in name and all(find_column(file, name) is None for file in self._every_file):
+                raise self.first.error(f"--ignore names {quoted(name)}, and there is no such column")
+        # The first file's unused columns, and those that only a later file has.
+        self.pools, self._seen = [self.pool], {names.fold(name) for name in self.first.columns}
+        try:
+            self.layout = find_layout(self.pool, self.join.truth_name if self.join else None)
+            check_complete(self.pool, self.layout)
+            for file in self.files[1:]:
+                self._check_later(file, options)
+        except InputError as error:
+            if len(self.files) == 2 and not self.join and (pointer := _pointer_to_join(self.files, options)):
+                raise InputError(f"{error}. {pointer}") from None
+            raise
 
     @property
     def notes(self) -> list[str]:
-        about_files = [note for file in self._every_file for note in file.notes]
-        if len(about_files) > _MOST_FILE_NOTES:
-            about_files[_MOST_FILE_NOTES:] = [f"And {len(about_files) - _MOST_FILE_NOTES:,} more such notes."]
-        about_columns = dict.fromkeys(
-            [*self.column_notes, *([] if self.layout.weight else self._weight_notes)]
-        )
-        return [*about_columns, *(self.join.notes if self.join else ()), *about_files]
+        notes = [note for file in self._every_file for note in file.notes]
+        if len(notes) > _MOST_FILE_NOTES:
+            notes[_MOST_FILE_NOTES:] = [f"And {len(notes) - _MOST_FILE_NOTES:,} more such notes."]
+        return [*(self.join.notes if self.join else ()), *notes]
 
-    @property
-    def first_values(self) -> Values:
-        """Of the first rows, which `values` need not be."""
-        return Values(self.first.sample(), self._options) if self.values.is_of_whole_file else self.values
+    def chunks(self, columns: Sequence[str], activity: str) -> Generator[Chunk, None, None]:
+        return chunks_of(self.files, columns, activity, self.layout.number_columns)
 
     @property
     def _every_file(self) -> list[LogFile]:
         return [*self.files, *(self.join.files if self.join else ())]
 
-    def _find_layout(self, options: LogOptions, *, may_guess: bool) -> None:
-        finder = Finder(self.first, options, self.join.truth_name if self.join else None)
-        with with_notes(finder.notes):
-            self.layout = finder.layout(may_guess=may_guess)
-        self.values, self.judged, self.guessed = finder.values, finder.judged, finder.guessed
-        self.column_notes, self._weight_notes = finder.notes, finder.weight_notes
-
-    def _check_ignored(self) -> None:
-        for name in self._options.ignore:
-            if "*" not in name and all(find_column(file, name) is None for file in self._every_file):
-                raise self.first.error(f"--ignore names {quoted(name)}, and there is no such column")
-
     def _check_later(self, file: LogFile, options: LogOptions) -> None:
-        check_columns(file, self.layout.columns, self.first)
-        if self.layout.scores:
-            self.layout.scores.check_later_file(file, self.first)
-        if file.class_names != self.first.class_names:
-            raise InputError(f"{file.name} and {self.first.name} list different classes")
-        if not {find_column(file, name) for name in self.layout.columns}.issuperset(file.columns):
-            finder = Finder(file, options)
-            finder.check_nothing_unread(self.layout, self.first)
-            self.column_notes += finder.notes
-            self._weight_notes += finder.weight_notes
+        """Refuses a file that lacks a part of the first file's layout, or has one more."""
+        layout, first = self.layout, self.first
+        check_columns(file, layout.columns, first)
+        if file.class_names != first.class_names:
+            raise InputError(f"{file.name} and {first.name} list different classes")
+        old = [name for name in file.columns if names.fold(name) in self._seen]
+        if len(old) == len(file.columns):
+            return
+        self._seen.update(map(names.fold, file.columns))
+        pool = Pool(file, options)
+        pool.drop(old)
+        self.pools.append(pool)
+        parts = {
+            names.TRUE | names.PROBABLY_TRUE: layout.true,
+            names.DECISION: layout.pred,
+            names.SCORE | names.CONFIDENCE: layout.scores or layout.confidence,
+            names.WEIGHT: layout.weight,
+        }
+        unread = [name for usual, part in parts.items() if not part for name in pool.with_names(usual)]
+        if layout.scores and "*" in layout.scores.name:
+            unread += match_glob(layout.scores.name, pool.free)
+        elif not layout.scores and not layout.confidence:
+            unread += filter(names.split_score_name, pool.free)
+        if unread:
+            raise InputError(
+                f"{file.name} has {listed(unread)}, which {first.name} lacks. "
+                f"Score the files apart, or pass {flag('ignore', *unread)} to leave that out"
+            )
 
-    def chunks(self, columns: Sequence[str], activity: str) -> Generator[Chunk, None, None]:
-        return chunks_of(self.files, columns, activity, self.layout.number_columns)
+
+def _pointer_to_join(files: Sequence[LogFile], options: LogOptions) -> str | None:
+    """For two files that cannot be one log, and may be a model's answers and their truth."""
+
+    def has_answers(file: LogFile) -> tuple[bool, bool]:
+        pool, usual = Pool(file, options), names.DECISION | names.SCORE
+        is_named = any(names.is_one_of(name, usual) or names.split_score_name(name) for name in pool.unused)
+        return is_named, any(map(pool.values.is_share, pool.unused))
+
+    log, truth = sorted(files, key=has_answers, reverse=True)
+    if has_answers(truth)[0] or (has_answers(log) == has_answers(truth) and len(log.columns) > 2):
+        return None
+    shared = [name for name in log.columns if find_column(truth, name) is not None]
+    ids = [name for name in shared if log.sample()[name].n_unique() == log.sample().height]
+    ids = [name for name in shared if names.has_word(name, names.IDS)][:1] or ids[:1]
+    on = f" {flag('on', *ids)}" if ids else ""
+    return (
+        f"Pass {quote(log.name)} {flag('join', truth.name)}{on} if {truth.name} holds the truth for the other"
+    )

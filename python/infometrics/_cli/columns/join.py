@@ -41,7 +41,7 @@ class Join:
         notes = self.log.unmatched_note(self.truths) + self.truths.unmatched_note(self.log)
         for name in (name for name in self._pool.free if name not in self.columns):
             column = f"Column {quoted(name)} of {self.truths.title}"
-            if not self._options.true and names.has_word(name, names.TRUTH_HINTS):
+            if not self._options.true and names.suggests_truth(name):
                 notes.append(f"{column} could be the truth. If so, pass it as --true.")
             elif not self._options.weight and names.is_one_of(name, names.WEIGHT | names.PERHAPS_WEIGHT):
                 notes.append(f"{column} is not used. To weight rows by it, pass --weight.")

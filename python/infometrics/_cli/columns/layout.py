@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from .forms import ScoreForm
+from .forms.columns import ScoreColumns
+from .forms.one import OneScore
 from .truth import Truth
 
 
@@ -33,5 +35,5 @@ class Layout:
     @property
     def number_columns(self) -> set[str]:
         """Those of which nothing but the value matters. A weight's spelling does, and so does a segment's."""
-        scores = self.scores.columns if self.scores and self.scores.has_number_cells else ()
+        scores = self.scores.columns if isinstance(self.scores, ScoreColumns | OneScore) else ()
         return {*scores, *filter(None, [self.confidence])} - {*self.by, *self.on, self.group}

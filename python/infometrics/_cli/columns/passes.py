@@ -18,13 +18,14 @@ _BAR = "{desc} [{bar:20}] {percentage:3.0f}%{postfix}"
 def chunks_of(
     files: Sequence[LogFile], columns: Sequence[str], activity: str, numbers: Collection[str] = ()
 ) -> Generator[Chunk, None, None]:
-    """`numbers` are the columns that a reader may parse as it reads."""
+    """`numbers` are the columns that a reader may parse as it reads. A column that a file lacks is null."""
     sizes = [file.source.path.stat().st_size for file in files]
     done = rows = 0
     with _progress(activity, sum(sizes)) as show:
         for file, size in zip(files, sizes, strict=True):
             file.numbers = own_names(file, [name for name in columns if name in numbers])
-            for chunk in file.chunks(list(dict.fromkeys(own_names(file, columns)))):
+            own = [name for name in columns if find_column(file, name) is not None]
+            for chunk in file.chunks(list(dict.fromkeys(own_names(file, own)))):
                 yield renamed(chunk, columns)
                 rows += chunk.frame.height
                 show(done + int(size * chunk.share_read), rows)
@@ -38,8 +39,9 @@ def own_names(file: LogFile, columns: Sequence[str]) -> list[str]:
 
 def renamed(chunk: Chunk, columns: Sequence[str]) -> Chunk:
     """With these columns alone, spelt so."""
-    pairs = zip(own_names(chunk.file, columns), columns, strict=True)
-    return replace(chunk, frame=pl.DataFrame([chunk.frame[own].alias(name) for own, name in pairs]))
+    frame, pairs = chunk.frame, zip(own_names(chunk.file, columns), columns, strict=True)
+    found, absent = {column.name: column for column in frame}, pl.Series(dtype=pl.String).clear(frame.height)
+    return replace(chunk, frame=pl.DataFrame([found.get(own, absent).alias(name) for own, name in pairs]))
 
 
 def check_columns(file: LogFile, columns: Sequence[str], first: LogFile) -> None:

@@ -1,38 +1,26 @@
 """The columns of one file that have no part yet."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from itertools import islice
-
-import polars as pl
+from collections.abc import Iterable
 
 from .. import names
-from ..errors import listed, quoted
+from ..errors import InputError, listed, quoted
 from ..labels import Label, label_of
-from ..options import LogOptions
+from ..options import LogOptions, flag
 from ..tables import LogFile
 from .columns import find_column, match_glob
 from .values import Values
 
-_AT_EACH_END = 150
-_HINTS = names.TRUTH_HINTS | names.SCORE_HINTS
+_AT_EACH_END = 300
 
 
 class Pool:
-    def __init__(
-        self,
-        file: LogFile,
-        options: LogOptions,
-        joined_truth: str | None = None,
-        sample: pl.DataFrame | None = None,
-    ) -> None:
-        """`joined_truth` is the name of a joined truth in its own file."""
-        self._joined_truth = joined_truth and names.fold(joined_truth)
+    def __init__(self, file: LogFile, options: LogOptions) -> None:
         self.file, self.options, self.error = file, options, file.error
-        self.values = Values(file.sample() if sample is None else sample, options)
+        self.first_rows = file.first_rows()
+        self.values = Values(self.first_rows.frame, options)
         self.free = dict.fromkeys(file.columns)
         for name in options.ignore:
-            for column in match_glob(name, self.free) if "*" in name else [find_column(file, name)]:
+            for column in match_glob(name, self.free) if self.is_glob(name) else [find_column(file, name)]:
                 if column is not None:
                     self.drop([column, *self.inside(column)])
 
@@ -41,29 +29,14 @@ class Pool:
             if column in self.free:
                 del self.free[column]
 
-    @contextmanager
-    def lent(self, columns: list[str]) -> Iterator[None]:
-        """These columns are free meanwhile."""
-        free = {*self.free, *columns}
-        self.free = {name: None for name in self.file.columns if name in free}
-        yield
-        self.drop(columns)
-
     @property
-    def judged(self) -> list[str]:
-        """The columns to judge one by one. Of very many, those at the ends and those with a telling name."""
+    def unused(self) -> list[str]:
+        """The columns to look at one by one. Of very many, those at the ends."""
         free = list(self.free)
-        ends = {*free[:_AT_EACH_END], *free[-_AT_EACH_END:]}
-        hinted = (name for name in free if name not in ends and names.has_word(name, _HINTS))
-        ends.update(islice(hinted, _AT_EACH_END))
-        return [name for name in free if name in ends]
+        return free[:_AT_EACH_END] + free[_AT_EACH_END:][-_AT_EACH_END:]
 
     def with_names(self, usual: frozenset[str]) -> list[str]:
         return [column for column in self.free if names.is_one_of(column, usual)]
-
-    def is_named_as_joined_truth(self, name: str) -> bool:
-        """In a submission, such a column holds the model's answer."""
-        return names.fold(name) == self._joined_truth
 
     def inside(self, name: str) -> list[str]:
         """The columns nested in this one."""
@@ -76,12 +49,10 @@ class Pool:
         return column
 
     def take(self, flag: str, name: str | None) -> str | None:
-        if name is None:
-            return None
-        column = self.named(flag, name)
-        if column not in self.free:
+        column = None if name is None else self.named(flag, name)
+        if column is not None and column not in self.free:
             raise self.error(f"{flag} names {quoted(column)}, which is named twice")
-        del self.free[column]
+        self.drop([column])
         return column
 
     def is_glob(self, name: str) -> bool:
@@ -92,18 +63,21 @@ class Pool:
         if pattern.count("*") != 1 or not (matches := match_glob(pattern, self.free)):
             raise self.error(f"{flag} {quoted(pattern)} matches no column. A glob has one *")
         # `.pred_*` matches `.pred_class` too.
-        matches = {
-            c: part for c, part in matches.items() if not names.is_one_of(c, names.DECISION)
-        } or matches
-        self.drop(matches)
-        return matches
+        others = {
+            column: part for column, part in matches.items() if not names.is_one_of(column, names.DECISION)
+        }
+        self.drop(others or matches)
+        return others or matches
 
-    def take_only(self, flag: str, role: str, found: list[str]) -> str | None:
-        """The one of the columns with a usual name. An object gives way to its fields."""
+    def take_only(self, name: str, role: str, found: list[str]) -> str | None:
+        """The one column with a usual name, for the flag `name`. An object gives way to its fields."""
         found = [column for column in found if self.free.keys().isdisjoint(self.inside(column))]
         if len(found) > 1:
-            raise self.error(f"{listed(found)} could each be {role}: choose with {flag} COL")
-        return self.take(flag, found[0]) if found else None
+            raise self.tie(found, role, [flag(name, column) for column in found])
+        return self.take(f"--{name}", found[0]) if found else None
+
+    def tie(self, columns: Iterable[str], role: str, flags: Iterable[str]) -> InputError:
+        return self.error(f"{listed(columns)} could each be {role}: pass {' or '.join(flags)} to choose")
 
     def classes_of(self, class_names: dict[str, str]) -> dict[str, Label]:
         """For columns that each stand for a class."""

@@ -1,149 +1,171 @@
 """Finding the scores that `--score` names, or that have a usual name."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator
 
 from .. import names
-from ..cells.pairs import LABEL_KEYS
-from ..errors import listed, quoted
-from ..labels import Speller, label_of
+from ..cells.floats import holds_lists
+from ..cells.pairs import LABEL_KEYS, looks_like_pairs
+from ..errors import quoted
+from ..labels import Label, Spellings, label_of
+from ..options import flag
 from .columns import find_column
-from .evidence import Evidence
-from .families import Family, families
+from .families import Family, families, names_classes
 from .forms import ScoreForm
-from .forms.beside import ScoresBesideLabels
 from .forms.columns import ScoreColumns
 from .forms.lists import ScoreLists
 from .forms.one import OneScore
-from .forms.pairs import ScorePairs
+from .forms.pairs import ScorePairs, are_sorted, lists_labels
+from .pool import Pool
 
 
-class ScoreFinder:
-    def __init__(self, evidence: Evidence) -> None:
-        self._pool, self._values, self._options = evidence.pool, evidence.values, evidence.options
-        self._classes, self._has_truths = evidence.classes | evidence.truths, bool(evidence.truths)
-        self._evidence = evidence
-        self._speller = Speller(self._classes)
-
-    def given(self) -> dict[str, str]:
-        """Takes the columns of `--score`, each with the part that a `*` stood for."""
-        given, parts = self._options.score, {}
-        if len(given) == 1 and "," in given[0] and find_column(self._pool.file, given[0]) is None:
-            given = given[0].split(",")
-        for name in given:
-            if self._pool.is_glob(name):
-                parts.update(self._pool.take_glob("--score", name))
-            else:
-                parts[self._pool.take("--score", name) or ""] = ""
-        return parts
-
-    def of_given(self, parts: dict[str, str]) -> ScoreForm:
-        if len(parts) == 1:
-            return self.one_column(*next(iter(parts.items())))
-        spelt = _without_common_words(list(parts))
-        class_names = {column: parts[column] or spelt[column] for column in parts}
-        name = " ".join(self._options.score)
-        return self.columns(name, class_names, is_listed=not any(parts.values()))
-
-    def one_column(self, name: str, class_name: str = "") -> ScoreForm:
-        sample = self._values.sample[name]
-        if self._values.is_packed(name) and ScorePairs.holds(sample):
-            return ScorePairs(sample, self._options)
-        if not (self._values.is_packed(name) and ScoreLists.holds(sample)):
-            return OneScore(name, class_name, self._options)
-        beside = [
-            column
-            for column in self._pool.judged
-            if column != name and ScoresBesideLabels.are_labels(self._values, column, name, self._classes)
-        ]
-        if len(beside) > 1:
-            raise self._pool.error(
-                f"{listed(beside)} could each list the classes of {quoted(name)}: "
-                "leave the others out with --ignore COL"
-            )
-        return (
-            ScoresBesideLabels(sample, beside[0], self._options)
-            if beside
-            else ScoreLists(sample, self._options)
-        )
-
-    def columns(self, name: str, class_names: dict[str, str], is_listed: bool = False) -> ScoreForm:
-        return ScoreColumns(name, self._pool.classes_of(class_names), self._options, is_listed)
-
-    def usual(self) -> tuple[list[ScoreForm], list[str]]:
-        """The scores and the confidences with usual names. A whole distribution wins over one number."""
-        pool = self._pool
-        usual = pool.with_names(names.SCORE | names.DECISION)
-        found = [self.one_column(column) for column in usual if self._may_hold_scores(column)]
-        objects = tuple(f"{scores.name}." for scores in found if scores.has_class_cells)
-        confidences = pool.with_names(names.CONFIDENCE)
-        taken = {column for scores in found for column in scores.columns} | set(confidences)
-        # A list of labels may have a usual name too.
-        found = [s for s in found if not any(s.name in other.columns[1:] for other in found)]
-        found += self._families([c for c in pool.free if c not in taken and not c.startswith(objects)])
-        found = [scores for scores in found if is_named_logits(scores) == self._options.logits] or found
-        whole = [
-            scores for scores in found if not isinstance(scores, OneScore)
-        ] or self._named_after_classes()
-        return (whole, []) if whole else (found, confidences)
-
-    def _may_hold_scores(self, name: str) -> bool:
-        """An object is scores only if it maps classes to numbers."""
-        inner = self._pool.inside(name)
-        has_label = any(names.is_one_of(column, frozenset(LABEL_KEYS)) for column in inner)
-        is_text = not self._values.is_numeric(name) and not self._values.is_packed(name)
-        if is_text and not inner and names.is_one_of(name, names.DECISION):
-            return False
-        return not has_label and all(map(self._values.is_numeric, inner))
-
-    def _families(self, columns: Sequence[str]) -> list[ScoreForm]:
-        sets: dict[str, dict[str, str]] = {}
-        for column in columns:
-            if (split := names.split_score_name(column)) and self._values.is_numeric(column):
-                sets.setdefault(split[0], {})[column] = split[1]
-        found = []
-        for glob, members in sets.items():
-            names_a_class = not self._has_truths or any(map(self._is_class, members.values()))
-            if len(members) > 1 and (names_a_class or self._values.sum_to_one(members)):
-                found.append(self.columns(*self._best_cut(glob, members)))
-            elif not glob.lower().startswith(("class", "pred")):
-                found += [
-                    self.one_column(*member) for member in members.items() if member[1].lower() != "value"
-                ]
-        return found
-
-    def _best_cut(self, glob: str, members: dict[str, str]) -> Family:
-        """`P (churn=yes)` is for the class `yes`, if that is what the rows hold."""
-        classes = self._classes or self._evidence.any_classes
-        speller = Speller(classes)
-
-        def named(parts: dict[str, str]) -> bool:
-            return any(speller.find(label_of(part)) is not None for part in parts.values())
-
-        if named(members):
-            return glob, members
-        cuts = families(list(members), classes, lambda columns: len(columns) == len(members))
-        return cuts[0] if cuts and named(cuts[0][1]) else (glob, members)
-
-    def _named_after_classes(self) -> list[ScoreForm]:
-        values, free = self._values, self._pool.free
-        named = dict.fromkeys(
-            column for column in free if self._is_class(column) and values.is_numeric(column)
-        )
-        if named and not values.sum_to_one(named):
-            # The sample may lack a rare class: take in the neighbours that hold probabilities too.
-            with_neighbours = dict.fromkeys(c for c in free if c in named or values.is_share(c))
-            named = with_neighbours if values.sum_to_one(with_neighbours) else named
-        return [self.columns(" ".join(named), {column: column for column in named})] if len(named) > 1 else []
-
-    def _is_class(self, name: str) -> bool:
-        return self._speller.find(label_of(name)) is not None
+def given_scores(pool: Pool) -> ScoreForm | None:
+    given, parts = pool.options.score, dict[str, str]()
+    if len(given) == 1 and "," in given[0] and find_column(pool.file, given[0]) is None:
+        given = given[0].split(",")
+    for name in given:
+        if pool.is_glob(name):
+            parts |= pool.take_glob("--score", name)
+        else:
+            # Advice may be pasted after an earlier --score, so a column's last place counts.
+            if parts.pop(column := pool.named("--score", name), None) is None:
+                pool.take("--score", column)
+            parts[column] = ""
+    if len(parts) < 2:
+        return _in_one_column(pool, *parts.popitem()) if parts else None
+    first, second, *others = parts
+    if not others and pool.values.is_packed(first):
+        return ScorePairs(first, second, pool.options)
+    spelt = _without_common_words(list(parts))
+    classes = pool.classes_of({column: parts[column] or spelt[column] for column in parts})
+    return ScoreColumns(
+        " ".join(pool.options.score), classes, pool.options, is_listed=not any(parts.values())
+    )
 
 
-def is_named_logits(scores: ScoreForm) -> bool:
-    return "logit" in names.fold(scores.name)
+def usual_scores(pool: Pool, classes: set[Label], answers: frozenset[str]) -> list[ScoreForm]:
+    """Every form with a usual name, or one of the `answers`. A whole distribution wins over one number."""
+    values, logits, classes = pool.values, pool.options.logits, classes or _classes_of_any_column(pool)
+    usual = [name for name in pool.with_names(names.SCORE | answers) if _may_hold_scores(pool, name, answers)]
+    found = [_in_one_column(pool, name) for name in usual]
+    objects = tuple(f"{form.name}." for form in found if isinstance(form, ScorePairs))
+    taken = {*usual, *pool.with_names(names.CONFIDENCE)}
+    sets: dict[str, dict[str, str]] = {}
+    for column in pool.free:
+        split = None if column in taken or column.startswith(objects) else names.split_score_name(column)
+        if split and (values.is_numeric(column) or _holds_several_scores(pool, column)):
+            sets.setdefault(split[0], {})[column] = split[1]
+    for glob, parts in sets.items():
+        if _is_one_for_each_class(pool, (glob, parts), classes):
+            found.append(_in_columns(pool, *_best_cut((glob, parts), classes)))
+        elif not glob.lower().startswith(("class", "pred", "y_pred")):
+            found += [_in_one_column(pool, *part) for part in parts.items() if part[1].lower() != "value"]
+    found = [form for form in found if is_named_logits(form.name) == logits] or found
+    whole = [form for form in found if not isinstance(form, OneScore)]
+    return whole or list(_named_after_classes(pool, classes)) or found
 
 
-def _without_common_words(columns: list[str]) -> dict[str, str]:
+def distributions(pool: Pool, classes: set[Label]) -> Iterator[Family]:
+    """The sets of unused columns that add up to 1. A class that is never likely has a column of zeros."""
+    values = pool.values
+    fractions = dict.fromkeys(filter(values.has_fractions, pool.free))
+    columns = [
+        name for name in pool.free if name in fractions or (fractions and not values.numbers(name).any())
+    ]
+    return families(columns, classes, values.sum_to_one)
+
+
+def is_named_logits(name: str) -> bool:
+    return "logit" in names.fold(name)
+
+
+def _classes_of_any_column(pool: Pool) -> set[Label]:
+    """Where no part has shown the classes, the values in any column that name a set that adds up to 1."""
+    held = (set(pool.values.counts(name)) for name in pool.unused if not pool.values.has_fractions(name))
+    words: set[Label] = {label for labels in held for label in labels if isinstance(label, str)}
+    find = Spellings(words).find
+    found = ({find(label_of(part)) for part in parts.values()} for _, parts in distributions(pool, words))
+    return next((words & labels for labels in found if None not in labels), set()) if words else set()
+
+
+def _named_after_classes(pool: Pool, classes: set[Label]) -> Iterator[ScoreForm]:
+    values, spellings = pool.values, Spellings(classes)
+    bare = {c: c for c in pool.free if spellings.find(label_of(c)) is not None and values.is_numeric(c)}
+    if bare and not values.sum_to_one(bare):
+        # The first rows may lack a rare class: take in the neighbours that hold probabilities too.
+        with_neighbours = {c: c for c in pool.free if c in bare or values.is_share(c)}
+        bare = with_neighbours if values.sum_to_one(with_neighbours) else bare
+    if len(bare) > 1 and any(map(values.has_fractions, bare)):
+        yield _in_columns(pool, " ".join(bare), bare)
+        return
+    for glob, parts in distributions(pool, classes) if classes else ():
+        if names_classes(parts.values(), classes) and not names.has_word(glob, names.TRUE | {"label"}):
+            yield _in_columns(pool, glob, parts)
+
+
+def _is_one_for_each_class(pool: Pool, family: Family, classes: set[Label]) -> bool:
+    """Not scores of their own, such as `credit_score` and `risk_score`."""
+    glob, parts = family
+    if len(parts) < 2 or any(map(pool.values.is_packed, parts)):
+        return False
+    spellings = Spellings(classes)
+    named = sum(spellings.find(label_of(part)) is not None for part in parts.values())
+    if named > 1 or names_classes(parts.values(), classes) or pool.values.sum_to_one(parts):
+        return True
+    return (
+        is_named_logits(glob)
+        or pool.options.logits
+        or (not classes and all(map(str.isdigit, parts.values())))
+    )
+
+
+def _best_cut(family: Family, classes: set[Label]) -> Family:
+    """`P (churn=yes)` is for the class `yes`, if that is what the rows hold."""
+    members = family[1]
+    if names_classes(members.values(), classes):
+        return family
+    cuts = families(list(members), classes, lambda columns: len(columns) == len(members))
+    return next((cut for cut in cuts if names_classes(cut[1].values(), classes)), family)
+
+
+def _may_hold_scores(pool: Pool, name: str, answers: frozenset[str]) -> bool:
+    """An object is scores only if it maps classes to numbers."""
+    values, inner = pool.values, pool.inside(name)
+    if not inner:
+        return values.is_numeric(name) or values.is_packed(name) or not names.is_one_of(name, answers)
+    has_label = any(names.is_one_of(column, frozenset(LABEL_KEYS)) for column in inner)
+    return not has_label and all(map(values.is_numeric, inner))
+
+
+def _holds_several_scores(pool: Pool, name: str) -> bool:
+    column = pool.values.sample[name]
+    return pool.values.is_packed(name) and (looks_like_pairs(column) or holds_lists(column))
+
+
+def _in_columns(pool: Pool, name: str, parts: dict[str, str]) -> ScoreForm:
+    return ScoreColumns(name, pool.classes_of(parts), pool.options, is_listed=False)
+
+
+def _in_one_column(pool: Pool, name: str, class_name: str = "") -> ScoreForm:
+    values, options, column = pool.values, pool.options, pool.values.sample[name]
+    if not _holds_several_scores(pool, name):
+        return OneScore(name, class_name, options)
+    if looks_like_pairs(column):
+        return ScorePairs(name, None, options)
+    beside = [other for other in pool.unused if lists_labels(values, other, name)]
+    if not beside:
+        return ScoreLists(column, options)
+    # Beside scores that are not sorted, lists that vary may be the classes ranked by those scores.
+    is_parallel = are_sorted(column) or values.sample[beside[0]].n_unique() == 1
+    if len(beside) == 1 and is_parallel and names.is_one_of(beside[0], names.CLASS_LISTS):
+        return ScorePairs(name, beside[0], options)
+    offers = " or ".join(flag("score", name, other) for other in beside)
+    raise pool.error(
+        f"{quoted(beside[0])} may list the classes of {quoted(name)}, item for item. "
+        f"Pass {offers} if so, or {flag('ignore', *beside)} if not"
+    )
+
+
+def _without_common_words(columns: Collection[str]) -> dict[str, str]:
     """`p_cat` and `p_car` name the classes `cat` and `car`; `cat` and `car` name themselves."""
     splits = [split for split in map(names.split_score_name, columns) if split]
     if len(splits) == len(columns) and len({glob for glob, _ in splits}) == 1:

@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 
 from ..cells.classes import NO_VALUE
 from ..columns.passes import own_names, renamed
-from ..errors import with_notes
 from ..outputs import Output
 from ..tables import Chunk
 from ..tables.writers import logs_like, write_log
@@ -18,8 +17,7 @@ def write_decided(log: Log, out: str, column: str, *, force: bool) -> NDArray[np
     if not force:
         Output(out, logs_like(log.inputs.files[0], column)).check_replaces()
     decisions, columns = _Decisions(log), log.layout.columns
-    with with_notes(log.inputs.column_notes):
-        write_log(log.inputs.files, out, column, lambda file: own_names(file, columns), decisions.of)
+    write_log(log.inputs.files, out, column, lambda file: own_names(file, columns), decisions.of)
     return decisions.counts
 
 

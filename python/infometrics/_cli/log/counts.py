@@ -1,5 +1,6 @@
 """How many of a log's rows are scored, and why the others are not."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..errors import InputError, counted
 @dataclass
 class RowCounts:
     skips_invalid: bool
+    other_columns: Callable[[], list[str]]  # Advice for where the fault may be the choice of a column.
     labelled: int = 0
     unlabelled: int = 0
     invalid: int = 0
@@ -21,11 +23,14 @@ class RowCounts:
 
     def admit(self, faults: Faults) -> None:
         """Stops at a bad row, or counts it under `--skip-invalid`."""
-        if faults.first_message:
-            advice = ". --skip-invalid leaves such rows out" * (
-                not self.skips_invalid and faults.may_be_skipped
+        message = faults.first_message
+        if message and not self.skips_invalid:
+            advice = (
+                ["--skip-invalid leaves such rows out"] if faults.may_be_skipped else self.other_columns()
             )
-            self._add_invalid(faults.first_message + advice, int(np.count_nonzero(faults.rows)))
+            message = ". ".join([message, *advice])
+        if message:
+            self._add_invalid(message, int(np.count_nonzero(faults.rows)))
 
     def add_unreadable(self, faults: Faults) -> None:
         """Such rows are not scored, so they stop nothing in a log that has others."""
@@ -40,7 +45,8 @@ class RowCounts:
 
     def nothing_to_score(self, *, has_weights: bool) -> InputError:
         left_out = f"{counted(self.unlabelled, 'row')} without a true class, {self.invalid:,} invalid"
-        left_out += ", any others of weight 0" * has_weights
+        if has_weights:
+            left_out += ", any others of weight 0"
         return InputError(f"no rows to score ({left_out}). {self._first_invalid}".strip())
 
     @property

@@ -1,5 +1,6 @@
 """A stored rule, applied to a log's rows."""
 
+import json
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,10 +10,10 @@ import numpy as np
 from ... import DecisionRule
 from ..cells.classes import Codes
 from ..cells.floats import Floats
-from ..columns.scheme import Scheme
+from ..columns.layout import Layout
 from ..errors import InputError, as_input_error, listed, quoted
 from ..files import Source
-from ..labels import label_of, permutation
+from ..labels import Label, label_of, permutation
 from ..options import LogOptions
 from .rows import Predictions
 
@@ -43,39 +44,38 @@ class Decider:
             raise InputError(f"{self.name} was made for probabilities, so it cannot decide from --logits")
         self._implies_logits = self._from_logits and not options.logits
         options = replace(
-            options,
-            known=self._labels,
-            is_for_rule=True,
-            logits=options.logits or self._from_logits,
+            options, known=self._labels, is_for_rule=True, logits=options.logits or self._from_logits
         )
         if options.marker is None and self.takes_decisions and self.rule.reject not in (-1, "reject"):
             marker = label_of(self.rule.reject)
             options = replace(options, reject=marker, reject_missing=marker is None)
         return options
 
-    def settle(self, scheme: Scheme, has_probabilities: Callable[[], bool]) -> None:
+    def settle(self, layout: Layout, labels: list[Label], has_probabilities: Callable[[], bool]) -> None:
         """Refuses a log whose scores are not of the kind that the rule was made for."""
-        form, labels = scheme.layout.scores, scheme.labels
+        form = layout.scores
         order = permutation(self._labels, labels) if len(labels) == len(self._labels) else None
         if order is None:
             raise InputError(
                 f"{self.name} decides among {listed(self._labels)}, but the log scores {listed(labels)}"
             )
         # For each of the rule's columns, the log's, and the other way round.
-        self._to_log = np.array([*order, len(order)], np.int32)
-        self.to_rule = np.argsort(self._to_log).astype(np.uint32)
+        self._to_log, self.to_rule = order, np.argsort([*order, len(order)])
+        # The same rule, with the log's positions for its labels, so that no row's label is looked up.
+        stored = {key: value for key, value in json.loads(self.rule.to_json()).items() if key != "limits"}
+        stored |= {"version": 1, "labels": order, "reject": len(order), "confusion": None, "held_out": None}
+        self._by_position = DecisionRule.from_json(json.dumps(stored))
         has_scores = form is not None and not form.shortfall
-        if self.takes_decisions and (has_scores or not (form or scheme.layout.confidence)):
+        if self.takes_decisions and (has_scores or not (form or layout.confidence)):
             raise InputError(f"{self.name} needs a decision and its confidence: pass --pred and --confidence")
         if not self.takes_decisions and not has_scores and not has_probabilities():
             raise InputError(f"{self.name} needs a score for every class: pass --score")
-        is_lone = form is not None and form.is_binary()
-        if is_lone and order != [0, 1]:
+        self._is_lone = form is not None and form.is_lone
+        if self._is_lone and order != [0, 1]:
             raise InputError(
                 f"{self.name} takes the score of {quoted(self._labels[1])}, but the log's is that of "
                 f"{quoted(labels[1])}. If it is not, pass --labels with the scored class second"
             )
-        self._is_lone = is_lone
 
     def check_scale(self, scores: Floats, are_probabilities: bool, options: LogOptions) -> None:
         """`scores` are the first, as written. Thresholds that lie apart from them tell of a mix-up."""
@@ -91,15 +91,14 @@ class Decider:
         about = f"{self.name} has thresholds at {' and '.join(f'{threshold:.4g}' for threshold in finite)}"
         are_shares = min(finite) >= -0.001 and max(finite) <= 1.001
         if not are_shares and (options.percent or (are_probabilities and len(scores) >= _FEWEST_ROWS)):
-            advice = ". Leave out --percent, as when it was fitted" * options.percent
+            advice = ". Leave out --percent, as when it was fitted" if options.percent else ""
             raise InputError(f"{about}, so it was not made for scores from 0 to 1{advice}")
         if are_shares and not options.percent and not are_probabilities:
             problem = (
                 f"{about}, but the first scores are no probabilities. Check that it was made for their scale"
             )
-            problem += ". If they are percentages, pass --percent" * bool(
-                0 <= scores.min() <= scores.max() <= 100
-            )
+            if 0 <= scores.min() <= scores.max() <= 100:
+                problem += ". If they are percentages, pass --percent"
             if scores.min() > 1 and len(scores) >= _FEWEST_ROWS:
                 raise InputError(problem)
             self.doubts.append(f"Warning: {problem}.")
@@ -109,11 +108,14 @@ class Decider:
         scores, decisions = rows.evidence, None
         if self.takes_decisions:
             assert rows.confidences is not None
-            assert rows.decisions is not None
             # A row that was rejected already may have no confidence.
-            scores = np.where(np.isnan(rows.confidences), -np.inf, rows.confidences)
-            decisions = self.to_rule[rows.decisions]
-        elif scores.ndim == 2 and (np.diff(self._to_log) < 0).any():
-            scores = scores[:, self._to_log[:-1]]
+            scores, decisions = (
+                np.where(np.isnan(rows.confidences), -np.inf, rows.confidences),
+                rows.decisions,
+            )
+        elif scores.ndim == 1:
+            scores = scores[:, None]  # Two bare numbers could be one row.
+        elif self._to_log != sorted(self._to_log):
+            scores = scores[:, self._to_log]
         with as_input_error(f"{self.name}: "):
-            return self._to_log[self.rule._decide(scores, decisions)]
+            return np.asarray(self._by_position.predict(scores, y_pred=decisions), np.int32)

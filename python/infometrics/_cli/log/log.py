@@ -11,20 +11,25 @@ from numpy.typing import NDArray
 
 from ..cells.classes import NO_VALUE, Codes
 from ..cells.faults import Faults
-from ..cells.floats import Floats, to_floats
-from ..cells.scores import are_probabilities
+from ..cells.floats import to_floats
+from ..columns.classes import find_classes
+from ..columns.forms.pairs import ScorePairs
 from ..columns.inputs import Inputs
-from ..columns.scheme import find_scheme
-from ..errors import with_notes
+from ..columns.offers import notes_on_unused, other_columns, truth_offers
+from ..errors import quoted
 from ..files import Source, title
 from ..labels import Label
 from ..options import LogOptions
 from ..tables import Chunk
-from .confidences import why_no_probability
+from ..tables.log_file import rows_per_chunk
+from .confidences import why_no_probability, with_scores_from_confidences
 from .counts import RowCounts
 from .decider import Decider
-from .reader import RowReader, with_scores_from_confidences
+from .reader import RowReader
 from .rows import Predictions
+from .spot_check import SpotCheck
+
+_MOST_CLASSES_SHOWN = 12
 
 
 class Rows(NamedTuple):
@@ -48,39 +53,25 @@ class Log:
         """`joined` hold the truth, if the log does not. A `decider` replaces the logged decisions."""
         options = decider.options_for(options) if decider else options
         self.title, self.options, self.decider = title(sources), options, decider
-        self.counts = RowCounts(options.skip_invalid)
-        self.inputs = Inputs(sources, joined, options, cleanup)
-        with with_notes(self.inputs.column_notes):
-            self.classes = find_scheme(self.inputs, options)
-        self.layout, form = self.classes.layout, self.classes.layout.scores
+        self.inputs = inputs = Inputs(sources, joined, options, cleanup)
+        layout, self.classes = find_classes(inputs, options)
+        self.spot_check, form = SpotCheck(inputs, layout, self.classes), layout.scores
+        # No pass of this class goes over a log that is not scored, so its first rows must do.
+        self._scale_notes = [] if options.is_scored else self.spot_check.check()
         if not options.is_scored:
-            self.layout = replace(self.layout, true=None, weight=None)
+            layout = replace(layout, true=None, weight=None)
         if decider and not decider.takes_decisions and form and not form.shortfall:
-            self.layout = replace(self.layout, pred=None)
-        self.reader = RowReader(replace(self.classes, layout=self.layout), options)
-        self.most_rows = form.most_rows if form else None
+            layout = replace(layout, pred=None)
+        self.layout, self.reader = layout, RowReader(layout, self.classes, options, inputs.pool)
+        self.counts = RowCounts(options.skip_invalid, lambda: other_columns(inputs.pool, layout))
+        # The matrix of pairs may be far larger than their cells.
+        is_sparse = isinstance(form, ScorePairs) and not form.shortfall
+        self.most_rows = rows_per_chunk(len(self.classes.labels)) if is_sparse else None
         if decider:
-            decider.settle(self.classes, lambda: not self.why_no_cross_entropy)
-            decider.check_scale(self._first_scores, self.starts_with_probabilities, options)
-
-    @cached_property
-    def _first_scores(self) -> Floats:
-        """The readable scores of the first rows as they are written, or else their confidences."""
-        values, form, confidence = self.inputs.values, self.layout.scores, self.layout.confidence
-        seen = form.glimpse(values, set(self.classes.labels)) if form else None
-        if seen is None:
-            numbers = values.numbers(confidence) if confidence else np.zeros(0)
-            return numbers[~np.isnan(numbers)]
-        scores = seen.scores[~np.isnan(seen.scores).any(axis=1)]
-        assert form is not None
-        if form.shortfall:
-            return np.asarray(scores.max(axis=1))
-        return np.ascontiguousarray(scores[:, 1] if form.is_binary() else scores)
-
-    @property
-    def starts_with_probabilities(self) -> bool:
-        scores = self._first_scores
-        return len(scores) > 0 and are_probabilities(scores)
+            decider.settle(layout, self.classes.labels, lambda: not self.why_no_cross_entropy)
+            decider.check_scale(
+                self.spot_check.first_scores, self.spot_check.starts_with_probabilities, options
+            )
 
     @property
     def marker(self) -> Label | float | None:
@@ -89,15 +80,8 @@ class Log:
 
     @property
     def may_reject(self) -> bool:
-        """A column of decisions counts even on a day without rejects, so that the days' states merge.
-
-        One that was found by its values counts only if it has a reject, since the values of all rows are
-        known then, and the state merges with those from before that column was noticed.
-        """
-        pred, inputs = self.layout.pred, self.inputs
-        if pred not in inputs.guessed or len(inputs.files) > 1 or not inputs.values.is_of_whole_file:
-            return pred is not None
-        return not inputs.values.classes(pred).isdisjoint(self.classes.reject_values)
+        """A column of decisions counts even on a day without rejects, so that the days' states merge."""
+        return self.layout.pred is not None
 
     @property
     def _is_any_scale(self) -> bool:
@@ -109,10 +93,11 @@ class Log:
     def why_no_cross_entropy(self) -> str | None:
         needs = "Cross-entropy needs the probability of the true class"
         layout, has_two_classes = self.layout, len(self.classes.labels) == 2
-        if layout.scores and layout.scores.is_binary() and self._is_any_scale:
+        if layout.scores and layout.scores.is_lone and self._is_any_scale:
             return f"{needs}, and these scores are on a scale of their own."
         if form := layout.scores:
-            is_enough = not form.shortfall or (has_two_classes and form.gives_probability and not layout.pred)
+            gives_both = isinstance(form, ScorePairs) and form.gives_probability and has_two_classes
+            is_enough = not form.shortfall or (gives_both and not layout.pred)
             return None if is_enough else f"{needs}, and {form.shortfall}."
         if layout.confidence and has_two_classes:
             reason = why_no_probability(self.inputs, layout, self.reader.encoder, self.options)
@@ -124,52 +109,72 @@ class Log:
     @property
     def choices(self) -> dict[str, str]:
         """What each part was read from."""
-        layout = self.layout
-        rejects = (
-            sorted(map(str, self.reader.rejects_seen)) + ["a missing decision"] * self.options.reject_missing
+        layout, rejects = self.layout, sorted(map(str, self.reader.rejects_seen))
+        if self.options.reject_missing:
+            rejects.append("a missing decision")
+        choices = {"true class": layout.true and layout.true.described, **self._score_choices()}
+        choices["decision"] = (
+            f"the rule in {self.decider.name}" if self.decider else layout.pred or "the highest score"
         )
-        choices = {
-            "true class": layout.true and layout.true.described,
-            **(layout.scores.describe(self.classes.labels) if layout.scores else {}),
-            "decision": layout.pred or "the highest score",
-            **(
-                {"logged decision": layout.pred, "decision": f"the rule in {self.decider.name}"}
-                if self.decider
-                else {}
-            ),
-            "reject": ", ".join(rejects),
-            "confidence": layout.confidence,
-            "weight": layout.weight,
-            "time": layout.time,
-        }
+        choices["logged decision"] = layout.pred if self.decider else None
+        choices |= {"reject": ", ".join(rejects), "confidence": layout.confidence}
+        choices |= {"weight": layout.weight, "time": layout.time}
         return {part: choice for part, choice in choices.items() if choice}
+
+    def _score_choices(self) -> dict[str, str]:
+        form, labels, options = self.layout.scores, self.classes.labels, self.options
+        if form is None:
+            return {}
+        about = f"{form.kind}, logits" if options.logits else form.kind
+        if form.is_lone:
+            about = f"{'logit' if options.logits else 'probability'} of {labels[1]}"
+        if options.percent:
+            about += ", in percent"
+        shown = [
+            f"{quoted(label)} from {form.columns[at] if len(form.columns) > 1 else f'{form.name}[{at}]'}"
+            for label, at in zip(labels[:_MOST_CLASSES_SHOWN], form.order or (), strict=False)
+        ]
+        more = f" and {len(labels) - len(shown):,} more" if 0 < len(shown) < len(labels) else ""
+        return {"scores": f"{form.name} ({about})", "classes": ", ".join(shown) + more}
 
     @property
     def notes(self) -> list[str]:
-        options = self.options
-        notes = [*self.reader.doubts, *(self.decider.doubts if self.decider else ())]
+        options, pool = self.options, self.inputs.pool
+        notes = [*self._scale_notes, *(self.decider.doubts if self.decider else ())]
         notes += [*self.inputs.notes, *self.classes.notes]
         # Classes that no rule gave are those of another log, which has the truth.
         if self.layout.true is None and options.is_scored and (self.decider or not options.known):
-            notes.append("No column of true classes was found. If there is one, pass it as --true.")
+            notes.append(f"No column of true classes was found. {truth_offers(pool, self.layout)}.")
+        if options.is_scored:
+            notes += notes_on_unused(pool, self.layout)
         return [*notes, *self.counts.notes, *self.reader.notes]
 
     @contextmanager
-    def chunks(self) -> Iterator[Iterator[Chunk]]:
-        """One pass over the files. Leaving takes the progress line away before an error is printed."""
-        chunks = self.inputs.chunks(self.layout.columns, "Reading")
-        with with_notes(self.inputs.column_notes), closing(chunks):
-            yield (part for chunk in chunks for part in chunk.parts(self.most_rows))
+    def chunks(self, others: Sequence[str] = ()) -> Iterator[Iterator[tuple[Chunk, Codes]]]:
+        """One pass over the files, with each chunk's truth, at whose end the values may object.
+
+        Leaving takes the progress line away before an error is printed.
+        """
+        columns = dict.fromkeys([*self.layout.columns, *self.spot_check.columns, *others])
+
+        def checked(chunks: Iterator[Chunk]) -> Iterator[tuple[Chunk, Codes]]:
+            for part in (part for chunk in chunks for part in chunk.parts(self.most_rows)):
+                yield part, (truth := self.reader.truth(part))
+                self.spot_check.add(part, truth)
+            self._scale_notes = self.spot_check.check()
+
+        with closing(self.inputs.chunks(list(columns), "Reading")) as chunks:
+            yield checked(chunks)
 
     def rows(self, *, any_scale: bool = False, needs_labels: bool = True) -> Generator[Rows, None, None]:
         """With `any_scale`, a lone score need not be a probability."""
         if needs_labels and self.layout.true is None:
-            with with_notes(self.inputs.column_notes):
-                raise self.inputs.first.error("found no column of true classes: pass --true COL")
+            offers = truth_offers(self.inputs.pool, self.layout)
+            raise self.inputs.first.error(f"found no column of true classes. {offers}")
         has_unlabelled, self.reader.allows_late_weights = False, self.layout.true is not None
         with self.chunks() as chunks:
-            for chunk in chunks:
-                rows = self._split(chunk, any_scale)
+            for chunk, truth in chunks:
+                rows = self._split(chunk, truth, any_scale)
                 has_unlabelled |= rows.unlabelled is not None
                 yield rows
             if not self.counts.labelled and not needs_labels:
@@ -193,9 +198,8 @@ class Log:
             rows = replace(rows, decisions=decider.decide(rows), confidences=confidences)
         return replace(rows, scores=None) if self._is_any_scale else rows
 
-    def _split(self, chunk: Chunk, any_scale: bool) -> Rows:
-        truth, counts = self.reader.truth(chunk), self.counts
-        is_labelled = truth != NO_VALUE
+    def _split(self, chunk: Chunk, truth: Codes, any_scale: bool) -> Rows:
+        counts, is_labelled = self.counts, truth != NO_VALUE
         # A join has its own account of the rows without a label.
         if not counts.unlabelled and not is_labelled.all() and not self.inputs.join:
             counts.first_unlabelled = chunk.where(int(is_labelled.argmin()))

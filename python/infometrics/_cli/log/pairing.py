@@ -1,6 +1,5 @@
 """The rows of two logs, paired by their ids or by their order."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -10,18 +9,17 @@ import numpy as np
 import polars as pl
 
 from .. import names
-from ..cells.classes import NO_VALUE, as_class_names
+from ..cells.classes import NO_VALUE, Codes, as_class_names
 from ..cells.floats import Floats, to_floats
-from ..columns.values import Labels
 from ..errors import InputError, listed, quoted
 from ..labels import Label, in_order, permutation
 from ..tables import Chunk
 from ..tables.sides import Side, ids_of, matches, shown_id
+from .id_order import IdOrder
 from .log import Log
 from .rows import Predictions
 
 _PAIR_BY_ID = "If the logs list their rows in different orders, pass the column of ids as --on"
-_FEWEST_IDS = 10
 _PERIOD = "period"
 
 
@@ -46,8 +44,6 @@ class Pairing:
         # What each column of the segments is read from, which may be either log.
         self._segments = _segment_sources(self._logs, by)
         self.by = tuple(name for name in self._segments.values() if name is not None)
-        if not baseline.options.on:
-            self._check_ids_in_step()
 
     @property
     def notes(self) -> list[str]:
@@ -59,10 +55,12 @@ class Pairing:
         return sum(side.n_unmatched for side in self._sides)
 
     def pairs(self) -> Iterator[Pairs]:
-        for log, side in zip(self._logs, self._sides, strict=True):
-            with log.chunks() as chunks:
-                for chunk in chunks:
-                    self._add(log, side, chunk)
+        ids = IdOrder(*(log.inputs.pool for log in self._logs))
+        for number, (log, side) in enumerate(zip(self._logs, self._sides, strict=True)):
+            with log.chunks(ids.columns[number]) as chunks:
+                for chunk, truth in chunks:
+                    ids.add(number, chunk.frame, side.rows)
+                    self._add(log, side, chunk, truth)
         baseline, candidate = self._sides
         if not baseline.rows or not candidate.rows:
             raise InputError(
@@ -73,6 +71,7 @@ class Pairing:
                 f"{baseline.title} has {baseline.rows:,} rows and {candidate.title} has {candidate.rows:,}, "
                 "so they cannot be paired in order: pass the column of ids as --on"
             )
+        ids.check()
         for both in matches(baseline, candidate):
             good, bad = self._agreed(both)
             if good.height or (bad.height and self._segments):
@@ -89,26 +88,7 @@ class Pairing:
             )
         return first + in_order(set(second) - set(first))
 
-    def _check_ids_in_step(self) -> None:
-        """Two logs sorted by class have the same truth in every row, whatever their order otherwise."""
-        ours, theirs = (_ids_by_name(log) for log in self._logs)
-        for (name, ids), (other_name, others) in itertools.product(ours.items(), theirs.items()):
-            rows, is_same = min(len(ids), len(others)), names.fold(name) == names.fold(other_name)
-            are_named = names.has_word(name, names.IDS) and names.has_word(other_name, names.IDS)
-            if not (is_same or are_named) or (ids[:rows] == others[:rows]).all():
-                continue
-            if (is_same and are_named) or len(set(ids) & set(others)) >= _FEWEST_IDS:
-                advice = (
-                    "pass it as --on"
-                    if is_same
-                    else f"give {quoted(other_name)} that name, and pass it as --on"
-                )
-                raise InputError(
-                    f"the logs differ in {quoted(name)}, row for row. If it holds the rows' ids, {advice}. "
-                    "Otherwise pass it as --ignore"
-                )
-
-    def _add(self, log: Log, side: Side, chunk: Chunk) -> None:
+    def _add(self, log: Log, side: Side, chunk: Chunk, truth: Codes) -> None:
         layout, height = log.layout, chunk.frame.height
         ids = ids_of(chunk.frame, layout.on) if layout.on else pl.Series(np.arange(height) + side.rows + 1)
         # A row of weight 0 adds nothing, whatever it holds.
@@ -117,7 +97,7 @@ class Pairing:
             if not kept.any():
                 continue
             part = chunk.filter(kept)
-            rows, faults = log.read(part, log.reader.truth(part))
+            rows, faults = log.read(part, truth[kept])
             carried = self._carried(log, log.for_scoring(rows))
             if layout.group:
                 carried["group"] = ids_of(part.frame, [layout.group])
@@ -139,12 +119,8 @@ class Pairing:
         truth = pl.Series(codes[np.where(is_known, rows.truth, 0)]).set(pl.Series(~is_known), None)
         carried = {"truth": truth, "decision": pl.Series(codes[rows.decided(log.options.logits)])}
         if self.has_scores:
-            are_alike = all(each.layout.scores and each.layout.scores.is_binary() for each in self._logs)
-            first, second = self._logs
-            if are_alike and (first.classes.labels, first.options.logits) == (
-                second.classes.labels,
-                second.options.logits,
-            ):
+            are_lone = all(each.layout.scores and each.layout.scores.is_lone for each in self._logs)
+            if are_lone and len({(*each.classes.labels, each.options.logits) for each in self._logs}) == 1:
                 carried["scores"] = pl.Series(rows.evidence)
             else:
                 scores = rows.by_class(log.options.logits)[:, np.argsort(order)]
@@ -204,13 +180,6 @@ def _segment_sources(logs: Sequence[Log], by: Sequence[str]) -> dict[str, str | 
     spelt = {_segment_key(name): name for log in reversed(logs) for name in log.layout.by}
     columns: dict[str, str | None] = {key: spelt[key] for key in [*map(_segment_key, by), *spelt]}
     return {_PERIOD: None, **columns} if any(log.options.every for log in logs) else columns
-
-
-def _ids_by_name(log: Log) -> dict[str, Labels]:
-    """The unused columns in which no two of the first rows agree."""
-    values = log.inputs.first_values
-    plain = (name for name in log.inputs.judged if not values.has_fractions(name))
-    return {name: ids for name in plain if len(set(ids := values.labels(name))) == len(ids)}
 
 
 def _as_pairs(frame: pl.DataFrame, segments: pl.DataFrame | None, invalid: pl.DataFrame | None) -> Pairs:

@@ -28,7 +28,9 @@ def open_both(
 
     def holds_probabilities(number: int) -> bool:
         with suppress(InputError):
-            return Log(sources[number], joined, _unscaled(own[number]), cleanup).starts_with_probabilities
+            return Log(
+                sources[number], joined, _unscaled(own[number]), cleanup
+            ).spot_check.starts_with_probabilities
         return False
 
     if (options.logits or options.percent) and len(plain := list(filter(holds_probabilities, (0, 1)))) == 1:

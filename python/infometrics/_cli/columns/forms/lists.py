@@ -6,52 +6,40 @@ import polars as pl
 
 from ...cells.classes import Encoder
 from ...cells.faults import Faults
-from ...cells.floats import holds_lists, list_matrix, list_width, read_lists
+from ...cells.floats import list_width, read_lists
 from ...errors import InputError, listed, quoted
-from ...labels import Label, are_indices, in_order, permutation, positions
+from ...labels import Label, are_indices, permutation, positions
 from ...options import LogOptions
 from ..aliases import aliases
-from ..values import Values
-from . import Glimpse, Reading, ScoreForm, Seen
+from . import KnownClasses, Reading, ScoreForm, UnnamedClasses
 
 
 class ScoreLists(ScoreForm):
     kind = "a list"
-    holds = staticmethod(holds_lists)
 
     def __init__(self, sample: pl.Series, options: LogOptions) -> None:
         super().__init__(sample.name, options)
         self._width = list_width(sample)
+        self.is_lone = self._width == 1
 
-    def is_binary(self) -> bool:
-        return self._width == 1
-
-    def classes(self, seen: Seen, given: list[Label] | None) -> list[Label]:
-        count, name = max(self._width, 2), quoted(self.name)
+    def classes(self, known: KnownClasses) -> list[Label]:
+        count, name, given = max(self._width, 2), quoted(self.name), known.given
         if given is None and self.options.is_for_rule:
             given = list(self.options.known)
         if given is not None and len(given) != count:
             raise InputError(f"{len(given)} classes are named, but the lists in {name} score {count}")
-        in_rows = seen.truths or seen.decided()
+        in_rows = known.truths or known.decided
         if given is None and in_rows and all(isinstance(label, str) for label in in_rows):
             if numbered := aliases(range(count), in_rows, by_number_only=True):
                 return [numbered[number] for number in range(count)]
-            raise InputError(
-                f"the lists in {name} do not say which score belongs to which of "
-                f"{listed(in_order(in_rows))}: pass --labels in the lists' order"
-            )
+            raise UnnamedClasses(f"the lists in {name} do not say which score is for which class")
         if given and self._width > 1:
-            self.order = list_order(given, seen.in_file)
+            self.order = list_order(given, known.in_file)
         return given or list(range(count))
-
-    def glimpse(self, values: Values, classes: set[Label]) -> Glimpse | None:
-        order: list[Label] = self.options.labels or list(range(self._width))
-        fits = len(order) == self._width > 1
-        return Glimpse(order, list_matrix(values.sample[self.name], self._width)[0]) if fits else None
 
     def read(self, frame: pl.DataFrame, encoder: Encoder, faults: Faults) -> Reading:
         matrix = read_lists(frame[self.name], self._width, faults)
-        return Reading(matrix[:, 0] if self.is_binary() else matrix)
+        return Reading(matrix[:, 0] if self.is_lone else matrix)
 
 
 def list_order(labels: Sequence[Label], file_classes: Sequence[Label] | None) -> list[int]:

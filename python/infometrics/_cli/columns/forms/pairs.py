@@ -1,70 +1,76 @@
-"""Label and score pairs in one column, for every class or for the likeliest few."""
+"""Scores that come with their labels in each row, for every class or for the likeliest few."""
+
+from collections.abc import Collection
 
 import numpy as np
 import polars as pl
 
-from ...cells.classes import Codes, Encoder, labels_in
+from ...cells.classes import Codes, Encoder, count_labels
 from ...cells.faults import Faults
-from ...cells.pairs import FlatPairs, looks_like_pairs, read_pairs
+from ...cells.floats import as_lists, flatten, holds_lists, list_matrix, list_width, to_floats
+from ...cells.pairs import FlatPairs, read_label_lists, read_pairs
 from ...errors import quoted
-from ...labels import Label, in_order
+from ...labels import Label, in_order, is_fraction
 from ...options import LogOptions
-from ...tables.log_file import CHUNK_CELLS, rows_per_chunk
+from ..truth import OneHotLists
 from ..values import Values
-from . import Glimpse, Reading, ScoreForm, Seen
+from . import KnownClasses, Reading, ScoreForm
 
 
 class ScorePairs(ScoreForm):
     kind = "label and score pairs"
-    has_class_cells = True
-    holds = staticmethod(looks_like_pairs)
-    _unreadable = "is not a whole list of pairs"
 
-    def __init__(self, sample: pl.Series, options: LogOptions) -> None:
-        super().__init__(sample.name, options)
+    def __init__(self, name: str, labels: str | None, options: LogOptions) -> None:
+        """With `labels`, the scores are lists, and that column lists their classes."""
+        super().__init__(name, options)
+        self._unreadable = "is not a whole list of pairs"
+        if labels is not None:
+            self.columns, self.kind = (name, labels), f"a list, for the classes in {labels}"
+            self._unreadable = f"does not have one score for each item of {quoted(labels)}"
         self._whole = 100.0 if options.percent else 1.0
-        self._most_pairs, self._least_sum, self._classes = 0, self._whole, 0
+        self._most_pairs, self._least_sum = 0, self._whole
 
     def pairs(self, frame: pl.DataFrame) -> FlatPairs:
-        return read_pairs(frame[self.name])
+        if len(self.columns) == 1:
+            return read_pairs(frame[self.name])
+        scores, lengths = flatten(as_lists(frame[self.name]))
+        labels, label_lengths = read_label_lists(frame[self.columns[1]])
+        fits = lengths == label_lengths
+        rows = np.repeat(np.flatnonzero(fits), lengths[fits])
+        labels = labels.filter(np.repeat(fits, label_lengths))
+        return FlatPairs(rows, labels, to_floats(scores)[np.repeat(fits, lengths)])
 
     def survey(self, frame: pl.DataFrame) -> set[Label]:
+        """The classes that a chunk names. A first pass over all rows comes before `classes`."""
         pairs = self.pairs(frame)
         lengths = np.bincount(pairs.rows)
         self._most_pairs = int(lengths.max(initial=self._most_pairs))
         sums = np.bincount(pairs.rows, pairs.scores)[lengths > 0]
         self._least_sum = float(np.fmin.reduce(sums, dtype=float, initial=self._least_sum))
-        return labels_in(pairs.labels) if len(pairs.rows) else set()
+        return set(count_labels(pairs.labels)) if len(pairs.rows) else set()
 
-    def classes(self, seen: Seen, given: list[Label] | None) -> list[Label] | None:
-        if self._most_pairs >= max(2, len(given or seen.scored)):
-            return given or in_order(seen.scored)
+    def names_a_class(self, labels: Collection[Label]) -> bool:
+        return True
+
+    def classes(self, known: KnownClasses) -> list[Label] | None:
+        if self._most_pairs >= max(2, len(known.given or known.scored)):
+            return known.given or in_order(known.scored)
         if self.options.logits or self._least_sum < 0.999 * self._whole:
             self.shortfall = "these pairs list only the likeliest classes"
         return None
 
-    def settle(self, seen: Seen, given: list[Label] | None, labels: list[Label]) -> list[Label]:
-        self._classes = len(labels)
-        # The likelier of two classes has a probability of a half or more.
-        self.gives_probability = not self.options.logits and self._least_sum >= 0.5 * self._whole
-        self.most_rows = None if self.shortfall else rows_per_chunk(len(labels))
-        return labels
-
-    def glimpse(self, values: Values, classes: set[Label]) -> Glimpse | None:
-        pairs = self.pairs(values.sample)
-        named = in_order(labels_in(pairs.labels))
-        if not 0 < len(named) * values.sample.height <= CHUNK_CELLS:
-            return None
-        codes = Encoder(named, (), {}, any_spelling=False).encode(pairs.labels)
-        scores = np.full((values.sample.height, len(named)), -np.inf if self.options.logits else 0.0)
-        scores[pairs.rows[codes >= 0], codes[codes >= 0]] = pairs.scores[codes >= 0]
-        return Glimpse(named, scores)
+    @property
+    def gives_probability(self) -> bool:
+        """Whether the highest score can be the probability of the likelier of two classes."""
+        return not self.options.logits and self._least_sum >= 0.5 * self._whole
 
     def read(self, frame: pl.DataFrame, encoder: Encoder, faults: Faults) -> Reading:
         pairs, codes = self._checked(frame, encoder, faults)
         dtype = pairs.scores.dtype
         if not self.shortfall:
-            matrix = np.full((frame.height, self._classes), -np.inf if self.options.logits else 0.0, dtype)
+            matrix = np.full(
+                (frame.height, encoder.n_classes), -np.inf if self.options.logits else 0.0, dtype
+            )
             matrix[pairs.rows, codes] = pairs.scores
             return Reading(matrix)
         # The class with the highest score in each row, the first listed on a tie.
@@ -79,9 +85,9 @@ class ScorePairs(ScoreForm):
         codes = encoder.encode(pairs.labels)
         has_none = np.bincount(pairs.rows, minlength=len(column)) == 0
         faults.add_values(has_none, column, lambda value: f"{quoted(value)} {self._unreadable}")
-        unknown = (codes < 0) | (codes >= self._classes)
+        unknown = (codes < 0) | (codes >= encoder.n_classes)
         codes = np.where(unknown, 0, codes)
-        repeated = ~pl.Series(pairs.rows * self._classes + codes).is_first_distinct().to_numpy()
+        repeated = ~pl.Series(pairs.rows * encoder.n_classes + codes).is_first_distinct().to_numpy()
         for bad, problem in (
             (unknown, "is not one of the classes"),
             (np.isnan(pairs.scores), "has no number for its score"),
@@ -91,3 +97,23 @@ class ScorePairs(ScoreForm):
                 message = f"{quoted(pairs.labels[int(bad.argmax())])} {problem}"
                 faults.add(np.bincount(pairs.rows[bad], minlength=len(column)) > 0, column.name, message)
         return pairs, codes
+
+
+def lists_labels(values: Values, name: str, scores: str) -> bool:
+    """Whether a column's lists are as long as those of the scores, and name classes, each at most once."""
+    column, numbers = values.sample[name], values.sample[scores]
+    if name == scores or not values.is_packed(scores) or not holds_lists(numbers):
+        return False
+    items, lengths = read_label_lists(column)
+    wanted = as_lists(numbers).list.len().fill_null(0).to_numpy()
+    if 2 * np.count_nonzero((lengths == wanted) & (lengths > 0)) <= np.count_nonzero(wanted):
+        return False
+    distinct = pl.DataFrame({"row": np.repeat(np.arange(len(lengths)), lengths), "item": items}).n_unique()
+    if distinct < 0.9 * len(items) or any(map(is_fraction, count_labels(items))):
+        return False
+    # `[0, 1]` lists two classes beside sorted scores, and is one-hot beside others.
+    return are_sorted(numbers) or not OneHotLists.holds(column)
+
+
+def are_sorted(lists: pl.Series) -> bool:
+    return not (np.diff(list_matrix(lists, list_width(lists))[0]) > 0).any()
