@@ -298,7 +298,6 @@ _Goal: TypeAlias = tuple[bool, float]
 def fit_bands(
     truth: _Codes, scores: _Floats, weights: _Floats | None, aim: _Goal
 ) -> tuple[float, float, float, float]: ...
-def fit_confidence(classes: int, rows: _Decided, aim: _Goal) -> float: ...
 def fit_per_class(
     classes: int,
     truth: _Codes,

@@ -70,6 +70,12 @@ def test_rows_that_y_pred_rejects_stay_rejected_and_use_the_budget():
         im.fit_rule(y, confidence, y_pred=y_pred, max_reject_rate=0.1)
 
 
+def test_where_y_pred_rejects_every_row_the_rule_adds_no_threshold():
+    rule = im.fit_rule(list("abc"), [0.1, 0.2, 0.3], y_pred=["reject"] * 3, objective="ni")
+    assert rule.thresholds == (-math.inf,)
+    assert rule.confusion.reject_rate == 1
+
+
 def is_well_named(matrix):
     rates = matrix.counts[:, :-1] / np.maximum(matrix.counts.sum(axis=1, keepdims=True), 1)
     return (rates.diagonal() >= rates.max(axis=0)).all()

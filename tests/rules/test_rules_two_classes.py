@@ -110,6 +110,16 @@ def test_a_budget_on_many_distinct_scores(rows, prior, signal, weighted, budget,
     assert rule.confusion.reject_rate <= budget
 
 
+@pytest.mark.parametrize("objective", ["ni", "ni_accepted"])
+def test_a_budget_where_too_many_rules_are_nearly_the_best_to_try_them_all(objective):
+    y, scores = np.tile([0, 1], 10_000), np.linspace(-3, 3.3, 10_000).repeat(2)
+    weights = np.where(y, 0.1, 0.9) * np.exp(-0.5 * (scores - 0.3 * y) ** 2)
+    rule = im.fit_rule(y, scores, sample_weight=weights, max_reject_rate=0.1, objective=objective)
+    shortfall = brute_force(y, scores, weights, 0.1, objective) - getattr(rule.confusion, objective)
+    assert -1e-12 <= shortfall <= 1e-4
+    assert rule.confusion.reject_rate <= 0.1
+
+
 @pytest.mark.parametrize(
     ("y", "budget", "ni"),
     [

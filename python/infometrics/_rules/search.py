@@ -29,7 +29,7 @@ class Request(NamedTuple):
 
     @property
     def is_plain(self) -> bool:
-        """Whether this is NI under at most a reject budget, which has quicker searches of its own."""
+        """Whether this is NI under at most a reject budget, which two classes can find on the ROC hull."""
         return self.limits.are_just_a_budget and self.costs is None and self.objective != "coverage"
 
     @property
@@ -53,34 +53,36 @@ def draw_pilot(rows: int, generator: Generator) -> Codes:
 
 def search(rows: FittingRows, request: Request, pilot: Codes | None) -> Found | None:
     """The best policy, or None if none keeps to the limits. A guarantee needs a `pilot`."""
-    if request.is_plain:
-        return _most_informative(rows, Goal(request.objective == "ni_accepted", request.budget))
-    reader, objective, costs, limits = request
-    has_floors = any(limit.is_floor for limit in limits.each)
-    codes: dict[object, int] = {label: code for code, label in enumerate(reader.labels if has_floors else ())}
-    each = [(limit.figure, codes.get(limit.label, 0), limit.bound) for limit in limits.each]
-    terms = objective, None if costs is None else native_floats(costs), each
-    promise = None if limits.guarantee is None or pilot is None else (1 - limits.guarantee, pilot)
-    assert (promise is None) == (limits.guarantee is None)
-    if rows.evidence.decisions is None:
-        bands = _native.fit_limited_bands(rows.truth, rows.evidence.score, rows.weights, terms, promise)
-        return None if bands is None else Found(Bands(*bands[:2]), bands[2])
-    may_come_rejected = reader.form == "confidence"
-    threshold = _native.fit_limited_confidence(
-        len(reader.labels), rows.decided(), may_come_rejected, terms, promise
-    )
-    return None if threshold is None else Found(Confidence(threshold))
-
-
-def _most_informative(rows: FittingRows, goal: Goal) -> Found:
-    evidence = rows.evidence
+    evidence, terms = rows.evidence, _native_terms(request)
+    guarantee = request.limits.guarantee
+    promise = None if guarantee is None or pilot is None else (1 - guarantee, pilot)
+    assert (promise is None) == (guarantee is None)
+    goal = Goal(request.objective == "ni_accepted", request.budget)
     if evidence.decisions is None:
-        low, high, auc, most_accurate = _native.fit_bands(rows.truth, evidence.score, rows.weights, goal)
-        return Found(Bands(low, high), auc, most_accurate)
-    threshold = _native.fit_confidence(evidence.classes, rows.decided(), goal)
+        if request.is_plain:
+            low, high, auc, most_accurate = _native.fit_bands(rows.truth, evidence.score, rows.weights, goal)
+            return Found(Bands(low, high), auc, most_accurate)
+        bands = _native.fit_limited_bands(rows.truth, evidence.score, rows.weights, terms, promise)
+        return None if bands is None else Found(Bands(*bands[:2]), bands[2])
+
+    may_come_rejected = request.reader.form == "confidence"
+    threshold = _native.fit_limited_confidence(
+        evidence.classes, rows.decided(), may_come_rejected, terms, promise
+    )
+    if threshold is None:
+        # A budget alone fails only by the rows that came rejected, and then no more should be.
+        return Found(Confidence(-math.inf)) if request.is_plain else None
     if evidence.probabilities is None:
         return Found(Confidence(threshold))
     weights, thresholds = _native.fit_per_class(
         evidence.classes, rows.truth, evidence.probabilities.ravel(), rows.weights, goal, threshold
     )
     return Found(PerClass(tuple(weights), tuple(thresholds)))
+
+
+def _native_terms(request: Request) -> tuple[str, Floats | None, list[tuple[str, int, float]]]:
+    reader, objective, costs, limits = request
+    has_floors = any(limit.is_floor for limit in limits.each)
+    codes: dict[object, int] = {label: code for code, label in enumerate(reader.labels if has_floors else ())}
+    each = [(limit.figure, codes.get(limit.label, 0), limit.bound) for limit in limits.each]
+    return objective, None if costs is None else native_floats(costs), each

@@ -46,9 +46,8 @@ mod _native {
             Uncertainty,
         },
         rules::{
-            cell_parts, deal_folds, decide_logits, decide_one_row, fit_bands, fit_confidence,
-            fit_limited_bands, fit_limited_confidence, fit_per_class, log_odds_of_highest, reject_curve,
-            table_of_counts,
+            cell_parts, deal_folds, decide_logits, decide_one_row, fit_bands, fit_limited_bands,
+            fit_limited_confidence, fit_per_class, log_odds_of_highest, reject_curve, table_of_counts,
         },
         segments::SegmentedState,
         texts::{number_list, number_texts},

@@ -115,17 +115,6 @@ pub fn fit_bands(
 }
 
 #[pyfunction]
-pub fn fit_confidence(
-    py: Python<'_>,
-    classes: usize,
-    rows: DecidedArgument<'_>,
-    aim: GoalArgument,
-) -> PyResult<f64> {
-    let rows = rows.view(classes)?;
-    search(py, rows.truth.len(), || rules::fit_confidence(rows, goal(aim)))
-}
-
-#[pyfunction]
 pub fn fit_limited_bands(
     py: Python<'_>,
     truth: Codes<'_>,

@@ -1,10 +1,10 @@
 //! Fixed decisions, rejected below one confidence threshold: a single sweep by rising confidence.
 
-use super::mass::{Mass, allowance, float, mass_of};
+use super::Objective;
+use super::mass::{Mass, float, mass_of};
 use super::pace::{self, Pace};
-use super::scale::{key, score, threshold_between};
+use super::scale::{key, score};
 use super::table::RunningTable;
-use super::{Goal, Objective};
 use crate::{Result, memory};
 
 /// Rows that already have a decision. The slices have one length.
@@ -33,17 +33,17 @@ pub(super) fn sort(moves: &mut [Move]) -> Result<()> {
 }
 
 /// Makes the moves, which are sorted. Before the first, after the last and between any two that are not
-/// tied, it calls `visit` with the table and the keys on either side, until that returns false.
+/// tied, it calls `visit` with the table and the keys on either side.
 pub(super) fn sweep(
     table: &mut RunningTable,
     moves: &[Move],
-    mut visit: impl FnMut(&RunningTable, Option<u64>, Option<u64>) -> bool,
+    mut visit: impl FnMut(&RunningTable, Option<u64>, Option<u64>),
 ) -> Result<()> {
     let (mut passed, mut pace) = (None, Pace::default());
     for row in moves {
         pace.did(1)?;
-        if passed != Some(row.key) && !visit(table, passed, Some(row.key)) {
-            return Ok(());
+        if passed != Some(row.key) {
+            visit(table, passed, Some(row.key));
         }
         table.shift(row.class, row.mass, row.from, row.to)?;
         passed = Some(row.key);
@@ -65,29 +65,6 @@ impl Decided<'_> {
         sort(&mut moves)?;
         Ok(moves)
     }
-
-    /// The table with nothing more rejected, and those of `moves` that reject the rest.
-    fn start<'m>(&self, objective: Objective, moves: &'m [Move]) -> Result<(RunningTable, &'m [Move])> {
-        let placed = moves.iter().map(|row| (row.class, row.from, row.mass));
-        let table = RunningTable::new(self.classes, objective, placed)?;
-        Ok((table, &moves[moves.partition_point(|row| row.from == row.to)..]))
-    }
-}
-
-/// The best threshold; of equally good ones, the lowest. It is -inf where nothing should be rejected.
-pub fn fit_confidence(rows: Decided, goal: Goal) -> Result<f64> {
-    let moves = rows.sorted()?;
-    let (mut table, moves) = rows.start(goal.objective, &moves)?;
-    let (allowed, tie) = (allowance(table.total(), goal.max_reject_rate), table.tie());
-    let (mut best, mut threshold) = (table.standing(), f64::NEG_INFINITY);
-    sweep(&mut table, moves, |table, below, above| {
-        let affordable = table.rejected() <= allowed;
-        if affordable && table.standing().beats(best, tie) {
-            (best, threshold) = (table.standing(), threshold_between(below, above));
-        }
-        affordable
-    })?;
-    Ok(threshold)
 }
 
 /// One point for each threshold that accepts something, by rising reject rate.
@@ -104,7 +81,9 @@ pub struct RejectCurve {
 
 pub fn reject_curve(rows: Decided) -> Result<RejectCurve> {
     let moves = rows.sorted()?;
-    let (mut table, moves) = rows.start(Objective::Ni, &moves)?;
+    let placed = moves.iter().map(|row| (row.class, row.from, row.mass));
+    let mut table = RunningTable::new(rows.classes, Objective::Ni, placed)?;
+    let moves = &moves[moves.partition_point(|row| row.from == row.to)..];
     let (mut points, mut pace) = (0, Pace::default());
     for tied in moves.chunk_by(|a, b| a.key == b.key) {
         pace.did(tied.len())?;
@@ -130,7 +109,6 @@ pub fn reject_curve(rows: Decided) -> Result<RejectCurve> {
             curve.selective_risk.push(float(table.errors()) / float(accepted));
             curve.thresholds.push(score(lowest));
         }
-        true
     })?;
     curve.aurc = area / float(at_first);
     Ok(curve)

@@ -4,7 +4,6 @@
 //! than 2^32 rows. Masses are integers throughout, so no result depends on the order of the rows.
 
 mod bands;
-mod budget;
 mod confidence;
 mod folds;
 mod guarantee;
@@ -17,18 +16,18 @@ mod pace;
 mod per_class;
 mod roc;
 mod scale;
-mod span;
 mod table;
 #[cfg(test)]
 mod tests;
 
-pub use bands::{Bands, fit_bands};
-pub use confidence::{Decided, RejectCurve, fit_confidence, reject_curve};
+pub use bands::fit_bands;
+pub use confidence::{Decided, RejectCurve, reject_curve};
 pub use folds::{Identities, deal_folds};
 pub use guarantee::{Guarantee, fit_guaranteed_bands, fit_guaranteed_confidence};
 pub use limited::{Aim, Figure, Limit, Terms, fit_limited_bands, fit_limited_confidence};
 pub use log_odds::log_odds_of_highest;
 pub use per_class::{PerClass, Probabilities, fit_per_class};
+pub use roc::Bands;
 
 /// The measure to maximise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -182,7 +182,6 @@ impl<'a> Ascent<'a> {
             {
                 (best, found) = (best.after(table.standing()), Some(value));
             }
-            true
         })?;
         Ok(found)
     }

@@ -8,6 +8,15 @@ use crate::{Result, interrupt, memory};
 /// A place on the path: how many rows of each class score below it.
 pub type Cut = [u32; 2];
 
+/// The first class below `low`, the second from `high` up, reject between.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bands {
+    pub low: f64,
+    pub high: f64,
+    /// The area under the ROC curve, which tells whether the scores run the right way.
+    pub auc: f64,
+}
+
 /// Cuts are handed out this many at a time, so that most searches never hold them all.
 const STRETCH: usize = 1024;
 

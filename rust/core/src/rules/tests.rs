@@ -159,11 +159,10 @@ fn confidence_threshold_and_curve_match_brute_force() {
         let decided =
             Decided { classes, truth: &truth, decisions: &decisions, confidence: &confidence, weights };
         let goal = random_goal(&mut rng);
-        assert_best(
-            &table(fit_confidence(decided, goal).unwrap()),
-            (0..13).map(|t| table(f64::from(t))),
-            goal,
-        );
+        let limits = &[Limit { figure: Figure::RejectRate, bound: goal.max_reject_rate }];
+        let terms = Terms { aim: Aim::Information(goal.objective), limits };
+        let threshold = fit_limited_confidence(decided, terms).unwrap().unwrap();
+        assert_best(&table(threshold), (0..13).map(|t| table(f64::from(t))), goal);
 
         let curve = reject_curve(decided).unwrap();
         let levels: Vec<f64> = (0..12).map(f64::from).filter(|level| confidence.contains(level)).collect();

@@ -5,7 +5,7 @@ use super::terms::{Aim, Figure, Share, Terms, regrets};
 use crate::rules::Objective;
 use crate::rules::confidence::{Decided, Move};
 use crate::rules::judge::TIE;
-use crate::rules::mass::{Mass, float};
+use crate::rules::mass::{Mass, allowance, float};
 use crate::rules::pace::Pace;
 use crate::rules::scale::threshold_between;
 use crate::rules::table::RunningTable;
@@ -68,12 +68,12 @@ impl Counts {
 
 /// The cost of the rows, with those of infinite cost counted apart.
 #[derive(Default)]
-struct Bill {
+struct TotalCost {
     finite: i128,
     infinite: isize,
 }
 
-impl Bill {
+impl TotalCost {
     fn add(&mut self, cost: f64, sign: i8) {
         if cost.is_finite() {
             self.finite += i128::from(sign) * (cost * UNITS_PER_COST) as i128;
@@ -140,17 +140,20 @@ impl Ladder {
         let cost = |row: &Move, column: u32| {
             float(row.mass) / total * regrets[row.class as usize * (self.classes + 1) + column as usize]
         };
-        let mut bill = Bill::default();
+        let mut spent = TotalCost::default();
         if !regrets.is_empty() {
-            interrupt::for_each(&self.rows, |row| bill.add(cost(row, row.from), 1))?;
+            interrupt::for_each(&self.rows, |row| spent.add(cost(row, row.from), 1))?;
         }
 
         let (mut allowed, mut least, mut below) = (Vec::new(), f64::INFINITY, None);
-        let mut pace = Pace::default();
+        let (affordable, mut pace) = (allowance(counts.total, terms.max_reject_rate()), Pace::default());
         // The last visit has one group of rows above it, so every threshold accepts something.
         for tied in self.rows[self.came_rejected..].chunk_by(|a, b| a.key == b.key) {
             pace.did(terms.limits.len())?;
-            if bill.infinite == 0
+            if counts.rejected > affordable {
+                break;
+            }
+            if spent.infinite == 0
                 && terms.limits.iter().all(|limit| limit.is_met(counts.share(limit.figure)))
                 && let Some(threshold) = between(below, Some(tied[0].key))
             {
@@ -158,7 +161,7 @@ impl Ladder {
                 let loss = match terms.aim {
                     Aim::Coverage => return Ok(Some(threshold)),
                     Aim::Information(_) => None,
-                    Aim::Cost(_) => Some(bill.finite as f64),
+                    Aim::Cost(_) => Some(spent.finite as f64),
                     Aim::Figure(figure) => Some(counts.share(figure).rate()),
                 };
                 match loss {
@@ -175,8 +178,8 @@ impl Ladder {
                 pace.did(1)?;
                 counts.reject(row);
                 if !regrets.is_empty() {
-                    bill.add(cost(row, row.from), -1);
-                    bill.add(cost(row, row.to), 1);
+                    spent.add(cost(row, row.from), -1);
+                    spent.add(cost(row, row.to), 1);
                 }
             }
             below = Some(tied[0].key);

@@ -3,6 +3,7 @@
 pub(super) mod appraiser;
 pub(super) mod bands;
 pub(super) mod ladder;
+mod span;
 pub(super) mod terms;
 
 pub use bands::fit_limited_bands;

@@ -89,12 +89,17 @@ pub struct Terms<'a> {
 }
 
 impl Terms<'_> {
+    /// It is 1 where there is no budget.
+    pub fn max_reject_rate(self) -> f64 {
+        let budgets = self.limits.iter().filter(|limit| limit.figure == Figure::RejectRate);
+        budgets.map(|limit| limit.bound).fold(1.0, f64::min)
+    }
+
     /// Whether only a rule that cannot reject will do.
     pub fn forbid_rejects(self, classes: usize) -> bool {
         let is_priced_out = matches!(self.aim, Aim::Cost(costs)
             if costs.chunks(classes + 1).all(|row| row[classes].is_infinite()));
-        is_priced_out
-            || self.limits.iter().any(|limit| limit.figure == Figure::RejectRate && limit.bound == 0.0)
+        is_priced_out || self.max_reject_rate() == 0.0
     }
 }
 

@@ -1,6 +1,6 @@
-//! Stretches of the ROC path, which the searches by branch and bound halve.
+//! Stretches of the ROC path, which the search by branch and bound halves.
 
-use super::roc::{Cut, Roc};
+use crate::rules::roc::{Cut, Roc};
 
 /// Up to this many distinct scores a search is exact, however long it takes.
 const ALWAYS_EXACT: usize = 4096;
