@@ -1,7 +1,7 @@
 //! The sums for each class, which give the derivatives of the loss in its bias.
 
 use super::input::Chosen;
-use super::tile::Tile;
+use super::tile::{MOST_LANES, Tile};
 use crate::simd::{Real, dispatch};
 use crate::{BLOCK, Result, memory};
 
@@ -58,6 +58,12 @@ fn weights_and_shares<T: Real>(tile: &Tile<T>, chosen: Chosen, unit: f64) -> [[f
     [weights, shares]
 }
 
+/// With few classes, one class's vector in each strip.
+#[inline(always)]
+fn of_class<T: Real>(values: &[T], class: usize, classes: usize) -> impl Iterator<Item = &[T]> {
+    values.chunks_exact(classes * T::LANES).map(move |strip| &strip[class * T::LANES..][..T::LANES])
+}
+
 impl ClassSums {
     pub fn prepare(&mut self, classes: usize) -> Result<()> {
         if self.settled.is_empty() {
@@ -73,22 +79,28 @@ impl ClassSums {
         let (couplings, means) = (&mut self.recent[2], &tile.moments.mean);
         if tile.reading.is_narrow() {
             let [weights, shares] = weights_and_shares(tile, chosen, unit);
+            let (rows, classes) = (chosen.weights.len(), tile.reading.classes);
             for (class, coupling) in couplings.iter_mut().enumerate() {
-                let entries = tile.powers_from(class).iter().zip(tile.logs_from(class));
-                let rows = entries.zip(shares.iter().zip(means)).zip(&weights[..chosen.weights.len()]);
-                let before = *coupling;
-                *coupling = dispatch!(tile.backend, _ => {
-                    let (mut sum, scale) = (before, scale);
-                    for (((&power, &log), (&share, &mean)), &weight) in rows {
-                        let deviation = scale * (log.into() - mean.into());
-                        sum = sum.wrapping_add(coupling_term(power.into() * share, deviation, weight));
+                let entries =
+                    of_class(tile.powers(), class, classes).zip(of_class(tile.logs(), class, classes));
+                let sums = dispatch!(tile.backend, _ => {
+                    let (mut sums, scale) = ([0_u64; MOST_LANES], scale);
+                    for (first, (powers, logs)) in (0..rows).step_by(T::LANES).zip(entries) {
+                        let (shares, weights) = (&shares[first..][..T::LANES], &weights[first..][..T::LANES]);
+                        let means = &means[first..][..T::LANES];
+                        for lane in 0..T::LANES {
+                            let deviation = scale * (logs[lane].into() - means[lane].into());
+                            let term = coupling_term(powers[lane].into() * shares[lane], deviation, weights[lane]);
+                            sums[lane] = sums[lane].wrapping_add(term);
+                        }
                     }
-                    sum
+                    sums
                 });
+                *coupling = sums.into_iter().fold(*coupling, u64::wrapping_add);
             }
         } else {
             let (weight, share) = (chosen.weights[0] / unit, scale / tile.moments.total[0].into());
-            let classes = couplings.iter_mut().zip(tile.powers_from(0)).zip(tile.logs_from(0));
+            let classes = couplings.iter_mut().zip(tile.powers()).zip(tile.logs());
             let mean: f64 = means[0].into();
             dispatch!(tile.backend, _ => {
                 let (weight, share, mean) = (weight, share, mean);
@@ -103,20 +115,27 @@ impl ClassSums {
         let ([masses, curvatures, _], totals) = (&mut self.recent, &tile.moments.total);
         if tile.reading.is_narrow() {
             let [weights, shares] = weights_and_shares(tile, chosen, unit);
+            let (rows, classes) = (chosen.weights.len(), tile.reading.classes);
             for (class, (mass, curvature)) in masses.iter_mut().zip(curvatures).enumerate() {
-                let rows = tile.powers_from(class).iter().zip(&shares).zip(&weights[..chosen.weights.len()]);
-                let mut sums = [*mass, *curvature];
-                [*mass, *curvature] = dispatch!(tile.backend, _ => {
-                    for ((&power, &share), &weight) in rows {
-                        let terms = class_terms(power.into() * share, weight);
-                        sums = [sums[0].wrapping_add(terms[0]), sums[1].wrapping_add(terms[1])];
+                let powers = of_class(tile.powers(), class, classes);
+                let sums = dispatch!(tile.backend, _ => {
+                    let mut sums = [[0_u64; MOST_LANES]; 2];
+                    for (first, powers) in (0..rows).step_by(T::LANES).zip(powers) {
+                        let (shares, weights) = (&shares[first..][..T::LANES], &weights[first..][..T::LANES]);
+                        for lane in 0..T::LANES {
+                            let terms = class_terms(powers[lane].into() * shares[lane], weights[lane]);
+                            sums[0][lane] = sums[0][lane].wrapping_add(terms[0]);
+                            sums[1][lane] = sums[1][lane].wrapping_add(terms[1]);
+                        }
                     }
                     sums
                 });
+                *mass = sums[0].into_iter().fold(*mass, u64::wrapping_add);
+                *curvature = sums[1].into_iter().fold(*curvature, u64::wrapping_add);
             }
         } else {
             let (weight, share) = (chosen.weights[0] / unit, 1.0 / totals[0].into());
-            let classes = masses.iter_mut().zip(curvatures).zip(tile.powers_from(0));
+            let classes = masses.iter_mut().zip(curvatures).zip(tile.powers());
             dispatch!(tile.backend, _ => {
                 let (weight, share) = (weight, share);
                 for ((mass, curvature), &power) in classes {

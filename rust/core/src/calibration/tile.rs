@@ -8,26 +8,27 @@
 //! give q, and the mean and the variance of x under q
 //! ```
 //!
-//! - With few classes each lane has a row, and with many one row lies along the lanes. Either way the loops
-//!   run over a `Strip` of vectors, and only the last step, across the lanes, differs. The choice depends on
-//!   the number of classes alone, so a row's bits depend on that row alone.
+//! - With few classes each lane has a row, as in the tiles of `sweep`, and with many one row lies along the lanes.
+//!   Either way the loops run over a `Strip` of adjacent vectors, and only the last step, across the lanes,
+//!   differs. The choice depends on the number of classes alone, so a row's bits depend on that row alone.
 //! - A masked class has the finite x `MASKED`, so that its probability times x is 0 and not NaN.
-//! - The check of the scores is a little stricter than the documented one, and `check_row` judges the rest.
+//! - The scores get the kernels' quick `check` on the way, and `check_row` judges the rows that fail it.
 
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
 use crate::array::Rows;
-use crate::kernels::probabilities::{ROUNDING, sum_tolerance};
+use crate::kernels::check::{Check, as_read, logit_or_infinity, probability_or_nan};
 use crate::parallel::pieces;
 use crate::simd::{Backend, Real, Vector, dispatch, exp, keep, ln, prefetch, splat};
+use crate::sweep::{RUN, add_compensated, fill_tile};
 use crate::{BLOCK, Result, memory};
 
 pub const MASKED: f64 = -((1_u128 << 100) as f64);
 const MOST_NARROW_CLASSES: usize = 32;
 /// The most lanes of any type.
-const PADDING: usize = 16;
+pub const MOST_LANES: usize = 16;
 /// A lane adds this many terms to one partial sum, which keeps float32 accurate over long rows.
 const TERMS_PER_SUM: usize = 64;
 
@@ -85,8 +86,6 @@ pub struct Moments<T> {
 pub struct Tile<T> {
     pub backend: Backend,
     pub reading: Reading,
-    /// A row's entry for a class is at `class × pitch + row`.
-    pitch: usize,
     rows: usize,
     scores: Vec<T>,
     logs: Vec<T>,
@@ -101,24 +100,21 @@ pub struct Tile<T> {
 /// The vectors that hold one row, or as many rows as there are lanes.
 #[derive(Clone, Copy)]
 struct Strip {
-    start: usize,
-    step: usize,
+    first_row: usize,
     count: usize,
     is_narrow: bool,
 }
 
 impl<T: Real> Tile<T> {
     pub fn new(backend: Backend, reading: Reading, most_rows: usize) -> Result<Self> {
-        // The padding also keeps the columns from falling in the same sets of the cache.
-        let rows = most_rows.min(reading.rows_per_tile()).next_multiple_of(PADDING) + PADDING;
-        let pitch = if reading.is_narrow() { rows } else { 1 };
-        let len = (reading.classes * pitch).next_multiple_of(PADDING);
+        // `fill_tile` needs room beyond the last row.
+        let rows = most_rows.min(reading.rows_per_tile()).next_multiple_of(MOST_LANES) + MOST_LANES;
+        let len = (reading.classes * if reading.is_narrow() { rows } else { 1 }).next_multiple_of(MOST_LANES);
         let zeros = |len| memory::filled(T::of(0.0), len);
         let nothing = if reading.from_logits { f64::NEG_INFINITY } else { 0.0 };
         Ok(Self {
             backend,
             reading,
-            pitch,
             rows: 0,
             scores: memory::filled(T::of(nothing), len)?,
             logs: zeros(len)?,
@@ -135,21 +131,27 @@ impl<T: Real> Tile<T> {
         })
     }
 
+    #[inline]
+    fn place(&self, row: usize, class: usize) -> usize {
+        let step = if self.reading.is_narrow() { T::LANES } else { 1 };
+        row / T::LANES * T::LANES * self.reading.classes + row % T::LANES + class * step
+    }
+
     /// The score as it was given. A single one has become two.
     #[inline]
     pub fn score(&self, row: usize, class: usize) -> f64 {
-        self.scores[class * self.pitch + row].into()
+        self.scores[self.place(row, class)].into()
     }
 
     #[inline]
     pub fn log(&self, row: usize, class: usize) -> f64 {
-        self.logs[class * self.pitch + row].into()
+        self.logs[self.place(row, class)].into()
     }
 
     /// After `soften`.
     #[inline]
     pub fn probability(&self, row: usize, class: usize) -> f64 {
-        self.powers[class * self.pitch + row].into() / self.moments.total[row].into()
+        self.powers[self.place(row, class)].into() / self.moments.total[row].into()
     }
 
     /// The probability that the scores state, which is never renormalised. Logits need `soften` first.
@@ -170,14 +172,14 @@ impl<T: Real> Tile<T> {
         (1..self.reading.classes).fold((0, self.score(row, 0)), higher).0
     }
 
-    /// The powers from a class on: with few classes those of its rows, and with many those of the one row.
-    pub fn powers_from(&self, class: usize) -> &[T] {
-        &self.powers[class * self.pitch..]
+    /// The powers, strip after strip.
+    pub fn powers(&self) -> &[T] {
+        &self.powers
     }
 
     /// The x, laid out as the powers are.
-    pub fn logs_from(&self, class: usize) -> &[T] {
-        &self.logs[class * self.pitch..]
+    pub fn logs(&self) -> &[T] {
+        &self.logs
     }
 
     /// Tells rows apart by their scores.
@@ -198,7 +200,8 @@ impl<T: Real> Tile<T> {
         let (reading, strips) = (self.reading, self.strips());
         let (scores, logs, clear) = (&self.scores[..], &mut self.logs[..], &mut self.clear[..]);
         dispatch!(self.backend, simd => for strip in strips {
-            strip.put::<_, T>(take_logs(simd, reading, strip, scores, logs), clear, 0);
+            let (scores, logs) = (&scores[strip.places::<T>()], &mut logs[strip.places::<T>()]);
+            strip.put_for_rows::<_, T>(take_logs(simd, reading, strip, scores, logs), clear);
         });
         if !reading.is_narrow() {
             self.logs[reading.classes..].fill(T::of(MASKED));
@@ -212,24 +215,18 @@ impl<T: Real> Tile<T> {
             self.ahead = source.row(rows.end.min(source.len() - 1)).address(0).addr();
             return source.row(rows.start).read(self.backend, &mut self.scores[..classes]);
         }
-        for (place, grid) in source.grids(rows) {
-            for (column, out) in self.scores.chunks_mut(self.pitch).take(source.width()).enumerate() {
-                grid.column(column).read(self.backend, &mut out[place.clone()]);
-            }
+        // The logarithms and the powers are worked out later, so their room is free.
+        if !is_single {
+            return fill_tile(self.backend, source, rows, &mut self.scores, &mut self.logs);
         }
-        if is_single {
-            let (firsts, seconds) = self.scores.split_at_mut(self.pitch);
-            for (first, second) in firsts[..self.rows].iter_mut().zip(seconds) {
-                let score: f64 = (*first).into();
-                // The higher logit is 0, so that either infinity masks one class.
-                let pair = match from_logits {
-                    true if score > 0.0 => (-score, 0.0),
-                    true => (0.0, score),
-                    false => (1.0 - score, score),
-                };
-                (*first, *second) = (T::of(pair.0), T::of(pair.1));
-            }
-        }
+        fill_tile(self.backend, source, rows, &mut self.powers, &mut self.logs);
+        let singles = self.powers[..self.rows.next_multiple_of(T::LANES)].chunks_exact(T::LANES);
+        let strips = self.scores.chunks_exact_mut(2 * T::LANES);
+        dispatch!(self.backend, simd => for (single, strip) in singles.zip(strips) {
+            let [first, second] = both_classes::<_, T>(Vector::<_, T>::from_slice(simd, single), from_logits);
+            first.store_slice(&mut strip[..T::LANES]);
+            second.store_slice(&mut strip[T::LANES..]);
+        });
     }
 
     /// Works out the powers exp(scale × x + bias - shift), and the moments.
@@ -237,32 +234,28 @@ impl<T: Real> Tile<T> {
         let (strips, ahead) = (self.strips(), std::ptr::without_provenance(self.ahead));
         let (logs, powers, moments) = (&self.logs[..], &mut self.powers[..], &mut self.moments);
         dispatch!(self.backend, simd => for strip in strips {
+            let (logs, powers) = (&logs[strip.places::<T>()], &mut powers[strip.places::<T>()]);
             soften(simd, strip, transform, logs, powers, moments, ahead);
         });
     }
 
     fn strips(&self) -> impl Iterator<Item = Strip> + use<T> {
         let (is_narrow, classes) = (self.reading.is_narrow(), self.reading.classes);
-        let (step, count) =
-            if is_narrow { (self.pitch, classes) } else { (T::LANES, classes.div_ceil(T::LANES)) };
-        (0..self.rows.div_ceil(T::LANES)).map(move |index| Strip {
-            start: index * T::LANES,
-            step,
-            count,
-            is_narrow,
-        })
+        let count = if is_narrow { classes } else { classes.div_ceil(T::LANES) };
+        (0..self.rows).step_by(T::LANES).map(move |first_row| Strip { first_row, count, is_narrow })
     }
 }
 
 impl Strip {
     #[inline(always)]
-    fn get<S: Simd, T: Real>(self, simd: S, values: &[T], index: usize) -> Vector<S, T> {
-        Vector::<S, T>::from_slice(simd, &values[self.start + index * self.step..][..T::LANES])
+    fn places<T: Real>(self) -> Range<usize> {
+        self.first_row * self.count..(self.first_row + T::LANES) * self.count
     }
 
+    /// Stores one value for each row.
     #[inline(always)]
-    fn put<S: Simd, T: Real>(self, lanes: Vector<S, T>, values: &mut [T], index: usize) {
-        lanes.store_slice(&mut values[self.start + index * self.step..][..T::LANES]);
+    fn put_for_rows<S: Simd, T: Real>(self, lanes: Vector<S, T>, values: &mut [T]) {
+        lanes.store_slice(&mut values[self.first_row..][..T::LANES]);
     }
 
     /// Each lane's row's sum, from the sums of the lanes.
@@ -277,6 +270,17 @@ impl Strip {
     }
 }
 
+/// The scores of two classes, from the second's.
+#[inline(always)]
+fn both_classes<S: Simd, T: Real>(score: Vector<S, T>, from_logits: bool) -> [Vector<S, T>; 2] {
+    if !from_logits {
+        return [splat::<S, T>(score.token(), 1.0) - score, score];
+    }
+    // The higher logit is 0, so that either infinity masks one class.
+    let is_second = score.simd_gt(T::of(0.0));
+    [keep::<S, T>(is_second, -score), keep::<S, T>(!is_second, score)]
+}
+
 /// Writes x, and gives 1 in the lanes whose row is surely valid. Other rows may get any x.
 #[inline(always)]
 fn take_logs<S: Simd, T: Real>(
@@ -286,30 +290,30 @@ fn take_logs<S: Simd, T: Real>(
     scores: &[T],
     logs: &mut [T],
 ) -> Vector<S, T> {
-    let (zero, one, infinity) =
-        (splat::<S, T>(simd, 0.0), splat::<S, T>(simd, 1.0), splat::<S, T>(simd, f64::INFINITY));
-    // A bad value makes `sum` infinite.
-    let (mut top, mut sum) = (-infinity, zero);
+    let zero = splat::<S, T>(simd, 0.0);
+    let (mut top, mut sum, mut lost) = (splat::<S, T>(simd, f64::NEG_INFINITY), zero, zero);
     if reading.from_logits {
-        for index in 0..strip.count {
-            let logit = strip.get::<S, T>(simd, scores, index);
-            (top, sum) = (top.max(logit), logit.simd_lt(infinity).select(sum, infinity));
-            strip.put::<S, T>(logit, logs, index);
+        for (score, log) in scores.chunks_exact(T::LANES).zip(logs.chunks_exact_mut(T::LANES)) {
+            let logit = Vector::<S, T>::from_slice(simd, score);
+            top = top.max(logit_or_infinity::<S, T>(logit));
+            logit.store_slice(log);
         }
     } else {
-        for index in 0..strip.count {
-            let score = strip.get::<S, T>(simd, scores, index);
-            let in_range = score.simd_ge(T::of(-0.9 * ROUNDING)) & score.simd_le(T::of(1.0 + 0.9 * ROUNDING));
-            let probability = keep::<S, T>(score.simd_gt(zero), score.min(one));
-            let log = ln::<S, T>(probability);
-            (top, sum) = (top.max(log), sum + in_range.select(probability, infinity));
-            strip.put::<S, T>(log, logs, index);
+        for (scores, logs) in scores.chunks(RUN * T::LANES).zip(logs.chunks_mut(RUN * T::LANES)) {
+            let mut part = zero;
+            for (score, place) in scores.chunks_exact(T::LANES).zip(logs.chunks_exact_mut(T::LANES)) {
+                let score = Vector::<S, T>::from_slice(simd, score);
+                let log = ln::<S, T>(as_read::<S, T>(score));
+                (top, part) = (top.max(log), part + probability_or_nan::<S, T>(score));
+                log.store_slice(place);
+            }
+            add_compensated::<S, T>(&mut sum, &mut lost, part);
         }
     }
-    let (top, sum) = (strip.max::<S, T>(top), strip.sum::<S, T>(sum));
+    let top = strip.max::<S, T>(top);
     let is_clear = match reading.from_logits {
-        true => sum.simd_eq(zero) & top.simd_gt(-infinity),
-        false => (sum - one).abs().simd_le(T::of(0.9 * sum_tolerance(reading.classes))),
+        true => top.is_finite(),
+        false => Check::new(reading.classes, true).is_near_one::<S, T>(strip.sum::<S, T>(sum + lost)),
     };
 
     let (mut floor, shrink) = (splat::<S, T>(simd, MASKED), T::of(1.0 / reading.margin));
@@ -317,18 +321,17 @@ fn take_logs<S: Simd, T: Real>(
         let mut log_of_top = top;
         if reading.from_logits {
             let mut total = zero;
-            for index in 0..strip.count {
-                total = exp::<S, T>(strip.get::<S, T>(simd, logs, index) - top).add_to(total);
+            for log in logs.chunks_exact(T::LANES) {
+                total = exp::<S, T>(Vector::<S, T>::from_slice(simd, log) - top).add_to(total);
             }
             log_of_top = -ln::<S, T>(strip.sum::<S, T>(total));
         }
         floor = floor.max((splat::<S, T>(simd, reading.floor) - log_of_top).min(zero) * shrink);
     }
-    for index in 0..strip.count {
-        let log = ((strip.get::<S, T>(simd, logs, index) - top) * shrink).max(floor);
-        strip.put::<S, T>(log, logs, index);
+    for log in logs.chunks_exact_mut(T::LANES) {
+        ((Vector::<S, T>::from_slice(simd, log) - top) * shrink).max(floor).store_slice(log);
     }
-    keep::<S, T>(is_clear, one)
+    keep::<S, T>(is_clear, splat::<S, T>(simd, 1.0))
 }
 
 #[inline(always)]
@@ -339,31 +342,33 @@ fn soften<S: Simd, T: Real>(
     logs: &[T],
     powers: &mut [T],
     moments: &mut Moments<T>,
-    ahead: *const u8,
+    mut ahead: *const u8,
 ) {
     let (zero, scale) = (splat::<S, T>(simd, 0.0), splat::<S, T>(simd, transform.scale));
-    let (biases, bias) = (Strip { start: 0, step: T::LANES, ..strip }, &transform.bias[..]);
+    let bias = &transform.bias[..];
     let mut shift = zero;
     if transform.is_biased {
         shift = splat::<S, T>(simd, f64::NEG_INFINITY);
-        for index in 0..strip.count {
-            let log = strip.get::<S, T>(simd, logs, index);
-            shift = shift.max(log.mul_add(scale, biases.get::<S, T>(simd, bias, index)));
+        for (log, bias) in logs.chunks_exact(T::LANES).zip(bias.chunks_exact(T::LANES)) {
+            let (log, bias) = (Vector::<S, T>::from_slice(simd, log), Vector::<S, T>::from_slice(simd, bias));
+            shift = shift.max(log.mul_add(scale, bias));
         }
         shift = strip.max::<S, T>(shift);
     }
 
     let mut sums = [zero; 3];
-    for piece in pieces(0..strip.count, TERMS_PER_SUM) {
+    for piece in pieces(0..logs.len(), TERMS_PER_SUM * T::LANES) {
         let [mut total, mut first, mut second] = [zero; 3];
-        for index in piece {
+        let entries =
+            logs[piece.clone()].chunks_exact(T::LANES).zip(bias[piece.clone()].chunks_exact(T::LANES));
+        for ((log, bias), place) in entries.zip(powers[piece].chunks_exact_mut(T::LANES)) {
             if !strip.is_narrow {
-                prefetch(ahead.wrapping_add(index * T::LANES * size_of::<T>()));
+                prefetch(ahead);
+                ahead = ahead.wrapping_add(size_of_val(log));
             }
-            let log = strip.get::<S, T>(simd, logs, index);
-            let power =
-                exp::<S, T>(log.mul_add(scale, biases.get::<S, T>(simd, bias, index)) - shift).value();
-            strip.put::<S, T>(power, powers, index);
+            let (log, bias) = (Vector::<S, T>::from_slice(simd, log), Vector::<S, T>::from_slice(simd, bias));
+            let power = exp::<S, T>(log.mul_add(scale, bias) - shift).value();
+            power.store_slice(place);
             let term = power * log;
             (total, first, second) = (total + power, first + term, term.mul_add(log, second));
         }
@@ -373,9 +378,9 @@ fn soften<S: Simd, T: Real>(
     let total = strip.sum::<S, T>(sums[0]);
     let mean = strip.sum::<S, T>(sums[1]) / total;
     let variance = (strip.sum::<S, T>(sums[2]) / total - mean * mean).max(zero);
-    strip.put::<S, T>(shift, &mut moments.shift, 0);
-    strip.put::<S, T>(total, &mut moments.total, 0);
-    strip.put::<S, T>(ln::<S, T>(total), &mut moments.log_total, 0);
-    strip.put::<S, T>(mean, &mut moments.mean, 0);
-    strip.put::<S, T>(variance, &mut moments.variance, 0);
+    strip.put_for_rows::<S, T>(shift, &mut moments.shift);
+    strip.put_for_rows::<S, T>(total, &mut moments.total);
+    strip.put_for_rows::<S, T>(ln::<S, T>(total), &mut moments.log_total);
+    strip.put_for_rows::<S, T>(mean, &mut moments.mean);
+    strip.put_for_rows::<S, T>(variance, &mut moments.variance);
 }

@@ -28,8 +28,8 @@
 
 use fearless_simd::prelude::*;
 
+use super::check::{Check, as_read};
 use super::logits::{MASKED, maximum};
-use super::probabilities::{Check, as_read};
 use crate::dtype::Dtype;
 use crate::simd::{
     Mask, PART_UNIT, Real, Vector, at_least, at_most, divergence_parts, exp, exp_remainder,

@@ -24,7 +24,8 @@
 
 use fearless_simd::prelude::*;
 
-use super::probabilities::{as_read, costs_in_place, is_probability};
+use super::check::{as_read, is_probability};
+use super::probabilities::costs_in_place;
 use crate::array::Run;
 use crate::parallel::pieces;
 use crate::simd::{

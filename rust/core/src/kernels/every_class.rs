@@ -17,8 +17,9 @@
 
 use fearless_simd::prelude::*;
 
+use super::check::{Check, as_read};
 use super::logits::{MASKED, Partition};
-use super::probabilities::{self, Check, as_read};
+use super::probabilities;
 use crate::simd::{Mask, Real, Vector, keep};
 use crate::sweep::{
     CLASS_WEIGHTS, Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS, UNIFORM_SCALE, vouch,

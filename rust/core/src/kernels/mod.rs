@@ -3,6 +3,7 @@
 //! A kernel checks its scores as it computes. It gives NaN for any row that it cannot vouch for,
 //! whether the row is invalid or merely awkward, and `scores::scalar` then takes that row.
 
+pub(crate) mod check;
 mod clipped;
 pub(crate) mod divergence;
 pub(crate) mod elementwise;

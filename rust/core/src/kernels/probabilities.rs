@@ -1,5 +1,4 @@
-//! Cross-entropy against an index, and entropy, for rows of probabilities, with the check that they all
-//! share.
+//! Cross-entropy against an index, and entropy, for rows of probabilities.
 //!
 //! The plain algorithm checks the row and takes one logarithm:
 //!
@@ -8,86 +7,13 @@
 //! loss = -ln(row[class])
 //! ```
 //!
-//! Nearly all the time goes on the check, so that is where the tricks are:
-//!
-//! - Read as unsigned integers, the floats from 0 to 1 are in order, and negative numbers and NaN lie
-//!   above them. One integer maximum therefore does the work of two comparisons and a test for NaN.
-//! - Values a little outside [0, 1] are allowed, and read as 0 or 1. They are rare, so only a row that
-//!   fails the quick check gets a second pass that allows for them.
-//! - The kernels' limits are slightly stricter than the documented ones. The scalar path judges the
-//!   close calls in float64, so rounding never decides whether a row is refused.
-//! - The logarithm waits for `finish`, which has a row in every lane.
+//! Nearly all the time goes on the `check`. The logarithm waits for `finish`, which has a row in every lane.
 
 use fearless_simd::prelude::*;
 
-use crate::simd::{Backend, Bits, Mask, Real, Vector, dispatch, keep, ln};
+use super::check::{Check, as_read, is_probability};
+use crate::simd::{Backend, Real, Vector, dispatch, keep, ln};
 use crate::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, vouch};
-
-/// A probability this far outside [0, 1] is taken for rounding.
-pub const ROUNDING: f64 = 1e-4;
-
-/// How far a row's sum may be from 1.
-pub fn sum_tolerance(width: usize) -> f64 {
-    (0.005 * width as f64).min(0.05) + 1e-6
-}
-
-/// The check on a row of probabilities.
-#[derive(Clone, Copy)]
-pub struct Check {
-    /// How far from 1 a kernel lets a sum be.
-    pub slack: f64,
-}
-
-impl Check {
-    pub fn new(width: usize, validate: bool) -> Self {
-        // The margin exceeds a float32 sum's error, which leaves close calls to the scalar path.
-        Self { slack: if validate { sum_tolerance(width) - 4e-6 } else { f64::INFINITY } }
-    }
-
-    #[inline(always)]
-    pub fn passes<S: Simd, T: Real>(self, rows: &mut impl Sweep<S, T>, operand: usize) -> Mask<S, T> {
-        let mut in_range = Mask::<S, T>::splat(rows.simd(), true);
-        let [sum] = rows.sum(
-            Pass::over([(operand, 0.0)], Fetch::Nothing),
-            #[inline(always)]
-            |[sum], [value]| {
-                in_range &= is_probability::<S, T>(value);
-                *sum += as_read::<S, T>(value);
-            },
-        );
-        rows.everywhere(in_range) & self.is_near_one::<S, T>(sum)
-    }
-
-    /// A quicker check, which fails rows that need `as_read`. `top` is the largest of the values'
-    /// bits: as unsigned integers, negative numbers and NaN are all above 1.
-    #[inline(always)]
-    pub fn passes_as_stored<S: Simd, T: Real>(
-        self,
-        rows: &impl Sweep<S, T>,
-        top: Bits<S, T>,
-        sum: Vector<S, T>,
-    ) -> Mask<S, T> {
-        let top = Vector::<S, T>::from_bits(top);
-        rows.everywhere(top.simd_le(T::of(1.0)) & top.is_sign_positive()) & self.is_near_one::<S, T>(sum)
-    }
-
-    #[inline(always)]
-    pub fn is_near_one<S: Simd, T: Real>(self, sum: Vector<S, T>) -> Mask<S, T> {
-        (sum - T::of(1.0)).abs().simd_le(T::of(self.slack))
-    }
-}
-
-/// Whether a value is in [0, 1] or within `ROUNDING` of it. Close calls fail, and go to the scalar path.
-#[inline(always)]
-pub fn is_probability<S: Simd, T: Real>(value: Vector<S, T>) -> Mask<S, T> {
-    (value - T::of(0.5)).abs().simd_lt(T::of(0.5 + 0.99 * ROUNDING))
-}
-
-/// A value just outside [0, 1] reads as 0 or 1.
-#[inline(always)]
-pub fn as_read<S: Simd, T: Real>(value: Vector<S, T>) -> Vector<S, T> {
-    keep::<S, T>(value.simd_gt(T::of(0.0)), value.min(T::of(1.0)))
-}
 
 /// -ln p, but no more than `cap`.
 #[inline(always)]

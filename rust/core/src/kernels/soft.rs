@@ -18,7 +18,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::probabilities::{Check, as_read, is_probability};
+use super::check::{Check, as_read, is_probability};
 use crate::simd::{Mask, Real, Vector, half_ln, half_ln_of_normal, keep};
 use crate::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, TARGETS};
 

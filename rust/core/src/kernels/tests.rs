@@ -2,9 +2,10 @@
 
 use fearless_simd::prelude::*;
 
+use super::check::Check;
 use super::divergence::{LogitDivergence, ProbabilityDivergence, SumRounding};
 use super::logits::{IndexLogits, LogitEntropy, SmoothedLogits};
-use super::probabilities::{Check, IndexProbabilities};
+use super::probabilities::IndexProbabilities;
 use super::soft::SoftProbabilities;
 use crate::dtype::Dtype;
 use crate::simd::{Backend, Mask, Vector, dispatch};

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use super::plan::{Plan, Quantity};
 use super::totals::Scored;
+use crate::kernels::check::Check;
 use crate::kernels::divergence::{LogitDivergence, ProbabilityDivergence};
 use crate::kernels::logits::{IndexLogits, LogitEntropy, SmoothedLogits};
-use crate::kernels::probabilities::{Check, IndexProbabilities, ProbabilityEntropy};
+use crate::kernels::probabilities::{IndexProbabilities, ProbabilityEntropy};
 use crate::kernels::{elementwise, every_class::EveryClass, soft::SoftProbabilities};
 use crate::simd::{Backend, Real};
 use crate::sweep::{Block, Buffers, Pooled};

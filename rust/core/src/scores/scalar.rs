@@ -2,8 +2,9 @@
 
 use super::plan::{Plan, Quantity};
 use crate::array::{Rows, Run};
+use crate::kernels::check::{ROUNDING, sum_tolerance};
 use crate::kernels::divergence::SumRounding;
-use crate::kernels::probabilities::{ROUNDING, costs_in_place, sum_tolerance};
+use crate::kernels::probabilities::costs_in_place;
 use crate::selection::Selected;
 use crate::simd::{Backend, Real};
 use crate::{Error, Fault, Lookalike, Result};

@@ -15,7 +15,7 @@ mod upcoming;
 mod wide;
 mod workspace;
 
-pub use {block::Block, kernel::*, pairs::*, workspace::*};
+pub use {block::Block, kernel::*, pairs::*, tiles::fill as fill_tile, workspace::*};
 
 use crate::simd::Real;
 

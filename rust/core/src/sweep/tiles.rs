@@ -1,4 +1,4 @@
-//! Fills the tiles of `narrow` from rows of any type and layout.
+//! Fills the tiles of `narrow` and of calibration from rows of any type and layout.
 //!
 //! A tile holds groups of `T::LANES` rows, and each group holds one vector for each column. The plain
 //! algorithm is:
@@ -10,7 +10,8 @@
 //! That moves one number at a time, so there are three quicker ways, which all give the same tile:
 //!
 //! - Rows that are plain arrays of the kernel's type are transposed straight from the caller's memory.
-//! - Column-major rows need no transpose, since a stretch of a column is a vector already.
+//! - Column-major rows need no transpose, since a stretch of a column is a vector already. A lone column is
+//!   its own tile.
 //! - Anything else is first converted into a plain copy, which is then transposed. So are the last few
 //!   rows of an array, where a transpose would read past its end.
 
@@ -24,9 +25,14 @@ use crate::parallel::pieces;
 use crate::simd::{Backend, Real, Transposition, Vector, dispatch};
 
 /// Fills a tile. Lanes past the last row keep whatever they held.
+///
+/// `tile` and `staging` need room for whole groups and for three more rows, and `tile` for four vectors at least.
 #[inline(never)]
 pub fn fill<T: Real>(backend: Backend, source: &Rows, rows: Range<usize>, tile: &mut [T], staging: &mut [T]) {
     let width = source.width();
+    if width == 1 {
+        return source.grids(rows).for_each(|(place, grid)| grid.column(0).read(backend, &mut tile[place]));
+    }
     let grid = source.grid_from(rows.start);
     let mut done = 0;
     if grid.rows().len >= rows.len() {
