@@ -15,7 +15,7 @@ from infometrics._inputs.labels import default_marker
 from infometrics._rules.inputs import reject_marker
 from infometrics._rules.options import checked_flag
 from infometrics._rules.rows import FittingRows, Sample
-from infometrics._rules.scores import Evidence, Reader
+from infometrics._rules.scores import Reader, ReducedScores
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -146,8 +146,8 @@ def _to_probabilities(thresholds: Floats, ranks: Floats, confidence: Floats) -> 
     thresholds[is_log_odds] = lowest[np.searchsorted(ranks[is_sure][order], thresholds[is_log_odds])]
 
 
-def _likelier_class(score: Floats, from_logits: bool) -> Evidence:
+def _likelier_class(score: Floats, from_logits: bool) -> ReducedScores:
     """The decision between two classes and the confidence in it."""
     if from_logits:
-        return Evidence(2, abs(score), (score > 0).astype(np.uint32))
-    return Evidence(2, np.maximum(score, 1 - score), (score > 0.5).astype(np.uint32))
+        return ReducedScores(2, abs(score), (score > 0).astype(np.uint32))
+    return ReducedScores(2, np.maximum(score, 1 - score), (score > 0.5).astype(np.uint32))

@@ -27,7 +27,7 @@ _TIMES_AS_MANY, _STANDARD_ERRORS = 1.2, 3
 _CHOOSE_NI = 'objective="ni"'
 
 
-class Trade(NamedTuple):
+class RefusedRule(NamedTuple):
     """A rule that was refused, and the decisions that it was held against."""
 
     rule: ConfusionMatrix
@@ -91,7 +91,7 @@ def refuse_more_errors(
 
     asked = no_more_than(own.error_rate)
     ceiling = Offer(asked, asked) if allows(*limits.each, asked) else offer(limits.each, asked, (), allows)
-    raise NoRuleError.of(Trade(confusion, own, source, ceiling, cause))
+    raise NoRuleError.of(RefusedRule(confusion, own, source, ceiling, cause))
 
 
 def _own_threshold(rows: FittingRows, reader: Reader, found: Found) -> tuple[float, str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from infometrics._inputs.entries import Codes, Floats
 from infometrics._rules.inputs import Columns
-from infometrics._rules.scores import Evidence
+from infometrics._rules.scores import ReducedScores
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Bands:
     def thresholds(self) -> tuple[float, ...]:
         return (self.low, self.high)
 
-    def decide(self, evidence: Evidence) -> Columns:
+    def decide(self, evidence: ReducedScores) -> Columns:
         # 0 below both thresholds, 2 between them and 2 - 1 above both.
         columns = (evidence.score >= self.low).view(np.uint8) * np.uint8(2)
         columns -= (evidence.score >= self.high).view(np.uint8)
@@ -39,7 +39,7 @@ class Confidence:
     def thresholds(self) -> tuple[float, ...]:
         return (self.threshold,)
 
-    def decide(self, evidence: Evidence) -> Columns:
+    def decide(self, evidence: ReducedScores) -> Columns:
         assert evidence.decisions is not None
         return np.where(evidence.score < self.threshold, np.uint32(evidence.classes), evidence.decisions)
 
@@ -56,7 +56,7 @@ class PerClass:
         chosen = (probabilities * self.weights).argmax(axis=1)
         return chosen.astype(np.uint32), probabilities[np.arange(len(chosen)), chosen]
 
-    def decide(self, evidence: Evidence) -> Columns:
+    def decide(self, evidence: ReducedScores) -> Columns:
         assert evidence.probabilities is not None
         chosen, probability = self.choose(evidence.probabilities)
         return np.where(probability < np.array(self.thresholds)[chosen], np.uint32(evidence.classes), chosen)
@@ -72,7 +72,7 @@ class LeastCost:
     def thresholds(self) -> tuple[float, ...]:
         return ()
 
-    def decide(self, evidence: Evidence) -> Columns:
+    def decide(self, evidence: ReducedScores) -> Columns:
         assert evidence.probabilities is not None
         return cheapest(evidence.probabilities, np.array(self.costs))
 

@@ -15,7 +15,7 @@ from infometrics._inputs.named_columns import implied_classes
 from infometrics._metrics.confusion import count_batch
 from infometrics._metrics.matrix import ConfusionMatrix
 from infometrics._rules.inputs import Columns, TruthCoder, checked_classes, count, native_floats
-from infometrics._rules.scores import Evidence, Form, Reader, label_rows
+from infometrics._rules.scores import Form, Reader, ReducedScores, label_rows
 
 # The searches index rows with 32 bits.
 _MOST_ROWS = 2**32 - 1
@@ -26,7 +26,7 @@ class FittingRows:
     """The rows that are not ignored."""
 
     truth: Codes
-    evidence: Evidence
+    evidence: ReducedScores
     weights: Floats | None
 
     def __len__(self) -> int:

@@ -33,7 +33,7 @@ _FOR_PROBABILITIES = (
 )
 
 
-class Evidence(NamedTuple):
+class ReducedScores(NamedTuple):
     """What a rule sees of each row."""
 
     classes: int
@@ -44,11 +44,11 @@ class Evidence(NamedTuple):
     ranks: Floats | None = None
     """Where asked for of logits: the confidence, but above 1 and by its log-odds where it is all but 1."""
 
-    def take(self, kept: Mask) -> Evidence:
+    def take(self, kept: Mask) -> ReducedScores:
         decisions = None if self.decisions is None else self.decisions[kept]
         probabilities = None if self.probabilities is None else self.probabilities[kept]
         ranks = None if self.ranks is None else self.ranks[kept]
-        return Evidence(self.classes, self.score[kept], decisions, probabilities, ranks)
+        return ReducedScores(self.classes, self.score[kept], decisions, probabilities, ranks)
 
 
 class Reader(NamedTuple):
@@ -93,7 +93,7 @@ class Reader(NamedTuple):
         *,
         with_probabilities: bool = False,
         with_ranks: bool = False,
-    ) -> Evidence:
+    ) -> ReducedScores:
         """Checks the arranged scores of the `counted` rows, and reduces them to evidence."""
         self._check(scores, counted)
         classes = len(self.labels)
@@ -103,9 +103,9 @@ class Reader(NamedTuple):
             scores, decisions = scores[counted], None if decisions is None else decisions[counted]
         score = self._second_class(scores)
         if not with_probabilities:
-            return Evidence(classes, score, decisions)
+            return ReducedScores(classes, score, decisions)
         columns = both_columns(score, self.from_logits)
-        return Evidence(classes, score, None, _softmax(columns) if self.from_logits else columns)
+        return ReducedScores(classes, score, None, _softmax(columns) if self.from_logits else columns)
 
     def _check(self, scores: Array, counted: Mask | None) -> None:
         if scores.ndim == 1 and self.form in ("score", "confidence"):
@@ -125,7 +125,7 @@ class Reader(NamedTuple):
 
     def _highest(
         self, scores: Array, counted: Mask | None, with_probabilities: bool, with_ranks: bool
-    ) -> Evidence:
+    ) -> ReducedScores:
         rows, classes = len(scores) if counted is None else int(np.count_nonzero(counted)), scores.shape[1]
         confidence, decisions = np.empty(rows), np.empty(rows, np.uint32)
         probabilities = np.empty((rows, classes)) if with_probabilities else None
@@ -145,7 +145,7 @@ class Reader(NamedTuple):
             if ranks is not None:
                 ranks[here], is_sure = confidence[here], confidence[here] > _ALL_BUT_SURE
                 ranks[here][is_sure] = _native.log_odds_of_highest(wide[is_sure].ravel(), classes)
-        return Evidence(classes, confidence, decisions, probabilities, ranks)
+        return ReducedScores(classes, confidence, decisions, probabilities, ranks)
 
 
 def are_probabilities(scores: Array) -> bool:

@@ -18,7 +18,7 @@ def described(error: BaseException) -> str:
     return textwrap.shorten(re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", f"{type(error).__name__}: {error}"), 400)
 
 
-class Kind(IntEnum):
+class FailureKind(IntEnum):
     """The worst comes last."""
 
     ROUNDING = 0
@@ -41,14 +41,14 @@ class Failure:
     rounding: Rounding | None = None
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> FailureKind:
         if self.refused_layout:
-            return Kind.REFUSAL
-        return Kind.ROUNDING if self.rounding else Kind.GROSS
+            return FailureKind.REFUSAL
+        return FailureKind.ROUNDING if self.rounding else FailureKind.GROSS
 
     @property
     def is_gross(self) -> bool:
-        return self.kind is Kind.GROSS
+        return self.kind is FailureKind.GROSS
 
     @property
     def refused_layout(self) -> str | None:

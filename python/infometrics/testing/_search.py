@@ -8,12 +8,12 @@ from typing import Any
 
 import hypothesis
 
-from ._failures import Failure, Kind
+from ._failures import Failure, FailureKind
 from ._journal import Journal
 from ._metrics import Case
 from ._rounding import Rounding
 from ._tasks import Task
-from ._trials import BadReference, Stop, Trials, for_each_case, for_each_drawn_case, laws_of
+from ._trials import BadReference, StopSearching, Trials, for_each_case, for_each_drawn_case, laws_of
 
 MAX_EXAMPLES = 300
 MAX_SHRINKS = 1000
@@ -77,10 +77,10 @@ class Search:
             for failure in survey.trials.failures(case, pending):
                 survey.add(failure)
                 if until(failure):
-                    raise Stop
+                    raise StopSearching
 
         try:
-            with contextlib.suppress(Stop):
+            with contextlib.suppress(StopSearching):
                 for_each_case(self.task, visit, self.max_examples, self.seed)
         except BadReference as bad:
             raise ValueError(str(bad)) from bad.__cause__
@@ -88,7 +88,7 @@ class Search:
 
     def failures_to_show(self, survey: Survey) -> list[Failure]:
         """The smallest form of each broken law's failure, the worst first, but only one from rounding."""
-        serious = sum(failure.kind > Kind.ROUNDING for failure in survey.broken.values())
+        serious = sum(failure.kind > FailureKind.ROUNDING for failure in survey.broken.values())
         shown = [self.smallest(failure) for failure in survey.worst_first[: serious + 1]]
         for failure in shown:  # shrinking can come upon a worse kind
             survey.add(failure)
@@ -107,11 +107,11 @@ class Search:
                 found.append(failure)
             shrinks += len(found) > 1
             if shrinks > MAX_SHRINKS:
-                raise Stop
+                raise StopSearching
             if failure:
                 raise _Broken
 
         # A function with state or randomness fails only sometimes, which is no less a failure.
-        with contextlib.suppress(_Broken, Stop, BadReference, hypothesis.errors.Flaky):
+        with contextlib.suppress(_Broken, StopSearching, BadReference, hypothesis.errors.Flaky):
             for_each_drawn_case(self.task, visit, self.max_examples, self.seed)
         return min(reversed(found), key=lambda f: (-f.kind, sum(a.size for a in f.case.arrays.values())))

@@ -65,7 +65,7 @@ def for_each_case(task: Task, visit: Callable[[Case], None], max_examples: int, 
         visit(plain_case(task, seed, task.stream.max_rows or LONG_STREAM))
 
 
-class Stop(BaseException):
+class StopSearching(BaseException):
     """Ends a run of Hypothesis, which would take an Exception for a failure to shrink."""
 
 

@@ -195,5 +195,5 @@ def binary_probabilities(
     with np.errstate(under="ignore"):
         values = np.exp(-np.logaddexp(0, -_two_sided(dials, dials.pick(rows, size_options()), limits)))
     edges = [*_small_probabilities(limits), 1.0, 1 - limits.eps / 2, 1 - limits.eps]
-    _overwrite(dials, values, edges + [-5e-5, 1 + 5e-5] * rounded)
+    _overwrite(dials, values, [*edges, -5e-5, 1 + 5e-5] if rounded else edges)
     return _finish(dials, values, found, layout)
