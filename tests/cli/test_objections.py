@@ -1,6 +1,7 @@
 """Values choose no column. They stop a run that would give a wrong figure, and no other."""
 
 import shlex
+import time
 
 import numpy as np
 import pytest
@@ -58,6 +59,11 @@ def test_a_label_that_copies_the_answer_stops(cli, name, rows, threshold):
 def test_a_label_that_copies_the_highest_of_three_scores_stops(cli):
     log = save({"label": PETS[BEST], **by_class("p_*"), "species": PETS[T]})
     assert pasted(cli, [log], "--true species")["cross_entropy"] == pytest.approx(PETS_LOSS)
+
+
+def test_on_few_rows_a_copy_of_the_answer_stops_beside_a_column_that_may_be_the_truth(cli):
+    log = save({"churned": Y[:30], "label": LIKELIER[:30], "score": P[:30]})
+    assert pasted(cli, [log], "--true churned")["accuracy"] == np.mean((Y == LIKELIER)[:30])
 
 
 @pytest.mark.parametrize("name", ["verdict", "flagged", "final_decision"])
@@ -196,3 +202,13 @@ def test_compare_checks_the_ids_of_every_row(cli, name, agreeing):
     new = save({name: ids[order], "score": scores[order]}, "new.parquet")
     assert pasted(cli, [old, new], f"--on {name}", "compare")["agreement"]["value"] == 1
     assert cli.json("compare", old, save({name: ids, "score": scores}, "new.jsonl"))["n"] == len(ids)
+
+
+def test_time_follows_the_classes(cli):
+    def seconds(classes):
+        labels = [f"c{row % classes}" for row in range(2 * classes)]
+        log, start = save({"label": labels, "pred": labels}), time.process_time()
+        assert cli("report", log).status == 0
+        return time.process_time() - start
+
+    assert seconds(24_000) < 30 * seconds(2400)

@@ -267,6 +267,7 @@ def test_misnamed_classes_are_not_offered_for_skipping(cli, columns, flags, expe
         (PETS[T], BEST, "cat,dog,eel"),
         (PETS[T], NUMBERED[BEST], "cat,dog,eel"),
         (T, PETS[BEST], "cat,dog,eel"),
+        (T, PETS[[2, 0, 1]][BEST], "eel,cat,dog"),
         (T + 1, NUMBERED[BEST], "1,2,3"),
     ],
 )

@@ -9,7 +9,7 @@ from dataclasses import MISSING, dataclass, fields
 from . import names
 from .labels import Label
 
-_MOST_LABELS_SHOWN = 100
+MOST_LABELS_SHOWN = 100
 
 
 @dataclass(frozen=True)
@@ -75,4 +75,4 @@ def flag(name: str, *values: object) -> str:
 def labels_flag(labels: Iterable[Label]) -> str:
     texts = (str(label).replace('"', '""') for label in labels)
     fields = [f'"{text}"' if "," in text or '"' in text else text for text in texts]
-    return flag("labels", ",".join(fields)) if len(fields) <= _MOST_LABELS_SHOWN else "--labels A,B,..."
+    return flag("labels", ",".join(fields)) if len(fields) <= MOST_LABELS_SHOWN else "--labels A,B,..."

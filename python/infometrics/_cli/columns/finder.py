@@ -133,7 +133,7 @@ def _check_nothing_left(pool: Pool, layout: Layout) -> None:
             f"{quoted(name)} may be the row's weight. "
             f"Pass {flag('weight', name)} if so, or {flag('ignore', name)} if not"
         )
-    for name in others:
+    for name in others if layout.true else ():
         if names.fold(name).removeprefix("is") in names.REJECT_WORDS and set(pool.values.counts(name)) <= {
             0,
             1,

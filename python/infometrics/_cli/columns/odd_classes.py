@@ -9,8 +9,9 @@ from ..labels import Label, Spellings, in_order, is_fraction, look_alikes
 from ..options import flag, labels_flag
 from .forms.one import OneScore
 from .layout import Layout
-from .offers import decision_flags, naming_flags, other_columns
+from .offers import decision_flags, naming_flags, numbering_flag, other_columns
 from .pool import Pool
+from .truth import Truth
 
 # In fewer rows, each may have a class of its own, and no decision may be right.
 _FEWEST_ROWS = 20
@@ -25,7 +26,7 @@ def check_classes(
     every, used = in_order({*truths, *decisions, *scored}), set(decisions) | scored
     never_true = [label for label in every if label not in truths and label not in scored]
     serves_two = isinstance(layout.scores, OneScore) and not layout.pred
-    doubts = [*_odd_truths(pool, truths, used), *_odd_decisions(truths, decisions, never_true)]
+    doubts = [*_odd_truths(pool, truths, used), *_odd_decisions(pool, layout, truths, decisions, never_true)]
     if serves_two and len(truths) > 2:
         doubts.append(_too_many_for_one_score(pool, layout, truths))
     for problem, remedies in doubts:
@@ -59,13 +60,19 @@ def _odd_truths(pool: Pool, truths: Counter[Label], used: set[Label]) -> Iterato
 
 
 def _odd_decisions(
-    truths: Counter[Label], decisions: Counter[Label], never_true: list[Label]
+    pool: Pool, layout: Layout, truths: Counter[Label], decisions: Counter[Label], never_true: list[Label]
 ) -> Iterator[tuple[str, list[str]]]:
     are_unlike = _are_numbered(truths) != _are_numbered(decisions)
     if truths and len(never_true) == len(decisions) > 1 and (are_unlike or truths.total() >= _FEWEST_ROWS):
         problem = f"no decision ({listed(never_true, 3)}) is a true class ({listed(in_order(truths), 3)})"
-        words = truths if _are_numbered(decisions) else decisions if are_unlike else None
-        yield problem, [f"{labels_flag(in_order(words))} if the numbers count those from 0"] if words else []
+        sides = [(layout.true, truths), (layout.pred and Truth(layout.pred), decisions)]
+        (named, words), (numbered, numbers) = sides if _are_numbered(decisions) else sides[::-1]
+        if named and numbered and _are_numbered(numbers):
+            yield (
+                problem,
+                [f"{numbering_flag(pool, numbered, named, words)} if the numbers count those from 0"],
+            )
+        yield problem, []
     for label in never_true:
         is_odd = names.means_unsure(label) or names.means_missing(label) or is_fraction(label)
         is_odd_one = len(never_true) == 1 and len(truths) > 1 and (are_unlike or decisions[label] >= _OFTEN)

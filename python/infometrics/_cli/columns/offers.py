@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 
+import numpy as np
+
 from .. import names
 from ..cells.classes import Encoder, count_labels
 from ..cells.faults import Faults
@@ -12,9 +14,9 @@ from ..cells.floats import holds_lists
 from ..cells.pairs import looks_like_pairs
 from ..errors import InputError, quoted
 from ..labels import Label, Spellings, are_indices, in_order, is_fraction
-from ..options import flag, labels_flag
+from ..options import MOST_LABELS_SHOWN, flag, labels_flag
 from ..tables.log_file import SAMPLE_ROWS
-from .aliases import aliases
+from .aliases import aliases, by_position
 from .columns import match_glob
 from .fit import better_order
 from .forms import KnownClasses, ScoreForm, UnnamedClasses
@@ -184,6 +186,17 @@ def naming_flags(pool: Pool, form: ScoreForm, column: Truth, classes: Collection
         return "--labels NEGATIVE,POSITIVE" if form.is_lone else "--labels A,B,..."
     order = better_order(scores, encoder.encode(column.read(sample)))
     return order_flags(form, [labels[code] for code in order] if order else labels)
+
+
+def numbering_flag(pool: Pool, numbered: Truth, named: Truth, classes: Collection[Label]) -> str:
+    """For a column that numbers the other's classes: in their sorted order, unless the rows show another."""
+    labels, sample = in_order(classes), pool.values.sample
+    numbers = by_position(set(count_labels(numbered.read(sample))), labels)
+    encoder = Encoder(labels, (), (), numbers, any_spelling=False)
+    places, codes = (encoder.encode(column.read(sample)) for column in (numbered, named))
+    is_short = len(labels) <= MOST_LABELS_SHOWN
+    order = better_order(np.eye(len(labels))[places[places >= 0]], codes[places >= 0]) if is_short else None
+    return labels_flag([labels[code] for code in order] if order else labels)
 
 
 def order_flags(form: ScoreForm, labels: list[Label]) -> str:

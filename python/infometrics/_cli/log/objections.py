@@ -27,7 +27,7 @@ _FEWEST_ROWS = 10
 # Short of 1, as a few decisions may have been overruled.
 _NEARLY_ALL = 0.95
 # With this many rows outside the commonest class, a model that is never wrong is hard to believe.
-_TOO_MANY_FOR_PERFECTION = 50
+_TOO_MANY_FOR_PERFECTION = 100
 
 
 @dataclass
@@ -183,7 +183,8 @@ class Objections:
                 or are_names
                 or found.close >= max(4, 20 * found.close_misfits)
             )
-            is_decision = is_sharp and errors > found.misfits and found.minority >= max(5, 8 * found.misfits)
+            fewest = max(3 if len(truth) >= 2 * _FEWEST_ROWS else 5, 8 * found.misfits)
+            is_decision = is_sharp and errors > found.misfits and found.minority >= fewest
         if is_decision:
             raise self._stop(
                 f"{quoted(name)} may be the decision, and differs from the highest score",
@@ -200,7 +201,7 @@ class Objections:
             return
         shares = class_rows[:2] / class_rows[:2].sum()
         mean = sum(share * scores[truth == code].mean() for code, share in enumerate(shares) if code in truth)
-        if mean - shares[1] > 0.15 or (mean - shares[1] > 0.05 and self._fit(truth) < 0.6):
+        if shares[0] > 0.3 or mean - shares[1] > (0.05 if self._fit(truth) < 0.6 else 0.15):
             remedies = [f"{flag('score', self._lone)} if it is the probability of {quoted(self.labels[1])}"]
             if not self.pool.options.true:
                 remedies.insert(0, f"{self._as_decision(true.name)} if those two are the model's answer")
@@ -212,7 +213,10 @@ class Objections:
         if self.rows.scores is None:
             return
         found, may_be_decision = self._following(self.rows.truth), not self.layout.pred
-        is_flawless = not found.misfits and found.minority >= _TOO_MANY_FOR_PERFECTION
+        # On few rows, only if it is the highest score's class and another column could be the truth.
+        has_rival = found.minority >= 5 and any(0.75 < self._fit(codes) < 1 for codes in self.codes.values())
+        has_rival &= bool((self.rows.truth == self._decided).all())
+        is_flawless = not found.misfits and (has_rival or found.minority >= _TOO_MANY_FOR_PERFECTION)
         is_flawless &= may_be_decision and names.is_one_of(true, names.PERHAPS_DECISION)
         if not found.has_gap and (is_flawless or found.close >= max(4, 20 * found.misfits)):
             raise self._stop(
