@@ -1,5 +1,6 @@
 """Some rows from all over a log, with the unused columns that might deserve a part."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -43,7 +44,7 @@ class SpotCheck:
         scores = np.zeros(0) if rows.scores is None and rows.confidences is None else rows.evidence
         self.first_scores = scores[~np.isnan(scores if scores.ndim == 1 else scores.max(axis=1))]
         self.starts_with_probabilities = len(self.first_scores) > 0 and are_probabilities(self.first_scores)
-        self._size = max(min(_ROWS, _CELLS // (scores.shape[1] if scores.ndim == 2 else 1)), 5)
+        self._size = max(min(_ROWS, _CELLS // math.prod(scores.shape[1:])), 5)
         self._random, self._seen = np.random.default_rng(0), np.zeros(_FEW_CLASSES + 3)
         self._parts: list[tuple[Predictions, pl.DataFrame]] = []
         self._suspects = self._find_suspects() if options.is_scored else []
