@@ -63,10 +63,8 @@ class Delimited(LogFile):
 
     @staticmethod
     def _named(chunk: Chunk, places: dict[str, int], data: bytes) -> Chunk:
-        frame = pl.DataFrame([chunk.frame[str(at + 1)].alias(name) for name, at in places.items()])
-        if b'"' in data:  # A parser keeps the quotes that follow a space.
-            frame = frame.with_columns(pl.col(pl.String).str.replace(r'^ +"(.*)" *$', "$1"))
-        return replace(chunk, frame=frame)
+        columns = [chunk.frame[str(at + 1)].alias(name) for name, at in places.items()]
+        return replace(chunk, frame=pl.DataFrame(list(map(_unquoted, columns)) if b'"' in data else columns))
 
     def _blocks(self, size: int) -> Iterator[tuple[bytes, float]]:
         skipped = self._body_start
@@ -112,15 +110,24 @@ class Delimited(LogFile):
         except (pl.exceptions.PolarsError, OSError):
             types.update(dict.fromkeys(types, pl.String()))  # The next block is likely to be no plainer.
             return None
-        # polars pads a short row. None is ragged if each reaches the last column, with no separator to spare.
-        is_even = _count(data, self.separator) == (len(schema) - 1) * frame.height
-        if not is_even or frame[:, -1].has_nulls() or _count(data, "\r") not in (0, frame.height):
+        if not self._is_even(data, frame):
             return None
         if numbers := frame.select(pl.col(pl.Float64)).get_columns():
             # A message about a missing value or a NaN quotes the text.
             return None if any(each.has_nulls() or math.isnan(each.sum()) for each in numbers) else frame
         cells = [self.stored_names[int(number) - 1] for number in frame.columns]
         return frame if self._header.are_rows(frame, cells).all() else None
+
+    def _is_even(self, data: bytes, frame: pl.DataFrame) -> bool:
+        """Whether each row is one line of the header's width. polars pads a short one in silence."""
+        width, height = len(self._numbers), frame.height
+        if _count(data, self.separator) != (width - 1) * height or _count(data, "\r") not in (0, height):
+            return False
+        if not frame[:, -1].has_nulls():  # Then no row is short, so none has a separator to spare.
+            return True
+        codes = np.frombuffer(data, np.uint8)
+        marks = codes[(codes == ord(self.separator)) | (codes == ord("\n"))]
+        return bool((marks[width - 1 :: width] == ord("\n")).all())
 
     def _parse(self, data: bytes) -> tuple[pl.DataFrame, list[Any]] | None:
         """Every column as text, and the records that are ragged. None if the block ends inside quotes."""
@@ -170,6 +177,11 @@ class Delimited(LogFile):
                     + (quotes.ADVICE if is_long else "Is the row cut short?")
                 )
         return starts[is_row], line + int(spans.sum())
+
+
+def _unquoted(column: pl.Series) -> pl.Series:
+    """A parser keeps the quotes that follow a space."""
+    return column.str.replace(r'^ +"(.*)" *$', "$1") if column.str.starts_with(" ").any() else column
 
 
 def _count(data: bytes, character: str) -> int:

@@ -43,7 +43,7 @@ class Header(NamedTuple):
                 text = column.fill_null("").str.strip_chars('\ufeff \t"')
                 is_empty &= (text == "").to_numpy()
                 is_header &= (text == cell).to_numpy()
-        return ~is_empty & ~is_header
+        return np.asarray(~is_empty & ~is_header)
 
 
 def count_known(cells: Collection[str], wanted: Collection[str]) -> int:

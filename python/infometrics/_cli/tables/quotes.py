@@ -32,9 +32,10 @@ def never_closed(name: str, data: bytes, line: int, separator: str) -> InputErro
 
 def _proper_end(data: bytes, separator: str) -> int:
     """Where the first field starts that opens with a quote and does not end with its closing quote."""
-    edge = re.escape(separator).encode() + rb"\r\n"
-    match = re.match(rb'(?:[^"]++|(?<=[^%b])"|"(?:[^"]++|"")*+" *+(?![^%b]))*+' % (edge, edge), data)
-    return match.end() if match else 0
+    edge = rf"\x{ord(separator):02x}\r\n"
+    fields = rf'^(?:(?:"(?:[^"]|"")*" *|[^"{edge}][^{edge}]*)?[{edge}])*'
+    rest: int = pl.Series([data]).cast(pl.String).str.replace(fields, "").str.len_bytes()[0]
+    return len(data) - rest
 
 
 def _first_swallowing(texts: pl.DataFrame, separator: str) -> int | None:
@@ -45,13 +46,18 @@ def _first_swallowing(texts: pl.DataFrame, separator: str) -> int | None:
         return set(map(_shape, texts.to_series(place).drop_nulls().unique()))
 
     for place, column in enumerate(texts):
-        rows = (column.str.contains("[\r\n]") & column.str.contains(separator, literal=True)).arg_true()
-        for row, text in zip(rows, column.gather(rows), strict=True):
-            # The field's first and last lines lack the cells that lie outside it.
-            padded = separator * place + text + separator * (texts.width - place - 1)
-            lines = [line.split(separator) for line in re.split("[\r\n]+", padded)]
+        rows = column.str.contains_any(["\r", "\n"]).arg_true()
+        if rows.is_empty():
+            continue
+        # The field's first and last lines lack the cells that lie outside it.
+        padded = separator * place + column.gather(rows) + separator * (texts.width - place - 1)
+        by_line = padded.str.replace_all("\r", "\n", literal=True).str.split("\n")
+        fits = pl.element().str.count_matches(separator, literal=True) == texts.width - 1
+        suspects = by_line.list.eval(fits).list.any()
+        for row, field in zip(rows.filter(suspects), padded.filter(suspects), strict=True):
+            lines = [line.split(separator) for line in re.split("[\r\n]+", field)]
             fitting = [cells for cells in lines if len(cells) == texts.width]
-            is_table = len(fitting) == len(lines) > 2 and f"{separator} " not in text
+            is_table = len(fitting) == len(lines) > 2 and f"{separator} " not in field
             swallowed = (
                 (at, cell) for cells in fitting for at, cell in enumerate(cells) if cell and at != place
             )
