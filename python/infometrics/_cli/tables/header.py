@@ -56,14 +56,15 @@ def count_known(cells: Collection[str], wanted: Collection[str]) -> int:
 def find_header(rows: Sequence[Row], wanted: Collection[str]) -> Header | None:
     """The first row that is no title. Only one that names two parts of a log overrules it."""
     rows = [row for row in rows if any(row.cells)]
-    filled = [1 + sum(map(bool, row.cells[1:])) for row in rows]
     width = median_high([len(row.cells) for row in rows] or [0])
+    # The first column may lack a name. A row of another width counts as empty.
+    filled = [1 + sum(map(bool, row.cells[1:])) if abs(len(row.cells) - width) < 2 else 0 for row in rows]
     first = None
     for at, row in enumerate(rows):
         header = _judged(row, rows[at + 1 :] if first is None else rows, wanted)
         if header.known > 1 and (first is None or not header.values):
             return header
-        if first is None and 2 * filled[at] > max(filled) and len(row.cells) >= width - 1:
+        if first is None and 2 * filled[at] > max(filled):
             first = header
     is_data = first and not first.known and 2 * first.values > min(len(first.row.cells), _JUDGED_COLUMNS)
     return None if is_data else first

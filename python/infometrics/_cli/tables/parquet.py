@@ -1,6 +1,5 @@
 """Parquet."""
 
-import mmap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -26,7 +25,7 @@ class Parquet(LogFile):
             self.has_int96 = any(leaf.physical_type == "INT96" for leaf in file.schema)
             self.has_only_int96 = self.has_int96 and not times
             self.stored_names = self.schema.names
-            _check_one_file(source, file.metadata)
+            _check_one_file(source)
             self._leaves = [leaf for field in self.schema for leaf in _leaves(field, field.name)]
         super().__init__(source, [name for name, _ in self._leaves])
 
@@ -42,8 +41,9 @@ class Parquet(LogFile):
         )
 
     def first_rows(self) -> Chunk:
-        rows = min(SAMPLE_ROWS, max(16, 8 * rows_per_chunk(len(self.columns))))
-        batch = next(self._batches(None, rows), self.schema.empty_table())
+        rows = min(SAMPLE_ROWS, max(16, 8 * self._rows_per_batch(None)))
+        if not (batch := next(self._batches(None, rows), None)):
+            return self._no_rows()
         arrays, columns = _flat(batch), []
         for name in self.columns:
             try:
@@ -91,10 +91,13 @@ class Parquet(LogFile):
             raise InputError(f"{self.name}: the Parquet file is damaged ({end:,} of {self._height:,} rows)")
 
     def _batches(self, columns: list[str] | None, rows: int = 0, int96_unit: str = "us") -> Iterator[Any]:
-        if not rows and (first := next(self._batches(columns, 16), None)):
-            rows = rows_per_chunk(first.nbytes // (8 * len(first)))
+        rows = rows or self._rows_per_batch(columns)
         with reading(self.name, "Parquet file"), self._open(int96_unit) as file:
-            yield from file.iter_batches(rows or 1, columns=columns, use_threads=False)
+            yield from file.iter_batches(rows, columns=columns, use_threads=False)
+
+    def _rows_per_batch(self, columns: list[str] | None) -> int:
+        first = next(self._batches(columns, 16), None)
+        return rows_per_chunk(first.nbytes // (8 * len(first)) if first else 0)
 
     def _series(self, name: str, array: Any) -> pl.Series:
         try:
@@ -105,16 +108,13 @@ class Parquet(LogFile):
             raise InputError(f"{self.name}: column {quoted(name)} cannot be read ({error})") from None
 
 
-def _check_one_file(source: Source, metadata: Any) -> None:
+def _check_one_file(source: Source) -> None:
     """Of files that `cat` joined, pyarrow would read the first one's rows by the last one's footer."""
-    described = sum(
-        metadata.row_group(group).column(leaf).total_compressed_size
-        for group in range(metadata.num_row_groups)
-        for leaf in range(metadata.num_columns)
-    )
-    with source.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        if content.find(b"\0PAR1PAR1", described) >= 0:
-            raise ValueError("there is more than one file in it")
+    with source.open() as stream:
+        piece = b""
+        while len(piece := piece[-8:] + stream.read(1 << 20)) > 8:
+            if b"\0PAR1PAR1" in piece:
+                raise ValueError("there is more than one file in it")
 
 
 def _leaves(field: Any, top: str) -> list[tuple[str, str]]:
@@ -125,7 +125,7 @@ def _leaves(field: Any, top: str) -> list[tuple[str, str]]:
 
 
 def _flat(batch: Any) -> list[Any]:
-    table = pa.table(batch)
+    table = pa.Table.from_batches([batch])
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
     return list(table.columns)

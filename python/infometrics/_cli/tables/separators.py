@@ -68,5 +68,10 @@ def _rows(lines: Sequence[str], separator: str) -> list[Row]:
     with suppress(csv.Error):  # A huge field ends the search.
         for cells in reader:
             line = rows[-1].last_line + 1 if rows else 1
-            rows.append(Row(line, reader.line_num, [cell.strip().strip('\ufeff"') for cell in cells]))
+            rows.append(Row(line, reader.line_num, list(map(_tidy, cells))))
     return rows
+
+
+def _tidy(cell: str) -> str:
+    """A parser keeps the quotes that follow a space."""
+    return cell.strip()[1:-1] if cell.startswith(' "') and cell.rstrip().endswith('"') else cell.strip()

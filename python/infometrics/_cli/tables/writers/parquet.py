@@ -38,7 +38,11 @@ def _tables(job: Job, file: LogFile) -> Iterator[Any]:
     if isinstance(file, Parquet):
         order = job.order(file)
         for chunk, batch in file.arrow_chunks(job.needed(file)):
-            yield pa.table(batch).select(order).append_column(job.column, job.decide(chunk).to_arrow())
+            yield (
+                pa.Table.from_batches([batch])
+                .select(order)
+                .append_column(job.column, job.decide(chunk).to_arrow())
+            )
         return
     job.check_distinct()
     for columns in job.batches(file):
