@@ -65,6 +65,13 @@ def test_swallowed_rows_of_classes_are_refused(cli, write):
     assert "look like rows" in cli.error("report", write('label,pred,text\na,a,"one\nb,b,two"\nb,a,x\n'))
 
 
+def test_blocks_need_not_end_where_rows_do(cli, write, monkeypatch):
+    monkeypatch.setattr("infometrics._cli.tables.text.LONGEST_RECORD", 1000)
+    for place in range(3):
+        content = log(['"' + "some\r\nmore\rwords\n" * 37 + '"'] * 9, place=place)
+        assert cli.json("report", write(content))["n"] == 9
+
+
 def test_lines_inside_quotes_count_in_the_line_numbers(cli, write):
     start = 'text,label,score\n"a\nb\r\nc",0,0.5\n \n\nd,1,0.5\n'
     assert "line 8," in cli.error("report", write(start + "e,1,2\n"))

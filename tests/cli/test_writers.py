@@ -111,11 +111,8 @@ def test_the_classes_beside_the_rows_are_kept(write):
 def save_like_spark(times):
     table = pa.table({"score": [0.75] * len(times), "at": times})
     table = table.append_column("all", pa.ListArray.from_arrays(range(len(times) + 1), table["at"].chunk(0)))
-    with pq.ParquetWriter(
-        "log.parquet", table.schema, use_deprecated_int96_timestamps=True, store_schema=False
-    ) as writer:
-        writer.write_table(table)
-        writer.add_key_value_metadata({"org.apache.spark.sql.parquet.row.metadata": "{}"})
+    table = table.replace_schema_metadata({"org.apache.spark.sql.parquet.row.metadata": "{}"})
+    pq.write_table(table, "log.parquet", use_deprecated_int96_timestamps=True)
 
 
 FAR = [datetime.datetime(9999, 12, 31, 23, 59, 59, 999999), datetime.datetime(1, 1, 1)]

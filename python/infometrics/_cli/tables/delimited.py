@@ -80,24 +80,28 @@ class Delimited(LogFile):
         self, size: int, types: dict[int, pl.DataType] | None = None, *, is_strict: bool = False
     ) -> Iterator[tuple[Chunk, bytes]]:
         """Each chunk and its text. Its columns are named by their numbers, and include those in `types`."""
-        line, blocks = self._header.row.last_line + 1, self._blocks(size)
-        for data, share in blocks:
+        line, unfinished = self._header.row.last_line + 1, b""
+        for block, share in self._blocks(size):
+            data = unfinished + block
             if types and (frame := self._plain(data, types)) is not None:
                 yield Chunk(self, frame, np.arange(line, line + frame.height), share), data
                 line += frame.height
                 continue
-            while not (parsed := self._parse(data)):
-                more, _ = next(blocks, (b"", 1))
-                if not more or len(data) > text.LONGEST_RECORD:
-                    raise quotes.never_closed(self.name, data, line, self.separator)
-                data += more
-            frame, lines, end = parsed[0], *self._lines(*parsed, line, data)
-            if end - line > frame.height + len(parsed[1]) or (is_strict and b'"' in data):
+            frame, ragged, length = self._parse(data)
+            data, unfinished = data[:length], data[length:]
+            lines, end = self._lines(frame, ragged, line, data)
+            if end - line > frame.height + len(ragged) or (is_strict and b'"' in data):
                 quotes.check(Chunk(self, frame, lines, share), data, line, self.separator)
             chunk = Chunk(self, frame, lines, share).filter(self._header.are_rows(frame, self.stored_names))
             if chunk.frame.height:
                 yield chunk, data
             line = end
+            if len(unfinished) > text.LONGEST_RECORD:
+                break
+        if unfinished:
+            raise InputError(
+                f"{self.name}, line {line}: a quote is never closed. Is the file truncated? {quotes.ADVICE}"
+            )
 
     def _plain(self, data: bytes, types: dict[int, pl.DataType]) -> pl.DataFrame | None:
         """The chosen columns of a block without quotes, if every line is a row. polars is quicker."""
@@ -129,8 +133,8 @@ class Delimited(LogFile):
         marks = codes[(codes == ord(self.separator)) | (codes == ord("\n"))]
         return bool((marks[width - 1 :: width] == ord("\n")).all())
 
-    def _parse(self, data: bytes) -> tuple[pl.DataFrame, list[Any]] | None:
-        """Every column as text, and the records that are ragged. None if the block ends inside quotes."""
+    def _parse(self, data: bytes) -> tuple[pl.DataFrame, list[Any], int]:
+        """Every column as text, the records that are ragged, and where the last complete record ends."""
         ragged: list[Any] = []
 
         def set_aside(record: Any) -> str:
@@ -154,7 +158,16 @@ class Delimited(LogFile):
                 strings_can_be_null=True,
             ),
         )
-        return (pl.DataFrame(table), ragged) if ragged and ragged.pop().text == probe else None
+        frame = pl.DataFrame(table)
+        if ragged and ragged[-1].number == frame.height + len(ragged):
+            last = ragged.pop().text
+        else:
+            frame, last = frame.head(-1), "".join(filter(None, frame.row(-1)))
+        # The last record is the probe, or else one that is left open, with some line ends in it.
+        if not (count := last.count("\n") + last.count("\r")):
+            return frame, ragged, len(data)
+        codes = np.frombuffer(b"\n" + data, np.uint8)
+        return frame, ragged, int(np.flatnonzero((codes == ord("\n")) | (codes == ord("\r")))[-count - 1])
 
     def _lines(
         self, frame: pl.DataFrame, ragged: list[Any], line: int, data: bytes

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from .. import names
 from ..errors import InputError, quoted
 from ..files import Source
 from .log_file import SAMPLE_ROWS, Chunk, LogFile, reading, rows_per_chunk
@@ -49,6 +50,8 @@ class Parquet(LogFile):
             try:
                 columns.append(readable(self._series(name, arrays[self._places[name]])))
             except InputError:
+                if names.is_one_of(name, names.USUAL):
+                    raise
                 columns.append(pl.Series(name, [None] * len(batch)))
         return Chunk(self, pl.DataFrame(columns), np.arange(len(batch)) + 1, 0)
 
@@ -83,8 +86,8 @@ class Parquet(LogFile):
     def _chunks(self, columns: Sequence[str], batches: Iterator[Any]) -> Iterator[tuple[Chunk, Any]]:
         stored, end = {name: self._leaves[at][0] for name, at in self.places_of(columns).items()}, 0
         for batch in batches:
-            names = (name for field in batch.schema for name, _ in _leaves(field, ""))
-            arrays, end = dict(zip(names, _flat(batch), strict=True)), end + len(batch)
+            leaves = (name for field in batch.schema for name, _ in _leaves(field, ""))
+            arrays, end = dict(zip(leaves, _flat(batch), strict=True)), end + len(batch)
             frame = pl.DataFrame([readable(self._series(name, arrays[own])) for name, own in stored.items()])
             yield Chunk(self, frame, np.arange(end - len(batch), end) + 1, end / self._height), batch
         if end != self._height:
@@ -140,9 +143,9 @@ def _plain_type(kind: Any) -> Any:
     if pa.types.is_decimal(kind) and not pa.types.is_decimal128(kind):
         return pa.string()
     if pa.types.is_struct(kind):
-        return pa.struct([(field.name, _plain_type(field.type)) for field in kind])
+        return pa.struct([field.with_type(_plain_type(field.type)) for field in kind])
     if pa.types.is_map(kind):
         return pa.list_(_plain_type(pa.struct([kind.key_field, kind.item_field])))
-    if pa.types.is_nested(kind) and (items := _plain_type(kind.value_type)) != kind.value_type:
-        return pa.large_list(items)
+    if pa.types.is_nested(kind) and not pa.types.is_floating(kind.value_type):
+        return pa.list_(_plain_type(kind.value_type))
     return _plain_type(kind.value_type) if pa.types.is_dictionary(kind) else kind

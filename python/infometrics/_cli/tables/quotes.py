@@ -25,17 +25,16 @@ def check(chunk: Chunk, data: bytes, line: int, separator: str) -> None:
         raise InputError(f"{chunk.file.name}, line {line}: a field goes on after its closing quote. {ADVICE}")
 
 
-def never_closed(name: str, data: bytes, line: int, separator: str) -> InputError:
-    line += data.count(b"\n", 0, _proper_end(data, separator))
-    return InputError(f"{name}, line {line}: a quote is never closed. Is the file truncated? {ADVICE}")
-
-
 def _proper_end(data: bytes, separator: str) -> int:
     """Where the first field starts that opens with a quote and does not end with its closing quote."""
     edge = rf"\x{ord(separator):02x}\r\n"
     fields = rf'^(?:(?:"(?:[^"]|"")*" *|[^"{edge}][^{edge}]*)?[{edge}])*'
-    rest: int = pl.Series([data]).cast(pl.String).str.replace(fields, "").str.len_bytes()[0]
-    return len(data) - rest
+    text = pl.Series([data]).cast(pl.String)
+    return (
+        len(data)
+        if text.str.contains(f"{fields}$")[0]
+        else len(data) - len(text.str.replace(fields, "")[0].encode())
+    )
 
 
 def _first_swallowing(texts: pl.DataFrame, separator: str) -> int | None:
