@@ -61,8 +61,11 @@ def test_a_stray_quote_that_would_swallow_rows_is_refused(cli, write, texts, lin
     assert "quote" in message
 
 
-def test_swallowed_rows_of_classes_are_refused(cli, write):
-    assert "look like rows" in cli.error("report", write('label,pred,text\na,a,"one\nb,b,two"\nb,a,x\n'))
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("more", ["", ",x" * 200], ids=["narrow", "wide"])
+def test_swallowed_rows_of_classes_are_refused(cli, write, more, end):
+    lines = ["label,pred{},text", 'a,a{},"one', 'b,b{},two"', "b,a{},x", ""]
+    assert "look like rows" in cli.error("report", write(end.join(line.format(more) for line in lines)))
 
 
 def test_blocks_need_not_end_where_rows_do(cli, write, monkeypatch):

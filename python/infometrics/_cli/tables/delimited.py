@@ -90,7 +90,8 @@ class Delimited(LogFile):
             frame, ragged, length = self._parse(data)
             data, unfinished = data[:length], data[length:]
             lines, end = self._lines(frame, ragged, line, data)
-            if end - line > frame.height + len(ragged) or (is_strict and b'"' in data):
+            has_long_rows = max(end - line, _count(data, "\r")) > frame.height + len(ragged)
+            if (has_long_rows or is_strict) and b'"' in data:
                 quotes.check(Chunk(self, frame, lines, share), data, line, self.separator)
             chunk = Chunk(self, frame, lines, share).filter(self._header.are_rows(frame, self.stored_names))
             if chunk.frame.height:

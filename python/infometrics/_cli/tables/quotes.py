@@ -44,15 +44,17 @@ def _first_swallowing(texts: pl.DataFrame, separator: str) -> int | None:
     def values(place: int) -> set[str]:
         return set(map(_shape, texts.to_series(place).drop_nulls().unique()))
 
+    # Only to choose the fields to look at, and bounded because a pattern's size is.
+    mark = rf"\x{ord(separator):02x}"
+    cell, count = rf"[^{mark}\r\n]*", texts.width - 1 if texts.width < 100 else "99,"
+    wide_line = rf"(?mR)^{cell}(?:{mark}{cell}){{{count}}}$"
     for place, column in enumerate(texts):
-        rows = column.str.contains_any(["\r", "\n"]).arg_true()
+        rows = column.str.contains("[\r\n]").arg_true()
         if rows.is_empty():
             continue
         # The field's first and last lines lack the cells that lie outside it.
         padded = separator * place + column.gather(rows) + separator * (texts.width - place - 1)
-        by_line = padded.str.replace_all("\r", "\n", literal=True).str.split("\n")
-        fits = pl.element().str.count_matches(separator, literal=True) == texts.width - 1
-        suspects = by_line.list.eval(fits).list.any()
+        suspects = padded.str.contains(wide_line)
         for row, field in zip(rows.filter(suspects), padded.filter(suspects), strict=True):
             lines = [line.split(separator) for line in re.split("[\r\n]+", field)]
             fitting = [cells for cells in lines if len(cells) == texts.width]
