@@ -34,7 +34,7 @@ def test_in_parquet(cli, dtype, place):
 def test_in_a_parquet_map(cli):
     pa = pytest.importorskip("pyarrow", reason="writes the map")
     parquet = pytest.importorskip("pyarrow.parquet", reason="writes the map")
-    scores = pa.array([[("a", 1), ("b", 0)]], pa.map_(pa.string(), pa.duration("ns")))
+    scores = pa.array([[("a", 1), ("b", 0)]], pa.map_(pa.string(), pa.timestamp("us")))
     parquet.write_table(pa.table({"label": ["a"], "scores": scores}), "log.parquet")
     assert "has no number" in cli.error("report", "log.parquet")
 
