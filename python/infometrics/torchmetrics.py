@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import struct
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,7 @@ from infometrics._totals.evaluator import Evaluator
 with needs_extra("torchmetrics"):
     import torch
     from torchmetrics import Metric
+    from torchmetrics.utilities.distributed import gather_all_tensors
     from torchmetrics.utilities.exceptions import TorchMetricsUserError
 
 __all__ = ["Scores"]
@@ -30,7 +34,8 @@ _REPORT_FIGURES = (
     "ni",
 )
 _MATRIX_FIGURES = ("accuracy", "error_rate", "reject_rate")
-_OF_ALL = "totals_of_all"
+# What stands before the rows that one of several processes stores: its rank, and their number or 0 for all.
+_OWNED, _OWNER = b"IMPR", struct.Struct("<4sII")
 
 
 class Scores(Metric):  # type: ignore[misc]
@@ -63,6 +68,7 @@ class Scores(Metric):  # type: ignore[misc]
     is_differentiable = False
     full_state_update = False
     _evaluator: Evaluator
+    _lacks_rows = False
 
     def __init__(self, labels: Iterable[Any] | int, **evaluator_options: Any) -> None:
         ours = {name: evaluator_options.pop(name) for name in _EVALUATOR_OPTIONS & evaluator_options.keys()}
@@ -131,6 +137,11 @@ class Scores(Metric):  # type: ignore[misc]
         `intervals=True`, the ends of the 95% intervals follow: `cross_entropy_low`, `cross_entropy_high`,
         `ni_low` and `ni_high`.
         """
+        if self._lacks_rows:
+            raise TorchMetricsUserError(
+                "the checkpoint held the rows of one process alone, so these totals lack some. Call reset() "
+                "to go on without any. Save from every process, or under the metric's sync_context()"
+            )
         report = self._evaluator.report()
         figures = {name: getattr(report, name) for name in _REPORT_FIGURES}
         figures |= {name: getattr(report.confusion, name) for name in _MATRIX_FIGURES}
@@ -148,37 +159,59 @@ class Scores(Metric):  # type: ignore[misc]
         """Add a batch, as `update` does, and return the figures of that batch alone."""
         # The inherited method drops the earlier totals if the batch is refused.
         earlier, self._evaluator = self._evaluator, self._empty.copy()
-        self._to_sync = self.dist_sync_on_step
+        self._to_sync, lacked_rows, self._lacks_rows = self.dist_sync_on_step, self._lacks_rows, False
         try:
             self.update(*args, **kwargs)
             self._forward_cache = self.compute()
             earlier.merge(self._evaluator)
         finally:
             self._evaluator, self._computed, self._to_sync = earlier, None, self.sync_on_compute
+            self._lacks_rows = lacked_rows
         return self._forward_cache
 
+    def reset(self) -> None:
+        """Start again, with no rows."""
+        super().reset()
+        self._lacks_rows = False
+
     def state_dict(self, destination: Any = None, prefix: str = "", keep_vars: bool = False) -> Any:
-        """After `persistent(True)`, the totals. Among several processes, their key says whose they are."""
+        """After `persistent(True)`, the totals. Among several processes, they say whose they are."""
         stored = super().state_dict(destination=destination, prefix=prefix, keep_vars=keep_vars)
-        if (totals := stored.pop(f"{prefix}totals", None)) is not None:
-            stored[prefix + _key_of_totals(is_synced=self._is_synced)] = totals.as_subclass(_StoredTotals)
+        if (key := f"{prefix}totals") in stored:
+            stored[key] = totals = self._stored(
+                self._evaluator, is_of_all=self._is_synced and not self.process_group
+            )
+            if (
+                _rank_and_size()[1] > 1
+                and self.sync_on_compute
+                and not (self._is_synced or self.process_group)
+            ):
+                totals.of_all = partial(self._gathered, self._evaluator.copy())
         return stored
+
+    def _stored(self, evaluator: Evaluator, *, is_of_all: bool) -> Any:
+        rank, size = _rank_and_size()
+        owner = _OWNER.pack(_OWNED, rank, 0 if is_of_all else size) if size > 1 and evaluator._rows() else b""
+        return _tensor_of(evaluator, owner).as_subclass(_StoredTotals)
+
+    def _gathered(self, own: Evaluator) -> Any:
+        parts = gather_all_tensors(_tensor_of(own).to(self.device))
+        return self._stored(sum(map(_evaluator_of, parts), self._empty), is_of_all=True)
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *others: Any) -> None:
         """Totals that were loaded into every process would count once for each."""
-        own, rank = _key_of_totals(is_synced=False), _rank_and_size()[0]
-        for key in [name.removeprefix(prefix) for name in state_dict if name.startswith(f"{prefix}totals_")]:
-            totals = state_dict.pop(prefix + key)
-            if key == _OF_ALL:
-                totals = _tensor_of(self._empty) if rank else totals
-            elif own not in (key, "totals") and _evaluator_of(totals)._rows():
-                raise ValueError(
-                    f"this checkpoint holds {key}, and this process needs {own}, so rows would count twice "
-                    "or be lost. Give each process its own checkpoint, use torch.distributed.checkpoint, or "
-                    "take the state_dict() under the metric's sync_context()"
-                )
-            state_dict[f"{prefix}totals"] = totals
+        key, lacks_rows = f"{prefix}totals", False
+        if is_stored := key in state_dict:
+            data = _bytes_of(state_dict[key])
+            if data.startswith(_OWNED) and len(data) > _OWNER.size:
+                (_, *owner), totals = _OWNER.unpack_from(data), state_dict[key][_OWNER.size :]
+                rank, size = _rank_and_size()
+                is_own = rank == 0 if owner[1] == 0 else owner == [rank, size]
+                lacks_rows = not is_own and owner[1] != 0
+                state_dict[key] = totals if is_own else _tensor_of(self._empty)
         super()._load_from_state_dict(state_dict, prefix, *others)
+        if is_stored:
+            self._lacks_rows = lacks_rows
 
     def _restore(self, parts: Iterable[torch.Tensor]) -> None:
         """Replace the totals with the sum of these. Damaged bytes or other settings change nothing."""
@@ -204,10 +237,22 @@ class Scores(Metric):  # type: ignore[misc]
 class _StoredTotals(torch.Tensor):  # type: ignore[misc]
     """`torch.distributed.checkpoint` loads a tensor only into one of its length, so it stores this whole."""
 
+    of_all: Callable[[], Any] | None = None
+
     def __create_write_items__(self, key: str, _: object) -> list[Any]:
+        """It stores one process's value of a key, so that must hold the rows of all."""
         from torch.distributed.checkpoint import metadata, planner
 
+        # An exchange in a background thread could cross those of the training.
+        is_main = threading.current_thread() is threading.main_thread()
+        self.written = self.of_all() if self.of_all and is_main else self
         return [planner.WriteItem(metadata.MetadataIndex(key), planner.WriteItemType.BYTE_IO)]
+
+    def __get_tensor_shard__(self, _: object) -> Any:
+        return self.written
+
+    def __deepcopy__(self, _: object) -> Any:
+        return self.clone()
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """A checkpoint holds a plain tensor, which loads with `weights_only=True`."""
@@ -219,22 +264,19 @@ def _rank_and_size() -> tuple[int, int]:
     return (torch.distributed.get_rank(), torch.distributed.get_world_size()) if is_distributed else (0, 1)
 
 
-def _key_of_totals(*, is_synced: bool) -> str:
-    rank, size = _rank_and_size()
-    if size == 1:
-        return "totals"
-    return _OF_ALL if is_synced else f"totals_of_rank_{rank}_in_{size}"
+def _tensor_of(evaluator: Evaluator, start: bytes = b"") -> torch.Tensor:
+    return torch.frombuffer(bytearray(start + evaluator.to_bytes()), dtype=torch.uint8)
 
 
-def _tensor_of(evaluator: Evaluator) -> torch.Tensor:
-    return torch.frombuffer(bytearray(evaluator.to_bytes()), dtype=torch.uint8)
-
-
-def _evaluator_of(stored: torch.Tensor) -> Evaluator:
+def _bytes_of(stored: torch.Tensor) -> bytes:
     if not isinstance(stored, torch.Tensor):
         raise TypeError(f"totals is a {type(stored).__name__}; it must be the tensor from state_dict()")
     # A checkpoint may have been cast as a whole. Every float of 16 bits or more holds a byte exactly.
-    return Evaluator.from_bytes(as_numbers(stored.to("cpu", torch.uint8), "totals").tobytes())
+    return as_numbers(stored.to("cpu", torch.uint8), "totals").tobytes()
+
+
+def _evaluator_of(stored: torch.Tensor) -> Evaluator:
+    return Evaluator.from_bytes(_bytes_of(stored))
 
 
 def _on_cpu(values: Any) -> Any:

@@ -44,6 +44,18 @@ def test_a_glob_that_the_shell_expanded_cannot_double_the_total(cli, days, flags
     assert cli.json("merge", "*.state", "--save", "week.state")["n"] == 6
 
 
+@pytest.mark.parametrize("flag", ["--save", "--into"])
+def test_the_first_match_of_a_glob_is_not_taken_for_the_output(cli, days, flag):
+    assert "first match" in cli.error("merge", flag, "monday.state", "tuesday.state")
+    assert cli.json("merge", "monday.state")["n"] == 3
+    assert [cli("merge", flag, "week.state", "tuesday.state").status for _ in range(2)] == [0, 0]
+
+
+def test_a_failed_gate_says_that_the_rows_were_added(cli, days):
+    outcome = cli("merge", "tuesday.state", "--into", "monday.state", "--require", "error_rate<=0")
+    assert (outcome.status, "do not add them again" in outcome.err) == (1, True)
+
+
 def test_a_running_total_starts_and_grows(cli, days):
     totals = [cli.json("merge", f"{day}.state", "--into", "all.state")["n"] for day in ("monday", "tuesday")]
     assert (totals, cli.json("merge", "all.state")["n"]) == ([3, 6], 6)

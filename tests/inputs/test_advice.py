@@ -43,6 +43,24 @@ def test_thresholded_decisions_with_rows_of_zeros_are_refused():
         im.confusion_matrix(HOT_TRUTH, HOT_DECISIONS & (TRUTH > 0)[:, None])
 
 
+@pytest.mark.parametrize("flaw", ["tie", "padding", "zeros", "reject"])
+def test_many_one_hot_rows_are_refused_though_some_are_not(flaw):
+    truth, decisions = (np.eye(10)[np.random.default_rng(seed).integers(10, size=500)] for seed in (0, 1))
+    flawed = truth if flaw in ("padding", "zeros") else decisions
+    flawed[::50] = {"tie": np.arange(10) < 2, "padding": -100, "zeros": 0, "reject": -1}[flaw]
+    with pytest.raises(ValueError, match="one-hot"):
+        im.confusion_matrix(truth, decisions, reject=-1, ignore_index=-100)
+    with pytest.raises(ValueError, match="one-hot"):
+        im.Evaluator(2, reject=-1, ignore_index=-100).update(truth, y_pred=decisions)
+
+
+def test_a_request_that_looks_one_hot_by_chance_is_counted():
+    tags, flags = im.Evaluator(9), im.Evaluator(2)
+    tags.update([[0, 1, 0, 0], [0, 0, 1, 0]], y_pred=[[0, 1, 0, 0], [0, 0, 0, 0]])
+    flags.update([[0, 1, 0, 0, 0, 0, 0, 0]], y_pred=[[0] * 8])
+    assert tags.report().n == flags.report().n == 8
+
+
 def test_masks_multi_label_arrays_and_columns_are_counted():
     multi_label = np.tile(HOT_TRUTH, (4000, 1))
     multi_label[-1, 0] = 1

@@ -82,7 +82,15 @@ def labels_of(labels):
 
 
 @pytest.mark.parametrize(
-    "labels", [LABEL2ID.keys(), LABEL2ID.values(), ID2LABEL.keys(), ID2LABEL.values(), {"b": 2, "a": 1}]
+    "labels",
+    [
+        LABEL2ID.keys(),
+        LABEL2ID.values(),
+        ID2LABEL.keys(),
+        ID2LABEL.values(),
+        {"b": 2, "a": 1},
+        {"b": 2, "a": 1}.keys(),
+    ],
 )
 def test_an_order_that_the_numbers_beside_it_contradict_is_refused(labels):
     with pytest.raises(ValueError, match=r"list .*in column order"):

@@ -262,7 +262,7 @@ def test_a_series_named_after_the_first_class_is_refused(library, call):
     names = ["ham", "p_ham", "spam", "not_ham", "model_0"]
     frame = pytest.importorskip(library).DataFrame(dict.fromkeys(names, scores))
     for name in names[:2]:
-        with pytest.raises(ValueError, match="the second class, 'spam'"):
+        with pytest.raises(ValueError, match=r"the second class, 'spam'.*to_numpy"):
             call(truth, frame[name], labels)
     for name in names[2:]:
         assert call(truth, frame[name], labels) == call(truth, scores, labels)

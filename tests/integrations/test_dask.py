@@ -170,6 +170,29 @@ def test_series_of_two_frames_pair_only_by_an_index_of_unique_ids(sides):
     assert_refused(sides[0].clear_divisions().y, sides[1].clear_divisions().score)
 
 
+def test_series_of_one_source_must_keep_its_order(dd, sides, tmp_path):
+    import pandas as pd
+
+    merged(sides).to_csv(tmp_path / "*.csv", index=False)
+    frame = dd.read_csv(tmp_path / "*.csv")
+    is_odd, stored = frame.key % 2 == 1, frame.persist()
+    assert_refused(frame.y, frame.sort_values("score").score)
+    assert_refused(frame.sample(frac=1, random_state=0).y, frame.score)
+    assert_refused(stored.y, stored.map_partitions(lambda part: part.sort_values("score")).score)
+    assert_refused(frame.y, dd.concat([frame[is_odd], frame[~is_odd]]).score)
+    odd = frame[is_odd]
+    predicted = odd.map_partitions(lambda part: pd.Series(part.score.to_numpy()), meta=(None, float))
+    assert evaluate(odd.y, predicted, labels=2).report().confusion.accuracy == 1
+    assert evaluate(stored.y, stored.score, labels=2, sample_weight=np.ones(ROWS)).report().n == ROWS
+
+
+def test_the_advice_for_persisted_arrays_of_unknown_length_works():
+    truth = da.from_array(ARRAYS["y_true"] % 2, chunks=700)
+    both = dask.persist(truth[truth >= 0], (truth * 0.8 + 0.1)[truth >= 0])
+    assert_refused(*both)
+    assert_paired(*(array.compute_chunk_sizes() for array in both))
+
+
 def test_the_columns_of_a_file_are_those_of_one_frame(dd, sides, tmp_path):
     merged(sides).to_parquet(tmp_path / "log", write_index=False)
     merged(sides).to_csv(tmp_path / "*.csv", index=False)

@@ -276,7 +276,8 @@ def alert_check(figure, *descriptions):
 
 def test_an_alert_says_what_it_found(promtool):
     undefined = (
-        "The figure is undefined. Check that the service is scraped and has rows, and that it has the "
+        "The figure is undefined. Check that the service is scraped four times a window and has rows, "
+        "and that it has the "
         "namespace infometrics and a class of that name."
     )
     expected = "The figure is 0.5. The expected error rate is only as good as the calibration of the scores."

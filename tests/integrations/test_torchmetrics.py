@@ -165,7 +165,9 @@ def test_a_model_s_checkpoint_restores_the_totals(dtype):
     scores, restored = fed(BATCHES[:2]), fed(BATCHES[4:], compute_with_cache=True)
     assert scores.state_dict() == {}
     scores.persistent(True)
-    stored = saved_and_loaded(torch.nn.ModuleDict({"scores": scores}).state_dict(), weights_only=True)
+    stored = saved_and_loaded(
+        copy.deepcopy(torch.nn.ModuleDict({"scores": scores}).state_dict()), weights_only=True
+    )
     restored.compute()
     torch.nn.ModuleDict({"scores": restored}).load_state_dict({key: stored[key].to(dtype) for key in stored})
     assert_figures(restored.compute(), evaluator_of(BATCHES[:2]))

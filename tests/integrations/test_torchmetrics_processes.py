@@ -16,7 +16,9 @@ import torch
 from infometrics.torchmetrics import Scores
 from torch import distributed
 from torch.distributed import checkpoint
+from torch.distributed.checkpoint.state_dict import get_model_state_dict
 from torchmetrics import MetricCollection
+from torchmetrics.utilities.exceptions import TorchMetricsUserError
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the loopback interface is named as on Linux")
 
@@ -91,7 +93,9 @@ def checkpoints_of(rank, folder):
         return plain(restored.compute())
 
     scores, restored = persistent(UNEQUAL[rank]), persistent()
-    checkpoint.save({"scores": scores}, checkpoint_id=folder / "sharded")
+    checkpoint.save(
+        get_model_state_dict(torch.nn.ModuleDict({"scores": scores})), checkpoint_id=folder / "sharded"
+    )
     checkpoint.load({"scores": restored}, checkpoint_id=folder / "sharded")
     torch.save(scores.state_dict(), folder / f"own{rank}")
     torch.save({"totals": scores.totals}, folder / f"released{rank}")
@@ -99,10 +103,18 @@ def checkpoints_of(rank, folder):
     with scores.sync_context():
         torch.save(scores.state_dict(), folder / f"synced{rank}")
     distributed.barrier()
-    with pytest.raises(ValueError, match="count twice"):
-        loaded(f"own{1 - rank}")
+    swapped = persistent()
+    swapped.load_state_dict(torch.load(folder / f"own{1 - rank}", weights_only=True))
+    assert plain(swapped(*batch(5))) == plain(persistent()(*batch(5)))
+    with pytest.raises(TorchMetricsUserError, match="one process alone"):
+        swapped.compute()
+    swapped.reset()
+    assert plain(fed(swapped, [3]).compute())["n"] == 6
     assert loaded("empty0")["n"] == 0
-    return [plain(restored.compute()), *map(loaded, [f"own{rank}", f"released{rank}", "synced0"])]
+    return folder / "sharded", [
+        plain(restored.compute()),
+        *map(loaded, [f"own{rank}", f"released{rank}", "synced0"]),
+    ]
 
 
 def work(rank, folder):
@@ -163,7 +175,15 @@ def test_syncing_can_be_turned_off_or_kept_to_a_group(ranks):
 
 def test_every_kind_of_checkpoint_restores_each_row_once(ranks):
     for found in ranks:
-        assert found["checkpoints"] == [alone(*UNEQUAL[0], *UNEQUAL[1])] * 4
+        assert found["checkpoints"][1] == [alone(*UNEQUAL[0], *UNEQUAL[1])] * 4
+
+
+@pytest.mark.filterwarnings("ignore:torch.distributed is")
+def test_a_lone_process_loads_the_rows_of_all(ranks):
+    scores = Scores(CLASSES, **OPTIONS)
+    scores.persistent(True)
+    checkpoint.load({"scores": scores}, checkpoint_id=ranks[0]["checkpoints"][0])
+    assert plain(scores.compute()) == alone(*UNEQUAL[0], *UNEQUAL[1])
 
 
 def test_ranks_with_different_options_are_refused(ranks):

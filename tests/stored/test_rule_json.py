@@ -87,7 +87,8 @@ def test_stored_rules_keep_their_meaning():
     [
         ("bands", {"format": "other"}, "format"),
         ("bands", {"version": 2}, "version 2"),
-        ("bands", {"version": 3}, "version 3"),
+        ("bands", {"version": 4}, "version 4"),
+        ("bands", {"version": 3, "limits": None, "confidence": "probability"}, "in version 3"),
         ("limits", {"version": 1}, "keys"),
         ("limits", {"limits": {}}, "more than"),
         ("limits", {"limits": {"max_cost": 1}}, "limits must hold"),
@@ -135,3 +136,13 @@ def test_a_damaged_rule_is_refused(name, change, words):
 def test_other_text_is_refused(text):
     with pytest.raises(ValueError, match="not a valid decision rule"):
         im.DecisionRule.from_json(text)
+
+
+def test_a_rule_for_a_confidence_that_is_a_probability_stays_one():
+    rule = im.fit_rule([5, 7, 9, 9, 5], [0.9, 0.8, 0.7, 0.5, -math.inf], y_pred=[5, 7, 9, 5, -1])
+    text = (GOLDEN / "rule_v3_confidence.json").read_text()
+    loaded = im.DecisionRule.from_json(text)
+    assert (rule.to_json() + "\n", loaded, loaded.scores) == (text, rule, "confidence")
+    assert loaded.predict([0.55, 1.00001, -math.inf], y_pred=[7, 7, -1]).tolist() == [-1, 7, -1]
+    with pytest.raises(ValueError, match=r"row 0 is 55.*scores='confidence'"):
+        loaded.predict([55.0], y_pred=[7])

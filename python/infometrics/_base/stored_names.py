@@ -10,6 +10,9 @@ from typing import Any
 # today, and their names.
 _MOVED = {
     "_build_info": ("", "build_info"),
+    "_comparison": ("", ""),
+    "_comparison.report": ("", "ComparisonReport"),
+    "_comparison.totals": ("", "Comparison"),
     "_compat": (".compat", ""),
     "_compat.confusion": (".compat", "confusion_matrix"),
     "_compat.information": (".compat", "mutual_info_score normalized_mutual_info_score"),
@@ -19,9 +22,11 @@ _MOVED = {
     "_cross_entropy": ("", "binary_cross_entropy cross_entropy entropy kl_divergence perplexity"),
     "_densities": (".densities", ""),
     "_densities.mixture": (".densities._mixture", "Mixture"),
+    "_estimate": ("", "Estimate"),
     "_evaluator": ("", "Evaluator"),
     "_prometheus_rules": ("._figures.promql", "rules"),
     "_report": ("", "Report"),
+    "_running": ("._totals.running", "RunningTotals"),
     "_windowed": ("", "WindowedEvaluator"),
 }
 

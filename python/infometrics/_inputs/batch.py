@@ -52,10 +52,17 @@ class Batch(NamedTuple):
 
 
 def read_batch(
-    y_true: object, y_score: object, y_pred: object, sample_weight: object, axis: int = -1
+    y_true: object,
+    y_score: object,
+    y_pred: object,
+    sample_weight: object,
+    axis: int = -1,
+    classes: int | None = None,
 ) -> Batch:
     """None stands for an argument that is absent. Frames get their columns in the order of `y_true`'s."""
-    return read_beside(as_label_column(y_true, "y_true"), y_true, y_score, y_pred, sample_weight, axis)
+    return read_beside(
+        as_label_column(y_true, "y_true"), y_true, y_score, y_pred, sample_weight, axis, classes
+    )
 
 
 def read_beside(
@@ -65,6 +72,7 @@ def read_beside(
     y_pred: object,
     sample_weight: object,
     axis: int,
+    classes: int | None,
     score_name: str = "y_score",
     pred_name: str = "y_pred",
 ) -> Batch:
@@ -82,5 +90,5 @@ def read_beside(
         if weights is not None:
             weights = in_model_order(weights, sample_weight, "sample_weight", names)
     if decisions is not None and truth.numbers.ndim > 1 and truth.values is None is decisions.values:
-        refuse_one_hot(truth.numbers, decisions.numbers)
+        refuse_one_hot(truth.numbers, decisions.numbers, classes)
     return Batch(truth, scores, decisions, weights, score_names)

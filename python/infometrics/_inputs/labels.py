@@ -101,7 +101,7 @@ def as_classes(labels: Any, reject: Value | None = None) -> Classes:
         classes = _listed_classes(
             labels.tolist() if hasattr(labels, "tolist") and not holds_times else labels
         )
-        _refuse_other_numbering(classes, _other_half(labels))
+        _refuse_other_numbering(classes, _other_half(labels), are_keys=isinstance(labels, KeysView))
     if isinstance(reject, (int, str)) and reject in classes:
         raise ValueError(f"reject is {reject!r}, which is one of the labels; the marker may not be a class")
     return classes
@@ -147,15 +147,18 @@ def _other_half(labels: Any) -> Collection[object]:
     return index if isinstance(index := getattr(labels, "index", None), Collection) else ()
 
 
-def _refuse_other_numbering(classes: Classes, beside: Collection[object]) -> None:
+def _refuse_other_numbering(classes: Classes, beside: Collection[object], *, are_keys: bool) -> None:
+    """A mapping's values may count from 1 as well."""
     if not len(beside) or isinstance(classes, range):
         return
     are_names = all(isinstance(value, str) for value in beside)
-    order = _column_order(_integers(beside)) or (are_names and _column_order(_integers(classes)))
+    numbers = _integers(beside)
+    order = _column_order([number - 1 for number in numbers] if are_keys and 0 not in numbers else numbers)
+    order = order or (are_names and _column_order(_integers(classes)))
     if order and order != sorted(order):
         raise ValueError(
-            f"labels lists {describe_classes(classes)}, but comes from a mapping that numbers the classes "
-            "in another order. Pass that mapping as a dict, or else a list in column order"
+            f"labels lists {describe_classes(classes)}, but its mapping or its index numbers the classes in "
+            "another order. Pass that mapping as a dict, or else a list in column order, such as list(labels)"
         )
 
 

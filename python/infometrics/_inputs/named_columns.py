@@ -101,10 +101,11 @@ def own_name(values: object, array: Array) -> Names | None:
 
 def check_own_name(names: Names | None, classes: Classes, name: str = "y_score") -> None:
     """A series is often named after its model or fold, so only a plain name of the first class counts."""
-    if names and len(classes) == 2 and isinstance(classes[0], str):
+    if names and len(classes) == 2:
         own = str(names[0]).casefold()
         first, second = (str(label).casefold() for label in classes)
-        if own != second and first in (own, re.sub(r"^(p|prob|proba|probability|score|logit)[_ ]", "", own)):
+        stem = re.sub(r"^(p|prob|proba|probability)[_ ]", "", own)
+        if stem == first and own != second and (stem != own or isinstance(classes[0], str)):
             check_positive_column(names, classes, name)
 
 
@@ -113,7 +114,7 @@ def check_positive_column(names: Names | None, classes: Classes, name: str = "y_
     if isinstance(names, list) and len(names) == 1 and _names_only(names[0], *classes):
         raise ValueError(
             f"{name}'s one column is named {names[0]!r:.60}, but it must hold the scores of the second "
-            f"class, {classes[1]!r:.60}. Pass those scores, or the labels in the other order"
+            f"class, {classes[1]!r:.60}. If it does, pass its to_numpy()"
         )
 
 

@@ -218,20 +218,24 @@ def fit_to_sample(
     if complaint:
         warn(complaint)
     recorded = NO_LIMITS if limits.are_just_a_budget else limits
-    if form == "score" and not reader.from_logits and _reads_probabilities(found.policy, rows):
-        # So that the rule refuses a logit or a percentage, which it would decide wrongly.
-        reader = reader._replace(form="probability")
-    return DecisionRule._of(Parts(reader, found.policy, confusion, held_out, recorded))
+    return DecisionRule._of(
+        Parts(_narrowed(reader, found.policy, rows), found.policy, confusion, held_out, recorded)
+    )
 
 
-def _reads_probabilities(policy: Policy, rows: FittingRows) -> bool:
-    """A probability may be a rounding outside 0 to 1, but no decision may then rest on that."""
+def _narrowed(reader: Reader, policy: Policy, rows: FittingRows) -> Reader:
+    """A rule for probabilities refuses a logit or a percentage, which it would decide wrongly."""
     seen = rows.evidence
-    if not are_probabilities(seen.score):
-        return False
+    if reader.form == "confidence":
+        accepted = seen.score[np.not_equal(seen.decisions, seen.classes)]
+        return reader._replace(is_confidence_a_probability=are_probabilities(accepted))
+    if reader.form != "score" or reader.from_logits or not are_probabilities(seen.score):
+        return reader
+    # A probability may be a rounding outside 0 to 1, but no decision may then rest on that.
     outside = seen.take((seen.score < 0) | (seen.score > 1))
     inside = outside._replace(score=outside.score.clip(0, 1))
-    return bool(np.array_equal(policy.decide(outside), policy.decide(inside)))
+    is_alike = np.array_equal(policy.decide(outside), policy.decide(inside))
+    return reader._replace(form="probability") if is_alike else reader
 
 
 def _cost_table(costs: object, classes: Classes) -> Floats:

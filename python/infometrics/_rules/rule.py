@@ -76,7 +76,8 @@ class DecisionRule:
         """What `predict` reads: `"probability"`, `"score"`, `"columns"` or `"confidence"`.
 
         They mean what they do in `threshold_rule`. A rule that was fitted on one score for each row reads a
-        `"probability"` if all of them lay from 0 to 1, and then refuses any other number.
+        `"probability"` if all of them lay from 0 to 1, and then refuses any other number. So does one that
+        was fitted on such a confidence.
         """
         return self._reader.form
 

@@ -26,11 +26,6 @@ a probability (or logit) for each class; or a confidence in `y_pred`."""
 _BLOCK = 1 << 17
 # Above this, a probability has lost a third of the digits that tell one row from another.
 _ALL_BUT_SURE = 1 - 1e-6
-_FOR_PROBABILITIES = (
-    "This rule was made for probabilities, so turn logits or percentages into those first. If its scores "
-    "only happened to lie from 0 to 1, use threshold_rule(rule.thresholds, labels=rule.labels, "
-    "reject=rule.reject, scores='score')"
-)
 
 
 class ReducedScores(NamedTuple):
@@ -58,6 +53,7 @@ class Reader(NamedTuple):
     reject: Value | None
     form: Form
     from_logits: bool
+    is_confidence_a_probability: bool = False
 
     def read_scores(self, y_score: object) -> tuple[Array, Names | None]:
         """For scores that come without their truth, so that only the rule can tell one row from many."""
@@ -97,6 +93,10 @@ class Reader(NamedTuple):
         """Checks the arranged scores of the `counted` rows, and reduces them to evidence."""
         self._check(scores, counted)
         classes = len(self.labels)
+        if self.is_confidence_a_probability:
+            # A row that was rejected already may have no confidence.
+            accepted = np.not_equal(decisions, classes)
+            _check_probabilities(scores, accepted if counted is None else accepted & counted, "confidence")
         if scores.ndim == 2 and classes > 2:
             return self._highest(scores, counted, with_probabilities, with_ranks and self.from_logits)
         if counted is not None:
@@ -110,9 +110,9 @@ class Reader(NamedTuple):
     def _check(self, scores: Array, counted: Mask | None) -> None:
         if scores.ndim == 1 and self.form in ("score", "confidence"):
             return refuse_nan(to_float64(scores), "y_score", counted)
+        if self.form == "probability" and not self.from_logits:
+            return _check_probabilities(scores, counted, "score")
         if fault := _native.check_scores(scores, self.from_logits, counted)[1]:
-            if self.form == "probability" and not self.from_logits:
-                raise ValueError(f"{fault.message.partition(';')[0]}. {_FOR_PROBABILITIES}")
             raise ValueError(fault.message)
 
     def _second_class(self, scores: Array) -> Floats:
@@ -146,6 +146,15 @@ class Reader(NamedTuple):
                 ranks[here], is_sure = confidence[here], confidence[here] > _ALL_BUT_SURE
                 ranks[here][is_sure] = _native.log_odds_of_highest(wide[is_sure].ravel(), classes)
         return ReducedScores(classes, confidence, decisions, probabilities, ranks)
+
+
+def _check_probabilities(scores: Array, counted: Mask | None, on_any_scale: Form) -> None:
+    if fault := _native.check_scores(scores, False, counted)[1]:
+        raise ValueError(
+            f"{fault.message.partition(';')[0]}. This rule was made for probabilities, so turn logits or "
+            "percentages into those first. If its scores only happened to lie from 0 to 1, use "
+            f"threshold_rule(rule.thresholds, labels=rule.labels, reject=rule.reject, scores={on_any_scale!r})"
+        )
 
 
 def are_probabilities(scores: Array) -> bool:

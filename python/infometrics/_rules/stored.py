@@ -20,8 +20,8 @@ from infometrics._rules.scores import Form, Reader
 
 _FORMAT = "infometrics.rule"
 _KEYS = ("format", "version", "labels", "reject", "scores", "from_logits", "rule", "confusion", "held_out")
-# Only a rule with limits writes version 2, so that the first release can read all others.
-_KEYS_OF_VERSION = {1: _KEYS, 2: (*_KEYS, "limits")}
+# A rule writes the lowest version that can hold it, so that older releases read all that they can.
+_KEYS_OF_VERSION = {1: _KEYS, 2: (*_KEYS, "limits"), 3: (*_KEYS, "limits", "confidence")}
 # JSON has no infinities, so they are written as strings.
 _INFINITIES = {"inf": math.inf, "-inf": -math.inf}
 
@@ -36,16 +36,18 @@ class Parts(NamedTuple):
 
 def dumps(parts: Parts) -> str:
     reader, policy, confusion, held_out, limits = parts
-    marker, version = None if reader.reject != reader.reject else reader.reject, 2 if limits.each else 1
+    marker = None if reader.reject != reader.reject else reader.reject
+    version = 3 if reader.is_confidence_a_probability else 2 if limits.each else 1
     values = (_FORMAT, version, list(reader.labels), marker, reader.form, reader.from_logits)
     fields = (
         *values,
         _dump_policy(policy),
         _dump_matrix(confusion),
         _dump_matrix(held_out),
-        _dump_limits(limits),
+        _dump_limits(limits) or None,
+        "probability",
     )
-    stored = dict(zip(_KEYS_OF_VERSION[2], fields, strict=True))
+    stored = dict(zip(_KEYS_OF_VERSION[3], fields, strict=True))
     return strict_json.write({key: stored[key] for key in _KEYS_OF_VERSION[version]})
 
 
@@ -99,7 +101,7 @@ def _load(stored: Any) -> Parts:
     version = stored.get("version")
     require(
         type(version) is int and version in _KEYS_OF_VERSION,
-        f"it has version {version!r}, and this release of infometrics reads versions 1 and 2",
+        f"it has version {version!r}, and this release of infometrics reads versions 1 to 3",
     )
     fields = fields_of(stored, f"a rule of version {version}", _KEYS_OF_VERSION[version])
     _, _, labels, reject, form, from_logits, rule, confusion, held_out = fields[: len(_KEYS)]
@@ -111,12 +113,17 @@ def _load(stored: Any) -> Parts:
         len(labels) == 2 or form in ("columns", "confidence"), f"scores of the form {form} need two labels"
     )
     reader = Reader(labels, reject_marker(math.nan if reject is None else reject, labels), form, from_logits)
+    if version == 3:
+        is_sound = (form, stored["confidence"]) == ("confidence", "probability")
+        require(is_sound, 'in version 3, scores must be "confidence" and confidence "probability"')
+        reader = reader._replace(is_confidence_a_probability=True)
+    has_limits = version == 2 or stored.get("limits") is not None
     return Parts(
         reader,
         _load_policy(rule, reader),
         _load_matrix(confusion, "confusion", labels),
         _load_matrix(held_out, "held_out", labels),
-        _load_limits(stored["limits"], labels) if version == 2 else NO_LIMITS,
+        _load_limits(stored["limits"], labels) if has_limits else NO_LIMITS,
     )
 
 

@@ -121,7 +121,8 @@ class Evaluator(RunningTotals[_native.State]):
     def _read(
         self, y_true: object, y_score: object, y_pred: object, sample_weight: object, axis: int = -1
     ) -> Batch:
-        batch = read_batch(MISSING if y_true is None else y_true, y_score, y_pred, sample_weight, axis)
+        truth = MISSING if y_true is None else y_true
+        batch = read_batch(truth, y_score, y_pred, sample_weight, axis, len(self._classes))
         self._columns.check(batch.score_names, self._classes)
         return batch.for_classes(self._classes)
 
@@ -156,7 +157,7 @@ class Evaluator(RunningTotals[_native.State]):
         """How many decisions fall in each column of the matrix, and how many are bad. Nothing is added."""
         decisions = as_label_column(MISSING if y_pred is None else y_pred, "y_pred")
         if decisions.values is None:
-            refuse_one_hot(None, decisions.numbers)
+            refuse_one_hot(None, decisions.numbers, len(self._classes))
         try:
             return self._state.count_decisions(decisions.numbers, self._decisions.codebook(decisions))
         except _native.LabelError as error:

@@ -304,12 +304,15 @@ class WindowedEvaluator:
         self._n_too_old, self._n_bad_timestamps = stored["n_too_old"], stored["n_bad_timestamps"]
 
     def _gone_in_version_1(self, stored: dict[str, Any]) -> list[Span]:
-        """It kept the windows of its last eight buckets, and no record. If they are full, it dropped rows."""
+        """It kept the windows of its last eight buckets, and no record of the others."""
         held, aside = list(stored["buckets"]), stored.get("aside", {})
         first = min(held[-8:], default=0) - self._bucket_count + 1
-        start = max((index + self._bucket_count for index in aside if index < first), default=-math.inf)
-        start = max(start, self._index(_EARLIEST))
-        return [(int(start), first - 1)] if len(held) >= 8 and first == min(held) and start < first else []
+        # Rows that start later than any of their own gaps would explain are the start of the stream.
+        if len(held) < 8 or not 0 <= min(held) - first < 3 * np.diff(sorted(held)).max() - 2:
+            return []
+        starts = [index + self._bucket_count for index in aside if index < first]
+        start = max(starts, default=self._index(_EARLIEST))
+        return [(start, first - 1)] if start < first else []
 
     def __repr__(self) -> str:
         try:

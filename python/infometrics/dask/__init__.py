@@ -19,7 +19,7 @@ with needs_extra("dask"):
     import dask
     import dask.array
 
-    from infometrics.dask._pairing import check_pairing, is_series, not_aligned
+    from infometrics.dask._pairing import Proofs, check_pairing, is_series, keeps_order, not_aligned
     from infometrics.dask._shuffles import fingerprint
 
 __all__ = ["evaluate"]
@@ -48,7 +48,7 @@ class _Job:
     """What every task needs beside its chunks."""
 
     empty: Any
-    by_index: frozenset[str]
+    proofs: Proofs
     key_names: list[Any] | None
     fixed_keys: dict[str, Any]
 
@@ -111,7 +111,7 @@ def evaluate(
     empty = total.copy()
     empty._threads = total._threads or 1
     key_names = list(by) if isinstance(by, Mapping) else None
-    job = dask.delayed(_Job(empty, proofs.by_index, key_names, fixed), traverse=False)
+    job = dask.delayed(_Job(empty, proofs, key_names, fixed), traverse=False)
     parts = []
     edges = {0, *(piece.stop for each in pieces.values() for piece in each)}
     for first, end in itertools.pairwise(sorted(edges)):
@@ -177,10 +177,12 @@ def _score(job: _Job, first: int, end: int, **chunks: Any) -> Any:
                 "If the input changes from one pass to the next, persist the one source of all the arguments"
             )
         arguments[name] = getattr(chunk, "iloc", chunk)[first - start : end - start]
-        if name in job.by_index and not (
-            chunk.index.is_unique and arguments[name].index.equals(arguments["y_true"].index)
-        ):
-            raise not_aligned(name)
+        if name in job.proofs.by_index or name in job.proofs.by_order:
+            is_same = arguments[name].index.equals(arguments["y_true"].index)
+            if name in job.proofs.by_index and not (is_same and chunk.index.is_unique):
+                raise not_aligned(name)
+            if not (is_same or keeps_order(chunk.index, chunks["y_true"][0].index)):
+                raise not_aligned(name)
     if job.key_names is not None:
         arguments["by"] = {name: arguments.pop(f"by[{name!r}]") for name in job.key_names}
     part = job.empty.copy()

@@ -12,6 +12,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import dask
+import numpy as np
 from dask.core import istask
 from dask.optimization import cull
 
@@ -23,6 +24,8 @@ class Proofs(NamedTuple):
 
     by_index: frozenset[str]
     """The arguments whose index must be that of `y_true`."""
+    by_order: frozenset[str]
+    """The other series, which share a source with `y_true` and must have kept its order."""
     by_repeating: bool
     """Whether each argument computes its rows for itself, and so must give the same ones each time."""
 
@@ -37,7 +40,7 @@ class _Origin(NamedTuple):
     """The sources that are a frame's rows in an order of which nothing is known."""
 
     def has_own_order(self, other: _Origin) -> bool:
-        return bool(self.persisted) and self.persisted.isdisjoint(other.sources)
+        return bool(self.persisted and other.sources) and self.persisted.isdisjoint(other.sources)
 
 
 def is_series(values: Any) -> bool:
@@ -66,19 +69,29 @@ def check_pairing(arguments: Mapping[str, Any], chunks: Mapping[str, Sequence[An
     is_apart = any(
         origin is not truth and origin.layers.isdisjoint(truth.layers) for origin in origins.values()
     )
-    return Proofs(frozenset(by_index), is_apart and not are_series)
+    series = {name for name, origin in origins.items() if origin.is_series and truth.is_series}
+    return Proofs(frozenset(by_index), frozenset(series - by_index - {"y_true"}), is_apart and not are_series)
+
+
+def keeps_order(index: Any, true_index: Any) -> bool:
+    """Of two whole partitions. A model's output may have a new index, but that is no reordered old one."""
+    if len(index) != len(true_index) or index.equals(true_index):
+        return len(index) == len(true_index)
+    counted = np.arange(len(index))
+    return np.array_equal(index, counted) and not np.isin(true_index, counted).all()
 
 
 def not_aligned(name: str) -> ValueError:
     return ValueError(
-        f"{name} and y_true are not columns of one data frame, and no index of unique ids shows that their "
+        f"{name} and y_true are not aligned columns of one data frame, and no index of unique ids shows that their "
         f"rows belong together. {ADVICE}. Join separate tables by an id first"
     )
 
 
 def _origin(values: Any, chunks: Sequence[Any]) -> _Origin:
     if not dask.is_dask_collection(values) or not chunks:
-        return _Origin(False, False, set(), set(), set())
+        # A pandas column may have been computed from a shuffle of its own. An array is taken on trust.
+        return _Origin(False, False, {id(values)} if hasattr(values, "iloc") else set(), set(), set())
     graph, needs = cull(dict(chunks[0].dask), [chunk.key for chunk in chunks])
     # A future needs itself.
     sources = {key for key, keys in needs.items() if set(keys) <= {key}}
@@ -96,4 +109,6 @@ def _is_of_frame(array: Any, key: Any) -> bool:
     chunk, layer = array.dask[key], array.dask.layers.get(key[0] if isinstance(key, tuple) else key)
     shape = (getattr(layer, "collection_annotations", None) or {}).get("shape", ())
     # On a cluster, the chunk is a future, which knows its type.
-    return hasattr(getattr(chunk, "type", chunk), "iloc") or any(map(math.isnan, shape))
+    return hasattr(getattr(chunk, "type", chunk), "iloc") or (
+        math.isnan(array.shape[0]) and any(map(math.isnan, shape))
+    )

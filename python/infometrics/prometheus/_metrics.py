@@ -110,7 +110,6 @@ class Metrics:
         self._class_count, self._columns = len(classes), _column_names(classes, reject)
         self._counters = _counters_for(check_name(namespace, "namespace"), tuple(sorted(self._tag_names)))
         self._sets: dict[tuple[str, ...], _Series] = {}
-        self._is_new = False
         if registry is not None:
             if _reads_the_folder(registry):
                 raise ValueError(
@@ -121,7 +120,6 @@ class Metrics:
             registry.register(_Exporter(self._counters, registry))
         if not self._tag_names:
             self._series(())
-        self._is_new = True
 
     def update(
         self,
@@ -203,9 +201,7 @@ class Metrics:
         return tuple(_tag_text(name, tags[name]) for name in self._tag_names)
 
     def _series(self, tag_values: tuple[str, ...]) -> _Series:
-        if self._is_new:
-            _refuse_late_folder()
-            self._is_new = False
+        _refuse_late_folder()
         if (series := self._sets.get(tag_values)) is not None:
             return series
         with LOCK:
@@ -246,7 +242,7 @@ def _reads_the_folder(registry: CollectorRegistry) -> bool:
 
 
 def _refuse_late_folder() -> None:
-    if not _is_multiprocess() and any(name in os.environ for name in (_FOLDER, _FOLDER.lower())):
+    if not _is_multiprocess() and (_FOLDER in os.environ or _FOLDER.lower() in os.environ):
         raise ValueError(
             f"{_FOLDER} was set after prometheus_client was imported, so no counter would reach that "
             "folder. Set it before the import, best in the environment that starts the process"

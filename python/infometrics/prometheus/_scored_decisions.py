@@ -45,7 +45,7 @@ def _read(y_pred: object, y_score: object, classes: Classes, watch: ColumnWatch)
     watch.check(names, classes)
     scores = in_class_order(scores, names, classes)
     if decisions.values is None:
-        refuse_one_hot(None, decisions.numbers)
+        refuse_one_hot(None, decisions.numbers, len(classes))
     if scores.shape[-1:] == (len(classes),) and _squeezed(scores.shape[:-1]) == _squeezed(shape):
         scores = scores.reshape(rows, len(classes))
     elif (len(classes) == 2 or not rows) and _squeezed(scores.shape) == _squeezed(shape):

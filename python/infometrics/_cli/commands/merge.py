@@ -2,10 +2,12 @@
 
 import math
 import os
-from argparse import ArgumentParser, Namespace
+import sys
+from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from ... import Evaluator
 from ..._totals.report import figures_of
@@ -18,17 +20,25 @@ from . import flags
 _MOST_INFLATION, _MOST_BYTES = 32, 64 << 20
 
 
+class _KeepsPlace(Action):
+    def __call__(self, parser: ArgumentParser, options: Namespace, value: Any, flag: Any = None) -> None:
+        setattr(options, self.dest, value)
+        options.is_output_first = not options.files
+
+
 def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "files", metavar="STATE", nargs="+", help="files from --save or Evaluator.to_bytes(), or globs"
     )
     kept = parser.add_mutually_exclusive_group()
-    kept.add_argument("--save", metavar="STATE", help="write the merged totals")
-    kept.add_argument("--into", metavar="STATE", help="add them to this running total, or start it")
+    kept.add_argument("--save", metavar="STATE", action=_KeepsPlace, help="write the merged totals")
+    kept.add_argument(
+        "--into", metavar="STATE", action=_KeepsPlace, help="add them to this running total, or start it"
+    )
     flags.add_force(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")
     flags.add_gates(parser)
-    parser.set_defaults(base=math.e, html=None)
+    parser.set_defaults(base=math.e, html=None, is_output_first=False)
 
 
 def run(options: Namespace) -> int:
@@ -37,11 +47,30 @@ def run(options: Namespace) -> int:
         sources = find_sources(options.files, [options.save] if options.save else [], cleanup)
         options.save = options.save or options.into
         check_outputs(named((options.save, STATE)), sources, force=options.force or bool(options.into))
+        if options.is_output_first and not options.force:
+            _refuse_first_of_glob(options.save, options.files)
         if options.into:
             cleanup.enter_context(sole_writer(options.into))
             if os.path.isfile(options.into) and os.path.getsize(options.into):
                 sources.insert(0, Source(options.into, Path(options.into)))
-        return _publish(title(sources), _sum(sources), options)
+        status = _publish(title(sources), _sum(sources), options)
+    if status and options.into:
+        print(
+            f"infometrics: {options.into!r} has the new rows all the same: do not add them again",
+            file=sys.stderr,
+        )
+    return status
+
+
+def _refuse_first_of_glob(output: str, inputs: Sequence[str]) -> None:
+    """A shell makes `--save day*.state` an output and some inputs, all of one kind and in order."""
+    paths = [Path(name) for name in (output, *inputs)]
+    are_alike = all(path.is_file() and path.suffix == paths[0].suffix for path in paths)
+    if are_alike and output.casefold() < min(name.casefold() for name in inputs):
+        raise InputError(
+            f"will not replace {output}, which may be the first match of a glob. "
+            "Name the states first, and the output after them"
+        )
 
 
 def _sum(sources: Sequence[Source]) -> Evaluator:

@@ -62,8 +62,10 @@ class Decider:
         # For each of the rule's columns, the log's, and the other way round.
         self._to_log, self.to_rule = order, np.argsort([*order, len(order)])
         # The same rule, with the log's positions for its labels, so that no row's label is looked up.
-        stored = {key: value for key, value in json.loads(self.rule.to_json()).items() if key != "limits"}
-        stored |= {"version": 1, "labels": order, "reject": len(order), "confusion": None, "held_out": None}
+        stored = json.loads(self.rule.to_json())
+        stored |= {"labels": order, "reject": len(order), "confusion": None, "held_out": None}
+        if stored.get("limits"):
+            stored["limits"] = {"max_error_rate": 1}  # Others may name a label, and none bears on a decision.
         self._by_position = DecisionRule.from_json(json.dumps(stored))
         has_scores = form is not None and not form.shortfall
         if self.takes_decisions and (has_scores or not (form or layout.confidence)):

@@ -94,15 +94,17 @@ def read_pair(
     sample_weight: object,
     groups: object,
     axis: int,
-    may_be_one_row: bool = False,
+    classes: int | None,
 ) -> PairedRows:
-    """Without `y_true`, a series's index names classes only if it `may_be_one_row`."""
+    """Without `y_true`, a series's index names classes only if there are known not to be two."""
     if y_true is None:
-        truth = LabelColumn("y_true", np.zeros(() if may_be_one_row else 1, np.uint8))
+        truth = LabelColumn("y_true", np.zeros(1 if classes in (None, 2) else (), np.uint8))
     else:
         truth = as_label_column(y_true, "y_true")
     baseline, candidate = (
-        read_beside(truth, y_true, scores[model], decisions[model], weights, axis, name, f"{name}_pred")
+        read_beside(
+            truth, y_true, scores[model], decisions[model], weights, axis, classes, name, f"{name}_pred"
+        )
         for model, (name, weights) in enumerate(zip(_NAMES, (sample_weight, None), strict=True))
     )
     order = order_like(candidate.score_names, baseline.score_names, "candidate", "baseline")
@@ -118,5 +120,5 @@ def read_pair(
         )
     old, new = baseline.decisions, candidate.decisions
     if y_true is None and old and new and old.values is None is new.values:
-        refuse_one_hot(old.numbers, new.numbers)
+        refuse_one_hot(old.numbers, new.numbers, classes)
     return PairedRows(baseline, candidate, y_true is not None, read_groups(groups))

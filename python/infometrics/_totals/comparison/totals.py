@@ -86,7 +86,7 @@ class Comparison(RunningTotals[_native.PairedState]):
             axis: The axis of the scores that holds the classes.
         """
         scores, decisions = (baseline, candidate), (baseline_pred, candidate_pred)
-        rows = read_pair(y_true, scores, decisions, sample_weight, groups, axis, len(self._classes) != 2)
+        rows = read_pair(y_true, scores, decisions, sample_weight, groups, axis, len(self._classes))
         rows.refuse_lone_pair(self._classes)
         names = rows.baseline.score_names or rows.candidate.score_names
         self._columns.check(names, self._classes, "baseline")
@@ -163,9 +163,9 @@ def compare(
         - [`infometrics.Comparison`][]: For rows that arrive in batches.
     """
     totals = None if labels is None else Comparison(labels, **evaluator_options)
-    may_be_one_row = totals is not None and len(totals._classes) != 2
+    class_count = None if totals is None else len(totals._classes)
     scores, decisions = (baseline, candidate), (baseline_pred, candidate_pred)
-    rows = read_pair(y_true, scores, decisions, sample_weight, groups, axis, may_be_one_row)
+    rows = read_pair(y_true, scores, decisions, sample_weight, groups, axis, class_count)
     if totals is None:
         reject, ignored = (
             plain_marker(evaluator_options.get(name), name) for name in ("reject", "ignore_index")
