@@ -46,8 +46,11 @@ def held(scores):
 
 
 def assert_figures(figures, evaluator, prefix=""):
-    expected = evaluator.report().to_dict()
-    del expected["labels"], expected["counts"]
+    names = "n n_invalid n_infinite cross_entropy finite_cross_entropy perplexity ni accuracy"
+    names += " error_rate reject_rate"
+    expected = {
+        name: figure for name, figure in evaluator.report().to_dict().items() if name in names.split()
+    }
     found = {name: figures[prefix + name].item() for name in expected}
     assert {name: figure if math.isfinite(figure) else None for name, figure in found.items()} == expected
 

@@ -75,7 +75,7 @@ def test_a_rule_loads_and_decides():
 def test_a_report_loads_with_every_figure():
     loaded = load("report")
     assert loaded == report()
-    assert loaded.to_dict() == report().to_dict()
+    assert loaded.to_dict() == report().to_dict() | {"baseline_cross_entropy": None}
     assert (loaded.n, loaded.n_invalid, loaded.n_infinite, loaded.finite_cross_entropy) == (2, 1, 1, 2048)
     assert loaded.ni_interval() == report().ni_interval() == loaded.confusion.ni_interval()
     # It does not say whether every row came with scores.

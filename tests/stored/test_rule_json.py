@@ -143,6 +143,6 @@ def test_a_rule_for_a_confidence_that_is_a_probability_stays_one():
     text = (GOLDEN / "rule_v3_confidence.json").read_text()
     loaded = im.DecisionRule.from_json(text)
     assert (rule.to_json() + "\n", loaded, loaded.scores) == (text, rule, "confidence")
-    assert loaded.predict([0.55, 1.00001, -math.inf], y_pred=[7, 7, -1]).tolist() == [-1, 7, -1]
+    assert loaded.predict([0.95, 1.00001, -math.inf], y_pred=[7, 7, -1]).tolist() == [7, 7, -1]
     with pytest.raises(ValueError, match=r"row 0 is 55.*scores='confidence'"):
         loaded.predict([55.0], y_pred=[7])

@@ -154,7 +154,7 @@ def _refuse_other_numbering(classes: Classes, beside: Collection[object], *, are
     are_names = all(isinstance(value, str) for value in beside)
     numbers = _integers(beside)
     order = _column_order([number - 1 for number in numbers] if are_keys and 0 not in numbers else numbers)
-    order = order or (are_names and _column_order(_integers(classes)))
+    order = order or (_column_order(_integers(classes)) if are_names else [])
     if order and order != sorted(order):
         raise ValueError(
             f"labels lists {describe_classes(classes)}, but its mapping or its index numbers the classes in "

@@ -226,7 +226,7 @@ def fit_to_sample(
 def _narrowed(reader: Reader, policy: Policy, rows: FittingRows) -> Reader:
     """A rule for probabilities refuses a logit or a percentage, which it would decide wrongly."""
     seen = rows.evidence
-    if reader.form == "confidence":
+    if reader.form == "confidence" and seen.decisions is not None:
         accepted = seen.score[np.not_equal(seen.decisions, seen.classes)]
         return reader._replace(is_confidence_a_probability=are_probabilities(accepted))
     if reader.form != "score" or reader.from_logits or not are_probabilities(seen.score):

@@ -19,7 +19,7 @@ from infometrics._rules.describe import describe
 from infometrics._rules.inputs import Columns
 from infometrics._rules.limits import NO_LIMITS
 from infometrics._rules.policies import Confidence, LeastCost, PerClass, Policy
-from infometrics._rules.scores import Form, Reader
+from infometrics._rules.scores import BadScoreError, Form, Reader
 
 
 class DecisionRule:
@@ -154,10 +154,25 @@ class DecisionRule:
         reader = self._reader
         scores, shape = reader.arrange(*reader.read_scores(y_score), y_pred is not None)
         decisions = None if y_pred is None else reader.encode(as_label_column(y_pred, "y_pred"), shape)
-        columns = self._decide(scores, decisions)
+        try:
+            columns = self._decide(scores, decisions)
+        except BadScoreError as error:
+            raise ValueError(self._with_advice(str(error))) from None
         if shape:
             return self._outcomes[columns].reshape(shape)
         return reader.labels[columns[0]] if columns[0] < len(reader.labels) else reader.reject
+
+    def _with_advice(self, complaint: str) -> str:
+        if self.from_logits or self.scores not in ("probability", "confidence"):
+            return complaint
+        advice = "This rule was made for probabilities, so turn logits or percentages into those first"
+        if self._confusion is not None:
+            on_any_scale = "score" if self.scores == "probability" else self.scores
+            advice += (
+                ". If its scores only happened to lie from 0 to 1, use threshold_rule(rule.thresholds, "
+                f"labels=rule.labels, reject=rule.reject, scores={on_any_scale!r})"
+            )
+        return f"{complaint.partition(';')[0]}. {advice}"
 
     def _decide(self, scores: Array, decisions: Codes | None) -> Columns:
         if self._short_cut is None:

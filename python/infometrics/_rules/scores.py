@@ -46,6 +46,10 @@ class ReducedScores(NamedTuple):
         return ReducedScores(self.classes, self.score[kept], decisions, probabilities, ranks)
 
 
+class BadScoreError(ValueError):
+    """The core's advice after the semicolon is for a call that takes `from_logits`."""
+
+
 class Reader(NamedTuple):
     """How a rule reads its scores."""
 
@@ -93,10 +97,10 @@ class Reader(NamedTuple):
         """Checks the arranged scores of the `counted` rows, and reduces them to evidence."""
         self._check(scores, counted)
         classes = len(self.labels)
-        if self.is_confidence_a_probability:
+        if self.is_confidence_a_probability and decisions is not None:
             # A row that was rejected already may have no confidence.
             accepted = np.not_equal(decisions, classes)
-            _check_probabilities(scores, accepted if counted is None else accepted & counted, "confidence")
+            _check_scores(scores, False, accepted if counted is None else accepted & counted)
         if scores.ndim == 2 and classes > 2:
             return self._highest(scores, counted, with_probabilities, with_ranks and self.from_logits)
         if counted is not None:
@@ -110,10 +114,7 @@ class Reader(NamedTuple):
     def _check(self, scores: Array, counted: Mask | None) -> None:
         if scores.ndim == 1 and self.form in ("score", "confidence"):
             return refuse_nan(to_float64(scores), "y_score", counted)
-        if self.form == "probability" and not self.from_logits:
-            return _check_probabilities(scores, counted, "score")
-        if fault := _native.check_scores(scores, self.from_logits, counted)[1]:
-            raise ValueError(fault.message)
+        _check_scores(scores, self.from_logits, counted)
 
     def _second_class(self, scores: Array) -> Floats:
         if scores.ndim == 2 and self.from_logits:
@@ -148,13 +149,9 @@ class Reader(NamedTuple):
         return ReducedScores(classes, confidence, decisions, probabilities, ranks)
 
 
-def _check_probabilities(scores: Array, counted: Mask | None, on_any_scale: Form) -> None:
-    if fault := _native.check_scores(scores, False, counted)[1]:
-        raise ValueError(
-            f"{fault.message.partition(';')[0]}. This rule was made for probabilities, so turn logits or "
-            "percentages into those first. If its scores only happened to lie from 0 to 1, use "
-            f"threshold_rule(rule.thresholds, labels=rule.labels, reject=rule.reject, scores={on_any_scale!r})"
-        )
+def _check_scores(scores: Array, from_logits: bool, counted: Mask | None) -> None:
+    if fault := _native.check_scores(scores, from_logits, counted)[1]:
+        raise BadScoreError(fault.message)
 
 
 def are_probabilities(scores: Array) -> bool:

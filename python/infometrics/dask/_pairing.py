@@ -83,8 +83,8 @@ def keeps_order(index: Any, true_index: Any) -> bool:
 
 def not_aligned(name: str) -> ValueError:
     return ValueError(
-        f"{name} and y_true are not aligned columns of one data frame, and no index of unique ids shows that their "
-        f"rows belong together. {ADVICE}. Join separate tables by an id first"
+        f"{name} and y_true are not aligned columns of one data frame, and no index of unique ids shows "
+        f"that their rows belong together. {ADVICE}. Join separate tables by an id first"
     )
 
 

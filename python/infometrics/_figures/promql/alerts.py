@@ -56,7 +56,8 @@ def alert_labels(test: Requirement, names: Names) -> dict[str, str]:
 def alert_annotations(test: Requirement, names: Names) -> dict[str, str]:
     undefined = (
         "The figure is undefined. Check that the service is scraped four times a window and has rows, "
-        f"and that it has the namespace {names.namespace}{'' if test.label is None else ' and a class of that name'}."
+        f"and that it has the namespace {names.namespace}"
+        f"{'' if test.label is None else ' and a class of that name'}."
     )
     finding = (
         f'{{{{ if eq (print $value) "NaN" }}}}{undefined}'
