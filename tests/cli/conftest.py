@@ -45,6 +45,7 @@ class Command:
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
     pytest.importorskip("polars", reason="the command line reads files with polars")
+    pytest.importorskip("pyarrow", reason="the command line reads files with pyarrow")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "100")
     return Command(capsys)

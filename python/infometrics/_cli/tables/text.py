@@ -14,7 +14,7 @@ from ..errors import InputError, quoted
 from ..files import Source
 from .log_file import Chunk
 
-BLOCK_CHARACTERS = 2 << 20
+BLOCK_CHARACTERS = 4 << 20
 SAMPLE_CHARACTERS = 256 << 10
 LONGEST_RECORD = 64 << 20
 # Stands for bytes that are not UTF-8, since they do no harm in a column that is not used.
@@ -23,7 +23,7 @@ UNDECODED = "\uffff\ufffe"
 
 def block_characters(columns: int) -> int:
     """A block costs time for each column, however few rows it has."""
-    return BLOCK_CHARACTERS * min(16, 1 + columns // 256)
+    return BLOCK_CHARACTERS * min(8, 1 + columns // 512)
 
 
 def undecodable(where: str, encoding: str | None = None) -> InputError:
