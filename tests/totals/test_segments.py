@@ -320,4 +320,4 @@ def test_the_repr_says_what_it_holds():
     assert repr(filled(["a", "b"])) == "<Segments of Evaluators of 2 classes: 2 keys>"
     canary = im.Segments(im.Comparison(3))
     canary.update(0, [1, 0, 0], [1, 0, 0], by={"day": "Monday", "model": 7})
-    assert repr(canary) == "<Segments of Comparisons of 3 classes: 1 keys by ['day', 'model']>"
+    assert repr(canary) == "<Segments of Comparisons of 3 classes: 1 key by ['day', 'model']>"

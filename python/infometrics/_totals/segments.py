@@ -58,7 +58,8 @@ class Segments(RunningTotals[_native.SegmentedState], Generic[TotalsT]):
         pattern: An empty `Evaluator` or `Comparison`, whose settings every segment has. It is not changed.
         max_segments: An update or a merge that would make more segments is refused whole, which stops a
             column of ids from filling memory. `a + b` has the higher limit of the two. A pickle keeps the
-            limit and the bytes do not, so `from_bytes` allows 10,000, or as many as the bytes hold.
+            limit and the bytes do not, so `from_bytes` allows 10,000, or as many as the bytes hold. To go
+            beyond that, merge what it gives into segments with a higher limit.
 
     Examples:
         >>> import infometrics as im
@@ -218,7 +219,8 @@ class Segments(RunningTotals[_native.SegmentedState], Generic[TotalsT]):
         frozen = self.copy()
         count, names = len(frozen), frozen._key_names
         by = f" by {list(names)}" if names else ""
-        return f"<Segments of {self._kind.__name__}s of {len(self._classes)} classes: {count} keys{by}>"
+        keys = "1 key" if count == 1 else f"{count} keys"
+        return f"<Segments of {self._kind.__name__}s of {len(self._classes)} classes: {keys}{by}>"
 
 
 def _figures(totals: Evaluator | Comparison) -> Figures:
