@@ -1,12 +1,18 @@
 //! Numbers strings that lie in Arrow's view layout, as those of polars do.
-
-use foldhash::HashMap;
+//!
+//! Hashing and comparing bytes of any length takes several times as long as a few words do. So a string that
+//! fits so many words is first looked for in a cache of `Recent` ones, and only a miss goes to the `Numbering`.
 
 use crate::labels::{NO_TEXT, Numbering};
-use crate::{Error, Result, interrupt};
+use crate::parallel::pieces;
+use crate::{Error, Result, interrupt, memory};
 
 /// A view begins with its string's length. Up to this many bytes follow in the view itself, padded with zeros.
 const MOST_INLINE: usize = 12;
+/// A longer string is cached as its length and five words, which hold a UUID.
+const MOST_CACHED: usize = 40;
+const MOST_SLOTS: usize = 1 << 15;
+const ROWS_PER_CHECK: usize = 1 << 16;
 
 /// One chunk of a column.
 pub struct StringViews<'a> {
@@ -30,39 +36,78 @@ impl StringViews<'_> {
     }
 
     #[inline(always)]
-    fn long_string(&self, view: &[u8; 16]) -> Result<&[u8]> {
-        let string = self
-            .buffers
-            .get(field(view, 8))
-            .and_then(|bytes| bytes.get(field(view, 12)..)?.get(..field(view, 0)));
-        string.ok_or_else(|| Error::Argument("a string of the column lies outside its buffers".into()))
+    fn string<'s>(&'s self, view: &'s [u8; 16]) -> Option<&'s [u8]> {
+        match field(view, 0) {
+            length @ ..=MOST_INLINE => Some(&view[4..4 + length]),
+            length => self.buffers.get(field(view, 8))?.get(field(view, 12)..)?.get(..length),
+        }
+    }
+}
+
+#[inline(always)]
+fn word(bytes: &[u8], start: usize) -> u64 {
+    u64::from_ne_bytes(bytes[start..start + 8].try_into().expect("eight bytes"))
+}
+
+/// Each slot has the words of the last string that hashed to it, and that string's number.
+struct Recent<const WORDS: usize>(Vec<([u64; WORDS], u32)>);
+
+impl<const WORDS: usize> Recent<WORDS> {
+    fn for_rows(rows: usize) -> Result<Self> {
+        // No string has these words, since the first holds its length.
+        memory::filled(([u64::MAX; WORDS], 0), (rows / 16).min(MOST_SLOTS).next_power_of_two()).map(Self)
+    }
+
+    #[inline(always)]
+    fn number(&mut self, words: [u64; WORDS], look_up: impl FnOnce() -> Result<u32>) -> Result<u32> {
+        // The digits of π keep either factor from being 0 for any likely text.
+        let hash = words.as_chunks().0.iter().fold(0_u64, |hash, [first, second]| {
+            let product = u128::from(first ^ 0x243f_6a88_85a3_08d3) * u128::from(second ^ 0x1319_8a2e_0370_7345);
+            hash.rotate_left(7) ^ product as u64 ^ (product >> 64) as u64
+        });
+        let place = (hash ^ hash >> 32) as usize & (self.0.len() - 1);
+        let slot = &mut self.0[place];
+        if slot.0.iter().zip(words).fold(0, |differs, (known, word)| differs | known ^ word) != 0 {
+            *slot = (words, look_up()?);
+        }
+        Ok(slot.1)
     }
 }
 
 /// Fills `numbers`, which has a place for each row, and gives the row at which each number first appears.
 pub fn number_views(chunks: &[StringViews], numbers: &mut [u32]) -> Result<Vec<usize>> {
-    // A short string's view is all of it, and is quicker to hash and compare than bytes of any length.
-    let (mut numbering, mut short) = (Numbering::default(), HashMap::<u128, u32>::default());
-    let mut slots = numbers.iter_mut().enumerate();
+    let (mut numbering, mut done) = (Numbering::default(), 0);
+    let (mut short, mut long) = (Recent::<2>::for_rows(numbers.len())?, Recent::<6>::for_rows(numbers.len())?);
     for chunk in chunks {
-        for ((index, view), (row, number)) in chunk.views.iter().enumerate().zip(&mut slots) {
-            let (length, bits) = (field(view, 0), u128::from_ne_bytes(*view));
-            *number = if chunk.is_null(index) {
-                numbering.number(row, NO_TEXT)?
-            } else if length > MOST_INLINE {
-                numbering.number(row, chunk.long_string(view)?)?
-            } else if let Some(&known) = short.get(&bits) {
-                known
-            } else {
-                short.try_reserve(1)?;
-                *short.entry(bits).or_insert(numbering.number(row, &view[4..4 + length])?)
-            };
-            if row % (1 << 16) == 0 {
-                interrupt::check()?;
+        for rows in pieces(0..chunk.views.len(), ROWS_PER_CHECK) {
+            let numbers = &mut numbers[done + rows.start..done + rows.end];
+            for ((view, number), index) in chunk.views[rows.clone()].iter().zip(numbers).zip(rows) {
+                let mut look_up = || look_up(&mut numbering, done + index, chunk, index);
+                *number = if chunk.is_null(index) {
+                    look_up()?
+                } else if field(view, 0) <= MOST_INLINE {
+                    short.number([word(view, 0), word(view, 8)], look_up)?
+                } else if let Some(string) = chunk.string(view).filter(|string| string.len() <= MOST_CACHED) {
+                    let at = |start: usize| word(string, start.min(string.len() - 8));
+                    long.number([string.len() as u64, at(0), at(8), at(16), at(24), at(32)], look_up)?
+                } else {
+                    look_up()?
+                };
             }
+            interrupt::check()?;
         }
+        done += chunk.views.len();
     }
     Ok(numbering.first_rows)
+}
+
+/// Kept apart, so that the loop over the rows has the registers to itself.
+#[inline(never)]
+fn look_up(numbering: &mut Numbering, row: usize, chunk: &StringViews, index: usize) -> Result<u32> {
+    match if chunk.is_null(index) { Some(NO_TEXT) } else { chunk.string(&chunk.views[index]) } {
+        Some(string) => numbering.number(row, string),
+        None => Err(Error::Argument("a string of the column lies outside its buffers".into())),
+    }
 }
 
 #[test]
