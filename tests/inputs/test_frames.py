@@ -186,6 +186,15 @@ def test_polars_strings_of_any_length_are_read_from_slices_of_chunks(start):
     assert im.confusion_matrix(column, labels, reject=math.nan, ignore_index=math.nan) == matrix
 
 
+def test_polars_strings_that_differ_in_any_one_byte_stay_apart():
+    for length in range(1, 43):
+        # So few rows share one place in the cache, where each is compared with the one before.
+        for place in range(length):
+            labels = ["x" * length, "x" * place + "y" + "x" * (length - place - 1), "x" * (length + 1)]
+            labels.insert(2, labels[0])
+            assert im.confusion_matrix(pl.Series(labels), labels).accuracy == 1
+
+
 def test_polars_strings_that_are_rare_are_found():
     labels = ["common"] * 20_000
     labels[1], labels[2], labels[3] = "rare", None, "rarer"

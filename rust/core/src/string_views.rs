@@ -62,7 +62,8 @@ impl<const WORDS: usize> Recent<WORDS> {
     fn number(&mut self, words: [u64; WORDS], look_up: impl FnOnce() -> Result<u32>) -> Result<u32> {
         // The digits of π keep either factor from being 0 for any likely text.
         let hash = words.as_chunks().0.iter().fold(0_u64, |hash, [first, second]| {
-            let product = u128::from(first ^ 0x243f_6a88_85a3_08d3) * u128::from(second ^ 0x1319_8a2e_0370_7345);
+            let product =
+                u128::from(first ^ 0x243f_6a88_85a3_08d3) * u128::from(second ^ 0x1319_8a2e_0370_7345);
             hash.rotate_left(7) ^ product as u64 ^ (product >> 64) as u64
         });
         let place = (hash ^ hash >> 32) as usize & (self.0.len() - 1);
@@ -77,7 +78,8 @@ impl<const WORDS: usize> Recent<WORDS> {
 /// Fills `numbers`, which has a place for each row, and gives the row at which each number first appears.
 pub fn number_views(chunks: &[StringViews], numbers: &mut [u32]) -> Result<Vec<usize>> {
     let (mut numbering, mut done) = (Numbering::default(), 0);
-    let (mut short, mut long) = (Recent::<2>::for_rows(numbers.len())?, Recent::<6>::for_rows(numbers.len())?);
+    let (mut short, mut long) =
+        (Recent::<2>::for_rows(numbers.len())?, Recent::<6>::for_rows(numbers.len())?);
     for chunk in chunks {
         for rows in pieces(0..chunk.views.len(), ROWS_PER_CHECK) {
             let numbers = &mut numbers[done + rows.start..done + rows.end];

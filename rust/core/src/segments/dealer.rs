@@ -61,7 +61,8 @@ impl<'u> Dealer<'u> {
     }
 
     pub fn take(&mut self, rows: Range<usize>) -> Result<()> {
-        for rows in pieces(rows, 8 * BLOCK) {
+        // So many rows stay in the first-level cache until they are dealt.
+        for rows in pieces(rows, 2 * BLOCK) {
             let start = self.round.classes.len();
             self.source.settle(self.backend, rows.clone(), &mut self.round)?;
             for places in pieces(start..start + rows.len(), BLOCK) {
@@ -101,7 +102,13 @@ impl<'u> Dealer<'u> {
         self.hands.resize_with(self.numbering.len(), new_hand);
         if let (Some(plain), [model, _]) = (&mut self.plain, &self.round.models) {
             let losses = model.losses.get(places.clone()).unwrap_or_default();
-            if !plain.take(self.hands.len(), &mut numbers, &model.cells[places.clone()], losses)? {
+            if !plain.take(
+                self.backend,
+                self.hands.len(),
+                &mut numbers,
+                &model.cells[places.clone()],
+                losses,
+            )? {
                 return Ok(());
             }
         }

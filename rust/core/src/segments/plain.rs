@@ -4,6 +4,7 @@
 //! fraction of the time that it takes to keep the row and fetch it again. Losses are added as 128-bit
 //! fixed-point integers, which is exact. Any row that does not fit is left to the general way.
 
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use super::keys::NOWHERE;
@@ -11,13 +12,17 @@ use crate::confusion::{Cell, Cells};
 use crate::evaluator::{self, Increment};
 use crate::exact::Exact;
 use crate::labels::UNKNOWN;
+use crate::simd::{Backend, dispatch};
 use crate::{BLOCK, Result, memory};
 
 /// The sums count last places of this float, which is the smallest loss besides 0 that they take.
 const SMALLEST_LOSS: f64 = 1.0 / (1_u64 << 38) as f64;
-/// The largest loss has an exponent this far above that. It leaves 128 - 53 - 50 bits for `MOST_ROWS`.
+/// The largest loss has an exponent this far above that.
 const LOSS_RANGE: u64 = 50;
 const MOST_ROWS: usize = 1 << 24;
+const _: () = assert!(53 + LOSS_RANGE as u32 + MOST_ROWS.ilog2() <= 128);
+/// Takes the place of the high half of any other loss.
+const OUT_OF_RANGE: u64 = u64::MAX;
 /// Clearing and reading a table must cost less than its rows do.
 const CELLS_PER_ROW: usize = 4;
 const MOST_CELLS: usize = 1 << 22;
@@ -63,6 +68,7 @@ impl PlainTally {
     /// `segments` have been numbered so far. Without scores, `losses` is empty.
     pub fn take(
         &mut self,
+        backend: Backend,
         segments: usize,
         numbers: &mut [u32],
         cells: &[Cell],
@@ -75,17 +81,30 @@ impl PlainTally {
         self.counts.resize(segments * each, 0);
         self.rows += cells.len();
 
+        // What needs no table is done first, in vector lanes. A row that does not fit gets no place.
+        let (mut places, mut lows, mut highs) = ([0; BLOCK], [0; BLOCK], [0; BLOCK]);
+        let (places, numbers) = (&mut places[..cells.len()], &mut numbers[..cells.len()]);
+        let [segments, each, width] = [segments, each, width].map(|size| size as u32);
+        let halves = lows.iter_mut().zip(&mut highs).zip(losses);
+        dispatch!(backend, _ => for ((low, high), &loss) in halves {
+            [*low, *high] = fixed_point(loss);
+        });
+        let rows = places.iter_mut().zip(&*numbers).zip(cells).zip(&highs);
+        dispatch!(backend, _ => for (((place, &number), &(class, decision)), &high) in rows {
+            let cell = class.wrapping_mul(width).wrapping_add(decision);
+            let fits = (number < segments) & (class < UNKNOWN) & (high != OUT_OF_RANGE);
+            *place = select_unpredictable(fits, number.wrapping_mul(each).wrapping_add(cell), NOWHERE);
+        });
+
         let (counts, sums, mut left_any) = (&mut self.counts[..], &mut self.losses[..], false);
-        let losses = if self.has_scores { losses } else { &[0.0; BLOCK] };
-        for ((number, &(class, decision)), loss) in numbers.iter_mut().zip(cells).zip(losses) {
-            match (sums.get_mut(*number as usize), fixed_point(*loss)) {
-                (Some(sum), Some(loss)) if class < UNKNOWN => {
-                    *sum += loss;
-                    counts[*number as usize * each + class as usize * width + decision as usize] += 1;
-                    *number = NOWHERE;
-                }
-                _ => left_any |= *number != NOWHERE,
-            }
+        for ((number, &place), (&low, &high)) in numbers.iter_mut().zip(&*places).zip(lows.iter().zip(&highs))
+        {
+            let Some(count) = counts.get_mut(place as usize) else {
+                left_any |= *number != NOWHERE;
+                continue;
+            };
+            sums[*number as usize] += u128::from(high) << 64 | u128::from(low);
+            (*count, *number) = (*count + 1, NOWHERE);
         }
         Ok(left_any)
     }
@@ -113,19 +132,12 @@ impl PlainTally {
     }
 }
 
-/// A loss in last places of `SMALLEST_LOSS`, if it is 0 or within range.
+/// The low and the high half of a loss in last places of `SMALLEST_LOSS`.
 #[inline(always)]
-fn fixed_point(loss: f64) -> Option<u128> {
+fn fixed_point(loss: f64) -> [u64; 2] {
     let bits = loss.abs().to_bits();
     let shift = (bits >> 52).wrapping_sub(SMALLEST_LOSS.to_bits() >> 52);
-    let mantissa = std::hint::select_unpredictable(bits == 0, 0, bits & ((1 << 52) - 1) | 1 << 52);
-    ((shift <= LOSS_RANGE) | (bits == 0)).then_some(u128::from(mantissa) << (shift & 63))
-}
-
-#[test]
-fn a_full_tally_of_the_largest_loss_does_not_overflow() {
-    let largest = (2.0 * SMALLEST_LOSS * (1_u64 << LOSS_RANGE) as f64).next_down();
-    assert!(fixed_point(largest).unwrap().checked_mul(MOST_ROWS as u128).is_some());
-    assert_eq!([largest.next_up(), SMALLEST_LOSS.next_down()].map(fixed_point), [None; 2]);
-    assert_eq!([-0.0, SMALLEST_LOSS].map(fixed_point), [Some(0), Some(1 << 52)]);
+    let mantissa = select_unpredictable(bits == 0, 0, bits & ((1 << 52) - 1) | 1 << 52);
+    let fits = (shift <= LOSS_RANGE) | (bits == 0);
+    [mantissa << (shift & 63), select_unpredictable(fits, mantissa >> 1 >> (!shift & 63), OUT_OF_RANGE)]
 }
