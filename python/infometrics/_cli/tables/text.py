@@ -69,10 +69,21 @@ def first_bytes(source: Source, encoding: str | None) -> bytes:
 def blocks(source: Source, encoding: str | None, size: int) -> Iterator[tuple[bytes, float]]:
     """Whole lines in UTF-8, and the share of the stored file that has been read."""
     with open_text(source, encoding, as_bytes=True) as stream:
-        while start := stream.read(size):
-            if len(rest := stream.readline(LONGEST_RECORD)) == LONGEST_RECORD:
+        while start := stream.read(_to_line_end(stream, size)):
+            rest = start[:0] if start[-1:] == b"\n" else stream.readline(LONGEST_RECORD)
+            if len(rest) == LONGEST_RECORD:
                 raise InputError(f"{source.name}: over {LONGEST_RECORD:,} characters lack a line feed")
             yield _in_utf8(start + rest), os.lseek(stream.fileno(), 0, os.SEEK_CUR) / source.size
+
+
+def _to_line_end(stream: IO[Any], size: int) -> int:
+    """Where seeking is cheap, looking ahead saves copying each block to add the rest of its last line."""
+    if not isinstance(stream, io.BufferedReader):
+        return size
+    start = stream.seek(size, os.SEEK_CUR) - size
+    size += len(stream.readline(64 << 10))
+    stream.seek(start)
+    return size
 
 
 def _in_utf8(text: str | bytes) -> bytes:
