@@ -52,6 +52,22 @@ def test_bad_and_unlabelled_rows_count_in_their_own_segment(cli, write):
     assert (counts, found["candidate"]["n_invalid"]) == ([(2, 2, 0), (1, 0, 1), (1, 0, 0)], 1)
 
 
+def test_each_column_comes_from_the_log_that_has_it(cli, write):
+    old = write("label,score,Shop,tier\n0,.2,a,1\n1,.7,b,2\n1,7,c,3\n", "old.csv")
+    new = write("score,date,tier,os\n.3,2024-01-05,1.0,x\n.6,2024-02-05,,y\n.6,2024-02-06,3,z\n", "new.csv")
+    found = cli.json("compare", old, new, "--skip-invalid", "--by", "os", "shop", "tier", "--every", "1mo")
+    assert [(each["period"][:7], list(each["by"].items()), each["n"]) for each in found["segments"]] == [
+        ("2024-01", [("os", "x"), ("Shop", "a"), ("tier", 1)], 1),
+        ("2024-02", [("os", "y"), ("Shop", "b"), ("tier", 2)], 1),
+        ("2024-02", [("os", "z"), ("Shop", "c"), ("tier", 3)], 0),
+    ]
+
+
+def test_the_logs_must_agree_in_their_segments(cli, write):
+    old, new = write("label,score,shop\n0,.2,a\n1,.7,a\n", "old.csv"), write("score,shop\n.3,a\n.6,b\n")
+    assert "line 3 have different values of 'shop'" in cli.error("compare", old, new, "--by", "shop")
+
+
 def formats_by_column(page):
     for table in re.findall(r'<table class="grid">.*?<tbody>(.*?)</tbody>', page, re.S):
         rows = [re.findall(r"<td>(.*?)</td>", row) for row in table.split("</tr>")[:-1]]

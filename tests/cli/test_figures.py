@@ -37,7 +37,7 @@ def test_scores_worse_than_the_base_rate_get_a_warning(cli):
 
 def test_the_calibration_loss_comes_from_a_sample_that_the_page_does_not_change(cli, monkeypatch):
     pytest.importorskip("matplotlib", reason="draws the plots")
-    monkeypatch.setattr("infometrics._cli.log.totals.SAMPLE_SIZE", (50, 1 << 19))
+    monkeypatch.setattr("infometrics._figures.sampling.SMALL", (50, 1 << 19))
     name = save({"label": Y, "score": P})
     assert "on a sample of 50 rows" in cli.text("report", name)
     whole = cli.json("report", name)["calibration_loss"]

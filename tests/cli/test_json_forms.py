@@ -138,7 +138,7 @@ def test_a_key_counts_wherever_it_first_comes(write, large_pieces, late, name, n
     write("".join(f"{json.dumps(row)}\n" for row in rows))
     with ExitStack() as cleanup:
         file = open_log_file(find_sources(["log.csv"], (), cleanup)[0], None, (), cleanup)
-        assert file.sample()[name].drop_nulls().to_list() == ["1"]
+        assert file.first_rows().frame[name].drop_nulls().to_list() == ["1"]
         found = [
             chunk.positions[row]
             for chunk in file.chunks([name])

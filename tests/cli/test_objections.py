@@ -1,7 +1,7 @@
 """Values choose no column. They stop a run that would give a wrong figure, and no other."""
 
+import cProfile
 import shlex
-import time
 
 import numpy as np
 import pytest
@@ -204,11 +204,13 @@ def test_compare_checks_the_ids_of_every_row(cli, name, agreeing):
     assert cli.json("compare", old, save({name: ids, "score": scores}, "new.jsonl"))["n"] == len(ids)
 
 
-def test_time_follows_the_classes(cli):
-    def seconds(classes):
+def test_the_work_follows_the_classes(cli):
+    def calls(classes):
         labels = [f"c{row % classes}" for row in range(2 * classes)]
-        log, start = save({"label": labels, "pred": labels}), time.process_time()
-        assert cli("report", log).status == 0
-        return time.process_time() - start
+        log = save({"label": labels, "pred": labels})
+        with cProfile.Profile() as profile:
+            assert cli("report", log).status == 0
+        return sum(entry.callcount for entry in profile.getstats())
 
-    assert seconds(24_000) < 30 * seconds(2400)
+    calls(2)  # So that no import is counted.
+    assert calls(10_000) < 11 * calls(1000)

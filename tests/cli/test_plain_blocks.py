@@ -1,7 +1,6 @@
 """A block of CSV whose scores are all plain numbers is parsed in one step, and must read as any other."""
 
 import random
-import traceback
 
 import pytest
 
@@ -37,18 +36,9 @@ def test_the_outcome_is_that_of_reading_text(cli, write, small_batches, monkeypa
     assert statuses == {0, 2}
 
 
-def test_a_plain_file_is_read_as_text_only_for_its_sample(cli, write, monkeypatch):
-    from infometrics._cli.tables.delimited import Delimited
-
-    parse, callers = Delimited._parse, set()
-
-    def watched(*arguments):
-        callers.add("first_rows" in [frame.name for frame in traceback.extract_stack()])
-        return parse(*arguments)
-
-    monkeypatch.setattr(Delimited, "_parse", watched)
+def test_a_plain_file_takes_the_quick_way(cli, write, monkeypatch):
+    monkeypatch.delattr("infometrics._cli.tables.delimited.Delimited._parse")
     assert cli.json("report", write("id,label,p_a,p_b\r\n1,a,0.5,0.5\r\n2,b,0.25,0.75\r\n"))["n"] == 2
-    assert callers == {True}
 
 
 def test_a_repeated_header_of_numbers_is_no_row(cli, write):

@@ -68,12 +68,12 @@ def test_a_saved_state_is_the_librarys(cli, write):
 
 
 def test_the_sample_behind_the_reject_curve_is_bounded_and_even(cli, monkeypatch):
-    from infometrics._cli.log import rows, sampling
+    from infometrics._figures import predictions, sampling
 
-    monkeypatch.setattr(sampling, "MOST_ROWS", 400)
-    sample = sampling.Reservoir()
+    monkeypatch.setattr(sampling, "LARGE", (400, 400))
+    sample = sampling.Reservoir(is_large=True)
     for batch in range(4):
-        sample.add(rows.Predictions(np.full(5000, batch), scores=np.full(5000, batch / 4)))
+        sample.add(predictions.Predictions(np.full(5000, batch), scores=np.full(5000, batch / 4)))
     assert (sample.rows_seen, len(sample.rows.truth)) == (20_000, 400)
     assert np.array_equal(sample.rows.scores, sample.rows.truth / 4)
     assert np.bincount(sample.rows.truth) == pytest.approx(100, abs=30)
@@ -172,7 +172,7 @@ def test_wide_characters_line_up(cli, write):
 
 
 def test_progress_shows_on_a_terminal_only(cli, write, small_batches, monkeypatch):
-    monkeypatch.setattr("infometrics._cli.columns.passes._QUIET_SECONDS", 0)
+    monkeypatch.setattr("infometrics._cli.tables.passes._QUIET_SECONDS", 0)
     assert cli("report", write(PETS)).err == ""
     terminal = io.StringIO()
     terminal.isatty = lambda: True

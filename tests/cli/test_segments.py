@@ -36,7 +36,7 @@ def test_a_label_column_can_be_a_segment_too(cli, write):
 
 
 def test_too_many_segments_are_refused(cli, write, monkeypatch):
-    monkeypatch.setattr("infometrics._cli.log.segments.MOST_SEGMENTS", 2)
+    monkeypatch.setattr("infometrics._totals.tallies.MOST_SEGMENTS", 2)
     assert "over 2 segments" in cli.error(
         "report", write("label,pred,id\na,a,1\na,a,2\na,a,3\n"), "--by", "id"
     )

@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
+from functools import lru_cache
 
 
+@lru_cache(1 << 18)
 def fold(name: str) -> str:
     """A name without what people vary: case, and the marks between words."""
     return re.sub(r"[\s_.\-]+", "", unicodedata.normalize("NFC", name)).casefold()
@@ -68,6 +71,17 @@ def split_score_name(name: str) -> tuple[str, str] | None:
         if match := pattern.fullmatch(name):
             return f"{name[: match.start(1)]}*{name[match.end(1) :]}", match[1]
     return None
+
+
+def match_glob(pattern: str, columns: Collection[str]) -> dict[str, str]:
+    """The columns that match, each with the part that `*` stands for."""
+    before, after = map(re.escape, pattern.partition("*")[::2])
+    loose = (re.sub(r"\\[ .-]|_", "[ _.-]", part) for part in (before, after))
+    for expression in (f"{before}(.+){after}", "(?i)" + "(.+)".join(loose)):
+        matches = (re.fullmatch(expression, column, re.DOTALL) for column in columns)
+        if found := {match[0]: match[1] for match in matches if match}:
+            return found
+    return {}
 
 
 def word_spans(name: str) -> list[tuple[int, int]]:

@@ -5,6 +5,7 @@ import shlex
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from dataclasses import MISSING, dataclass, fields
+from typing import Any
 
 from . import names
 from .labels import Label
@@ -58,6 +59,14 @@ class LogOptions:
     def marker(self) -> Label | float | None:
         """The library's `reject=`, where a flag gives one."""
         return math.nan if self.reject_missing else self.reject
+
+    def settings(self, clip: float | None) -> dict[str, Any]:
+        """Those of the library's totals."""
+        return {
+            "from_logits": self.logits,
+            "clip": clip,
+            "on_invalid": "count" if self.skip_invalid else "raise",
+        }
 
     def is_reject(self, decision: Label) -> bool:
         """Unless it is a class too."""

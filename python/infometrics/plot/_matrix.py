@@ -13,7 +13,7 @@ from matplotlib.ticker import PercentFormatter
 
 from infometrics._inputs.entries import Floats
 from infometrics._metrics.matrix import ConfusionMatrix
-from infometrics.plot._style import GREY, amount, axes_or_new, literal, set_summary, short_names
+from infometrics.plot._style import GREY, amount, axes_or_new, literal, set_summary, short_names, summary
 
 MOST_WITH_COUNTS = 12
 _MOST_NAMED = 25
@@ -80,3 +80,15 @@ def _grouped_counts(matrix: ConfusionMatrix, group: int) -> Floats:
     counts = np.zeros((size, size + 1))
     np.add.at(counts, (rows // group, np.where(columns == classes, size, columns // group)), amounts)
     return counts
+
+
+def mark_on_curve(matrix: ConfusionMatrix, name: str, ax: Axes) -> None:
+    """Shows the matrix's NI and selective risk beside a reject curve."""
+    label = f"{name}: {summary(matrix.ni, matrix.error_rate, matrix.reject_rate, None)}"
+    heights = np.array([matrix.ni, matrix.selective_risk])
+    rates = [matrix.reject_rate] * 2
+    ax.plot(
+        rates, heights, "D", label=label, color="black", markerfacecolor="none", markersize=8, clip_on=False
+    )
+    ax.set_ylim(0, max(ax.get_ylim()[1] * 1.06, 1.35 * np.nan_to_num(heights).max()))
+    ax.legend(fontsize="small", loc="upper right")

@@ -15,8 +15,8 @@ from infometrics._base.text import printable
 from infometrics._metrics.matrix import ConfusionMatrix
 
 # From the Okabe-Ito palette, which readers with colour blindness can tell apart.
-BLUE, VERMILION, GREY = "#0072b2", "#d55e00", "#7f7f7f"
-_CLASS_COLOURS = (BLUE, VERMILION, "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+BLUE, VERMILION, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#7f7f7f"
+_CLASS_COLOURS = (BLUE, VERMILION, GREEN, "#cc79a7", "#e69f00", "#56b4e9")
 
 _LONGEST_NAME = 24
 

@@ -18,35 +18,22 @@ Codes = NDArray[np.int32]
 NO_VALUE, UNKNOWN = -1, -2
 MOST_CLASSES = 100_000
 # Every chunk of every pass has the same classes.
-_label_of = lru_cache(1 << 17, typed=True)(label_of)
+cached_label_of = lru_cache(1 << 17, typed=True)(label_of)
 
 
-def _single_values(column: pl.Series) -> pl.Series:
+def single_values(column: pl.Series) -> pl.Series:
     column = plain(column)
     if column.dtype.is_nested():
         raise InputError(f"column {quoted(column.name)} holds lists, not one value a row")
     return column
 
 
-def distinct_values(column: pl.Series) -> pl.Series:
-    return _single_values(column).unique().drop_nulls()
-
-
 def count_labels(column: pl.Series) -> Counter[Label]:
     counts: Counter[Label] = Counter()
-    for value, rows in _single_values(column).alias("value").drop_nulls().value_counts().iter_rows():
-        if (label := _label_of(value)) is not None:
+    for value, rows in single_values(column).alias("value").drop_nulls().value_counts().iter_rows():
+        if (label := cached_label_of(value)) is not None:
             counts[label] += rows
     return counts
-
-
-def as_class_names(column: pl.Series) -> pl.Series:
-    """One text for all the spellings of a value, so that files of different formats can be compared."""
-    distinct = distinct_values(column)
-    texts = [None if label is None else str(label) for label in map(label_of, distinct.to_list())]
-    if not texts:
-        return pl.Series(column.name, [None] * len(column), pl.String)
-    return plain(column).replace_strict(distinct, pl.Series(texts, dtype=pl.String), default=None)
 
 
 class Encoder:
@@ -77,10 +64,10 @@ class Encoder:
                 self._folded[key] = UNKNOWN if key in self._folded else code
 
     def encode(self, column: pl.Series) -> Codes:
-        column = plain(column)
+        column = single_values(column)
         if column.dtype == pl.String:
             return self._encode_text(column)
-        distinct = distinct_values(column)
+        distinct = column.unique().drop_nulls()
         if distinct.is_empty():
             return np.full(len(column), NO_VALUE, np.int32)
         codes = pl.Series(self._codes_of(distinct.to_list()))
@@ -91,7 +78,7 @@ class Encoder:
         spellings, codes = self._spellings.get(column.name) or (pl.Enum([]), self._codes_of([None]))
         found = column.cast(spellings, strict=False)
         if found.null_count() > column.null_count():
-            distinct = distinct_values(column)
+            distinct = column.unique().drop_nulls()
             spellings, codes = pl.Enum(distinct), self._codes_of([*distinct.to_list(), None])
             self._spellings[column.name] = spellings, codes
             found = column.cast(spellings)
@@ -99,7 +86,7 @@ class Encoder:
         return codes.take((places.fill_null(len(codes) - 1) if places.has_nulls() else places).to_numpy())
 
     def _codes_of(self, values: list[object]) -> Codes:
-        return np.array([self._code(_label_of(value)) for value in values], np.int32)
+        return np.array([self._code(cached_label_of(value)) for value in values], np.int32)
 
     def _code(self, label: Label | None) -> int:
         if label in self._codes:

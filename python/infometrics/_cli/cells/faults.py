@@ -7,12 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ..._figures.fit import are_few
 from ..errors import quoted
 from ..tables import Chunk
-
-
-def are_few(bad: NDArray[np.bool_]) -> bool:
-    return bool(10 * np.count_nonzero(bad) <= len(bad))
 
 
 class Faults:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ... import _native
-from .faults import Faults, are_few
+from ..._figures.fit import are_few, are_mostly_probabilities
+from .faults import Faults
 from .floats import Floats
 
 # The logarithm of a probability of 1 may come out this far above 0.
@@ -70,14 +71,9 @@ def why_not_logits(values: Floats) -> str | None:
             "positive class's, store their exponentials. If they are the decision's, pass them as "
             "--confidence. If they are the true class's, the cross-entropy is minus their mean"
         )
-    if are_probabilities(np.exp(values)):
+    if are_mostly_probabilities(np.exp(values)):
         return None  # The logarithms of a whole distribution are logits.
     return (
         "No score is positive, and --logits misreads the log-probabilities of a top-k list, since it "
         "renormalises each row: write their exponentials as label and score pairs"
     )
-
-
-def are_probabilities(values: Floats) -> bool:
-    """All but a few strays."""
-    return are_few(_native.check_scores(values, False, None)[0])

@@ -10,10 +10,9 @@ from ..errors import InputError, listed, quoted
 from ..files import Source
 from ..options import LogOptions, flag
 from ..tables import Chunk, LogFile, as_logs, open_log_file
-from .columns import find_column, match_glob
+from ..tables.passes import chunks_of
 from .finder import check_complete, find_layout
 from .join import Join
-from .passes import check_columns, chunks_of
 from .pool import Pool
 
 _MOST_FILE_NOTES = 4
@@ -35,7 +34,7 @@ class Inputs:
             ]
         self.first, self.pool = self.files[0], Pool(self.files[0], options)
         for name in options.ignore:
-            if "*" not in name and all(find_column(file, name) is None for file in self._every_file):
+            if "*" not in name and all(file.find(name) is None for file in self._every_file):
                 raise self.first.error(f"--ignore names {quoted(name)}, and there is no such column")
         # The first file's unused columns, and those that only a later file has.
         self.pools, self._seen = [self.pool], {names.fold(name) for name in self.first.columns}
@@ -66,7 +65,7 @@ class Inputs:
     def _check_later(self, file: LogFile, options: LogOptions) -> None:
         """Refuses a file that lacks a part of the first file's layout, or has one more."""
         layout, first = self.layout, self.first
-        check_columns(file, layout.columns, first)
+        file.check_has(layout.columns, first)
         if file.class_names != first.class_names:
             raise InputError(f"{file.name} and {first.name} list different classes")
         old = [name for name in file.columns if names.fold(name) in self._seen]
@@ -84,7 +83,7 @@ class Inputs:
         }
         unread = [name for usual, part in parts.items() if not part for name in pool.with_names(usual)]
         if layout.scores and "*" in layout.scores.name:
-            unread += match_glob(layout.scores.name, pool.free)
+            unread += names.match_glob(layout.scores.name, pool.free)
         elif not layout.scores and not layout.confidence:
             unread += filter(names.split_score_name, pool.free)
         if unread:
@@ -105,9 +104,9 @@ def _pointer_to_join(files: Sequence[LogFile], options: LogOptions) -> str | Non
     log, truth = sorted(files, key=has_answers, reverse=True)
     if has_answers(truth)[0] or (has_answers(log) == has_answers(truth) and len(log.columns) > 2):
         return None
-    shared = [name for name in log.columns if find_column(truth, name) is not None]
-    ids = [name for name in shared if log.sample()[name].n_unique() == log.sample().height]
-    ids = [name for name in shared if names.has_word(name, names.IDS)][:1] or ids[:1]
+    shared, sample = [name for name in log.columns if truth.find(name)], log.first_rows().frame
+    distinct = [name for name in shared if sample[name].n_unique() == sample.height]
+    ids = [name for name in shared if names.has_word(name, names.IDS)][:1] or distinct[:1]
     on = f" {flag('on', *ids)}" if ids else ""
     return (
         f"Pass {quote(log.name)} {flag('join', truth.name)}{on} if {truth.name} holds the truth for the other"

@@ -12,11 +12,10 @@ from ..cells.floats import plain
 from ..errors import InputError, quoted
 from ..files import Source, title
 from ..options import LogOptions
-from ..tables import Chunk, LogFile, open_log_file
+from ..tables import LogFile, open_log_file
 from ..tables.join import Joined, Lookup
-from ..tables.sides import Side, check_equally_long, ids_of
-from .columns import find_column
-from .passes import check_columns, chunks_of
+from ..tables.passes import chunks_of
+from ..tables.sides import Side, check_equally_long
 from .pool import Pool
 from .truth_finder import truth_alone
 
@@ -52,30 +51,26 @@ class Join:
         wanted = replace(options, true=None).named_columns
         files = [open_log_file(source, options.encoding, wanted, self._cleanup) for source in sources]
         for file in [*files, *self.files]:
-            check_columns(file, self._on, self.files[0])
+            file.check_has(self._on, self.files[0])
         # A segment or a weight may be known only with the truth.
         asked = filter(None, [*options.by, options.weight, options.time, options.group])
-        found = (find_column(self.files[0], name) for name in asked if find_column(files[0], name) is None)
-        self.columns = [self.column, *dict.fromkeys(filter(None, found))]
+        self.columns = [self.column, *self.files[0].own_names(c for c in asked if files[0].find(c) is None)]
 
         self.log = Side(title(sources), self._cleanup)
         # Without ids, the rows are only counted.
         for file in files:
             for chunk in chunks_of([file], self._on or file.columns[:1], "Matching"):
-                self.log.add(chunk, self._ids(self.log, chunk), [])
+                self.log.add(chunk, self.log.ids(chunk, self._on), [])
         self._read_truths()
         if not self._on:
             check_equally_long(self.log, self.truths)
         lookup = Lookup(self.log, self.truths, self.columns, self._cleanup)
         return [Joined(file, lookup) for file in files]
 
-    def _ids(self, side: Side, chunk: Chunk) -> pl.Series:
-        return ids_of(chunk.frame, self._on) if self._on else side.numbers_in_order(chunk)
-
     def _read_truths(self) -> None:
         columns = list(dict.fromkeys([*self._on, *self._truth.columns, *self.columns[1:]]))
         for file in self.files:
-            check_columns(file, columns, self.files[0])
+            file.check_has(columns, self.files[0])
         with closing(chunks_of(self.files, columns, "Matching")) as chunks:
             for chunk in chunks:
                 faults = Faults(chunk)
@@ -85,4 +80,4 @@ class Join:
                 truth = (truth.fill_nan(None) if truth.dtype.is_float() else truth).cast(pl.String)
                 others = (plain(chunk.frame[name]) for name in self.columns[1:])
                 carried = [column.alias(str(number)) for number, column in enumerate([truth, *others])]
-                self.truths.add(chunk, self._ids(self.truths, chunk), carried)
+                self.truths.add(chunk, self.truths.ids(chunk, self._on), carried)

@@ -7,6 +7,7 @@ from copy import copy
 
 import numpy as np
 
+from ..._figures.fit import better_order
 from .. import names
 from ..cells.classes import Encoder, count_labels
 from ..cells.faults import Faults
@@ -17,8 +18,6 @@ from ..labels import Label, Spellings, are_indices, in_order, is_fraction
 from ..options import MOST_LABELS_SHOWN, flag, labels_flag
 from ..tables.log_file import SAMPLE_ROWS
 from .aliases import aliases, by_position
-from .columns import match_glob
-from .fit import better_order
 from .forms import KnownClasses, ScoreForm, UnnamedClasses
 from .forms.columns import ScoreColumns
 from .forms.one import OneScore
@@ -157,7 +156,7 @@ def score_flags(pool: Pool, layout: Layout, name: str, columns: Sequence[str]) -
     """`name` stands for all the `columns`."""
     values, scale = pool.values, " --logits" if is_named_logits(name) and not pool.options.logits else ""
     if len(columns) > 1:
-        is_exact = name != "*" and list(match_glob(name, pool.free)) == list(columns)
+        is_exact = name != "*" and list(names.match_glob(name, pool.free)) == list(columns)
         return [(flag("score", name) if is_exact else flag("score", *columns)) + scale]
     is_number = not values.is_packed(name)
     if is_number and layout.pred and len(classes_in(pool, layout)) > 2:

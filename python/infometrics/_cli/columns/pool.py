@@ -7,7 +7,6 @@ from ..errors import InputError, listed, quoted
 from ..labels import Label, label_of
 from ..options import LogOptions, flag
 from ..tables import LogFile
-from .columns import find_column, match_glob
 from .values import Values
 
 _AT_EACH_END = 300
@@ -20,7 +19,7 @@ class Pool:
         self.values = Values(self.first_rows.frame, options)
         self.free = dict.fromkeys(file.columns)
         for name in options.ignore:
-            for column in match_glob(name, self.free) if self.is_glob(name) else [find_column(file, name)]:
+            for column in names.match_glob(name, self.free) if self.is_glob(name) else [file.find(name)]:
                 if column is not None:
                     self.drop([column, *self.inside(column)])
 
@@ -43,7 +42,7 @@ class Pool:
         return [column for column in self.file.columns if column.startswith(f"{name}.")]
 
     def named(self, flag: str, name: str) -> str:
-        column = find_column(self.file, name)
+        column = self.file.find(name)
         if column is None:
             raise self.error(f"{flag} names {quoted(name)}, and there is no such column")
         return column
@@ -56,11 +55,11 @@ class Pool:
         return column
 
     def is_glob(self, name: str) -> bool:
-        return "*" in name and find_column(self.file, name) != name
+        return "*" in name and self.file.find(name) != name
 
     def take_glob(self, flag: str, pattern: str) -> dict[str, str]:
         """The columns that match, each with the part that `*` stands for."""
-        if pattern.count("*") != 1 or not (matches := match_glob(pattern, self.free)):
+        if pattern.count("*") != 1 or not (matches := names.match_glob(pattern, self.free)):
             raise self.error(f"{flag} {quoted(pattern)} matches no column. A glob has one *")
         # `.pred_*` matches `.pred_class` too.
         others = {

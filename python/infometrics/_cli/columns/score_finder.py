@@ -8,7 +8,6 @@ from ..cells.pairs import LABEL_KEYS, looks_like_pairs
 from ..errors import quoted
 from ..labels import Label, Spellings, label_of
 from ..options import flag
-from .columns import find_column
 from .families import Family, families, names_classes
 from .forms import ScoreForm
 from .forms.columns import ScoreColumns
@@ -20,7 +19,7 @@ from .pool import Pool
 
 def given_scores(pool: Pool) -> ScoreForm | None:
     given, parts = pool.options.score, dict[str, str]()
-    if len(given) == 1 and "," in given[0] and find_column(pool.file, given[0]) is None:
+    if len(given) == 1 and "," in given[0] and pool.file.find(given[0]) is None:
         given = given[0].split(",")
     for name in given:
         if pool.is_glob(name):

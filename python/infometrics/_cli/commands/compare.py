@@ -23,7 +23,6 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from ..log.paired_totals import PairedTotals
     from ..log.pairing import Pairing
     from ..log.two_logs import open_both
     from ..output.comparison import publish
@@ -33,7 +32,7 @@ def run(options: Namespace) -> int:
     with ExitStack() as cleanup:
         sources, joined, _ = find_files(options, [[options.baseline], [options.candidate]], [], cleanup)
         logs = open_both(sources, joined, LogOptions.of(options), cleanup)
-        totals = PairedTotals(logs, Pairing(*logs, cleanup, options.by), options.clip)
-        gates = Gates(options, totals.figure_names, totals.names.labels)
-        found = totals.add_up()
-    return publish(logs, found, options, gates)
+        pairing = Pairing(logs, options.by, options.clip, cleanup)
+        gates = Gates(options, pairing.figure_names, pairing.names.labels)
+        figures, report = pairing.add_up()
+    return publish(pairing, figures, report, options, gates)

@@ -87,7 +87,7 @@ def _sum(sources: Sequence[Source]) -> Evaluator:
 
 
 def _publish(heading: str, total: Evaluator, options: Namespace) -> int:
-    from ..log.findings import Findings
+    from ..log.totals import Findings
     from ..output.gates import Gates
     from ..output.publish import publish
 

@@ -5,7 +5,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..cells.classes import NO_VALUE
-from ..columns.passes import own_names, renamed
 from ..outputs import Output
 from ..tables import Chunk
 from ..tables.writers import logs_like, write_log
@@ -17,7 +16,7 @@ def write_decided(log: Log, out: str, column: str, *, force: bool) -> NDArray[np
     if not force:
         Output(out, logs_like(log.inputs.files[0], column)).check_replaces()
     decisions, columns = _Decisions(log), log.layout.columns
-    write_log(log.inputs.files, out, column, lambda file: own_names(file, columns), decisions.of)
+    write_log(log.inputs.files, out, column, lambda file: file.own_names(columns), decisions.of)
     return decisions.counts
 
 
@@ -36,13 +35,12 @@ class _Decisions:
     def of(self, chunk: Chunk) -> pl.Series:
         """Null for a row that `--skip-invalid` passes over."""
         log, parts = self._log, [self._outcomes.clear()]
-        for part in renamed(chunk, log.layout.columns).parts(log.most_rows):
+        for part in chunk.renamed(log.layout.columns).parts(log.most_rows):
             rows, faults = log.read(part, np.full(part.frame.height, NO_VALUE, np.int32))
             log.counts.admit(faults)
             columns, good = np.full(part.frame.height, np.nan), np.flatnonzero(~faults.rows)
             if len(good):
-                decided = log.for_scoring(rows.take(good) if faults.first_message else rows).decisions
-                assert decided is not None
+                decided = log.for_scoring(rows.where(~faults.rows)).decided
                 columns[good] = self._to_rule[decided]
                 self.counts += np.bincount(decided, minlength=len(self.counts))
             parts.append(self._outcomes.gather(pl.Series(columns, nan_to_null=True).cast(pl.UInt32)))

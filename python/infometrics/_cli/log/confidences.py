@@ -1,7 +1,6 @@
 """Whether a confidence in one of two classes is that class's probability, and so gives the other's too."""
 
 from contextlib import closing
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from ..cells.floats import to_floats, without_percent_sign
 from ..columns.inputs import Inputs
 from ..columns.layout import Layout
 from ..options import LogOptions, flag
-from .rows import Predictions
 
 _ROUNDING = 1e-6
 
@@ -38,11 +36,3 @@ def why_no_probability(inputs: Inputs, layout: Layout, encoder: Encoder, options
             f"Pass {flag('score', layout.confidence)} if it is the positive class's"
         )
     return None
-
-
-def with_scores_from_confidences(rows: Predictions) -> Predictions:
-    """For two classes, where the confidence is the decided class's probability."""
-    if rows.scores is not None or rows.confidences is None:
-        return rows
-    scores = rows.by_class(from_logits=False)
-    return replace(rows, scores=np.where(rows.decided(False)[:, None] == 1, scores, scores[:, ::-1]))

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ... import DecisionRule
+from ..._figures.predictions import Predictions
 from ..cells.classes import Codes
 from ..cells.floats import Floats
 from ..columns.layout import Layout
@@ -15,7 +16,6 @@ from ..errors import InputError, as_input_error, listed, quoted
 from ..files import Source
 from ..labels import Label, label_of, permutation
 from ..options import LogOptions
-from .rows import Predictions
 
 # A rule holds its matrices, which are large for many classes.
 _MOST_BYTES = 256 << 20
@@ -109,12 +109,7 @@ class Decider:
         """As positions among the log's classes."""
         scores, decisions = rows.evidence, None
         if self.takes_decisions:
-            assert rows.confidences is not None
-            # A row that was rejected already may have no confidence.
-            scores, decisions = (
-                np.where(np.isnan(rows.confidences), -np.inf, rows.confidences),
-                rows.decisions,
-            )
+            scores, decisions = rows.known_confidences, rows.decisions
         elif scores.ndim == 1:
             scores = scores[:, None]  # Two bare numbers could be one row.
         elif self._to_log != sorted(self._to_log):

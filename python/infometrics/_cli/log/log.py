@@ -1,6 +1,6 @@
 """A prediction log as chunks of checked arrays."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._figures.predictions import Predictions
 from ..cells.classes import NO_VALUE, Codes
 from ..cells.faults import Faults
 from ..cells.floats import to_floats
@@ -22,11 +23,10 @@ from ..labels import Label
 from ..options import LogOptions
 from ..tables import Chunk
 from ..tables.log_file import rows_per_chunk
-from .confidences import why_no_probability, with_scores_from_confidences
+from .confidences import why_no_probability
 from .counts import RowCounts
 from .decider import Decider
 from .reader import RowReader
-from .rows import Predictions
 from .spot_check import SpotCheck
 
 _MOST_CLASSES_SHOWN = 12
@@ -77,11 +77,6 @@ class Log:
     def marker(self) -> Label | float | None:
         """The library's `reject=`, where a rule or a flag gives one."""
         return self.decider.rule.reject if self.decider else self.options.marker
-
-    @property
-    def may_reject(self) -> bool:
-        """A column of decisions counts even on a day without rejects, so that the days' states merge."""
-        return self.layout.pred is not None
 
     @property
     def _is_any_scale(self) -> bool:
@@ -175,7 +170,7 @@ class Log:
         with self.chunks() as chunks:
             for chunk, truth in chunks:
                 rows = self._split(chunk, truth, any_scale)
-                has_unlabelled |= rows.unlabelled is not None
+                has_unlabelled |= bool(rows.unlabelled)
                 yield rows
             if not self.counts.labelled and not needs_labels:
                 self.counts.admit_unreadable()
@@ -186,13 +181,20 @@ class Log:
         """Every row, and which of them are bad."""
         return self.reader.read(chunk, truth, any_scale=any_scale or self._is_any_scale)
 
+    def has_weight(self, chunk: Chunk) -> NDArray[np.bool_]:
+        """A row of weight 0 adds nothing, whatever it holds."""
+        name = self.layout.weight
+        return (
+            np.asarray(to_floats(chunk.frame[name]) != 0) if name else np.ones(chunk.frame.height, np.bool_)
+        )
+
     def for_scoring(self, rows: Predictions) -> Predictions:
         """Valid rows with the rule's decisions, and with scores wherever they give a cross-entropy."""
         decider = self.decider
         if decider and decider.takes_decisions and not self.options.is_scored:
             return replace(rows, decisions=decider.decide(rows))
         if not self.why_no_cross_entropy:
-            rows = with_scores_from_confidences(rows)
+            rows = rows.with_scores_from_confidences()
         if decider:
             confidences = rows.confidences if decider.takes_decisions else None
             rows = replace(rows, decisions=decider.decide(rows), confidences=confidences)
@@ -204,35 +206,21 @@ class Log:
         if not counts.unlabelled and not is_labelled.all() and not self.inputs.join:
             counts.first_unlabelled = chunk.where(int(is_labelled.argmin()))
         counts.unlabelled += len(truth) - int(np.count_nonzero(is_labelled))
-        has_weight = to_floats(chunk.frame[self.layout.weight]) != 0 if self.layout.weight else np.True_
 
-        labelled = unlabelled = invalid = unreadable = None
-        if (kept := is_labelled & has_weight).any():
-            rows, faults = self._read(chunk, truth, kept, any_scale)
-            counts.admit(faults)
-            labelled, invalid = _parted(rows, faults)
-            counts.labelled += len(labelled.truth) if labelled else 0
-        if (kept := ~is_labelled & has_weight).any():
-            rows, faults = self._read(chunk, truth, kept, any_scale)
-            if self.layout.true is None:
-                counts.admit(faults)
-                unlabelled, invalid = _parted(rows, faults)
-            else:
-                counts.add_unreadable(faults)
-                unlabelled, unreadable = _parted(rows, faults)
+        def parted(
+            kept: NDArray[np.bool_], account: Callable[[Faults], None]
+        ) -> Sequence[Predictions | None]:
+            """The good rows and the bad."""
+            if not kept.any():
+                return None, None
+            rows, faults = self.read(chunk.filter(kept), truth if kept.all() else truth[kept], any_scale)
+            account(faults)
+            return rows.where(~faults.rows), rows.where(faults.rows)
+
+        has_weight, without_label = self.has_weight(chunk), counts.add_unreadable
+        labelled, invalid = parted(is_labelled & has_weight, counts.admit)
+        unlabelled, unreadable = parted(
+            ~is_labelled & has_weight, without_label if self.layout.true else counts.admit
+        )
+        counts.labelled += len(labelled or ())
         return Rows(labelled, unlabelled, invalid, unreadable)
-
-    def _read(
-        self, chunk: Chunk, truth: Codes, kept: NDArray[np.bool_], any_scale: bool
-    ) -> tuple[Predictions, Faults]:
-        if not kept.all():
-            chunk, truth = chunk.filter(kept), truth[kept]
-        return self.read(chunk, truth, any_scale)
-
-
-def _parted(rows: Predictions, faults: Faults) -> tuple[Predictions | None, Predictions | None]:
-    """The good rows and the bad."""
-    if not faults.first_message:
-        return rows, None
-    good = None if faults.rows.all() else rows.take(np.flatnonzero(~faults.rows))
-    return good, rows.take(np.flatnonzero(faults.rows))

@@ -6,12 +6,22 @@ from functools import cached_property
 
 import numpy as np
 
+from ..._figures.fit import (
+    Following,
+    agreement,
+    are_mostly_probabilities,
+    beats,
+    better_order,
+    following,
+    margins,
+    separation,
+)
+from ..._figures.predictions import Predictions
 from .. import names
 from ..cells.classes import NO_VALUE, Codes
 from ..cells.floats import Floats
-from ..cells.scores import are_probabilities, why_not_logits
+from ..cells.scores import why_not_logits
 from ..columns.aliases import as_negative_and_positive
-from ..columns.fit import Following, agreement, beats, better_order, following, margins, separation
 from ..columns.forms import ScoreForm
 from ..columns.forms.one import OneScore
 from ..columns.layout import Layout
@@ -20,7 +30,6 @@ from ..columns.pool import Pool
 from ..errors import InputError, quoted
 from ..labels import Label
 from ..options import flag
-from .rows import Predictions
 
 # Fewer rows may show anything by chance.
 _FEWEST_ROWS = 10
@@ -74,17 +83,13 @@ class Objections:
         advice = f"Pass {', or '.join(remedies)}"
         return InputError(". ".join([f"{self.pool.file.name}: {problem}", advice, *others]))
 
-    @cached_property
-    def _decided(self) -> Codes:
-        return self.rows.decided(self.pool.options.logits)
-
     def _following(self, codes: Codes) -> Following:
         return following(self.rows.evidence, codes, are_logits=self.pool.options.logits)
 
     def _fit(self, codes: Codes) -> float:
         """How well the model tells these classes apart, from 0.5 by chance to 1."""
         if self.rows.scores is None or len(self.labels) > 2:
-            return agreement(self._decided, codes, len(self.labels))
+            return agreement(self.rows.decided, codes, len(self.labels))
         return separation(margins(self.rows.scores), codes)
 
     @cached_property
@@ -108,7 +113,7 @@ class Objections:
     def _check_scale(self, scores: Floats) -> list[str]:
         """A flag may be right about scores that merely look like something else, so those get a note."""
         options = self.pool.options
-        if options.logits and are_probabilities(scores):
+        if options.logits and are_mostly_probabilities(scores):
             if len(scores) >= 2 * _FEWEST_ROWS and not options.is_for_rule:
                 raise self._stop("the scores are probabilities", "them without --logits")
             return ["The scores look like probabilities, which need no --logits."]
@@ -119,12 +124,12 @@ class Objections:
         return []
 
     def _check_rejects(self, pred: str, rejects: Collection[Label]) -> None:
-        lacks_first = len(self.labels) == 2 and 0 in self.rows.truth and 0 not in self._decided
+        lacks_first = len(self.labels) == 2 and 0 in self.rows.truth and 0 not in self.rows.decided
         if lacks_first and -1 in rejects and self.pool.options.reject is None:
             problem = f"{quoted(pred)} has -1 and no {quoted(self.labels[0])}, so -1 may stand for that class"
             raise self._stop(problem, "--reject=-1 if it is a reject. If not, spell it as the truth does")
         if pred in self.codes and self.rows.scores is not None:
-            codes, scores = self.codes[pred], self.rows.by_class(self.pool.options.logits)
+            codes, scores = self.codes[pred], self.rows.by_class
             is_given = (codes >= 0) & (codes < len(self.labels))
             leads = margins(np.sort(scores)[:, -2:])
             if separation(leads, np.where(codes == NO_VALUE, 0, 2 - is_given)) > _NEARLY_ALL:
@@ -135,11 +140,11 @@ class Objections:
 
     def _check_no_confidence_beside(self, pred: str, scores: Floats) -> None:
         """The second class's score is low where the first is decided. A confidence is high there too."""
-        if not self._lone or 0 not in self._decided:
+        if not self._lone or 0 not in self.rows.decided:
             return
-        middle = 0 if self.pool.options.logits else 0.5 if are_probabilities(scores) else 50
-        is_high = scores.max() <= 100 and np.median(scores[self._decided == 0]) > middle
-        if is_high or self._fit(self._decided) < _NEARLY_ALL:
+        middle = 0 if self.pool.options.logits else 0.5 if are_mostly_probabilities(scores) else 50
+        is_high = scores.max() <= 100 and np.median(scores[self.rows.decided == 0]) > middle
+        if is_high or self._fit(self.rows.decided) < _NEARLY_ALL:
             raise self._stop(
                 f"{quoted(self._lone)} does not look like the score behind the decisions in {quoted(pred)}",
                 f"{flag('confidence', self._lone)} if it is the confidence in them",
@@ -149,7 +154,7 @@ class Objections:
             )
 
     def _check_decisions_follow(self, pred: str, form: ScoreForm, scores: Floats) -> None:
-        options, decided = self.pool.options, self._decided
+        options, decided = self.pool.options, self.rows.decided
         if len(decided) < _FEWEST_ROWS:
             return
         problem = f"the scores in {quoted(form.name)} contradict the decisions in {quoted(pred)}"
@@ -168,7 +173,7 @@ class Objections:
     def _check_no_decision(self, name: str, answers: frozenset[str]) -> None:
         truth, codes = self.rows.truth, self.codes[name]
         is_given = (codes != NO_VALUE) | self.pool.options.reject_missing
-        if (codes == self._decided)[is_given].all():
+        if (codes == self.rows.decided)[is_given].all():
             return  # It would change no figure.
         found, errors = self._following(codes), int(((codes != truth) & is_given).sum())
         if names.is_one_of(name, answers):
@@ -215,7 +220,7 @@ class Objections:
         found, may_be_decision = self._following(self.rows.truth), not self.layout.pred
         # On few rows, only if it is the highest score's class and another column could be the truth.
         has_rival = found.minority >= 5 and any(0.75 < self._fit(codes) < 1 for codes in self.codes.values())
-        has_rival &= bool((self.rows.truth == self._decided).all())
+        has_rival &= bool((self.rows.truth == self.rows.decided).all())
         is_flawless = not found.misfits and (has_rival or found.minority >= _TOO_MANY_FOR_PERFECTION)
         is_flawless &= may_be_decision and names.is_one_of(true, names.PERHAPS_DECISION)
         if not found.has_gap and (is_flawless or found.close >= max(4, 20 * found.misfits)):
@@ -228,9 +233,9 @@ class Objections:
 
     def _check_no_better_truth(self, true: str) -> None:
         truth, own = self.rows.truth, self._fit(self.rows.truth)
-        copies = [truth, self._decided]
+        copies = [truth, self.rows.decided]
         if len(self.labels) == 2:
-            copies += [truth == self._decided, truth != self._decided]
+            copies += [truth == self.rows.decided, truth != self.rows.decided]
         for name, codes in self.codes.items():
             known = (codes >= 0) & (codes < len(self.labels))
             if name == self.layout.pred or any((codes == copy)[known].all() for copy in copies):

@@ -1,196 +1,177 @@
-"""The rows of two logs, paired by their ids or by their order."""
+"""The rows of two logs, paired by their ids or by their order, for the library's totals."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from ... import ComparisonReport
+from ..._figures.named import Figures
+from ..._figures.predictions import Predictions
+from ..._inputs.coded_labels import CodedLabels
+from ..._totals.tallies import NO_SEGMENT, PairedTally
 from .. import names
-from ..cells.classes import NO_VALUE, Codes, as_class_names
-from ..cells.floats import Floats, to_floats
-from ..errors import InputError, listed, quoted
+from ..cells.classes import NO_VALUE, Codes
+from ..errors import InputError, as_input_error, listed
 from ..labels import Label, in_order, permutation
 from ..tables import Chunk
-from ..tables.sides import Side, ids_of, matches, shown_id
+from ..tables.sides import Side, check_equally_long, ids_of, matches, shown_id
 from .id_order import IdOrder
 from .log import Log
-from .rows import Predictions
+from .segments import Keys, numbered
 
 _PAIR_BY_ID = "If the logs list their rows in different orders, pass the column of ids as --on"
-_PERIOD = "period"
-
-
-class Pairs(NamedTuple):
-    """The two share their truth, weights and segments. They may have no rows, if `invalid_segments` has."""
-
-    baseline: Predictions
-    candidate: Predictions
-    groups: pl.Series | None
-    invalid_segments: pl.DataFrame | None  # Of the pairs that are left out as invalid.
+_TWO_SEGMENTS = NO_SEGMENT - 1
 
 
 class Pairing:
-    def __init__(self, baseline: Log, candidate: Log, cleanup: ExitStack, by: Sequence[str] = ()) -> None:
-        """`by` is the flag, which gives the order of the segments' columns."""
-        self._logs, self._cleanup = (baseline, candidate), cleanup
-        self._sides = [Side(log.title, cleanup) for log in self._logs]
-        self.has_scores = not (baseline.why_no_cross_entropy or candidate.why_no_cross_entropy)
-        self.labels = self._common_labels()
-        self.from_logits = baseline.options.logits or candidate.options.logits
-        self.n_invalid = 0
-        # What each column of the segments is read from, which may be either log.
-        self._segments = _segment_sources(self._logs, by)
-        self.by = tuple(name for name in self._segments.values() if name is not None)
+    def __init__(
+        self, logs: Sequence[Log], by: Sequence[str], clip: float | None, cleanup: ExitStack
+    ) -> None:
+        """`by` is the flag, which gives the order of the segments' columns. Either log may hold each."""
+        self.logs, self._sides = logs, [Side(log.title, cleanup) for log in logs]
+        self._has_scores = not any(log.why_no_cross_entropy for log in logs)
+        self._labels, self._from_logits = self._common_labels(), any(log.options.logits for log in logs)
+        spelt = {names.fold(name): name for log in reversed(logs) for name in log.layout.by}
+        columns = [spelt[name] for name in dict.fromkeys(map(names.fold, by))]
+        self.keys = Keys(columns, has_period=any(log.options.every for log in logs))
+        self.names = CodedLabels(self._labels, logs[0].marker, needs_marker=True)
+        with as_input_error():
+            self.tally = PairedTally(
+                self.names, logs[0].options.settings(clip) | {"from_logits": self._from_logits}
+            )
 
     @property
     def notes(self) -> list[str]:
         baseline, candidate = self._sides
         return baseline.unmatched_note(candidate) + candidate.unmatched_note(baseline)
 
-    @property
-    def n_unmatched(self) -> int:
-        return sum(side.n_unmatched for side in self._sides)
+    def figure_names(self, of_segment: bool) -> list[str]:
+        return [*self.tally.figures()[0], *([] if of_segment else ["n_unmatched"])]
 
-    def pairs(self) -> Iterator[Pairs]:
-        ids = IdOrder(*(log.inputs.pool for log in self._logs))
-        for number, (log, side) in enumerate(zip(self._logs, self._sides, strict=True)):
+    def add_up(self) -> tuple[Figures, ComparisonReport]:
+        ids = IdOrder(*(log.inputs.pool for log in self.logs))
+        for number, (log, side) in enumerate(zip(self.logs, self._sides, strict=True)):
             with log.chunks(ids.columns[number]) as chunks:
                 for chunk, truth in chunks:
                     ids.add(number, chunk.frame, side.rows)
-                    self._add(log, side, chunk, truth)
-        baseline, candidate = self._sides
-        if not baseline.rows or not candidate.rows:
-            raise InputError(
-                f"no rows to compare: {(candidate if baseline.rows else baseline).title} has none"
-            )
-        if not self._logs[0].options.on and baseline.rows != candidate.rows:
-            raise InputError(
-                f"{baseline.title} has {baseline.rows:,} rows and {candidate.title} has {candidate.rows:,}, "
-                "so they cannot be paired in order: pass the column of ids as --on"
-            )
+                    self._set_aside(log, side, chunk, truth)
+            if not side.rows:
+                raise InputError(f"no rows to compare: {side.title} has none")
+        if not self.logs[0].options.on:
+            check_equally_long(*self._sides)
         ids.check()
-        for both in matches(baseline, candidate):
-            good, bad = self._agreed(both)
-            if good.height or (bad.height and self._segments):
-                yield _as_pairs(good, self._segments_of(good), self._segments_of(bad))
+        self._own_keys = [list(log.reader.keys.numbers) for log in self.logs]
+        with as_input_error():
+            for both in matches(*self._sides):
+                self._add(self._agreed(both))
+        figures, report = self.tally.figures()
+        if not report.n:
+            raise InputError(f"no rows to compare ({report.baseline.n_invalid:,} invalid)")
+        return figures.beside({"n_unmatched": sum(side.n_unmatched for side in self._sides)}), report
 
     def _common_labels(self) -> list[Label]:
-        first, second = (log.classes.labels for log in self._logs)
+        first, second = (log.classes.labels for log in self.logs)
         if len(first) == len(second) and permutation(second, first) is not None:
             return first
-        if self.has_scores:
-            raise InputError(
-                f"{self._logs[0].title} scores the classes {listed(first)}, but {self._logs[1].title} scores "
-                f"{listed(second)}"
-            )
+        if self._has_scores:
+            one, other = (log.title for log in self.logs)
+            raise InputError(f"{one} scores the classes {listed(first)}, but {other} scores {listed(second)}")
         return first + in_order(set(second) - set(first))
 
-    def _add(self, log: Log, side: Side, chunk: Chunk, truth: Codes) -> None:
-        layout, height = log.layout, chunk.frame.height
-        ids = ids_of(chunk.frame, layout.on) if layout.on else pl.Series(np.arange(height) + side.rows + 1)
-        # A row of weight 0 adds nothing, whatever it holds.
-        counts = to_floats(chunk.frame[layout.weight]) != 0 if layout.weight else np.ones(height, np.bool_)
-        for kept in (counts, ~counts):
-            if not kept.any():
-                continue
-            part = chunk.filter(kept)
-            rows, faults = log.read(part, truth[kept])
+    def _set_aside(self, log: Log, side: Side, chunk: Chunk, truth: Codes) -> None:
+        layout, counts = log.layout, log.has_weight(chunk)
+        ids = side.ids(chunk, layout.on)
+        for kept in filter(np.any, (counts, ~counts)):
+            rows, faults = log.read(part := chunk.filter(kept), truth[kept])
             carried = self._carried(log, log.for_scoring(rows))
             if layout.group:
                 carried["group"] = ids_of(part.frame, [layout.group])
                 faults.add(carried["group"].is_null().to_numpy(), layout.group, "the value is missing")
             if kept is counts:
                 log.counts.admit(faults)
-            carried |= {
-                "is_bad": pl.Series(faults.rows),
-                "counts": pl.Series(np.full(len(rows.truth), kept is counts)),
-            }
-            side.add(part, ids.filter(kept), [column.alias(name) for name, column in carried.items()])
+            frame = pl.DataFrame(carried | {"is_bad": faults.rows}).with_columns(counts=kept is counts)
+            side.add(part, ids.filter(kept), frame.get_columns())
 
     def _carried(self, log: Log, rows: Predictions) -> dict[str, pl.Series]:
         """With the classes in their common order."""
-        order = permutation(log.classes.labels, self.labels)
+        order = permutation(log.classes.labels, self._labels)
         assert order is not None
-        codes = np.array([*order, len(self.labels)], np.int32)
+        codes = np.array([*order, len(self._labels)], np.int32)
         is_known = (rows.truth >= 0) & (rows.truth < len(order))
         truth = pl.Series(codes[np.where(is_known, rows.truth, 0)]).set(pl.Series(~is_known), None)
-        carried = {"truth": truth, "decision": pl.Series(codes[rows.decided(log.options.logits)])}
-        if self.has_scores:
-            are_lone = all(each.layout.scores and each.layout.scores.is_lone for each in self._logs)
-            if are_lone and len({(*each.classes.labels, each.options.logits) for each in self._logs}) == 1:
-                carried["scores"] = pl.Series(rows.evidence)
-            else:
-                scores = rows.by_class(log.options.logits)[:, np.argsort(order)]
-                if self.from_logits and not log.options.logits:
-                    with np.errstate(divide="ignore", invalid="ignore"):
-                        scores = np.log(scores.astype(np.float64).clip(0))
-                carried["scores"] = pl.Series(np.ascontiguousarray(scores))
+        carried = {"truth": truth, "decision": pl.Series(codes[rows.decided])}
+        if self._has_scores:
+            are_lone = all(each.layout.scores and each.layout.scores.is_lone for each in self.logs)
+            are_alike = len({(*each.classes.labels, each.options.logits) for each in self.logs}) == 1
+            scores = rows.evidence if are_lone and are_alike else rows.by_class[:, np.argsort(order)]
+            if self._from_logits and not rows.from_logits:
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    scores = np.log(scores.astype(np.float64).clip(0))
+            carried["scores"] = pl.Series(np.ascontiguousarray(scores))
         if rows.weights is not None:
             carried["weight"] = pl.Series(rows.weights, dtype=pl.Float64)
-        if rows.segments is not None:
-            columns = rows.segments.get_columns()
-            if log.options.every:
-                carried[_PERIOD] = columns.pop(0)
-            for name, column in zip(log.layout.by, columns, strict=True):
-                carried[_segment_key(name)] = as_class_names(column.alias(name))
+        if self.keys.by or self.keys.has_period:
+            carried["segment"] = pl.Series(np.full(len(rows), rows.segments, np.int32))
         return carried
 
-    def _agreed(self, both: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """The good pairs, with one truth, weight, group and segment for the two; and the bad pairs."""
+    def _agreed(self, both: pl.DataFrame) -> pl.DataFrame:
+        """The pairs that count, with one truth, weight, group and segment for the two."""
         # Where both logs have weights, a 0 in only one of them is a disagreement.
         counted = pl.any_horizontal if "weight_right" in both else pl.all_horizontal
         both = both.filter(counted("counts", "counts_right"))
-        is_bad = pl.col("is_bad") | pl.col("is_bad_right")
-        shared = {"truth": "true classes", "weight": "weights", "group": "groups"}
-        for key, name in self._segments.items():
-            shared[key] = "periods" if name is None else f"values of {quoted(name)}"
-        for name, what in shared.items():
+        both = both.with_columns(pl.any_horizontal("is_bad", "is_bad_right"))
+        for name, what in {"truth": "true classes", "weight": "weights", "group": "groups"}.items():
             if f"{name}_right" in both:
-                self._refuse_any(both.filter(~is_bad & (pl.col(name) != pl.col(f"{name}_right"))), what)
+                self._refuse(both, pl.col(name) != pl.col(f"{name}_right"), what)
                 both = both.with_columns(pl.col(name).fill_null(pl.col(f"{name}_right")))
-        good, bad = both.filter(~is_bad), both.filter(is_bad)
-        self.n_invalid += bad.height
-        return good, bad
-
-    def _segments_of(self, pairs: pl.DataFrame) -> pl.DataFrame | None:
-        if not self._segments:
-            return None
-        return pl.DataFrame({str(at): pairs[key] for at, key in enumerate(self._segments)})
-
-    def _refuse_any(self, differing: pl.DataFrame, what: str) -> None:
-        for text, place, other_place in differing.bottom_k(1, by="place")[
-            "id", "place", "place_right"
-        ].rows():
-            baseline, candidate = self._sides
-            why = f"They have the id {shown_id(text)}" if isinstance(text, str) else _PAIR_BY_ID
-            raise InputError(
-                f"{baseline.where(place)} and {candidate.where(other_place)} have different {what}. {why}"
+        if "segment" in both:
+            both = both.with_columns(
+                segment=numbered([both["segment"], both["segment_right"]], self._segment)
             )
+            columns = [*self.keys.by, *filter(None, (log.layout.time for log in self.logs))]
+            self._refuse(
+                both, pl.col("segment") == _TWO_SEGMENTS, f"values of {listed(dict.fromkeys(columns))}"
+            )
+        return both
 
+    def _segment(self, numbers: tuple[int, ...]) -> int:
+        """That of a pair, from those of its rows in their own logs."""
+        if NO_SEGMENT in numbers:
+            return NO_SEGMENT
+        values: dict[str | None, Label] = {}
+        for log, keys, number in zip(self.logs, self._own_keys, numbers, strict=True):
+            for name, value in zip(
+                [None, *map(names.fold, log.layout.by)], keys[number] if keys else (), strict=False
+            ):
+                if value is not None and values.setdefault(name, value) != value:
+                    return _TWO_SEGMENTS
+        return self.keys.number(tuple(map(values.get, [None, *map(names.fold, self.keys.by)])))
 
-def _segment_key(name: str) -> str:
-    return f"by {names.fold(name)}."
+    def _refuse(self, both: pl.DataFrame, differ: pl.Expr, what: str) -> None:
+        first = both.filter(~pl.col("is_bad") & differ).bottom_k(1, by="place")
+        for text, place, other_place in first["id", "place", "place_right"].rows():
+            one, other = self._sides[0].where(place), self._sides[1].where(other_place)
+            why = f"They have the id {shown_id(text)}" if isinstance(text, str) else _PAIR_BY_ID
+            raise InputError(f"{one} and {other} have different {what}. {why}")
 
-
-def _segment_sources(logs: Sequence[Log], by: Sequence[str]) -> dict[str, str | None]:
-    """For each carried column of the segments, its name in the first log that has it. The period has none."""
-    spelt = {_segment_key(name): name for log in reversed(logs) for name in log.layout.by}
-    columns: dict[str, str | None] = {key: spelt[key] for key in [*map(_segment_key, by), *spelt]}
-    return {_PERIOD: None, **columns} if any(log.options.every for log in logs) else columns
-
-
-def _as_pairs(frame: pl.DataFrame, segments: pl.DataFrame | None, invalid: pl.DataFrame | None) -> Pairs:
-    def numbers(name: str) -> Floats | None:
-        return frame[name].to_numpy() if name in frame else None
-
-    truth = frame["truth"].fill_null(NO_VALUE).to_numpy()
-    baseline = Predictions(
-        truth, numbers("scores"), frame["decision"].to_numpy(), None, numbers("weight"), segments
-    )
-    candidate = replace(
-        baseline, scores=numbers("scores_right"), decisions=frame["decision_right"].to_numpy()
-    )
-    return Pairs(baseline, candidate, frame.get_column("group", default=None), invalid)
+    def _add(self, both: pl.DataFrame) -> None:
+        kinds = both.with_columns(lacks_label=pl.col("truth").is_null())
+        for frame in kinds.partition_by("is_bad", "lacks_label"):
+            found = (
+                frame.get_column(name, default=None)
+                for name in ("scores", "scores_right", "weight", "segment")
+            )
+            ours, theirs, weights, numbers = (
+                None if column is None else column.to_numpy() for column in found
+            )
+            segments = 0 if numbers is None else numbers.clip(NO_SEGMENT)
+            if frame["is_bad"][0]:
+                self.tally.add_invalid(frame.height, segments)
+                continue
+            truth, decisions = frame["truth"].fill_null(NO_VALUE).to_numpy(), frame["decision"].to_numpy()
+            baseline = Predictions(truth, ours, decisions, None, weights, segments, self._from_logits)
+            candidate = replace(baseline, scores=theirs, decisions=frame["decision_right"].to_numpy())
+            self.tally.add(baseline, candidate, frame.get_column("group", default=None))

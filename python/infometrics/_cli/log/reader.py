@@ -3,8 +3,10 @@
 import numpy as np
 import polars as pl
 
+from ..._figures.fit import are_few
+from ..._figures.predictions import Predictions
 from ..cells.classes import NO_VALUE, UNKNOWN, Codes, Encoder
-from ..cells.faults import Faults, are_few
+from ..cells.faults import Faults
 from ..cells.floats import not_a_number, read_weights, to_floats, without_percent_sign
 from ..cells.periods import Periods
 from ..cells.scores import check_scores
@@ -17,7 +19,7 @@ from ..errors import counted, listed, quoted
 from ..labels import Label, label_of
 from ..options import LogOptions, flag
 from ..tables import Chunk
-from .rows import Predictions
+from .segments import Keys
 
 
 class RowReader:
@@ -38,6 +40,7 @@ class RowReader:
             classes.labels, classes.reject_values, options.missing, classes.aliases, any_spelling=any_spelling
         )
         self._periods = Periods(options.every, options.time_format) if options.every else None
+        self.keys = Keys(layout.by, has_period=bool(options.every))
 
     @property
     def notes(self) -> list[str]:
@@ -75,9 +78,8 @@ class RowReader:
             if form.order and form.order != sorted(form.order):
                 scores = scores[:, form.order]
         if layout.pred:
-            highest = (
-                Predictions(truth, scores, decisions).decided(options.logits) if self.fills_gaps else None
-            )
+            rows = Predictions(truth, scores, decisions, from_logits=options.logits)
+            highest = rows.decided if self.fills_gaps else None
             decisions = self._decisions(frame[layout.pred], highest, faults)
         if layout.confidence and confidences is not None:
             is_missing = np.isnan(confidences) & (decisions != len(self._classes.labels))
@@ -87,8 +89,9 @@ class RowReader:
             may_lack = self.allows_late_weights and bool((truth == NO_VALUE).all())
             marks = chunk.file.decimal_mark, options.decimal
             weights = read_weights(frame[layout.weight], faults, *marks, may_lack=may_lack)
-        segments = self._segments(chunk, faults)
-        return Predictions(truth, scores, decisions, confidences, weights, segments), faults
+        periods = self._periods.starts(chunk, layout.time, faults) if self._periods and layout.time else None
+        segments = self.keys.of_rows(periods, [chunk.frame[name] for name in layout.by])
+        return Predictions(truth, scores, decisions, confidences, weights, segments, options.logits), faults
 
     def _check_truth(self, frame: pl.DataFrame, truth: Codes, faults: Faults) -> None:
         labels = self._classes.labels
@@ -129,10 +132,3 @@ class RowReader:
         for place in np.flatnonzero(np.bincount(codes[codes >= classes] - classes)):
             self.rejects_seen.add(self._classes.reject_values[place])
         return np.where(codes < 0, classes, np.minimum(codes, classes))
-
-    def _segments(self, chunk: Chunk, faults: Faults) -> pl.DataFrame | None:
-        """The period, then the `--by` columns, under their positions as names."""
-        columns = [chunk.frame[name] for name in self.layout.by]
-        if self._periods and self.layout.time:
-            columns.insert(0, self._periods.starts(chunk, self.layout.time, faults))
-        return pl.DataFrame({str(i): column for i, column in enumerate(columns)}) if columns else None

@@ -1,94 +1,78 @@
-"""The columns of `--by` and the periods of `--every`, as the keys of the library's `Segments`."""
+"""The segments of `--by` and `--every`, numbered as they come."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from ... import Segments
-from ..._inputs.label_columns import LabelColumn
-from ..._inputs.labels import MISSING
-from ..cells.floats import plain
+from ..._figures.named import Figures
+from ..._totals import tallies
+from ..cells.classes import Codes, cached_label_of, single_values
 from ..errors import InputError
-from ..labels import Label, label_of
-from .rows import Predictions
+from ..labels import Label
 
-MOST_SEGMENTS = 10_000
+# The start of the period, which is None without `--every`, and then the `--by` values.
+Key = tuple[Label | None, ...]
 
-# The start of the period, if there are periods, and then the `--by` values. None where there is neither.
-Key = tuple[Label | None, ...] | None
+
+class Segment(NamedTuple):
+    period: Label | None
+    by: Mapping[str, Label | None]
+    figures: Figures
+    report: Any
+
+    @property
+    def names(self) -> list[str]:
+        period = [str(self.period).removesuffix("Z").replace("T", " ")] if self.period else []
+        return period + ["(missing)" if value is None else str(value) for value in self.by.values()]
+
+    @property
+    def title(self) -> str:
+        return ", ".join(self.names)
+
+    @property
+    def keys_as_json(self) -> dict[str, Any]:
+        return {"period": self.period, "by": dict(self.by)}
 
 
 class Keys:
     def __init__(self, by: Sequence[str], *, has_period: bool) -> None:
-        self.by, self._has_period = by, has_period
-        # The library's key for `true` is 1.
-        self._spelt: list[dict[Label | None, Label | None]] = [{} for _ in range(len(by) + has_period)]
-        self._split: set[Key] = set()
+        self.by, self.has_period = by, has_period
+        self.numbers: dict[Key, int] = {}
 
-    def add(self, segments: Segments[Any], frame: pl.DataFrame | None, *rows: Any, **options: Any) -> None:
-        """Updates the segments with some rows, whose keys are in the frame."""
-        try:
-            segments.update(*rows, by=None if frame is None else self._columns(frame), **options)
-        except ValueError as error:
-            raise _too_many() if "max_segments" in str(error) else error from None
+    def of_rows(self, periods: pl.Series | None, columns: Sequence[pl.Series]) -> Codes | int:
+        """The number of each row's segment."""
 
-    def timed(self, frame: pl.DataFrame | None) -> pl.DataFrame | None:
+        def number(values: tuple[Any, ...]) -> int:
+            period = None if periods is None or values[0] is None else f"{values[0].isoformat()}Z"
+            return self.number((period, *map(cached_label_of, values[len(values) - len(columns) :])))
+
+        parts = [*([] if periods is None else [periods]), *map(single_values, columns)]
+        return numbered(parts, number) if parts else 0
+
+    def number(self, key: Key) -> int:
         """A bad row may lack its time, and then lies in no segment."""
-        return frame.drop_nulls(frame.columns[0]) if frame is not None and self._has_period else frame
+        if self.has_period and key[0] is None:
+            return tallies.NO_SEGMENT
+        if (number := self.numbers.setdefault(key, len(self.numbers))) >= tallies.MOST_SEGMENTS:
+            raise InputError(f"over {number:,} segments: choose a coarser --by or a longer --every")
+        return number
 
-    def split(self, rows: Predictions | None) -> Iterator[tuple[Key, Predictions]]:
-        """For the rows that have no truth, and so no place in an evaluator."""
-        if rows is None or rows.segments is None:
-            yield from [] if rows is None else [(None, rows)]
-            return
-        columns = list(self._columns(rows.segments).values())
-        codes = pl.DataFrame([column.numbers for column in columns], orient="col")
-        for *numbers, indices in codes.with_row_index().group_by(codes.columns).agg("index").iter_rows():
-            key: Any = tuple(each.value_of(at) for each, at in zip(columns, numbers, strict=True))
-            key = tuple(None if value is MISSING else value for value in key)
-            if key[0] is not None or not self._has_period:
-                self._split.add(key)
-                if len(self._split) > MOST_SEGMENTS:
-                    raise _too_many()
-                yield key, rows.take(np.array(indices, np.intp))
-
-    def named(self, key: Key) -> tuple[str | None, dict[str, Label | None]]:
-        """The period, and the value of each column."""
-        values = [spelt[value] for spelt, value in zip(self._spelt, key or (), strict=False)]
-        period = str(values.pop(0)) if self._has_period else None
-        return period, dict(zip(self.by, values, strict=False))
-
-    def _columns(self, frame: pl.DataFrame) -> dict[int, LabelColumn]:
-        return {place: self._column(place, plain(column)) for place, column in enumerate(frame)}
-
-    def _column(self, place: int, column: pl.Series) -> LabelColumn:
-        if column.dtype.is_nested():
-            raise InputError("--by needs columns of one value a row, not lists")
-        distinct, spelt = column.unique(), self._spelt[place]
-        if len(distinct) > 2 * MOST_SEGMENTS:
-            raise _too_many()
-        if place == 0 and self._has_period:
-            labels = distinct.dt.strftime("%Y-%m-%dT%H:%M:%SZ").to_list()
-        else:
-            labels = list(map(label_of, distinct))
-        code_of = {label: code for code, label in enumerate(dict.fromkeys(labels))}
-        spelt |= {label: label for label in code_of if label not in spelt}
-        codes = column.replace_strict(distinct, [code_of[each] for each in labels], return_dtype=pl.UInt32)
-        return LabelColumn("by", codes.to_numpy(), [MISSING if each is None else each for each in code_of])
+    def segments(
+        self, figures: Callable[[list[int]], tuple[Figures, Any]], *, by_period_alone: bool = False
+    ) -> Iterator[Segment]:
+        """In the order of their keys."""
+        members: dict[Key, list[int]] = {}
+        for key in sorted(self.numbers, key=lambda key: [(v is None, type(v) is str, v or 0) for v in key]):
+            members.setdefault(key[:1] if by_period_alone else key, []).append(self.numbers[key])
+        for (period, *values), numbers in members.items():
+            yield Segment(period, dict(zip(self.by, values, strict=False)), *figures(numbers))
 
 
-def new_segments(pattern: Any) -> Segments[Any]:
-    return Segments(pattern, max_segments=MOST_SEGMENTS)
-
-
-def in_order(keys: Iterable[Key]) -> list[Key]:
-    def place(key: Key) -> list[tuple[bool, bool, Label]]:
-        return [(value is None, isinstance(value, str), value or 0) for value in key or ()]
-
-    return sorted({key for key in keys if key}, key=place)
-
-
-def _too_many() -> InputError:
-    return InputError(f"over {MOST_SEGMENTS:,} segments: choose a coarser --by or a longer --every")
+def numbered(columns: Sequence[pl.Series], number: Callable[[tuple[Any, ...]], int]) -> Codes:
+    """A number for each row. Python sees only the distinct ones."""
+    frame = pl.DataFrame({str(place): column for place, column in enumerate(columns)})
+    distinct = frame.unique(maintain_order=True)
+    distinct = distinct.with_columns(number=np.fromiter(map(number, distinct.iter_rows()), np.int32))
+    return frame.join(distinct, frame.columns, nulls_equal=True, maintain_order="left")["number"].to_numpy()

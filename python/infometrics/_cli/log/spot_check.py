@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from ..._figures.fit import are_mostly_probabilities
+from ..._figures.predictions import Predictions
 from .. import names
 from ..cells.classes import Codes, Encoder, count_labels
 from ..cells.floats import plain, to_floats
-from ..cells.scores import are_probabilities
 from ..columns.aliases import aliases
 from ..columns.classes import Classes
 from ..columns.inputs import Inputs
@@ -21,7 +22,6 @@ from ..labels import Spellings
 from ..tables import Chunk, LogFile
 from .objections import Objections
 from .reader import RowReader
-from .rows import Predictions
 
 # Of each true class where there are few, so that a rare one shows. Both grow with the logarithm of the rows.
 _ROWS, _CELLS, _FEW_CLASSES = 4000, 1 << 18, 10
@@ -43,7 +43,9 @@ class SpotCheck:
         rows = as_written.read(self._first, self._first_truth)[0]
         scores = np.zeros(0) if rows.scores is None and rows.confidences is None else rows.evidence
         self.first_scores = scores[~np.isnan(scores if scores.ndim == 1 else scores.max(axis=1))]
-        self.starts_with_probabilities = len(self.first_scores) > 0 and are_probabilities(self.first_scores)
+        self.starts_with_probabilities = len(self.first_scores) > 0 and are_mostly_probabilities(
+            self.first_scores
+        )
         self._size = max(min(_ROWS, _CELLS // math.prod(scores.shape[1:])), 5)
         self._random, self._seen = np.random.default_rng(0), np.zeros(_FEW_CLASSES + 3)
         self._parts: list[tuple[Predictions, pl.DataFrame]] = []
@@ -52,19 +54,22 @@ class SpotCheck:
 
     def add(self, chunk: Chunk, truth: Codes) -> None:
         kinds = np.minimum(truth, _FEW_CLASSES if len(self._classes.labels) <= _FEW_CLASSES else 0) + 2
-        self._seen += np.bincount(kinds, minlength=len(self._seen))
-        kept = self._random.random(len(truth)) < (self._size / np.maximum(self._seen, 1))[kinds]
-        if kept.any():
-            self._parts.append(self._read(chunk.filter(kept), truth[kept], self._suspects))
+        self._seen += (counts := np.bincount(kinds, minlength=len(self._seen)))
+        shares = np.where(counts, self._size / np.maximum(self._seen, self._size), 0)
+        # Drawing at the highest share and then thinning takes no random number for most rows.
+        drawn = self._random.choice(
+            len(truth), self._random.binomial(len(truth), shares.max()), replace=False
+        )
+        kept = np.sort(drawn[self._random.random(len(drawn)) * shares.max() < shares[kinds[drawn]]])
+        if len(kept):
+            self._parts.append(self._read(chunk.take(kept), truth[kept], self._suspects))
 
     def check(self) -> list[str]:
         """Stops where the rows speak against the reading, and returns notes. Without a pass, the first do."""
         found = self._objections(self._parts or [self._read(self._first, self._first_truth, [])])
         join, answers = self._inputs.join, names.PERHAPS_DECISION
         answers |= {names.fold(join.truth_name)} if join else set()
-        return (
-            found.check(self._reader.rejects_seen, self._seen[2:], answers) if len(found.rows.truth) else []
-        )
+        return found.check(self._reader.rejects_seen, self._seen[2:], answers) if found.rows else []
 
     def _read(self, chunk: Chunk, truth: Codes, columns: list[str]) -> tuple[Predictions, pl.DataFrame]:
         rows, faults = self._reader.read(chunk, truth, any_scale=not self.starts_with_probabilities)

@@ -11,6 +11,9 @@ from typing import Any
 import numpy as np
 
 from ... import ConfusionMatrix, DecisionRule, confusion_matrix, fit_rule
+from ..._figures.predictions import Predictions
+from ..._figures.typicality import Typicality
+from ..._inputs.coded_labels import CodedLabels
 from ..._rules.diagnosis import effective_rows
 from ..._rules.limits import CEILINGS, FLOORS, Limit, Limits
 from ..._rules.more_errors import is_clearly_more, no_more_than
@@ -19,10 +22,7 @@ from ..._rules.shortfall import NoRuleError
 from ..errors import InputError, listed, quoted
 from ..labels import Label, positions
 from ..wording import percent
-from .library_names import LibraryLabels
 from .log import Log
-from .rows import Predictions
-from .typicality import Typicality
 
 FOLDS = 5
 # Whole weights of this mean suggest a table of counts.
@@ -54,7 +54,7 @@ class Tuning:
 
 def _labelled_rows(log: Log) -> tuple[Predictions, list[str]]:
     """With warnings if they may not stand for the log, on which a rule's limits depend."""
-    parts, typicality = [], Typicality(log.classes.labels, log.options.logits)
+    parts, typicality = [], Typicality(log.classes.labels)
     for chunk in log.rows(any_scale=True):
         if chunk.labelled:
             parts.append(chunk.labelled)
@@ -66,16 +66,14 @@ def _labelled_rows(log: Log) -> tuple[Predictions, list[str]]:
 
 def tuned(log: Log, options: Namespace) -> Tuning:
     rows, cautions = _labelled_rows(log)
-    names = LibraryLabels(log.classes.labels, log.options.marker, needs_marker=True)
+    names = CodedLabels(log.classes.labels, log.options.marker, needs_marker=True)
     truth = names.of(rows.truth)
     logged = None if rows.decisions is None else names.of(rows.decisions)
     by_confidence = rows.scores is None
     can_fold = len(truth) >= FOLDS and np.count_nonzero(np.bincount(rows.truth) > 1) > 1
-    scores = rows.evidence
     arguments: dict[str, Any] = {
         "y_true": truth,
-        # A row that was rejected already may have no confidence.
-        "y_score": np.where(np.isnan(scores), -np.inf, scores) if by_confidence else scores,
+        "y_score": rows.known_confidences if by_confidence else rows.scores,
         "y_pred": logged if by_confidence else None,
         "sample_weight": rows.weights,
     }
@@ -110,11 +108,14 @@ def tuned(log: Log, options: Namespace) -> Tuning:
     except ValueError as error:
         raise InputError(in_flags(error)) from None
 
-    before = logged if logged is not None else _highest(rows, names, options.logits)
     matrices = {"fitted": rule.confusion, "held_out": rule.held_out}
-    if before is not None:
+    if logged is not None or has_known_scale(rows):
         counted = confusion_matrix(
-            truth, before, labels=names.labels, reject=names.reject, sample_weight=rows.weights
+            truth,
+            names.of(rows.decided),
+            labels=names.labels,
+            reject=names.reject,
+            sample_weight=rows.weights,
         )
         matrices = {"before": counted, **matrices}
     notes = [*(in_flags(doubt.message) for doubt in doubts), *log.notes, *cautions]
@@ -133,9 +134,7 @@ def tuned(log: Log, options: Namespace) -> Tuning:
     return Tuning(log, rows, rule, Limits.checked(limits, rule.labels), arguments, found, notes)
 
 
-def _floors(
-    name: str, given: list[tuple[Label, float]], log: Log, names: LibraryLabels
-) -> dict[Label, float]:
+def _floors(name: str, given: list[tuple[Label, float]], log: Log, names: CodedLabels) -> dict[Label, float]:
     floors: dict[Label, float] = {}
     places = positions([label for label, _ in given], log.classes.labels)
     for (label, floor), place in zip(given, places, strict=True):
@@ -180,7 +179,6 @@ def in_flags(message: object) -> str:
     return re.sub(rf"\b(?:{'|'.join(_FLAGS)})(?:\b|(?<=[=\"]))", lambda match: _FLAGS[match[0]], str(message))
 
 
-def _highest(rows: Predictions, names: LibraryLabels, from_logits: bool) -> Any:
-    """The decisions without a rule; None for a lone score of unknown scale."""
-    is_known_scale = rows.evidence.ndim == 2 or from_logits or are_probabilities(rows.evidence)
-    return names.of(rows.decided(from_logits)) if is_known_scale else None
+def has_known_scale(rows: Predictions) -> bool:
+    """Whether the scores decide without a rule."""
+    return rows.evidence.ndim == 2 or rows.from_logits or are_probabilities(rows.evidence)

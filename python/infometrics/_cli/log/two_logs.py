@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from .. import names
-from ..columns.columns import find_column, match_glob
 from ..errors import InputError
 from ..files import Source
 from ..options import LogOptions
@@ -53,7 +52,7 @@ def _unscaled(options: LogOptions) -> LogOptions:
 
 def _for_file(options: LogOptions, file: LogFile, other: LogFile, is_joined: bool) -> LogOptions:
     def has(each: LogFile, name: str) -> bool:
-        return find_column(each, name) is not None or ("*" in name and bool(match_glob(name, each.columns)))
+        return each.find(name) is not None or ("*" in name and bool(names.match_glob(name, each.columns)))
 
     def is_others(name: str | None) -> bool:
         return name is not None and not has(file, name) and has(other, name)

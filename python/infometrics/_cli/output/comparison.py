@@ -7,54 +7,55 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ... import ComparisonReport, Estimate
-from ..._figures.named import as_json
+from ..._figures.named import Figures, as_json
 from ..._totals.comparison.report import estimates_as_json
 from ..._totals.report import figures_of
 from ..errors import counted
-from ..log.findings import Segment
-from ..log.log import Log
-from ..log.paired_totals import MODELS, PairedFindings
+from ..log.pairing import Pairing
+from ..log.segments import Segment
 from ..outputs import write_atomically
 from ..wording import Shown, figure, figures_like, percent, short_percent
 from . import cautions, page, terminal
 from .document import Facts, Grid, Note, Part
 from .gates import Gates, as_notes, verdict
-from .page import Plot
 from .segment_tables import TITLES, Column, column, if_defined, interval_column, segment_grid, signed
 from .summary import columns_read, left_out, span
 
+MODELS = ("baseline", "candidate")
 # A change's sign where the candidate is better. Rejecting less need not be.
 _BETTER = {"cross_entropy": -1, "ni": 1, "error_rate": -1, "reject_rate": 0}
 
 
-def publish(logs: Sequence[Log], found: PairedFindings, options: Namespace, gates: Gates) -> int:
+def publish(
+    pairing: Pairing, figures: Figures, report: ComparisonReport, options: Namespace, gates: Gates
+) -> int:
     """Returns the exit status."""
-    failures = gates.failures(found.figures, found.segments)
+    logs, segments = pairing.logs, list(pairing.keys.segments(pairing.tally.figures))
+    failures = gates.failures(figures, segments)
     gates_ni = any(gate.is_floor_on_ni for gate in [*gates.overall, *gates.each])
-    notes = list(dict.fromkeys(_notes(logs, found, gates_ni=gates_ni)))
-    changes = _changes(found)
-    others: list[Part] = [_between(found, options.on), *map(Note, notes)]
-    columns = [
-        columns_read(f"{model.title()}: {log.title}", log.choices)
-        for model, log in zip(MODELS, logs, strict=True)
-    ]
+    notes = list(dict.fromkeys(_notes(pairing, report, gates_ni=gates_ni)))
+    changes = _changes(figures, report)
+    others: list[Part] = [_between(report, options.on), *map(Note, notes)]
+    columns = [columns_read(f"{MODELS[at].title()}: {log.title}", log.choices) for at, log in enumerate(logs)]
     if options.html:
+        from . import plots
+
         above = [*map(_by_figure, changes), *others, *as_notes(failures)]
-        title, below = f"{logs[1].title} against {logs[0].title}", [*_segments(found.segments), *columns]
-        write_atomically(options.html, page.render(title, above, _drawn(found.report), below))
+        title, below = f"{logs[1].title} against {logs[0].title}", [*_segments(segments), *columns]
+        write_atomically(options.html, page.render(title, above, plots.of_comparison(report), below))
     if options.json:
-        segments = {"segments": list(map(_segment_as_json, found.segments))} if found.segments else {}
-        print(json.dumps(found.report.to_dict() | segments, allow_nan=False))
+        listed = {"segments": list(map(_segment_as_json, segments))} if segments else {}
+        print(json.dumps(report.to_dict() | listed, allow_nan=False))
         return verdict(notes, failures)
-    print(terminal.render([*columns, *changes, *others, *_segments(found.segments, terminal.fits)]))
+    print(terminal.render([*columns, *changes, *others, *_segments(segments, terminal.fits)]))
     return verdict([], failures)
 
 
-def _notes(logs: Sequence[Log], found: PairedFindings, *, gates_ni: bool) -> Iterator[str]:
-    report = found.report
-    yield from found.notes
+def _notes(pairing: Pairing, report: ComparisonReport, *, gates_ni: bool) -> Iterator[str]:
+    yield from pairing.notes
     yield from cautions.mostly_invalid(report.baseline.n_invalid, report.n)
-    for log, model, atypical in zip(logs, (report.baseline, report.candidate), found.atypical, strict=True):
+    models = report.baseline, report.candidate
+    for log, model, typicality in zip(pairing.logs, models, pairing.tally.typicalities, strict=True):
         own = [*filter(None, [log.why_no_cross_entropy]), *log.notes]
         own += cautions.worse_than_chance(model.confusion, only_if_clear=not gates_ni)
         if model.n_infinite:
@@ -62,14 +63,14 @@ def _notes(logs: Sequence[Log], found: PairedFindings, *, gates_ni: bool) -> Ite
                 f"{counted(model.n_infinite, 'row')} gave the true class probability 0, so the change in "
                 "cross-entropy has no interval. --clip EPS sets a floor."
             )
-        for note in [*own, *cautions.worse_than_base_rate(model), *atypical]:
+        for note in [*own, *cautions.worse_than_base_rate(model), *typicality.warnings()]:
             yield note if log.title in note else f"{note} ({log.title})"
     if not report.baseline.n:
         yield "No row has a true class, so only how far the two models differ is known."
 
 
-def _changes(found: PairedFindings) -> list[Grid]:
-    report, figures, table = found.report, found.figures, []
+def _changes(figures: Figures, report: ComparisonReport) -> list[Grid]:
+    table = []
     for name, title in TITLES.items():
         own, change = [figures[f"{model}.{name}"] for model in MODELS], getattr(report, name)
         if not all(map(math.isnan, own)):
@@ -89,8 +90,7 @@ def _by_figure(changes: Grid) -> Grid:
     return Grid(changes.title, header, rows)
 
 
-def _between(found: PairedFindings, on: Sequence[str]) -> Facts:
-    report = found.report
+def _between(report: ComparisonReport, on: Sequence[str]) -> Facts:
     agreement, kl = report.agreement, report.kl
     rows = [("agreement", percent(agreement.value), _remark("equal decisions", agreement, percent))]
     if not math.isnan(kl.value):
@@ -116,20 +116,6 @@ def _segments(segments: Sequence[Segment], fits: Callable[[Grid], bool] = lambda
 def _segment_as_json(segment: Segment) -> dict[str, Any]:
     models = {model: as_json(figures_of(getattr(segment.report, model))) for model in MODELS}
     return segment.keys_as_json | estimates_as_json(segment.report) | models
-
-
-def _drawn(report: ComparisonReport) -> list[Plot]:
-    from . import plots
-
-    changes = {title: getattr(report, name) for name, title in TITLES.items()}
-    changes = {title: change for title, change in changes.items() if math.isfinite(change.value)}
-    if not changes:
-        return []
-    models = {"baseline": report.baseline, "candidate": report.candidate}
-    return [
-        plots.changes(changes),
-        *(plots.confusion(model.confusion, name) for name, model in models.items()),
-    ]
 
 
 def _verdict(change: Estimate, name: str) -> str:

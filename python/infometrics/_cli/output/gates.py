@@ -8,7 +8,7 @@ from ..._figures.gates import Gate, failures_of
 from ..._figures.named import Figures
 from ..errors import InputError, as_input_error
 from ..labels import Label
-from ..log.findings import Segment
+from ..log.segments import Segment
 from .document import Note, visible
 
 MOST_FAILURES = 10

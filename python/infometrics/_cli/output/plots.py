@@ -1,39 +1,63 @@
-"""The plots of a page. Importing this needs matplotlib."""
+"""Which plots a page has. Importing this needs matplotlib."""
 
-from collections.abc import Sequence
+import math
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import PercentFormatter
 
-from ... import ConfusionMatrix, Decomposition, Estimate, plot, reject_curve
-from ...plot import _style as style
+from ... import ComparisonReport, ConfusionMatrix, plot, reject_curve
+from ..._figures.predictions import Predictions
+from ..._figures.sampling import Reservoir
 from ...plot._calibration import draw_reliability
-from ...plot._matrix import MOST_WITH_COUNTS
-from ..log.findings import Findings, Segment
+from ...plot._estimates import draw_changes, draw_periods
+from ...plot._matrix import MOST_WITH_COUNTS, mark_on_curve
 from ..log.log import Log
-from ..log.rows import Predictions
-from ..log.sampling import Reservoir
+from ..log.totals import Findings
+from ..log.tuning import Tuning, has_known_scale
 from .document import Part
 from .matrix_tables import worst_confusions
 from .page import Plot
-
-_GREEN = "#009e73"
-_MOST_WITH_BARS = 40
+from .segment_tables import TITLES
 
 
 def of_log(log: Log, found: Findings, sample: Reservoir) -> list[Plot]:
-    drawn, labels = [], log.classes.labels
+    drawn = []
     if rows := sample.rows:
-        mark = ("the rule" if log.decider else "as logged", found.report.confusion)
-        own = None if rows.decisions is None else mark
-        drawn += reject_curves(rows, sample.rows_seen, len(labels), log.options.logits, own)
-    if found.calibration:
-        drawn.append(reliability(found.calibration, labels))
+        whose = "" if rows.decisions is None else "the rule" if log.decider else "as logged"
+        drawn += _reject_curves(rows, sample.rows_seen, found.report.confusion, whose)
+    if calibration := found.calibration:
+        title = "Stated probabilities against the shares that came true"
+        drawn.append(
+            Plot(title, lambda ax: draw_reliability(calibration, ax, log.classes.labels), (5.2, 4.8))
+        )
     if len(found.periods) > 1:
-        drawn.append(over_time(found.periods, has_labels=bool(found.report.n)))
+        periods = {datetime.fromisoformat(str(each.period)): each.figures for each in found.periods}
+        drawn.append(
+            Plot("NI, error rate and reject rate by period", partial(draw_periods, periods), (11, 3.2))
+        )
     return drawn
+
+
+def of_tuning(tuning: Tuning) -> list[Plot]:
+    rows, matrix = tuning.rows, tuning.matrices["fitted"]
+    rule = Plot("The scores and the rule", lambda ax: plot.rule(tuning.rule, **tuning.arguments, ax=ax))
+    has_curve = rows.scores is None or has_known_scale(rows)
+    return [
+        rule,
+        confusion(matrix),
+        *(_reject_curves(rows, len(rows), matrix, "the rule") if has_curve else ()),
+    ]
+
+
+def of_comparison(report: ComparisonReport) -> list[Plot]:
+    changes = {title: getattr(report, name) for name, title in TITLES.items()}
+    changes = {title: change for title, change in changes.items() if math.isfinite(change.value)}
+    if not changes:
+        return []
+    matrices = [confusion(getattr(report, model).confusion, model) for model in ("baseline", "candidate")]
+    return [Plot("Each change with its interval", partial(draw_changes, changes), (11, 1.6)), *matrices]
 
 
 def confusion(matrix: ConfusionMatrix, whose: str = "") -> Plot:
@@ -50,104 +74,28 @@ def unwritten_counts(matrix: ConfusionMatrix) -> list[Part]:
     return [worst_confusions(matrix)] if len(matrix.labels) > MOST_WITH_COUNTS else []
 
 
-def reliability(found: Decomposition, labels: Sequence[object]) -> Plot:
-    title = "Stated probabilities against the shares that came true"
-    return Plot(title, lambda ax: draw_reliability(found, ax, labels), (5.2, 4.8))
-
-
-def reject_curves(
-    rows: Predictions,
-    rows_in_all: int,
-    classes: int,
-    from_logits: bool,
-    mark: tuple[str, ConfusionMatrix] | None,
-) -> list[Plot]:
-    """One plot, or none where the rows allow no curve. `mark` names some decisions, to show beside it."""
-    title = "Rejecting the least confident"
-    by_confidence = rows.confidences is not None and rows.decisions is not None
-    if by_confidence:
-        assert rows.confidences is not None
-        # Rows that were rejected already are the least confident of all.
-        evidence = np.where(rows.decisions == classes, -np.inf, rows.confidences)
-    elif rows.scores is not None:
-        evidence = rows.scores
-        title += ", deciding by the highest score" if rows.decisions is not None else ""
-    else:
+def _reject_curves(rows: Predictions, rows_in_all: int, matrix: ConfusionMatrix, whose: str) -> list[Plot]:
+    """One plot, or none where the rows allow no curve. The matrix is marked on it if `whose` names it."""
+    title, classes = "Rejecting the least confident", len(matrix.labels)
+    given: dict[str, Any] = {"y_score": rows.scores, "from_logits": rows.from_logits}
+    if rows.confidences is not None and rows.decisions is not None:
+        given = {
+            "y_score": np.where(rows.decisions == classes, -np.inf, rows.confidences),
+            "y_pred": rows.decisions,
+        }
+    elif rows.decisions is not None:
+        title += ", deciding by the highest score"
+    if given["y_score"] is None or len(np.unique(rows.truth)) < 2:
         return []
-    if len(np.unique(rows.truth)) < 2:
-        return []
-    if len(rows.truth) < rows_in_all:
-        title += f"\n(a random sample of {len(rows.truth):,} rows)"
+    if len(rows) < rows_in_all:
+        title += f"\n(a random sample of {len(rows):,} rows)"
     curve = reject_curve(
-        rows.truth,
-        evidence,
-        labels=range(classes),
-        y_pred=rows.decisions if by_confidence else None,
-        reject=classes,
-        from_logits=from_logits and not by_confidence,
-        sample_weight=rows.weights,
+        rows.truth, **given, labels=range(classes), reject=classes, sample_weight=rows.weights
     )
 
     def draw(ax: Any) -> None:
         plot.reject_curve(curve, ax=ax).set_title(title, fontsize="medium")
-        if mark:
-            name, matrix = mark
-            figures = style.summary(matrix.ni, matrix.error_rate, matrix.reject_rate, None)
-            heights = np.array([matrix.ni, matrix.selective_risk])
-            look = {"color": "black", "markerfacecolor": "none", "markersize": 8, "clip_on": False}
-            ax.plot([matrix.reject_rate] * 2, heights, "D", label=f"{name}: {figures}", **look)
-            ax.set_ylim(0, max(ax.get_ylim()[1] * 1.06, 1.35 * np.nan_to_num(heights).max()))
-            ax.legend(fontsize="small", loc="upper right")
+        if whose:
+            mark_on_curve(matrix, whose, ax)
 
     return [Plot("NI and selective risk against reject rate", draw)]
-
-
-def over_time(periods: Sequence[Segment], has_labels: bool) -> Plot:
-    lines = [("NI", "ni", style.BLUE), ("error rate", "error_rate", style.VERMILION)]
-    lines.append(("reject rate", "reject_rate", _GREEN))
-    if not has_labels:
-        lines = [("expected error rate", "expected_error_rate", style.VERMILION)]
-    if any(period.figures["labelled_share"] < 1 for period in periods):
-        lines.append(("reject rate of all decisions", "decided_reject_rate", style.GREY))
-
-    def draw(ax: Any) -> None:
-        times = [datetime.fromisoformat(period.period or "") for period in periods]
-        for title, name, colour in lines:
-            values = [period.figures[name] for period in periods]
-            if np.isnan(values).all():
-                continue
-            ax.plot(times, values, marker="." if len(times) < 100 else "", color=colour, label=title)
-            if f"{name}_interval" in periods[0].figures:
-                low, high = np.array([period.figures[f"{name}_interval"] for period in periods]).T
-                ax.fill_between(times, low, high, color=colour, alpha=0.15, linewidth=0)
-                if len(times) <= _MOST_WITH_BARS:
-                    ax.vlines(times, low, high, color=colour, alpha=0.5, linewidth=1)
-        ax.set(xlabel="period (UTC)", ylim=(0, None))
-        ax.set_title("By period, with 95% intervals" if has_labels else "By period", fontsize="medium")
-        ax.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
-
-    return Plot("NI, error rate and reject rate by period", draw, (11, 3.2))
-
-
-def changes(estimates: dict[str, Estimate]) -> Plot:
-    """Each on a scale of its own, since nats and shares do not compare."""
-
-    def draw(first: Any) -> None:
-        figure = first.figure
-        first.remove()
-        for ax, (title, change) in zip(
-            figure.subplots(1, len(estimates), squeeze=False)[0], estimates.items(), strict=True
-        ):
-            ends = np.nan_to_num(change.interval(), nan=change.value)
-            reach = 1.25 * float(np.abs(ends).max()) or 0.01
-            ax.axvline(0, color="black", linewidth=1, linestyle="--")
-            ax.plot(ends, [0, 0], "|-", color=style.BLUE, markersize=10)
-            ax.plot(change.value, 0, "o", color=style.BLUE)
-            ax.set(xlim=(-reach, reach), yticks=[])
-            ax.set_title(title, fontsize="medium")
-            ax.locator_params(axis="x", nbins=4)
-            if title.endswith("rate"):
-                ax.xaxis.set_major_formatter(PercentFormatter(1))
-        figure.supxlabel("the candidate less the baseline, with its 95% interval", fontsize="medium")
-
-    return Plot("Each change with its interval", draw, (11, 1.6))

@@ -3,18 +3,17 @@
 import json
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from ..._figures.named import as_json
-from ..log.findings import Findings
+from ..log.totals import Findings
 from ..outputs import write_atomically
 from . import cautions, page, summary, terminal
 from .document import Note, Part
 from .gates import MOST_FAILURES, Gates, as_notes, passes_on_ni, verdict
 from .matrix_tables import class_table, matrix_table
-from .segment_tables import segment_parts
+from .segment_tables import segment_parts, worst_segments
 
 
 def publish(
@@ -31,7 +30,7 @@ def publish(
         *cautions.worse_than_base_rate(report),
         *(warnings or cautions.worse_than_chance(matrix, only_if_clear=True)),
     ]
-    found = replace(found, notes=notes)
+    found = found._replace(notes=notes)
     if options.save:
         write_atomically(options.save, found.evaluator.to_bytes())
     figures = [*summary.overall(found, options.base), *map(Note, notes)]
@@ -72,5 +71,5 @@ def _as_json(found: Findings, base: float) -> dict[str, Any]:
     result.update(base=base, columns=dict(found.choices), notes=[*found.notes, *advice])
     if found.segments:
         result["segments"] = [segment.keys_as_json | as_json(segment.figures) for segment in found.segments]
-        result["worst_segments"] = {name: worst.keys_as_json for name, worst in found.worst_segments.items()}
+        result["worst_segments"] = {name: worst.keys_as_json for name, worst in worst_segments(found).items()}
     return result

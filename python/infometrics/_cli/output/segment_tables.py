@@ -4,8 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ..._figures.ranking import worst_of
 from ..labels import Label
-from ..log.findings import Findings, Segment
+from ..log.segments import Segment
+from ..log.totals import Findings
 from ..wording import Shown, amounts_like, figures_like, percent, short_percent
 from .document import Facts, Grid, Part
 from .summary import span
@@ -113,9 +115,14 @@ def _class_counts(segments: Sequence[Segment], labels: Sequence[Label]) -> Colum
     return Column("classes (rows)", cells)
 
 
+def worst_segments(found: Findings) -> dict[str, Segment]:
+    places = worst_of([segment.figures for segment in found.segments])
+    return {name: found.segments[place] for name, place in places.items()}
+
+
 def _worst(found: Findings) -> list[Part]:
     rows: list[tuple[str, str, str]] = []
-    for name, segment in found.worst_segments.items():
+    for name, segment in worst_segments(found).items():
         shown = percent if name.endswith("_rate") else "{:.4f}".format
         low, high = segment.figures[f"{name}_interval"]
         if rows and low <= found.figures[name] <= high:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 from ..._figures.named import Figures
 from ..errors import counted
-from ..log.findings import Findings
+from ..log.totals import Findings
 from ..wording import amount, figure, percent, short_percent
 from .document import Facts, Grid, Note, Part
 

@@ -8,7 +8,6 @@ from typing import Any
 from ... import ConfusionMatrix
 from ..._figures.named import as_json
 from ..._rules.describe import promise
-from ..._rules.scores import are_probabilities
 from ..log.tuning import FOLDS, Tuning, as_flag
 from ..outputs import write_atomically
 from ..wording import figures_like, short_percent
@@ -25,26 +24,18 @@ def publish(tuning: Tuning, options: Namespace) -> None:
     if options.out:
         write_atomically(options.out, f"{tuning.rule.to_json().rstrip()}\n".encode())
     if options.html:
-        from .plots import unwritten_counts
+        from .plots import of_tuning, unwritten_counts
 
         tables = [*unwritten_counts(tuning.matrices["fitted"]), summary.columns_read("Columns", choices)]
         parts = [*_parts(tuning), *map(Note, notes)]
-        write_atomically(options.html, page.render(log.title, parts, _plots(tuning), tables))
+        write_atomically(options.html, page.render(log.title, parts, of_tuning(tuning), tables))
     if options.json:
         print(json.dumps(_as_json(tuning, choices, notes), allow_nan=False))
     else:
         saved = f"The rule is in {options.out}." if options.out else "Pass --out RULE.json to keep the rule."
         matrix = matrix_table(tuning.matrices["fitted"], terminal.fits)
-        print(
-            terminal.render(
-                [
-                    summary.columns_read(log.title, choices),
-                    *_parts(tuning),
-                    *matrix,
-                    *map(Note, [*notes, saved]),
-                ]
-            )
-        )
+        parts = [summary.columns_read(log.title, choices), *_parts(tuning), *matrix]
+        print(terminal.render([*parts, *map(Note, [*notes, saved])]))
 
 
 def _parts(tuning: Tuning) -> list[Part]:
@@ -57,12 +48,11 @@ def _parts(tuning: Tuning) -> list[Part]:
     table = [
         [
             captions[name],
-            ni(matrix.ni),
-            short_percent(matrix.error_rate),
-            short_percent(matrix.reject_rate),
-            f"{len(tuning.rows.truth):,}",
+            ni(m.ni),
+            *map(short_percent, (m.error_rate, m.reject_rate)),
+            f"{len(tuning.rows):,}",
         ]
-        for name, matrix in tuning.matrices.items()
+        for name, m in tuning.matrices.items()
     ]
     header = ["decisions", "NI", "error rate", "reject rate", "n"]
     parts: list[Part] = [_rule_facts(tuning), Grid("Figures", header, table), _by_class(tuning)]
@@ -103,26 +93,10 @@ def _rule_facts(tuning: Tuning) -> Facts:
     return Facts("Rule", [(action, condition, "") for action, condition in bands])
 
 
-def _plots(tuning: Tuning) -> list[page.Plot]:
-    from ... import plot
-    from . import plots
-
-    rows, rule, from_logits = tuning.rows, tuning.rule, tuning.log.options.logits
-    found = [
-        page.Plot("The scores and the rule", lambda ax: plot.rule(rule, **tuning.arguments, ax=ax)),
-        plots.confusion(tuning.matrices["fitted"]),
-    ]
-    if rows.scores is None or rows.scores.ndim == 2 or from_logits or are_probabilities(rows.evidence):
-        found += plots.reject_curves(
-            rows, len(rows.truth), len(rule.labels), from_logits, ("the rule", tuning.matrices["fitted"])
-        )
-    return found
-
-
 def _as_json(tuning: Tuning, choices: dict[str, str], notes: list[str]) -> dict[str, Any]:
     return {
         "rule": json.loads(tuning.rule.to_json()),
-        "n": len(tuning.rows.truth),
+        "n": len(tuning.rows),
         "n_unlabelled": tuning.log.counts.unlabelled,
         "n_invalid": tuning.log.counts.invalid,
         **dict.fromkeys(["before", "fitted", "held_out"]),

@@ -12,7 +12,6 @@ from .arrays import Arrays, members
 from .delimited import Delimited
 from .json_document import open_json
 from .log_file import Chunk, LogFile, reading
-from .parquet import Parquet
 from .text import first_bytes
 from .workbook import Workbook
 
@@ -48,6 +47,8 @@ def open_log_file(
     if start.startswith(NPY_MAGIC):
         return open_log_file(alone(_whole(source)), encoding, wanted, cleanup)
     if start.startswith(b"PAR1"):
+        from .parquet import Parquet  # Only now: pyarrow takes a twentieth of a long run to load.
+
         return Parquet(_whole(source).decompressed(cleanup))
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         source = source.decompressed(cleanup)

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 from numpy.typing import NDArray
-from pyarrow import csv
 
 from ..errors import InputError, counted
 from ..files import Source
@@ -41,7 +39,9 @@ class Delimited(LogFile):
             self.note(f"{self.name}: the header is one name short, so the first field is a row name.")
 
     def first_rows(self) -> Chunk:
-        for chunk, data in self._read(text.SAMPLE_CHARACTERS):
+        for chunk, data in self._read(
+            text.SAMPLE_CHARACTERS, dict.fromkeys(self._places.values(), pl.String())
+        ):
             return self._named(next(chunk.parts(SAMPLE_ROWS)), self._places, data)
         return self._no_rows()
 
@@ -117,7 +117,7 @@ class Delimited(LogFile):
             return None
         if not self._is_even(data, frame):
             return None
-        if numbers := frame.select(pl.col(pl.Float64)).get_columns():
+        if numbers := [column for column in frame if column.dtype == pl.Float64]:
             # A message about a missing value or a NaN quotes the text.
             return None if any(each.has_nulls() or math.isnan(each.sum()) for each in numbers) else frame
         cells = [self.stored_names[int(number) - 1] for number in frame.columns]
@@ -136,6 +136,9 @@ class Delimited(LogFile):
 
     def _parse(self, data: bytes) -> tuple[pl.DataFrame, list[Any], int]:
         """Every column as text, the records that are ragged, and where the last complete record ends."""
+        import pyarrow as pa  # Only now: it takes a twentieth of a long run to load.
+        from pyarrow import csv
+
         ragged: list[Any] = []
 
         def set_aside(record: Any) -> str:

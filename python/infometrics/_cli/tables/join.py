@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ..labels import Spellings
 from . import spill
 from .log_file import Chunk, LogFile
 from .sides import Side, matches
@@ -53,7 +54,7 @@ class Joined(LogFile):
         vars(self).update(vars(file))
         self.position_word = file.position_word
         self.columns = [*file.columns, *lookup.columns]
-        self._file, self._lookup = file, lookup
+        self._spellings, self._file, self._lookup = Spellings(self.columns), file, lookup
 
     def first_rows(self) -> Chunk:
         return self._joined(self._file.first_rows())

@@ -25,7 +25,9 @@ _SAMPLE_CELLS, _DEEPEST = 1 << 22, 5
 # Past these, late keys are data, such as ids or tokens, unless they have a usual name or a flag names them.
 _MOST_LATE_KEYS = 1000
 # polars sets aside room for a thousand rows of each column.
-_MOST_FOR_POLARS = 4096
+_MOST_FOR_POLARS, _MOST_IN_PATTERN = 4096, 300
+_TEXT = r'"(?:[^"\\]|\\.)*"'
+_LIST = reduce(lambda inner, _: rf'\[(?:{_TEXT}|[^"\[\]]|{inner})*\]', range(3), _TEXT)
 
 # Python refuses to convert thousands of digits. A raw tab in a string is not standard, but has one reading.
 _DECODER = json.JSONDecoder(
@@ -47,7 +49,7 @@ class JsonLines(LogFile):
         self._telling, self._n_late = names.USUAL | frozenset(map(names.fold, wanted)), 0
         for number, (chunk, _) in enumerate(self._blocks(text.SAMPLE_CHARACTERS)):
             shapes: set[object] = set()
-            for row, (line, position) in enumerate(_numbered(chunk)):
+            for row, (line, position) in enumerate(_numbered(self._with_other_keys(chunk))):
                 record = self._load(line, position, KEY_DECODER)
                 is_first = number == 0 and row < SAMPLE_ROWS
                 if is_first or (shape := _shape(record)) not in shapes:
@@ -56,6 +58,12 @@ class JsonLines(LogFile):
                         self._sampled[position] = self._load(line, position)
         super().__init__(source, list(self._keys.values()))
         self._paths = list(self._keys)
+
+    def _with_other_keys(self, lines: Chunk) -> Chunk:
+        """A pattern passes over the rows that have known keys alone many times as fast as Python would."""
+        if not 0 < len(self._keys) <= _MOST_IN_PATTERN:
+            return lines
+        return lines.filter(~lines.frame.to_series().str.contains(f"^{_pattern(self._keys)}$").to_numpy())
 
     def _learn(self, record: Record, is_first: bool) -> bool:
         """Takes a record's new keys, and tells whether the sample should show it."""
@@ -118,13 +126,10 @@ class JsonLines(LogFile):
             self.source.check_inflation(len(data) - size)  # A line is loaded whole.
             if not data.isascii() and text.UNDECODED.encode() in data:
                 raise text.undecodable(self.name)
-            lines = pl.Series("JSON", data.decode().removesuffix("\n").split("\n")).str.strip_chars(
-                " \t\r\ufeff"
-            )
-            chunk, last = (
-                Chunk(self, lines.to_frame(), np.arange(len(lines)) + last + 1, share),
-                last + len(lines),
-            )
+            lines = pl.Series([data]).cast(pl.String).str.strip_suffix("\n").str.split("\n")[0]
+            lines = lines.str.strip_chars(" \t\r\ufeff")
+            chunk = Chunk(self, lines.to_frame(), np.arange(len(lines)) + last + 1, share)
+            last += len(lines)
             if (chunk := chunk.filter((lines != "").to_numpy())).frame.height:
                 yield chunk, data
 
@@ -152,6 +157,27 @@ def _shape(record: Record, depth: int = 1) -> tuple[object, ...]:
     )
 
 
+def _by_first_key(paths: Iterable[Keys]) -> dict[str, list[Keys]]:
+    below: dict[str, list[Keys]] = {}
+    for first, *rest in paths:
+        below.setdefault(first, []).extend([tuple(rest)] if rest else [])
+    return below
+
+
+def _pattern(paths: Iterable[Keys]) -> str:
+    """Matches an object that has no keys but these, in any order. Those inside lists are no columns."""
+
+    def spelt(key: str) -> str:
+        return "|".join(
+            {pl.escape_regex(_valid(json.dumps(key, ensure_ascii=each))) for each in (False, True)}
+        )
+
+    below = _by_first_key(paths)
+    members = [rf'(?:{"|".join(map(spelt, below))}) *:(?: *(?:{_TEXT}|{_LIST})|[^"\[\]{{}},]+)']
+    members += [f"(?:{spelt(key)}) *: *{_pattern(rest)}" for key, rest in below.items() if rest]
+    return rf"\{{(?: *(?:{'|'.join(members)}) *,?)*\}}"
+
+
 def _nested_keys(record: Record, above: Keys = ()) -> Iterator[Keys]:
     for key, value in record.items():
         yield (*above, key)
@@ -176,10 +202,9 @@ def _field(objects: pl.Series, key: str) -> pl.Series:
 
 
 def _schema(paths: Iterable[Keys]) -> dict[str, pl.DataType]:
-    below: dict[str, list[Keys]] = {}
-    for path in paths:
-        below.setdefault(path[0], []).append(path[1:])
-    return {key: pl.Struct(_schema(rest)) if rest[0] else pl.String() for key, rest in below.items()}
+    return {
+        key: pl.Struct(_schema(rest)) if rest else pl.String() for key, rest in _by_first_key(paths).items()
+    }
 
 
 def _frame(records: list[Record], paths: dict[str, Keys]) -> pl.DataFrame:

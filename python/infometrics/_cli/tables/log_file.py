@@ -3,9 +3,10 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError, listed, quoted
 from ..files import Source
+from ..labels import Spellings
 
 SAMPLE_ROWS = 1000
 CHUNK_CELLS = 1 << 21
@@ -32,16 +34,22 @@ class Chunk:
     def where(self, row: int) -> str:
         return f"{self.file.name}, {self.file.position_word} {self.positions[row]}"
 
+    def take(self, rows: NDArray[np.intp] | slice) -> "Chunk":
+        return Chunk(self.file, self.frame[rows], self.positions[rows], self.share_read)
+
     def filter(self, keep: NDArray[np.bool_]) -> "Chunk":
-        if keep.all():
-            return self
-        return Chunk(self.file, self.frame.filter(keep), self.positions[keep], self.share_read)
+        return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def renamed(self, columns: Sequence[str]) -> "Chunk":
+        """With these columns alone, spelt so. One that the file lacks is null."""
+        found, absent = self.frame.to_dict(), pl.Series(dtype=pl.String).clear(self.frame.height)
+        return replace(
+            self, frame=pl.DataFrame({c: found.get(self.file.find(c) or c, absent) for c in columns})
+        )
 
     def parts(self, most_rows: int | None) -> Iterator["Chunk"]:
         step = most_rows or max(self.frame.height, 1)
-        for start in range(0, self.frame.height, step):
-            rows = slice(start, start + step)
-            yield Chunk(self.file, self.frame[rows], self.positions[rows], self.share_read)
+        return (self.take(slice(start, start + step)) for start in range(0, self.frame.height, step))
 
 
 class LogFile(ABC):
@@ -69,6 +77,26 @@ class LogFile(ABC):
         self._copies, self._places = Counter(named.values()), {name: at for at, name in named.items()}
         self.columns = list(self._places)
 
+    @cached_property
+    def _spellings(self) -> Spellings:
+        return Spellings(self.columns)
+
+    def find(self, name: str) -> str | None:
+        """The column of that name, or the only one that differs from it by case or word marks alone."""
+        found = self._spellings.find(name)
+        return None if found is None else str(found)
+
+    def own_names(self, columns: Iterable[str]) -> list[str]:
+        """Those of the columns that this file has, as it spells them."""
+        return list(dict.fromkeys(filter(None, map(self.find, columns))))
+
+    def check_has(self, columns: Iterable[str], first: "LogFile") -> None:
+        for name in (name for name in columns if self.find(name) is None):
+            raise InputError(
+                f"{self.name} has no column {quoted(name)}, as {first.name} has. "
+                f"Its columns are {listed(self.columns, 40)}"
+            )
+
     def note(self, note: str) -> None:
         """Said once, however many passes find it."""
         if note not in self.notes:
@@ -86,9 +114,6 @@ class LogFile(ABC):
 
     def _no_rows(self) -> Chunk:
         return Chunk(self, pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String)), np.arange(0), 1)
-
-    def sample(self) -> pl.DataFrame:
-        return self.first_rows().frame
 
     @abstractmethod
     def first_rows(self) -> Chunk:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from .. import names
 from ..errors import InputError, quoted
@@ -31,8 +32,6 @@ class Parquet(LogFile):
         super().__init__(source, [name for name, _ in self._leaves])
 
     def _open(self, int96_unit: str = "us") -> Any:
-        import pyarrow.parquet as pq  # Only now: it is slow to load.
-
         return pq.ParquetFile(
             self.source.path,
             buffer_size=1 << 20,

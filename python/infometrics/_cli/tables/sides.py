@@ -54,9 +54,11 @@ class Side:
         self._count_unmatched(frame.filter(ids.is_null()))
         self._spill.add(frame.drop_nulls("id"))
 
-    def numbers_in_order(self, chunk: Chunk) -> pl.Series:
-        """The ids of the next rows, where rows are paired in order."""
-        return pl.Series(np.arange(chunk.frame.height) + self.rows + 1)
+    def ids(self, chunk: Chunk, columns: Sequence[str]) -> pl.Series:
+        """Those of the next rows. Without columns of ids, rows are paired in order."""
+        return (
+            ids_of(chunk.frame, columns) if columns else pl.Series(np.arange(chunk.frame.height) + self.rows)
+        )
 
     def places(self, chunk: Chunk) -> NDArray[np.int64]:
         return chunk.positions.astype(np.int64) + self._starts[chunk.file]

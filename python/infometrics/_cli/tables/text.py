@@ -14,7 +14,7 @@ from ..errors import InputError, quoted
 from ..files import Source
 from .log_file import Chunk
 
-BLOCK_CHARACTERS = 4 << 20
+BLOCK_CHARACTERS = 3 << 20
 SAMPLE_CHARACTERS = 256 << 10
 LONGEST_RECORD = 64 << 20
 # Stands for bytes that are not UTF-8, since they do no harm in a column that is not used.

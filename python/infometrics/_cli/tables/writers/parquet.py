@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any, BinaryIO
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ..log_file import LogFile
 from ..parquet import Parquet
@@ -15,8 +16,6 @@ _SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 
 
 def write_parquet(job: Job, stream: BinaryIO) -> None:
-    import pyarrow.parquet as pq  # Only now: it is slow to load.
-
     first = job.files[0]
     own = first.schema if isinstance(first, Parquet) else pa.schema((n, pa.string()) for n in job.names[:-1])
     tables = ((file, table) for file in job.files for table in _tables(job, file))

@@ -1,33 +1,33 @@
 """A random sample of bounded size from rows that pass once."""
 
+from __future__ import annotations
+
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from ..cells.floats import Floats
-from .rows import Predictions
+from infometrics._figures.predictions import Predictions
+from infometrics._inputs.entries import Array
 
-MOST_ROWS = 100_000
-_MOST_CELLS = 1 << 22
+# Rows and scores. A decomposition of the small sample takes a twentieth of a second or so.
+SMALL, LARGE = (25_000, 1 << 19), (100_000, 1 << 22)
 
 
 class Reservoir:
     """Gives each row a random key, and keeps the rows with the lowest."""
 
-    def __init__(self, most_rows: int | None = None, most_cells: int = _MOST_CELLS) -> None:
-        self.rows_seen = 0
-        self._limits = most_rows or MOST_ROWS, most_cells
+    def __init__(self, *, is_large: bool = False) -> None:
+        self.rows_seen, self._limits = 0, LARGE if is_large else SMALL
         self._random = np.random.default_rng(0)
         self._parts: list[Predictions] = []
-        self._keys: list[Floats] = []
+        self._keys: list[Array] = []
         self._cut = 1.0
 
     def add(self, rows: Predictions) -> None:
-        self.rows_seen += len(rows.truth)
-        keys = self._random.random(len(rows.truth))
+        self.rows_seen += len(rows)
+        keys = self._random.random(len(rows))
         kept = np.flatnonzero(keys < self._cut)
-        self._parts.append(replace(rows, segments=None).take(kept))
+        self._parts.append(rows.take(kept))
         self._keys.append(keys[kept])
         # Cutting back takes longer than adding, so it waits for twice the rows.
         if sum(map(len, self._keys)) > 2 * _size(rows, *self._limits) or len(self._parts) > 64:
@@ -38,13 +38,14 @@ class Reservoir:
 
     @property
     def rows(self) -> Predictions | None:
-        return self.at_most(*self._limits)
+        return self._lowest(*self._limits)[0] if self._parts else None
 
-    def at_most(self, rows: int, cells: int) -> Predictions | None:
-        """The sample that a reservoir with these lower limits would hold."""
-        return self._lowest(rows, cells)[0] if self._parts else None
+    @property
+    def small(self) -> Predictions | None:
+        """What a small reservoir would hold, so that no figure depends on the size of this one."""
+        return self._lowest(*SMALL)[0] if self._parts else None
 
-    def _lowest(self, most_rows: int, most_cells: int) -> tuple[Predictions, Floats]:
+    def _lowest(self, most_rows: int, most_cells: int) -> tuple[Predictions, Array]:
         rows, keys = Predictions.join(self._parts), np.concatenate(self._keys)
         if len(keys) <= (size := _size(rows, most_rows, most_cells)):
             return rows, keys

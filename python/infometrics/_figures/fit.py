@@ -1,14 +1,15 @@
-"""How well two columns fit each other. That may stop a run or order its advice, but chooses no column."""
+"""How well scores, decisions and classes fit each other, to tell whether a log is misread."""
+
+from __future__ import annotations
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._inputs.arrays import both_columns
-from ..cells.classes import Codes
-from ..cells.floats import Floats
-from ..cells.scores import are_probabilities
+from infometrics import _native
+from infometrics._inputs.arrays import both_columns
+from infometrics._inputs.entries import Array
 
 # Beyond this, a table of every pair of classes is too large.
 _MOST_CLASSES = 1000
@@ -20,21 +21,34 @@ _CLOSE = 0.5
 _NEIGHBOURS = 5
 
 
-def separation(numbers: Floats, codes: Codes) -> float:
-    """How often a row of class 1 has a higher number than one of class 0, a tie counting half."""
-    low, high = (np.sort(numbers[(codes == code) & ~np.isnan(numbers)]) for code in (0, 1))
+def are_few(bad: Array) -> bool:
+    return bool(10 * np.count_nonzero(bad) <= len(bad))
+
+
+def are_mostly_probabilities(values: Array) -> bool:
+    return are_few(_native.check_scores(values, False, None)[0])
+
+
+def share_above(high: Array, low: Array) -> float:
+    """How often one of the first numbers lies above one of the second, a tie counting half."""
     if not len(low) or not len(high):
         return math.nan
+    low, high = np.sort(low), np.sort(high)
     return float((low.searchsorted(high, "left") + low.searchsorted(high, "right")).mean() / (2 * len(low)))
 
 
-def margins(scores: Floats) -> Floats:
+def separation(numbers: Array, codes: Array) -> float:
+    """How often a row of class 1 has a higher number than one of class 0."""
+    return share_above(*(numbers[(codes == code) & ~np.isnan(numbers)] for code in (1, 0)))
+
+
+def margins(scores: Array) -> Array:
     """Of two classes, the second's score over the first's."""
     with np.errstate(invalid="ignore", over="ignore"):
         return scores if scores.ndim == 1 else scores[:, 1] - scores[:, 0]
 
 
-def agreement(one: Codes, other: Codes, classes: int) -> float:
+def agreement(one: Array, other: Array, classes: int) -> float:
     """From 0.5 for what chance gives to 1, as `separation` is. It is Cohen's kappa on that scale."""
     both = (one >= 0) & (one < classes) & (other >= 0) & (other < classes)
     one, other, rows = one[both], other[both], int(both.sum())
@@ -44,7 +58,7 @@ def agreement(one: Codes, other: Codes, classes: int) -> float:
     return float(0.5 + 0.5 * (np.count_nonzero(one == other) - by_chance) / (rows - by_chance))
 
 
-def beats(fit: float, other: float, truth: Codes) -> bool:
+def beats(fit: float, other: float, truth: Array) -> bool:
     """Whether one fit is good and the other about what chance gives. Few rows leave chance more room."""
     room = 1 / math.sqrt(max(_minority(truth[truth >= 0]), 1))
     return other < 0.5 + max(0.05, 0.75 * room) and fit > max(0.7, 0.5 + room, other + _CLEARLY_MORE)
@@ -60,11 +74,11 @@ class Following(NamedTuple):
     close_misfits: int = 0
 
 
-def following(scores: Floats, codes: Codes, *, are_logits: bool) -> Following:
+def following(scores: Array, codes: Array, *, are_logits: bool) -> Following:
     known = (codes >= 0) & (codes < (2 if scores.ndim == 1 else scores.shape[1]))
     if not known.any():
         return Following()
-    has_scale = are_logits or are_probabilities(scores)
+    has_scale = are_logits or are_mostly_probabilities(scores)
     scores, codes = scores[known].astype(np.float64), codes[known]
     if has_scale and not are_logits:
         scores = np.log(both_columns(scores, from_logits=False).clip(1e-300))
@@ -87,11 +101,11 @@ def following(scores: Floats, codes: Codes, *, are_logits: bool) -> Following:
     return Following(bool(2 * gap >= span), _minority(codes), *counts)
 
 
-def _minority(codes: Codes) -> int:
+def _minority(codes: Array) -> int:
     return len(codes) - int(np.bincount(codes).max(initial=0))
 
 
-def better_order(scores: Floats, codes: Codes) -> list[int] | None:
+def better_order(scores: Array, codes: Array) -> list[int] | None:
     """For each column of scores the class whose rows it marks, if that is clearly not their own order."""
     count = 2 if scores.ndim == 1 else scores.shape[1]
     if count == 2:
