@@ -1,5 +1,6 @@
 """`infometrics report --json` on a large CSV, beside a polars scan that only sums it, on one CPU."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import infometrics
 from harness import duration, pin_to_one_cpu, print_table, race
 
 ROWS = 5_000_000
@@ -31,6 +33,7 @@ def write_log(path: Path, decimals: int | None) -> None:
 def main() -> None:
     pin_to_one_cpu()
     os.environ["POLARS_MAX_THREADS"] = "1"
+    compileall.compile_dir(infometrics.__path__[0], quiet=1)  # As pip does, and has done for polars.
     table = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "log.csv")

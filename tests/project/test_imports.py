@@ -13,6 +13,7 @@ PACKAGE = Path(infometrics.__file__).parent
 ANYWHERE = "_base _native"
 LIBRARY = "_inputs _metrics _figures _totals _rules _calibration"
 INTEGRATIONS = "compat dask densities plot prometheus sklearn torchmetrics"
+COMMAND = " ".join(f"_cli.{path.stem}" for path in PACKAGE.glob("_cli/[a-z]*.py") if path.stem != "main")
 # A part is a module or a folder, and may import itself. "" is the package's own __init__.py.
 MAY_IMPORT = {
     "_base": "",
@@ -27,7 +28,14 @@ MAY_IMPORT = {
     "testing": "",
     "": LIBRARY,
     "__main__": "_cli.main",
-    "_cli": f"infometrics plot testing {LIBRARY}",
+    "_cli": "",
+    "_cli.main": "infometrics _cli",
+    "_cli.tables": COMMAND,
+    "_cli.cells": f"{COMMAND} _cli.tables _figures",
+    "_cli.columns": f"{COMMAND} _cli.tables _cli.cells _figures",
+    "_cli.log": f"{COMMAND} _cli.tables _cli.cells _cli.columns infometrics {LIBRARY}",
+    "_cli.output": f"{COMMAND} _cli.log infometrics plot {LIBRARY}",
+    "_cli.commands": f"_cli infometrics testing {LIBRARY}",
 }
 
 

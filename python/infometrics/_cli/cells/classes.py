@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ... import _native
 from .. import names
 from ..errors import InputError, quoted
 from ..labels import Label, label_of
@@ -56,7 +57,6 @@ class Encoder:
         }
         self._codes.update(codes.items())
         self._codes.update(dict.fromkeys([None, *missing], NO_VALUE))
-        self._spellings: dict[str, tuple[pl.Enum, Codes]] = {}
         self._folded: dict[str, int] = {}
         for code, label in enumerate(labels if any_spelling else ()):
             if isinstance(label, str):
@@ -65,25 +65,14 @@ class Encoder:
 
     def encode(self, column: pl.Series) -> Codes:
         column = single_values(column)
-        if column.dtype == pl.String:
-            return self._encode_text(column)
+        if column.dtype == pl.String and (numbered := _native.number_views(column.__arrow_c_stream__())):
+            numbers, first_rows = numbered
+            return self._codes_of(column.gather(np.array(first_rows, np.int64)).to_list()).take(numbers)
         distinct = column.unique().drop_nulls()
         if distinct.is_empty():
             return np.full(len(column), NO_VALUE, np.int32)
         codes = pl.Series(self._codes_of(distinct.to_list()))
         return column.replace_strict(distinct, codes, default=NO_VALUE, return_dtype=pl.Int32).to_numpy()
-
-    def _encode_text(self, column: pl.Series) -> Codes:
-        """Most chunks hold no spelling that the column's last one lacked, and then take one pass."""
-        spellings, codes = self._spellings.get(column.name) or (pl.Enum([]), self._codes_of([None]))
-        found = column.cast(spellings, strict=False)
-        if found.null_count() > column.null_count():
-            distinct = column.unique().drop_nulls()
-            spellings, codes = pl.Enum(distinct), self._codes_of([*distinct.to_list(), None])
-            self._spellings[column.name] = spellings, codes
-            found = column.cast(spellings)
-        places = found.to_physical()
-        return codes.take((places.fill_null(len(codes) - 1) if places.has_nulls() else places).to_numpy())
 
     def _codes_of(self, values: list[object]) -> Codes:
         return np.array([self._code(cached_label_of(value)) for value in values], np.int32)

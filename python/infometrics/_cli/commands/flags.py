@@ -17,16 +17,13 @@ from ..labels import Label, label_of
 _PERIOD_UNITS = {"s": "s", "m": "m", "min": "m", "h": "h", "d": "d", "w": "w", "mo": "mo", "y": "y"}
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 _COLUMNS: dict[str, Any] = {**_SEVERAL, "metavar": "COL_OR_GLOB"}
+REPEATED: dict[str, Any] = {"action": "append", "default": []}
 TESTS: dict[str, Any] = {**_SEVERAL, "metavar": "TEST"}
 
 
 def add_files(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "files",
-        metavar="FILE",
-        nargs="+",
-        help="CSV, TSV, JSON, Parquet, .xlsx, .npz or two .npy; FILE#SHEET; a glob; - for standard input",
-    )
+    kinds = "CSV, TSV, JSON, Parquet, .xlsx, .npz or two .npy; FILE#SHEET; a glob; - for standard input"
+    parser.add_argument("files", metavar="FILE", nargs="+", help=kinds)
 
 
 def add_join(parser: ArgumentParser, on: str = "the ids that match a row to its truth") -> None:
@@ -41,10 +38,7 @@ def add_force(group: Any) -> None:
 
 def add_clip(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--clip",
-        metavar="EPS",
-        type=number("above 0 and below 1", lambda x: 0 < x < 1),
-        help="raise every probability below EPS to EPS",
+        "--clip", metavar="EPS", type=inner_share, help="raise every probability below EPS to EPS"
     )
 
 
@@ -86,50 +80,34 @@ def add_output(parser: ArgumentParser) -> Any:
 def add_input(parser: ArgumentParser) -> None:
     parser.set_defaults(by=[], every=None, time=None, time_format=None, clip=None)
     parser.set_defaults(join=[], on=[], group=None, rule=None, html=None)
-    columns = parser.add_argument_group("columns", "Columns with usual names are found without these.")
-    columns.add_argument(
+    add = parser.add_argument_group(
+        "columns", "Columns with usual names are found without these."
+    ).add_argument
+    add(
         "--true", metavar="COL", help="the true class, or one-hot columns ('is_*'); empty means not known yet"
     )
-    columns.add_argument(
-        "--score",
-        **_COLUMNS,
-        help="the positive class's score, a column for each class ('p_*'), a list, or label and score pairs",
-    )
-    columns.add_argument("--pred", metavar="COL", help="the decision (default: the highest score)")
-    columns.add_argument("--confidence", metavar="COL", help="how sure the decision is")
-    columns.add_argument("--weight", metavar="COL", help="the row's weight")
-    columns.add_argument("--ignore", **_COLUMNS, help="columns not to consider")
+    forms = "the positive class's score, a column for each class ('p_*'), a list, or label and score pairs"
+    add("--score", **_COLUMNS, help=forms)
+    add("--pred", metavar="COL", help="the decision (default: the highest score)")
+    add("--confidence", metavar="COL", help="how sure the decision is")
+    add("--weight", metavar="COL", help="the row's weight")
+    add("--ignore", **_COLUMNS, help="columns not to consider")
+
     values = parser.add_argument_group("values")
-    values.add_argument(
-        "--labels",
-        metavar="A,B,...",
-        type=_labels,
-        help="the classes, in a list's order; for one score, NEGATIVE,POSITIVE",
-    )
-    reject = values.add_mutually_exclusive_group()
-    reject.add_argument("--reject", metavar="VALUE", type=_label, help="the decision that means 'abstained'")
-    reject.add_argument("--reject-missing", action="store_true", help="a missing decision means 'abstained'")
-    scale = values.add_mutually_exclusive_group()
-    scale.add_argument("--logits", action="store_true", help="the scores are logits")
-    scale.add_argument(
-        "--probabilities", action="store_true", help="they are probabilities, whatever their name"
-    )
-    scale.add_argument("--percent", action="store_true", help="they are percentages")
-    values.add_argument(
-        "--missing",
-        metavar="TEXT",
-        type=_label,
-        action="append",
-        default=[],
-        help="a label that means 'missing', such as NA",
-    )
-    values.add_argument(
-        "--decimal", metavar="MARK", choices=[".", ","], help="the decimal mark of weights such as 1,234"
-    )
-    values.add_argument("--encoding", type=_encoding, help="of text files (default: UTF-8)")
-    values.add_argument(
-        "--skip-invalid", action="store_true", help="leave out and count rows with a bad value"
-    )
+    order = "the classes, in a list's order; for one score, NEGATIVE,POSITIVE"
+    values.add_argument("--labels", metavar="A,B,...", type=_labels, help=order)
+    add = values.add_mutually_exclusive_group().add_argument
+    add("--reject", metavar="VALUE", type=_label, help="the decision that means 'abstained'")
+    add("--reject-missing", action="store_true", help="a missing decision means 'abstained'")
+    add = values.add_mutually_exclusive_group().add_argument
+    add("--logits", action="store_true", help="the scores are logits")
+    add("--probabilities", action="store_true", help="they are probabilities, whatever their name")
+    add("--percent", action="store_true", help="they are percentages")
+    add = values.add_argument
+    add("--missing", metavar="TEXT", type=_label, **REPEATED, help="a label that means 'missing', such as NA")
+    add("--decimal", metavar="MARK", choices=[".", ","], help="the decimal mark of weights such as 1,234")
+    add("--encoding", type=_encoding, help="of text files (default: UTF-8)")
+    add("--skip-invalid", action="store_true", help="leave out and count rows with a bad value")
 
 
 def number(expected: str, is_allowed: Callable[[float], bool]) -> Callable[[str], float]:
@@ -146,6 +124,7 @@ def number(expected: str, is_allowed: Callable[[float], bool]) -> Callable[[str]
 
 
 share = number("from 0 to 1", lambda x: 0 <= x <= 1)
+inner_share = number("above 0 and below 1", lambda x: 0 < x < 1)
 
 
 def _label(text: str) -> Label:

@@ -33,7 +33,7 @@ def find_files(
     outputs = [*named((arguments.html, PAGE)), *others]
     *found, joined, rule = (
         find_sources(names, earlier(outputs), cleanup) if names else []
-        for names in (*logs, arguments.join, [arguments.rule] * bool(arguments.rule))
+        for names in (*logs, arguments.join, [arguments.rule] if arguments.rule else [])
     )
     if len(rule) > 1:
         raise InputError(f"{arguments.rule} matches {len(rule)} files, and only one can be the rule")
@@ -50,10 +50,5 @@ def open_log(arguments: Namespace, outputs: Sequence[Output], *, is_scored: bool
         raise InputError("--on serves --join: name the files that hold the truth too")
     with ExitStack() as cleanup:
         (sources,), joined, rule = find_files(arguments, [arguments.files], outputs, cleanup)
-        yield Log(
-            sources,
-            joined,
-            replace(LogOptions.of(arguments), is_scored=is_scored),
-            cleanup,
-            Decider(rule) if rule else None,
-        )
+        options = replace(LogOptions.of(arguments), is_scored=is_scored)
+        yield Log(sources, joined, options, cleanup, Decider(rule) if rule else None)

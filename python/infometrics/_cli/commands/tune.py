@@ -15,39 +15,27 @@ def add_flags(parser: ArgumentParser) -> None:
     flags.add_files(parser)
     flags.add_input(parser)
     flags.add_join(parser)
-    rule = parser.add_argument_group(
+    add = parser.add_argument_group(
         "the rule",
         "The exit status is 1 where no rule meets the limits, or the rule makes clearly more errors than the "
         "highest score and you have not chosen that.",
-    )
-    rule.add_argument(
-        "--max-reject-rate", metavar="R", type=flags.share, help="reject at most this share of the rows"
-    )
-    rule.add_argument(
-        "--max-error-rate", metavar="R", type=flags.share, help="get at most this share of the rows wrong"
-    )
-    rule.add_argument(
-        "--max-selective-risk",
-        metavar="R",
-        type=flags.share,
-        help="get at most this share of the accepted rows wrong",
-    )
-    floors: dict[str, Any] = {"metavar": "CLASS=X", "type": _floor, "action": "append", "default": []}
-    rule.add_argument("--min-precision", **floors, help="the least precision for a class; may be repeated")
-    rule.add_argument("--min-recall", **floors, help="the least recall for a class; may be repeated")
-    rule.add_argument(
+    ).add_argument
+    ceiling: dict[str, Any] = {"metavar": "R", "type": flags.share}
+    add("--max-reject-rate", **ceiling, help="reject at most this share of the rows")
+    add("--max-error-rate", **ceiling, help="get at most this share of the rows wrong")
+    add("--max-selective-risk", **ceiling, help="get at most this share of the accepted rows wrong")
+    floor: dict[str, Any] = {"metavar": "CLASS=X", "type": _floor, **flags.REPEATED}
+    add("--min-precision", **floor, help="the least precision for a class; may be repeated")
+    add("--min-recall", **floor, help="the least recall for a class; may be repeated")
+    add(
         "--objective",
         metavar="NAME",
         choices=["ni", "ni_accepted", "coverage"],
         help="what to maximise within the limits: ni, ni_accepted or coverage "
         "(default: ni, but refuse a rule that makes clearly more errors)",
     )
-    rule.add_argument(
-        "--guarantee",
-        metavar="P",
-        type=flags.number("above 0 and below 1", lambda x: 0 < x < 1),
-        help="the least probability that a fit gives no rule, or one that keeps to the limits on new rows",
-    )
+    promise = "the least probability that a fit gives no rule, or one that keeps to the limits on new rows"
+    add("--guarantee", metavar="P", type=flags.inner_share, help=promise)
     output = flags.add_output(parser)
     output.add_argument("--out", metavar="RULE.json", help="write the rule, for apply or report --rule")
 
@@ -61,13 +49,15 @@ def _floor(text: str) -> tuple[Label, float]:
 
 def run(options: Namespace) -> int:
     from ..._rules.shortfall import NoRuleError
+    from ..columns.offers import scores_left
     from ..log.tuning import as_flag, in_flags, tuned
     from ..output.tuning import publish
     from .opening import open_log
 
     with open_log(options, named((options.out, RULE))) as log:
         if not (log.layout.scores or log.layout.confidence):
-            raise InputError("decisions alone leave nothing to tune: pass --score or --confidence")
+            offers = " or ".join(scores_left(log.inputs.pool, log.layout)) or "--score or --confidence"
+            raise InputError(f"decisions alone leave nothing to tune: pass {offers}")
         try:
             tuning = tuned(log, options)
         except NoRuleError as error:

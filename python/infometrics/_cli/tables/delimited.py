@@ -202,6 +202,7 @@ def _unquoted(column: pl.Series) -> pl.Series:
 
 
 def _count(data: bytes, character: str) -> int:
-    """Several times as fast as `bytes.count`."""
-    byte = ord(character)
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == byte)) if byte in data else 0
+    """Several times as fast as `bytes.count`. Small pieces need no fresh memory."""
+    codes, piece = np.frombuffer(data, np.uint8), 1 << 16
+    starts = range(0, len(data), piece) if ord(character) in data else ()
+    return sum(int(np.count_nonzero(codes[start : start + piece] == ord(character))) for start in starts)
