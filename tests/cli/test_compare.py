@@ -132,7 +132,7 @@ def test_a_flag_serves_the_log_that_it_fits(cli):
 @pytest.mark.parametrize("name", ["ID", "row_id"])
 def test_ids_under_another_name_show_a_wrong_order_too(cli, name):
     old = save({"id": IDS, "label": Y, "score": P}, "old.csv")
-    assert "the logs differ in 'id'" in cli.error("compare", old, shuffled({name: IDS, "score": P}))
+    assert "the files differ in 'id'" in cli.error("compare", old, shuffled({name: IDS, "score": P}))
 
 
 def test_labels_on_the_rejects_do_not_hide_a_rise_in_rejects(cli):

@@ -68,6 +68,19 @@ def test_the_logs_must_agree_in_their_segments(cli, write):
     assert "line 3 have different values of 'shop'" in cli.error("compare", old, new, "--by", "shop")
 
 
+def test_a_segment_that_the_candidate_lacks_fails_its_gate(cli, write):
+    old = write("id,label,score,site\n1,1,.9,x\n2,0,.2,x\n3,1,.8,y\n", "old.csv")
+    new = write("id,score\n1,.8\n2,.1\n")
+    outcome = cli("compare", old, new, "--on", "id", "--by", "site", "--require-each", "n>=1")
+    assert (outcome.status, "in y, n is 0" in outcome.err) == (1, True)
+
+
+def test_the_periods_are_the_baselines(cli, write):
+    old = write("label,score,time\n1,.9,2024-01-01\n0,.2,2024-01-02\n", "old.csv")
+    found = cli.json("compare", old, write("score,time\n.8,2025-05-05\n.1,2025-05-05\n"), "--every", "1d")
+    assert [each["period"][:10] for each in found["segments"]] == ["2024-01-01", "2024-01-02"]
+
+
 def formats_by_column(page):
     for table in re.findall(r'<table class="grid">.*?<tbody>(.*?)</tbody>', page, re.S):
         rows = [re.findall(r"<td>(.*?)</td>", row) for row in table.split("</tr>")[:-1]]

@@ -103,6 +103,15 @@ def test_without_ids_equally_long_files_are_paired_in_order(cli):
     assert "--on" in error
 
 
+@pytest.mark.parametrize("rows", [SHUFFLED, np.r_[: ROWS - 2, ROWS - 1, ROWS - 2]], ids=["all", "the last"])
+def test_ids_in_another_order_stop_a_join_in_order(cli, rows):
+    log = [save({"id": IDS, "score": P}), "--join", shuffled({"id": IDS, "label": Y}, rows=rows)]
+    assert "--on id" in cli.error("report", *log)
+    assert "--on id" in cli.error("compare", log[0], save({"id": IDS, "score": P}, "new.csv"), *log[1:])
+    shuffled({"id": IDS, "label": Y}, rows=slice(None))
+    assert cli.json("report", *log)["cross_entropy"] == pytest.approx(LOSS)
+
+
 def test_an_id_may_equal_the_name_of_its_column(cli, write):
     write("word,label\nword,0\nverb,1\n", "truth.csv")
     log = write("word,score\nverb,0.75\nword,0.25\n")

@@ -4,6 +4,7 @@ import json
 import math
 from contextlib import ExitStack
 
+import infometrics as im
 import pytest
 
 pytest.importorskip("polars", reason="the command line reads files with polars")
@@ -153,3 +154,32 @@ def test_a_late_decision_is_never_passed_over(cli, write, large_pieces, as_array
     name = write(json.dumps(rows) if as_array else "".join(f"{json.dumps(row)}\n" for row in rows))
     assert cli("report", name, "--require", "error_rate<=0.05").status != 0
     assert cli.json("report", name, "--reject-missing", "--score", "score")["counts"][1] == [300, 0, 1200]
+
+
+def test_a_decision_that_starts_late_is_read_as_in_csv(cli, write, large_pieces):
+    rows = [{"label": 1, "score": 0.9}] * 1200 + [{"label": 1, "score": 0.9, "pred": 0}] * 300
+    report = cli.json("report", write("".join(f"{json.dumps(row)}\n" for row in rows)), "--score", "score")
+    assert report["counts"][1] == [300, 1200, 0]
+
+
+def test_keys_may_be_too_long_for_a_pattern(cli, write, large_pieces):
+    row = ROWS[1] | {f"{number} {'вопрос' * 40}": 1 for number in range(280)}
+    assert cli.json("report", write(f"{json.dumps(row)}\n" * 3))["n"] == 3
+
+
+@pytest.mark.parametrize("other", ["1", "NaN"])
+def test_a_repeated_key_has_one_value_whatever_its_neighbours_hold(cli, write, other):
+    line = f'{{"label": 1, "pred": 1, "pred": 0, "x": {other}}}\n'
+    assert cli.json("report", write(line * 3))["accuracy"] == 1
+
+
+@pytest.mark.parametrize("orient", ["columns", "split", "index", "table"])
+def test_the_index_of_a_frame_is_a_column(cli, write, orient):
+    pd = pytest.importorskip("pandas", reason="writes the frames")
+    frame = pd.DataFrame(COLUMNS, index=["u1", "u2", "u3"])
+    old, new = write(frame.to_json(orient=orient), "a"), write(frame[::-1].to_json(orient=orient), "b")
+    assert "--on index" in cli.error("compare", old, new)
+    assert cli.json("compare", old, new, "--on", "index")["agreement"]["value"] == 1
+    write(im.threshold_rule([0.5, 0.5], labels=[0, 1], scores="probability").to_json(), "rule.json")
+    cli.text("apply", "rule.json", old, "--out", "out.json")
+    assert pd.read_json("out.json")["index"].tolist() == ["u1", "u2", "u3"]

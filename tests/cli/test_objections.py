@@ -204,6 +204,61 @@ def test_compare_checks_the_ids_of_every_row(cli, name, agreeing):
     assert cli.json("compare", old, save({name: ids, "score": scores}, "new.jsonl"))["n"] == len(ids)
 
 
+@pytest.mark.parametrize(
+    ("words", "flags"),
+    [
+        (["allow", "allow", "block"], "--labels allow,block"),
+        (["pay", "pay", "decline"], "--labels pay,decline"),
+        (["pay", "review", "decline"], "--labels pay,decline --reject review"),
+    ],
+)
+def test_a_decision_in_words_of_its_own_stops(cli, words, flags):
+    truth, scores = calibrated(600)
+    band = np.digitize(scores, [0.7, 0.9])
+    log = save({"label": truth, "score": scores, "action": np.array(words)[band]})
+    right = (truth == (band == 2)) & (np.array(words)[band] != "review")
+    report = pasted(cli, [log], f"--pred action --score score {flags}")
+    assert report["accuracy"] == pytest.approx(right.mean())
+    named = save({"label": PETS[truth], "p_dog": scores, "action": np.array(words)[band]})
+    assert "spell it as the truth does" in cli.error("report", named)
+
+
+def test_features_in_words_or_named_like_a_truth_stop_nothing(cli):
+    truth, scores = calibrated(3000)
+    coin = np.random.default_rng(1).random(3000)
+    others = {"device": np.where(coin < 0.2 + 0.6 * scores, "web", "app"), "is_real_time": coin < 0.5}
+    others["band"] = np.array(["low", "mid", "high"])[np.digitize(scores, [0.3, 0.7])]
+    assert cli.json("report", save({"label": truth, "score": scores, **others}))["notes"] == []
+
+
+@pytest.mark.parametrize("feature", ["target", "y", "outcome"])
+def test_a_label_beside_a_feature_with_a_truths_name_is_offered_as_the_truth(cli, feature):
+    log = save({feature: FEATURES["is_mobile"], "label": Y, "score": P})
+    assert "Pass --true label" in cli.error("report", log)
+    assert pasted(cli, [log], "--true label")["cross_entropy"] == pytest.approx(LOSS)
+
+
+@pytest.mark.parametrize("pattern", ["logprob_*", "output_*"])
+@pytest.mark.parametrize("classes", ["012", PETS])
+def test_logits_without_a_usual_name_are_offered_together(cli, pattern, classes):
+    log = save({"truth": np.array(list(classes))[T], **by_class(pattern, classes, np.log(SCORES))})
+    assert pasted(cli, [log], f"--score '{pattern}' --logits")["cross_entropy"] == pytest.approx(PETS_LOSS)
+
+
+@pytest.mark.parametrize(
+    ("truth", "decided", "chance"),
+    [(T, BEST, SCORES[np.arange(len(T)), T]), (Y, LIKELIER, np.where(Y, P, 1 - P))],
+    ids=["three classes", "two"],
+)
+def test_the_true_classs_probability_is_no_score(cli, truth, decided, chance):
+    report = pasted(cli, [save({"label": truth, "pred": decided, "p_true": chance})], "--ignore p_true")
+    assert (report["cross_entropy"], report["accuracy"]) == (None, pytest.approx(np.mean(truth == decided)))
+
+
+def test_decisions_that_count_from_another_number(cli):
+    assert "number the two alike" in cli.error("report", save({"label": T, "pred": BEST + 1}))
+
+
 def test_the_work_follows_the_classes(cli):
     def calls(classes):
         labels = [f"c{row % classes}" for row in range(2 * classes)]

@@ -16,6 +16,7 @@ from ..tables import LogFile, open_log_file
 from ..tables.join import Joined, Lookup
 from ..tables.passes import chunks_of
 from ..tables.sides import Side, check_equally_long
+from .id_order import IdOrder
 from .pool import Pool
 from .truth_finder import truth_alone
 
@@ -57,22 +58,26 @@ class Join:
         self.columns = [self.column, *self.files[0].own_names(c for c in asked if files[0].find(c) is None)]
 
         self.log = Side(title(sources), self._cleanup)
-        # Without ids, the rows are only counted.
+        order = IdOrder(Pool(files[0], options), self._pool)
         for file in files:
-            for chunk in chunks_of([file], self._on or file.columns[:1], "Matching"):
+            columns = [*(self._on or file.columns[:1]), *order.columns[0]]
+            for chunk in chunks_of([file], columns, "Matching"):
+                order.add(0, chunk.frame, self.log.rows)
                 self.log.add(chunk, self.log.ids(chunk, self._on), [])
-        self._read_truths()
+        self._read_truths(order)
         if not self._on:
             check_equally_long(self.log, self.truths)
+            order.check()
         lookup = Lookup(self.log, self.truths, self.columns, self._cleanup)
         return [Joined(file, lookup) for file in files]
 
-    def _read_truths(self) -> None:
+    def _read_truths(self, order: IdOrder) -> None:
         columns = list(dict.fromkeys([*self._on, *self._truth.columns, *self.columns[1:]]))
         for file in self.files:
             file.check_has(columns, self.files[0])
-        with closing(chunks_of(self.files, columns, "Matching")) as chunks:
+        with closing(chunks_of(self.files, [*columns, *order.columns[1]], "Matching")) as chunks:
             for chunk in chunks:
+                order.add(1, chunk.frame, self.truths.rows)
                 faults = Faults(chunk)
                 truth = plain(self._truth.read(chunk.frame, faults))
                 if faults.first_message:

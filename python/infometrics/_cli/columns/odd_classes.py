@@ -73,6 +73,12 @@ def _odd_decisions(
                 [f"{numbering_flag(pool, numbered, named, words)} if the numbers count those from 0"],
             )
         yield problem, []
+    if all(type(label) is int for label in truths) and {int(label) + 1 for label in truths} == set(decisions):
+        for label in never_true:
+            problem = (
+                f"each decision is one above a true class: number the two alike, unless {label} is a reject"
+            )
+            yield problem, [f"{flag('reject', label)} if it is"]
     for label in never_true:
         is_odd = names.means_unsure(label) or names.means_missing(label) or is_fraction(label)
         is_odd_one = len(never_true) == 1 and len(truths) > 1 and (are_unlike or decisions[label] >= _OFTEN)

@@ -24,7 +24,7 @@ from .forms.one import OneScore
 from .forms.pairs import ScorePairs
 from .layout import Layout
 from .pool import Pool
-from .score_finder import distributions, is_named_logits
+from .score_finder import distributions, is_named_logits, possible_logits
 from .truth import OneHotLists, Truth
 from .truth_finder import one_hot_families
 
@@ -82,7 +82,8 @@ def truth_flags(pool: Pool, layout: Layout) -> list[str]:
     lists = (
         name for name in pool.unused if values.is_packed(name) and OneHotLists.holds(values.sample[name])
     )
-    flags = [flag("true", name) for name in (*one_hot, *lists)]
+    globs = (glob for glob, parts in one_hot.items() if _is_exact(pool, glob, parts))
+    flags = [flag("true", name) for name in (*globs, *lists)]
     found = dict(_class_columns(pool, classes, 2 if form and form.is_lone else None))
     # A model's columns are often named after what it predicts.
     words = frozenset(word for name in model.columns[:3] for word in names.words(name)) - names.USUAL
@@ -137,7 +138,8 @@ def _class_columns(pool: Pool, classes: set[Label], count: int | None) -> Iterat
 
 def scores_left(pool: Pool, layout: Layout) -> list[str]:
     values, flags, lone = pool.values, [], dict.fromkeys(pool.unused)
-    for glob, parts in distributions(pool, classes_in(pool, layout)):
+    classes = classes_in(pool, layout)
+    for glob, parts in (dict(distributions(pool, classes)) or dict(possible_logits(pool, classes))).items():
         flags += score_flags(pool, layout, glob, tuple(parts))
         lone = {name: None for name in lone if name not in parts}
     usual = names.SCORE | names.DECISION | names.CONFIDENCE
@@ -156,8 +158,9 @@ def score_flags(pool: Pool, layout: Layout, name: str, columns: Sequence[str]) -
     """`name` stands for all the `columns`."""
     values, scale = pool.values, " --logits" if is_named_logits(name) and not pool.options.logits else ""
     if len(columns) > 1:
-        is_exact = name != "*" and list(names.match_glob(name, pool.free)) == list(columns)
-        return [(flag("score", name) if is_exact else flag("score", *columns)) + scale]
+        if not pool.options.logits and any((values.numbers(column) < -0.001).any() for column in columns):
+            scale = " --logits"
+        return [(flag("score", name) if _is_exact(pool, name, columns) else flag("score", *columns)) + scale]
     is_number = not values.is_packed(name)
     if is_number and layout.pred and len(classes_in(pool, layout)) > 2:
         return [flag("confidence", name)]
@@ -165,6 +168,10 @@ def score_flags(pool: Pool, layout: Layout, name: str, columns: Sequence[str]) -
     if is_number and not (values.numbers(name) < 0.5).any():
         return [flag("confidence", name), flag("score", name)]
     return [flag("score", name) + scale]
+
+
+def _is_exact(pool: Pool, glob: str, columns: Collection[str]) -> bool:
+    return glob != "*" and list(names.match_glob(glob, pool.free)) == list(columns)
 
 
 def _knows_classes(form: ScoreForm, classes: set[Label]) -> bool:

@@ -73,6 +73,18 @@ def distributions(pool: Pool, classes: set[Label]) -> Iterator[Family]:
     return families(columns, classes, values.sum_to_one)
 
 
+def possible_logits(pool: Pool, classes: set[Label]) -> Iterator[Family]:
+    """The sets of unused columns with some negative values, and one for each class or its number."""
+    values, numbers = pool.values, list(map(str, range(len(classes))))
+
+    def is_signed(columns: Collection[str]) -> bool:
+        return len(columns) >= len(classes) and any((values.numbers(name) < 0).any() for name in columns)
+
+    for glob, parts in families(list(filter(values.has_fractions, pool.free)), classes, is_signed):
+        if names_classes(parts.values(), classes) or list(parts.values()) == numbers:
+            yield glob, parts
+
+
 def is_named_logits(name: str) -> bool:
     return "logit" in names.fold(name)
 

@@ -28,8 +28,8 @@ from ..columns.layout import Layout
 from ..columns.offers import order_flags, other_columns
 from ..columns.pool import Pool
 from ..errors import InputError, quoted
-from ..labels import Label
-from ..options import flag
+from ..labels import Label, are_indices
+from ..options import flag, labels_flag
 
 # Fewer rows may show anything by chance.
 _FEWEST_ROWS = 10
@@ -48,6 +48,8 @@ class Objections:
     # The unused columns in the same rows: as positions among the classes, or as numbers.
     codes: dict[str, Codes]
     numbers: dict[str, Floats]
+    # For those that hold words of their own: the word for each position, with any for a reject last.
+    words: dict[str, list[Label]]
 
     def check(self, rejects: Collection[Label], class_rows: Floats, answers: frozenset[str]) -> list[str]:
         """`class_rows` count the whole log, and `answers` are names for decisions. It returns notes."""
@@ -83,6 +85,10 @@ class Objections:
         advice = f"Pass {', or '.join(remedies)}"
         return InputError(". ".join([f"{self.pool.file.name}: {problem}", advice, *others]))
 
+    @property
+    def _classes(self) -> dict[str, Codes]:
+        return {name: codes for name, codes in self.codes.items() if name not in self.words}
+
     def _following(self, codes: Codes) -> Following:
         return following(self.rows.evidence, codes, are_logits=self.pool.options.logits)
 
@@ -96,9 +102,10 @@ class Objections:
     def _lone(self) -> str | None:
         """A lone score that neither a flag nor its name ties to a class, so that it may be a confidence."""
         form = self.layout.scores
-        if isinstance(form, OneScore) and not self.pool.options.score and not form.names_a_class(self.labels):
-            return form.name
-        return None
+        if not isinstance(form, OneScore) or self.pool.options.score:
+            return None
+        # `p_true` may be about the class `true`, or about each row's true class.
+        return None if form.names_a_class(self.labels) and "true" not in names.words(form.name) else form.name
 
     @cached_property
     def _is_never_below_half(self) -> bool:
@@ -183,6 +190,7 @@ class Objections:
         else:
             # Any feature may hold 0 and 1, but hardly the names of the classes.
             are_names = isinstance(self.labels[0], str) and not as_negative_and_positive(self.labels)
+            are_names &= name not in self.words
             is_sharp = (
                 found.misfits <= (found.minority >= 20)
                 or are_names
@@ -190,12 +198,22 @@ class Objections:
             )
             fewest = max(3 if len(truth) >= 2 * _FEWEST_ROWS else 5, 8 * found.misfits)
             is_decision = is_sharp and errors > found.misfits and found.minority >= fewest
-        if is_decision:
-            raise self._stop(
-                f"{quoted(name)} may be the decision, and differs from the highest score",
-                f"{self._as_decision(name)} if it is",
-                f"{flag('ignore', name)} to let the scores decide",
-            )
+        if not is_decision:
+            return
+        problem = f"{quoted(name)} may be the decision, and differs from the highest score"
+        remedies = [
+            f"{self._as_decision(name)} if it is the decision",
+            f"{flag('ignore', name)} to let the scores decide",
+        ]
+        if (words := self.words.get(name)) and are_indices(self.labels):
+            flags = [self._as_decision(name), labels_flag(words[:2]), *(flag("reject", x) for x in words[2:])]
+            remedies[0] = f"{' '.join(flags)} if it is"
+        elif words:
+            problem, remedies = f"{problem}. If it is, spell it as the truth does", remedies[1:]
+        elif names.is_one_of(name, names.PROBABLY_TRUE) and not self.pool.options.true:
+            place = 1 if 20 * found.misfits <= found.minority else 0
+            remedies.insert(place, f"{flag('true', name)} if it is the true class")
+        raise self._stop(problem, *remedies)
 
     def _check_no_confidence_alone(self, scores: Floats, class_rows: Floats) -> None:
         """A common class's probability may never be below a half either, but is about the class's share."""
@@ -219,7 +237,9 @@ class Objections:
             return
         found, may_be_decision = self._following(self.rows.truth), not self.layout.pred
         # On few rows, only if it is the highest score's class and another column could be the truth.
-        has_rival = found.minority >= 5 and any(0.75 < self._fit(codes) < 1 for codes in self.codes.values())
+        has_rival = found.minority >= 5 and any(
+            0.75 < self._fit(codes) < 1 for codes in self._classes.values()
+        )
         has_rival &= bool((self.rows.truth == self.rows.decided).all())
         is_flawless = not found.misfits and (has_rival or found.minority >= _TOO_MANY_FOR_PERFECTION)
         is_flawless &= may_be_decision and names.is_one_of(true, names.PERHAPS_DECISION)
@@ -236,12 +256,13 @@ class Objections:
         copies = [truth, self.rows.decided]
         if len(self.labels) == 2:
             copies += [truth == self.rows.decided, truth != self.rows.decided]
-        for name, codes in self.codes.items():
+        for name, codes in self._classes.items():
             known = (codes >= 0) & (codes < len(self.labels))
             if name == self.layout.pred or any((codes == copy)[known].all() for copy in copies):
                 continue
             is_answer = self.rows.scores is not None and not self._following(codes).misfits
-            if names.suggests_truth(name) or (beats(self._fit(codes), own, truth) and not is_answer):
+            is_named = names.suggests_truth(name) and not beats(own, self._fit(codes), truth)
+            if is_named or (beats(self._fit(codes), own, truth) and not is_answer):
                 problem = f"{quoted(name)} looks more like the true class than {quoted(true)} does"
                 raise self._stop(problem, f"{flag('true', name)} or {flag('true', true)} to choose")
 

@@ -14,13 +14,13 @@ from ..._inputs.coded_labels import CodedLabels
 from ..._totals.tallies import NO_SEGMENT, PairedTally
 from .. import names
 from ..cells.classes import NO_VALUE, Codes
+from ..columns.id_order import IdOrder
 from ..errors import InputError, as_input_error, listed
 from ..labels import Label, in_order, permutation
 from ..tables import Chunk
 from ..tables.sides import Side, check_equally_long, ids_of, matches, shown_id
-from .id_order import IdOrder
 from .log import Log
-from .segments import Keys, numbered
+from .segments import Key, Keys, numbered
 
 _PAIR_BY_ID = "If the logs list their rows in different orders, pass the column of ids as --on"
 _TWO_SEGMENTS = NO_SEGMENT - 1
@@ -64,6 +64,11 @@ class Pairing:
             check_equally_long(*self._sides)
         ids.check()
         self._own_keys = [list(log.reader.keys.numbers) for log in self.logs]
+        for log, keys in zip(self.logs, self._own_keys, strict=True):
+            # A segment that one log lacks altogether is one to test, too.
+            if (len(log.layout.by), bool(log.options.every)) == (len(self.keys.by), self.keys.has_period):
+                for key in keys:
+                    self._joint(_named_values(log, key))
         with as_input_error():
             for both in matches(*self._sides):
                 self._add(self._agreed(both))
@@ -131,10 +136,7 @@ class Pairing:
             both = both.with_columns(
                 segment=numbered([both["segment"], both["segment_right"]], self._segment)
             )
-            columns = [*self.keys.by, *filter(None, (log.layout.time for log in self.logs))]
-            self._refuse(
-                both, pl.col("segment") == _TWO_SEGMENTS, f"values of {listed(dict.fromkeys(columns))}"
-            )
+            self._refuse(both, pl.col("segment") == _TWO_SEGMENTS, f"values of {listed(self.keys.by)}")
         return both
 
     def _segment(self, numbers: tuple[int, ...]) -> int:
@@ -143,11 +145,12 @@ class Pairing:
             return NO_SEGMENT
         values: dict[str | None, Label] = {}
         for log, keys, number in zip(self.logs, self._own_keys, numbers, strict=True):
-            for name, value in zip(
-                [None, *map(names.fold, log.layout.by)], keys[number] if keys else (), strict=False
-            ):
-                if value is not None and values.setdefault(name, value) != value:
+            for name, value in _named_values(log, keys[number] if keys else ()).items():
+                if values.setdefault(name, value) != value:
                     return _TWO_SEGMENTS
+        return self._joint(values)
+
+    def _joint(self, values: dict[str | None, Label]) -> int:
         return self.keys.number(tuple(map(values.get, [None, *map(names.fold, self.keys.by)])))
 
     def _refuse(self, both: pl.DataFrame, differ: pl.Expr, what: str) -> None:
@@ -175,3 +178,9 @@ class Pairing:
             baseline = Predictions(truth, ours, decisions, None, weights, segments, self._from_logits)
             candidate = replace(baseline, scores=theirs, decisions=frame["decision_right"].to_numpy())
             self.tally.add(baseline, candidate, frame.get_column("group", default=None))
+
+
+def _named_values(log: Log, key: Key) -> dict[str | None, Label]:
+    """Those that are not missing, by their columns. The period has no name."""
+    columns = [None, *map(names.fold, log.layout.by)]
+    return {name: value for name, value in zip(columns, key, strict=False) if value is not None}

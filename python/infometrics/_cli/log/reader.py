@@ -5,7 +5,7 @@ import polars as pl
 
 from ..._figures.fit import are_few
 from ..._figures.predictions import Predictions
-from ..cells.classes import NO_VALUE, UNKNOWN, Codes, Encoder
+from ..cells.classes import NO_VALUE, UNKNOWN, Codes, Encoder, count_labels
 from ..cells.faults import Faults
 from ..cells.floats import not_a_number, read_weights, to_floats, without_percent_sign
 from ..cells.periods import Periods
@@ -31,9 +31,9 @@ class RowReader:
         # Where the decisions start late or mark only the rejects, the highest score decides the other rows.
         self.fills_gaps = False
         if layout.pred and layout.scores and not options.reject_missing:
-            counts = first.values.counts(layout.pred)
-            has_gaps = counts.total() < first.values.sample.height
-            self.fills_gaps = has_gaps and all(map(options.is_reject, counts))
+            leading = first.values.sample[layout.pred].head(first.file.leading_rows)
+            counts = {x: rows for x, rows in count_labels(leading).items() if x not in options.missing}
+            self.fills_gaps = sum(counts.values()) < len(leading) and all(map(options.is_reject, counts))
         # People recase the classes freely in a header or a flag.
         any_spelling = isinstance(layout.scores, ScoreColumns) or options.labels is not None
         self.encoder = Encoder(
@@ -128,6 +128,8 @@ class RowReader:
         elif not self._options.reject_missing:
             faults.are_systematic |= int(np.count_nonzero(codes == NO_VALUE)) > 1
             advice = "Pass --reject-missing if that means 'abstained'"
+            if self.layout.scores and not self._options.pred:
+                advice += f", or {flag('ignore', column.name)} to let the scores decide"
             faults.add(codes == NO_VALUE, column.name, f"the decision is missing. {advice}")
         for place in np.flatnonzero(np.bincount(codes[codes >= classes] - classes)):
             self.rejects_seen.add(self._classes.reject_values[place])

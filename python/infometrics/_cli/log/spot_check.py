@@ -1,13 +1,13 @@
 """Some rows from all over a log, with the unused columns that might deserve a part."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from ..._figures.fit import are_mostly_probabilities
+from ..._figures.fit import are_mostly_probabilities, margins, separation
 from ..._figures.predictions import Predictions
 from .. import names
 from ..cells.classes import Codes, Encoder, count_labels
@@ -18,7 +18,7 @@ from ..columns.inputs import Inputs
 from ..columns.layout import Layout
 from ..columns.pool import Pool
 from ..errors import InputError
-from ..labels import Spellings
+from ..labels import Label, Spellings, in_order
 from ..tables import Chunk, LogFile
 from .objections import Objections
 from .reader import RowReader
@@ -80,7 +80,7 @@ class SpotCheck:
     def _objections(self, parts: list[tuple[Predictions, pl.DataFrame]]) -> Objections:
         rows, others = Predictions.join([rows for rows, _ in parts]), pl.concat(frame for _, frame in parts)
         labels, options, rejects = self._classes.labels, self._options, self._classes.reject_values
-        codes, numbers = {}, {}
+        codes, numbers, words = {}, {}, {}
         for column in others:
             values = to_floats(column)
             if (values[np.isfinite(values)] % 1 != 0).sum() > len(values) / 10:
@@ -90,7 +90,29 @@ class SpotCheck:
             spellings = self._classes.aliases | aliases(own, set(labels))
             encoder = Encoder(labels, rejects, options.missing, spellings, any_spelling=True)
             codes[column.name] = encoder.encode(column)
-        return Objections(self._inputs.pool, self._layout, labels, rows, codes, numbers)
+            if (
+                not np.isin(codes[column.name], (0, 1)).any()
+                and (found := self._own_words(own))
+                and rows.scores is not None
+            ):
+                # Of two words, that for the second class goes with the higher scores.
+                places = Encoder(
+                    found[:2], [*found[2:], *rejects], options.missing, {}, any_spelling=False
+                ).encode(column)
+                if separation(margins(rows.scores), places) < 0.5:
+                    found[:2], places = (
+                        found[1::-1],
+                        np.where((places == 0) | (places == 1), 1 - places, places),
+                    )
+                codes[column.name], words[column.name] = np.minimum(places, 2), found
+        return Objections(self._inputs.pool, self._layout, labels, rows, codes, numbers, words)
+
+    def _own_words(self, values: Iterable[Label]) -> list[Label]:
+        """Two, such as `allow` and `block`, that could stand for two classes, and any such as `review`."""
+        words = sorted(in_order(x for x in values if not self._options.is_reject(x)), key=names.means_unsure)
+        is_wanted = len(self._classes.labels) == 2 and self._layout.scores and not self._layout.pred
+        is_pair = list(map(names.means_unsure, words))[1:] in ([False], [True], [False, True])
+        return words if is_wanted and is_pair and all(isinstance(word, str) for word in words) else []
 
     def _find_suspects(self) -> list[str]:
         """Of many, those that the first rows clear the least."""
@@ -115,7 +137,7 @@ class SpotCheck:
             elif not values.is_packed(name) and len(own := values.counts(name)) <= 2 * len(labels) + 2:
                 strays = {x for x in own if spellings.find(x) is None and not self._options.is_reject(x)}
                 is_respelt = len(strays) <= len(labels) <= 1000 and aliases(strays, labels)
-                if is_respelt or len(strays) <= min(1, len(own) - len(strays)):
+                if is_respelt or self._own_words(own) or len(strays) <= min(1, len(own) - len(strays)):
                     yield name
 
 

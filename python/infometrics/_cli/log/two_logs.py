@@ -20,6 +20,10 @@ def open_both(
         open_log_file(as_logs(each)[0], options.encoding, options.named_columns, cleanup) for each in sources
     ]
     own = [_for_file(options, file, other, bool(joined)) for file, other in (firsts, firsts[::-1])]
+    # Two runs over the same rows have times of their own, so one log gives the periods.
+    usual = any(names.is_one_of(name, names.TIME) for name in firsts[0].columns)
+    untimed = int(bool(firsts[0].find(options.time) if options.time else usual))
+    own[untimed] = replace(own[untimed], every=None, time=None)
 
     def opened(number: int, other: Log | None = None) -> Log:
         known = other.classes.labels if other and other.layout.true else ()
@@ -57,13 +61,10 @@ def _for_file(options: LogOptions, file: LogFile, other: LogFile, is_joined: boo
     def is_others(name: str | None) -> bool:
         return name is not None and not has(file, name) and has(other, name)
 
-    flags = ["pred", "confidence", "weight", "group", "time"]
+    flags = ["pred", "confidence", "weight", "group"]
     if not is_joined:
         flags.append("true")
     changes: dict[str, Any] = {flag: None for flag in flags if is_others(getattr(options, flag))}
     for flag in ("score", "ignore", "by"):
         changes[flag] = [name for name in getattr(options, flag) if not is_others(name)]
-    has_time = [any(names.is_one_of(name, names.TIME) for name in each.columns) for each in (file, other)]
-    if "time" in changes or (options.time is None and has_time == [False, True]):
-        changes["every"] = None
     return replace(options, **changes)

@@ -31,7 +31,9 @@ _LIST = reduce(lambda inner, _: rf'\[(?:{_TEXT}|[^"\[\]]|{inner})*\]', range(3),
 
 # Python refuses to convert thousands of digits. A raw tab in a string is not standard, but has one reading.
 _DECODER = json.JSONDecoder(
-    parse_int=lambda text: int(text) if len(text) < 600 else float(text), strict=False
+    parse_int=lambda text: int(text) if len(text) < 600 else float(text),
+    object_pairs_hook=lambda pairs: dict(pairs + pairs[::-1]),  # A repeated key's first value, as in polars.
+    strict=False,
 )
 KEY_DECODER = json.JSONDecoder(parse_int=len, parse_float=len, strict=False)
 
@@ -46,6 +48,7 @@ class JsonLines(LogFile):
         self.source, self.name, self._lines, self._encoding = source, source.name, lines, encoding
         self._keys: dict[Keys, str] = {}
         self._sampled: dict[int, Record] = {}
+        self.leading_rows, self._fits_pattern = 0, True
         self._telling, self._n_late = names.USUAL | frozenset(map(names.fold, wanted)), 0
         for number, (chunk, _) in enumerate(self._blocks(text.SAMPLE_CHARACTERS)):
             shapes: set[object] = set()
@@ -56,14 +59,20 @@ class JsonLines(LogFile):
                     shapes.add(None if is_first else shape)
                     if self._learn(record, is_first):
                         self._sampled[position] = self._load(line, position)
+                        self.leading_rows += is_first
         super().__init__(source, list(self._keys.values()))
         self._paths = list(self._keys)
 
     def _with_other_keys(self, lines: Chunk) -> Chunk:
         """A pattern passes over the rows that have known keys alone many times as fast as Python would."""
-        if not 0 < len(self._keys) <= _MOST_IN_PATTERN:
-            return lines
-        return lines.filter(~lines.frame.to_series().str.contains(f"^{_pattern(self._keys)}$").to_numpy())
+        if self._fits_pattern and 0 < len(self._keys) <= _MOST_IN_PATTERN:
+            try:
+                return lines.filter(
+                    ~lines.frame.to_series().str.contains(f"^{_pattern(self._keys)}$").to_numpy()
+                )
+            except pl.exceptions.PolarsError:
+                self._fits_pattern = False
+        return lines
 
     def _learn(self, record: Record, is_first: bool) -> bool:
         """Takes a record's new keys, and tells whether the sample should show it."""

@@ -86,7 +86,7 @@ def _tables(node: dict[str, Any], path: tuple[str, ...], wanted: Collection[str]
     if not found and len(node) > 1 and all(isinstance(row, dict) for row in node.values()):
         keys = _first_keys(list(node.values()))
         if count_known(keys, wanted) and len({tuple(row) for row in node.values()}) < len(node):
-            found.append((".".join(path), Table(keys, ({"index": key, **row} for key, row in node.items()))))
+            found.append((".".join(path), Table(keys, _with_index(node.values(), node))))
     return found
 
 
@@ -111,7 +111,8 @@ def _split_frame(node: dict[str, Any]) -> Table | None:
     keys = [str(key).removeprefix(_MARK) for key in keys]
     fits = all(len(row) == len(keys) for row in rows) and len(set(keys)) == len(keys)
     fault = "" if fits else "each row of 'data' must have one value for each of the distinct 'columns'"
-    return Table(keys, (dict(zip(keys, row, strict=True)) for row in rows), None, fault)
+    records, index = (dict(zip(keys, row, strict=True)) for row in rows), node.get("index", ())
+    return Table(keys, _with_index(records, index) if _has_same_rows(index, rows) else records, None, fault)
 
 
 def _columns(node: dict[str, Any], wanted: Collection[str]) -> Table | None:
@@ -142,7 +143,14 @@ def _columns(node: dict[str, Any], wanted: Collection[str]) -> Table | None:
         )
     places = range(len(first)) if isinstance(first, list) else first
     rows = ({key: column[place] for key, column in alike.items()} for place in places)
-    return Table([*alike, *unlike], rows, _class_names(node, class_lists), fault)
+    named = _with_index(rows, first) if isinstance(first, dict) else rows
+    return Table([*alike, *unlike], named, _class_names(node, class_lists), fault)
+
+
+def _with_index(rows: Iterable[dict[str, Any]], index: Iterable[Any]) -> Iterator[dict[str, Any]]:
+    """The names of the rows are a column, which is named as pandas' `reset_index` would name it."""
+    for name, row in zip(index, rows, strict=True):
+        yield {"level_0" if "index" in row else "index": name, **row}
 
 
 def _has_same_rows(one: Any, other: Any) -> bool:

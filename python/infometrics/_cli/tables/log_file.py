@@ -62,6 +62,8 @@ class LogFile(ABC):
     numbers: Collection[str] = ()
     # The names of the columns as the file has them: not flattened, and perhaps empty or repeated.
     stored_names: Sequence[str] = ()
+    # How many of `first_rows` are the first. Any others show what first comes late.
+    leading_rows = SAMPLE_ROWS
     # Whether writing the table alone over this file would lose something.
     has_more_than_the_table = False
 

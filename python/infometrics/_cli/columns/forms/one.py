@@ -11,7 +11,7 @@ from ...cells.faults import Faults
 from ...cells.floats import read_numbers
 from ...errors import InputError, listed, quoted
 from ...labels import Label, Spellings, in_order, label_of, lowered
-from ...options import LogOptions
+from ...options import LogOptions, flag
 from ..aliases import NEGATIVE_AND_POSITIVE, as_negative_and_positive
 from . import KnownClasses, Reading, ScoreForm, UnnamedClasses
 
@@ -53,7 +53,9 @@ class OneScore(ScoreForm):
         labels = given or in_order(known.truths | known.decided)
         if len(labels) > 2 or (given is not None and len(given) != 2):
             raise InputError(
-                f"the one score {name} serves two classes, but there are {len(labels):,}: {listed(labels)}"
+                f"the one score {name} serves two classes, but there are {len(labels):,}: {listed(labels)}. "
+                f"Pass {flag('confidence', self.name)} if it is the confidence in the decision, or "
+                f"{flag('ignore', self.name)} if it is something else, in place of any --score"
             )
         pair = as_negative_and_positive(labels)
         labels = given or pair or labels
