@@ -42,6 +42,8 @@ class Chunk:
 
     def renamed(self, columns: Sequence[str]) -> "Chunk":
         """With these columns alone, spelt so. One that the file lacks is null."""
+        if self.frame.columns == list(columns):
+            return self
         found, absent = self.frame.to_dict(), pl.Series(dtype=pl.String).clear(self.frame.height)
         return replace(
             self, frame=pl.DataFrame({c: found.get(self.file.find(c) or c, absent) for c in columns})

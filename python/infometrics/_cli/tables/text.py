@@ -35,7 +35,7 @@ def undecodable(where: str, encoding: str | None = None) -> InputError:
 
 def decoded(chunk: Chunk, data: bytes) -> Chunk:
     """The chunk that was read from `data`, unless it holds bytes that are not UTF-8."""
-    for column in () if data.isascii() else chunk.frame.select(pl.col(pl.String)):
+    for column in chunk.frame.select(pl.col(pl.String)) if UNDECODED.encode()[0] in data else ():
         for row in column.str.contains(UNDECODED, literal=True).arg_true().head(1):
             raise undecodable(f"{chunk.where(row)}, column {quoted(column.name)},")
     return chunk
