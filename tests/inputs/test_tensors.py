@@ -195,7 +195,7 @@ for weights in [None, torch.ones(20_000)] * 3:
     try:
         loss = im.cross_entropy(truth, logits, from_logits=True, sample_weight=weights, threads=1)
         assert round(loss, 4) == 6.9078
-    except ValueError:
+    except (TypeError, ValueError):  # The change came before the call had the tensor, or just as it took it.
         pass
     other.join()
 """

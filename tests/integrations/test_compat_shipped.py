@@ -24,7 +24,7 @@ EXPECTS_A_WRONG_VALUE = "test_confusion_matrix_dtype"
 @pytest.mark.skipif(not sklearn.__version__.startswith("1.9."), reason="compat follows scikit-learn 1.9")
 def test_scikit_learn_s_own_tests_pass(tmp_path):
     metrics, report = Path(sklearn.__file__).parent / "metrics", tmp_path / "report.json"
-    path = [str(Path(__file__).parents[1] / "support"), str(Path(compat.__file__).parents[1])]
+    path = [str(Path(__file__).parents[1] / "support"), str(Path(compat.__file__).parents[2])]
     # Without a file of settings of its own, pytest would take those of any project above the package.
     (tmp_path / "pytest.ini").write_text(
         "[pytest]\naddopts = -q --assert=plain -p compat_plugin -p no:cacheprovider\n"

@@ -38,7 +38,7 @@ def test_rules_are_named_by_namespace_and_window():
         (["recall[\ufffd]>=0.5"], ValueError, "not valid text"),
         ("ni>=0.5", TypeError, "must list tests"),
         (None, TypeError, "must list tests"),
-        ([0.5], TypeError, "a test is a string"),
+        ([0.5], TypeError, "must be a string"),
     ],
 )
 def test_a_bad_test_is_refused(require, error, words):
@@ -185,7 +185,8 @@ def test_every_figure_can_be_required_from_either_side(promtool):
     for figure, own_labels, value in offline_figures([random_rows(0)], repeats=5):
         if figure != "rows":
             name = figure + "".join(f"[{label}]" for label in own_labels.values())
-            met += [f"{name}<={value + 1e-6}", f"{name}>={value - 1e-6}"]
+            # A floor below 0 could not fail, and is refused.
+            met += [f"{name}<={value + 1e-6}", *([f"{name}>={value - 1e-6}"] if value else [])]
             broken += [f"{name}<={value - 1e-6}", f"{name}>={value + 1e-6}"]
     promtool(
         rules("5m", require=met + broken),

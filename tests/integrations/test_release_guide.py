@@ -47,7 +47,7 @@ def guide(tmp_path_factory):
             result.stdout
         )
     yield folder, names
-    client.REGISTRY.unregister(names["metrics"]._counters)
+    client.REGISTRY.unregister(client.REGISTRY._names_to_collectors["digits_rows_total"])
 
 
 def test_the_service_decides_as_apply_does(guide):

@@ -68,7 +68,7 @@ def test_implied_costs_give_back_nearly_the_fitted_rule_on_calibrated_scores():
         (lambda: im.bayes_rule([[0, 1], [math.nan, 0]]), "costs: row 1"),
         (lambda: im.bayes_rule([[0, 1], [1, 0]], labels=["a", "b", "c"]), "labels has 3"),
         (lambda: im.bayes_rule([[0, 1], [1, 0]], labels=[-1, 1]), "reject"),
-        (lambda: im.bayes_rule([[0, 1], [1, 0]]).predict([0.2, 3.0]), "row 1.*from_logits=True"),
+        (lambda: im.bayes_rule([[0, 1], [1, 0]]).predict([0.2, 3.0]), "row 1.*made for probabilities"),
     ],
 )
 def test_bad_input(call, words):
