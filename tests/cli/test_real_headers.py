@@ -3,15 +3,17 @@
 import numpy as np
 import pytest
 from made_up_logs import (
+    AS_DECIDED,
+    AS_LIKELIER,
+    AS_PETS,
     BEST,
     CONFIDENCE,
     DECIDED,
     FEATURES,
     LIKELIER,
-    LOSS,
     NO_YES,
     PETS,
-    PETS_LOSS,
+    PETS_ALONE,
     ROWS,
     SCORES,
     P,
@@ -24,8 +26,6 @@ from made_up_logs import (
 )
 from pasting import pasted
 
-AS_DECIDED, AS_LIKELIER = (LOSS, np.mean(Y == DECIDED)), (LOSS, np.mean(Y == LIKELIER))
-AS_PETS, PETS_ALONE = (PETS_LOSS, np.mean(T == BEST)), (None, np.mean(T == BEST))
 IDS, TOP, TWO = np.arange(ROWS), SCORES.max(axis=1), np.stack([Q, P], axis=1)
 STATUS, WEKA = np.array(["Stayed", "Left us"]), np.array(["1:good", "2:bad"])
 RECORDS = [

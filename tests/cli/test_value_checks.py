@@ -3,15 +3,17 @@
 import numpy as np
 import pytest
 from made_up_logs import (
+    AS_DECIDED,
+    AS_LIKELIER,
+    AS_PETS,
     BEST,
     CONFIDENCE,
     DECIDED,
     FEATURES,
     LIKELIER,
-    LOSS,
     NO_YES,
     PETS,
-    PETS_LOSS,
+    PETS_ALONE,
     ROWS,
     SCORES,
     P,
@@ -23,10 +25,6 @@ from made_up_logs import (
     save,
 )
 from pasting import pasted
-
-# The cross-entropy and the accuracy of each way to read a log.
-AS_DECIDED, AS_LIKELIER = (LOSS, np.mean(Y == DECIDED)), (LOSS, np.mean(Y == LIKELIER))
-AS_PETS, PETS_ALONE = (PETS_LOSS, np.mean(T == BEST)), (None, np.mean(T == BEST))
 
 ORDER = np.argsort(-SCORES, axis=1)
 RANKED = np.take_along_axis(SCORES, ORDER, axis=1)

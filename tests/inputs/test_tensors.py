@@ -195,8 +195,10 @@ for weights in [None, torch.ones(20_000)] * 3:
     try:
         loss = im.cross_entropy(truth, logits, from_logits=True, sample_weight=weights, threads=1)
         assert round(loss, 4) == 6.9078
-    except (TypeError, ValueError):  # The change came before the call had the tensor, or just as it took it.
+    except ValueError:  # The change came before the call had the tensor.
         pass
+    except TypeError as error:  # It came just as the call took it.
+        assert "no values in memory" in str(error)
     other.join()
 """
     subprocess.run([sys.executable, "-c", code], check=True)

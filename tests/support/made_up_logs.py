@@ -21,6 +21,10 @@ SCORES = (_odds / _odds.sum(axis=1, keepdims=True)).round(5)
 BEST = SCORES.argmax(axis=1)
 PETS_LOSS = -np.log(SCORES[np.arange(ROWS), T]).mean()
 
+# The cross-entropy and the accuracy of each way to read a log.
+AS_DECIDED, AS_LIKELIER = (LOSS, np.mean(Y == DECIDED)), (LOSS, np.mean(Y == LIKELIER))
+AS_PETS, PETS_ALONE = (PETS_LOSS, np.mean(T == BEST)), (None, np.mean(T == BEST))
+
 FEATURES = {
     "age": _random.integers(18, 80, ROWS),
     "is_mobile": _random.integers(2, size=ROWS),

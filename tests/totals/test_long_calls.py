@@ -160,7 +160,16 @@ def test_many_cells_add_up_the_same_in_any_batches(weighted):
     assert matrix == parts.report().confusion
 
 
-SHORT_OF_MEMORY = """
+TRY_EACH_CALL = """
+leave(20)
+for call in sys.argv[1:]:
+    try:
+        eval(call)
+    except MemoryError:
+        print(call)
+resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
+"""
+SHORT_OF_MEMORY = f"""
 import numpy as np
 import infometrics as im
 
@@ -170,13 +179,7 @@ evaluator = im.Evaluator(50_000, threads=1)
 evaluator.update(truth, y_pred=decisions)
 evaluator.update(decisions[:100_000], y_pred=truth[:100_000])
 stored, matrix = evaluator.to_bytes(), evaluator.report().confusion
-leave(20)
-for call in sys.argv[1:]:
-    try:
-        eval(call)
-    except MemoryError:
-        print(call)
-resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
+{TRY_EACH_CALL}
 assert evaluator.to_bytes() == stored
 """
 
@@ -198,7 +201,7 @@ def test_a_lack_of_memory_raises_and_changes_nothing():
     assert printed_when_short_of_memory(SHORT_OF_MEMORY, calls) == calls
 
 
-SEGMENTS_SHORT_OF_MEMORY = """
+SEGMENTS_SHORT_OF_MEMORY = f"""
 import numpy as np
 import infometrics as im
 
@@ -207,13 +210,7 @@ segments, other = im.Segments(im.Evaluator(40, threads=1)), im.Segments(im.Evalu
 segments.update(truth, y_pred=decisions, by=keys)
 other.update(decisions, y_pred=truth, by=keys)
 stored = segments.to_bytes()
-leave(20)
-for call in sys.argv[1:]:
-    try:
-        eval(call)
-    except MemoryError:
-        print(call)
-resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
+{TRY_EACH_CALL}
 assert segments.to_bytes() == stored
 """
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,11 @@ _LONGEST_LABEL = 24
 def printable(label: object) -> str:
     """A label with its control characters spelt out, so that a terminal shows rather than obeys them."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(label))
+
+
+def fold(name: str) -> str:
+    """A name without what people vary: case, and the marks between words."""
+    return re.sub(r"[\s_.\-]+", "", unicodedata.normalize("NFC", name)).casefold()
 
 
 def width(text: str) -> int:

@@ -1,15 +1,12 @@
 """The names that prediction logs usually give their columns."""
 
 import re
-import unicodedata
 from collections.abc import Collection
 from functools import lru_cache
 
+from .._base.text import fold as _fold
 
-@lru_cache(1 << 18)
-def fold(name: str) -> str:
-    """A name without what people vary: case, and the marks between words."""
-    return re.sub(r"[\s_.\-]+", "", unicodedata.normalize("NFC", name)).casefold()
+fold = lru_cache(1 << 18)(_fold)
 
 
 def _names(text: str) -> frozenset[str]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from infometrics._base.text import fold
 from infometrics._figures.named import ENDS, is_by_class, is_interval
 from infometrics._figures.requirement import Requirement, read_tests
 from infometrics._inputs.labels import Classes, Label, describe_classes
@@ -83,8 +83,8 @@ def _class_named(text: str, classes: Classes, test: Requirement) -> Label:
 
 def _loosely(label: Label) -> str:
     """Without case or the marks between words. `1`, `1.0` and `true` are alike."""
-    text = unicodedata.normalize("NFC", str(label)).strip().casefold()
+    text = str(label).strip().casefold()
     text = {"true": "1", "false": "0"}.get(text, text)
     if re.fullmatch(r"[+-]?[0-9]+(\.[0-9]+)?", text):
         return re.sub(r"^\+|\.0+$", "", text)
-    return re.sub(r"[\s_.\-]+", "", text)
+    return fold(str(label))

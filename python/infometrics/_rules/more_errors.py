@@ -18,7 +18,7 @@ from infometrics._rules.limits import Limit, Limits
 from infometrics._rules.options import Goal
 from infometrics._rules.policies import Bands
 from infometrics._rules.rows import FittingRows
-from infometrics._rules.scores import Reader
+from infometrics._rules.scores import Reader, are_probabilities
 from infometrics._rules.search import Found, Request
 from infometrics._rules.shortfall import NoRuleError, Offer, offer
 
@@ -98,10 +98,7 @@ def _own_threshold(rows: FittingRows, reader: Reader, found: Found) -> tuple[flo
     """The least score that decides the second class without a rule, and the name of those decisions."""
     score = rows.evidence.score
     # The extremes show whether all the scores are probabilities.
-    if (
-        reader.from_logits
-        or _native.check_scores(np.array([score.min(), score.max()]), False, None)[1] is None
-    ):
+    if reader.from_logits or are_probabilities(np.array([score.min(), score.max()])):
         return math.nextafter(0.0 if reader.from_logits else 0.5, 1), "the scores' own decisions"
     threshold = found.most_accurate
     if threshold is None:

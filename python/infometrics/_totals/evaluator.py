@@ -149,10 +149,6 @@ class Evaluator(RunningTotals[_native.State]):
         """An empty one in which a loss above the ceiling counts as infinite. It is not to be stored."""
         return self._with_state(self._state.with_ceiling(ceiling))
 
-    def _add_invalid(self, rows: int) -> None:
-        """Count bad rows that the caller has left out already."""
-        self._state.add_invalid(rows)
-
     def _count_decisions(self, y_pred: object) -> tuple[list[int], int]:
         """How many decisions fall in each column of the matrix, and how many are bad. Nothing is added."""
         decisions = as_label_column(MISSING if y_pred is None else y_pred, "y_pred")

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from infometrics import _native
 
 StateT = TypeVar("StateT", "_native.State", "_native.PairedState", "_native.SegmentedState")
+KindT = TypeVar("KindT", bound="RunningTotals[Any]")
 
 
 class RunningTotals(Generic[StateT]):
@@ -69,7 +70,11 @@ class RunningTotals(Generic[StateT]):
         return isinstance(other, RunningTotals) and other._state_type is self._state_type
 
     def _with_state(self, state: StateT) -> Self:
-        twin = object.__new__(type(self))
+        return self._as_kind(type(self), state)
+
+    def _as_kind(self, kind: type[KindT], state: Any) -> KindT:
+        """Totals of that kind and state, which read their input as these do."""
+        twin = object.__new__(kind)
         twin._state, twin._threads = state, self._threads
         twin._truths, twin._decisions, twin._columns = self._truths, self._decisions, self._columns
         return twin

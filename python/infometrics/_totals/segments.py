@@ -193,9 +193,7 @@ class Segments(RunningTotals[_native.SegmentedState], Generic[TotalsT]):
             return None  # What can be no key is the key of no segment.
 
     def _totals_of(self, state: Any) -> TotalsT:
-        totals: TotalsT = object.__new__(self._kind)
-        totals._state, totals._threads = state, self._threads
-        totals._truths, totals._decisions, totals._columns = self._truths, self._decisions, self._columns
+        totals: TotalsT = self._as_kind(self._kind, state)
         return totals
 
     def __add__(self, other: Self) -> Self:

@@ -108,10 +108,6 @@ impl State {
         batch.update(&self.settings).map(drop)
     }
 
-    fn add_invalid(&self, rows: u64) -> PyResult<()> {
-        self.state.lock().add_invalid(rows).or_raise()
-    }
-
     /// The decisions in each column of the matrix, and the bad ones.
     fn count_decisions(&self, y_pred: &Array, codebook: &Codebook) -> PyResult<(Vec<u64>, u64)> {
         let column = LabelColumn::new(view("y_pred", y_pred)?.elements(), &codebook.0);

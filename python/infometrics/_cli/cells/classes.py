@@ -9,9 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ... import _native
-from .. import names
 from ..errors import InputError, quoted
-from ..labels import Label, label_of
+from ..labels import Label, Spellings, label_of
 from .floats import plain
 
 Codes = NDArray[np.int32]
@@ -57,11 +56,7 @@ class Encoder:
         }
         self._codes.update(codes.items())
         self._codes.update(dict.fromkeys([None, *missing], NO_VALUE))
-        self._folded: dict[str, int] = {}
-        for code, label in enumerate(labels if any_spelling else ()):
-            if isinstance(label, str):
-                key = names.fold(label)
-                self._folded[key] = UNKNOWN if key in self._folded else code
+        self._own_codes, self._spellings = codes, Spellings(labels if any_spelling else ())
 
     def encode(self, column: pl.Series) -> Codes:
         column = single_values(column)
@@ -80,4 +75,5 @@ class Encoder:
     def _code(self, label: Label | None) -> int:
         if label in self._codes:
             return self._codes[label]
-        return self._folded.get(names.fold(label), UNKNOWN) if isinstance(label, str) else UNKNOWN
+        own = self._spellings.find(label)
+        return UNKNOWN if own is None else self._own_codes[own]

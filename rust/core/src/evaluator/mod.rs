@@ -121,12 +121,6 @@ impl State {
         }
     }
 
-    /// Counts bad rows that the caller has left out already.
-    pub fn add_invalid(&mut self, rows: u64) -> Result<()> {
-        let counts = Counts { invalid_rows: rows.min(MAX_ROWS), ..Counts::default() };
-        self.make_room(&counts).map(|()| self.counts.add(&counts))
-    }
-
     /// The part of an addition that can fail. It changes no total.
     pub(crate) fn make_room(&mut self, counts: &Counts) -> Result<()> {
         if (self.counts.rows + counts.rows).max(self.counts.invalid_rows + counts.invalid_rows) >= MAX_ROWS {
