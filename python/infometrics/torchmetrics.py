@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import inspect
 import struct
 import threading
@@ -36,6 +37,10 @@ _REPORT_FIGURES = (
 _MATRIX_FIGURES = ("accuracy", "error_rate", "reject_rate")
 # What stands before the rows that one of several processes stores: its rank, and their number or 0 for all.
 _OWNED, _OWNER = b"IMPR", struct.Struct("<4sII")
+# What a process sends before totals that it cannot vouch for: a digest of those it loaded, if they had no
+# owner, or zeros if it was given another's.
+_DOUBTED, _DIGEST_SIZE = b"IMDT", 16
+_LACKS_ROWS = _DOUBTED + bytes(_DIGEST_SIZE)
 
 
 class Scores(Metric):  # type: ignore[misc]
@@ -68,7 +73,7 @@ class Scores(Metric):  # type: ignore[misc]
     is_differentiable = False
     full_state_update = False
     _evaluator: Evaluator
-    _lacks_rows = False
+    _doubt = b""
 
     def __init__(self, labels: Iterable[Any] | int, **evaluator_options: Any) -> None:
         ours = {name: evaluator_options.pop(name) for name in _EVALUATOR_OPTIONS & evaluator_options.keys()}
@@ -137,11 +142,7 @@ class Scores(Metric):  # type: ignore[misc]
         `intervals=True`, the ends of the 95% intervals follow: `cross_entropy_low`, `cross_entropy_high`,
         `ni_low` and `ni_high`.
         """
-        if self._lacks_rows:
-            raise TorchMetricsUserError(
-                "the checkpoint held the rows of one process alone, so these totals lack some. Call reset() "
-                "to go on without any. Save from every process, or under the metric's sync_context()"
-            )
+        _refuse_doubts([self._doubt])
         report = self._evaluator.report()
         figures = {name: getattr(report, name) for name in _REPORT_FIGURES}
         figures |= {name: getattr(report.confusion, name) for name in _MATRIX_FIGURES}
@@ -159,20 +160,20 @@ class Scores(Metric):  # type: ignore[misc]
         """Add a batch, as `update` does, and return the figures of that batch alone."""
         # The inherited method drops the earlier totals if the batch is refused.
         earlier, self._evaluator = self._evaluator, self._empty.copy()
-        self._to_sync, lacked_rows, self._lacks_rows = self.dist_sync_on_step, self._lacks_rows, False
+        self._to_sync, doubt, self._doubt = self.dist_sync_on_step, self._doubt, b""
         try:
             self.update(*args, **kwargs)
             self._forward_cache = self.compute()
             earlier.merge(self._evaluator)
         finally:
             self._evaluator, self._computed, self._to_sync = earlier, None, self.sync_on_compute
-            self._lacks_rows = lacked_rows
+            self._doubt = doubt
         return self._forward_cache
 
     def reset(self) -> None:
         """Start again, with no rows."""
         super().reset()
-        self._lacks_rows = False
+        self._doubt = b""
 
     def state_dict(self, destination: Any = None, prefix: str = "", keep_vars: bool = False) -> Any:
         """After `persistent(True)`, the totals. Among several processes, they say whose they are."""
@@ -186,7 +187,7 @@ class Scores(Metric):  # type: ignore[misc]
                 and self.sync_on_compute
                 and not (self._is_synced or self.process_group)
             ):
-                totals.of_all = partial(self._gathered, self._evaluator.copy())
+                totals.of_all = partial(self._gathered, self._evaluator.copy(), self._doubt)
         return stored
 
     def _stored(self, evaluator: Evaluator, *, is_of_all: bool) -> Any:
@@ -194,24 +195,32 @@ class Scores(Metric):  # type: ignore[misc]
         owner = _OWNER.pack(_OWNED, rank, 0 if is_of_all else size) if size > 1 and evaluator._rows() else b""
         return _tensor_of(evaluator, owner).as_subclass(_StoredTotals)
 
-    def _gathered(self, own: Evaluator) -> Any:
-        parts = gather_all_tensors(_tensor_of(own).to(self.device))
-        return self._stored(sum(map(_evaluator_of, parts), self._empty), is_of_all=True)
+    def _gathered(self, own: Evaluator, doubt: bytes) -> Any:
+        return self._stored(self._exchange(own, doubt, gather_all_tensors), is_of_all=True)
+
+    def _exchange(self, own: Evaluator, doubt: bytes, gather: Callable[..., Any]) -> Evaluator:
+        """The totals of all processes. Each sees the doubts of all, so they refuse together."""
+        parts = [_bytes_of(part) for part in gather(_tensor_of(own, doubt).to(self.device))]
+        doubts = [part[: len(_LACKS_ROWS)] if part.startswith(_DOUBTED) else b"" for part in parts]
+        _refuse_doubts(doubts)
+        return sum(map(Evaluator.from_bytes, map(bytes.removeprefix, parts, doubts)), self._empty)
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *others: Any) -> None:
         """Totals that were loaded into every process would count once for each."""
-        key, lacks_rows = f"{prefix}totals", False
+        key, doubt = f"{prefix}totals", b""
         if is_stored := key in state_dict:
             data = _bytes_of(state_dict[key])
             if data.startswith(_OWNED) and len(data) > _OWNER.size:
                 (_, *owner), totals = _OWNER.unpack_from(data), state_dict[key][_OWNER.size :]
                 rank, size = _rank_and_size()
                 is_own = rank == 0 if owner[1] == 0 else owner == [rank, size]
-                lacks_rows = not is_own and owner[1] != 0
+                doubt = b"" if is_own or owner[1] == 0 else _LACKS_ROWS
                 state_dict[key] = totals if is_own else _tensor_of(self._empty)
+            elif data != self._empty.to_bytes():
+                doubt = _DOUBTED + hashlib.blake2b(data, digest_size=_DIGEST_SIZE).digest()
         super()._load_from_state_dict(state_dict, prefix, *others)
         if is_stored:
-            self._lacks_rows = lacks_rows
+            self._doubt = doubt
 
     def _restore(self, parts: Iterable[torch.Tensor]) -> None:
         """Replace the totals with the sum of these. Damaged bytes or other settings change nothing."""
@@ -220,7 +229,8 @@ class Scores(Metric):  # type: ignore[misc]
 
     def _sync_dist(self, dist_sync_fn: Callable[..., Any], process_group: Any = None) -> None:
         """The inherited method stacks the processes' states, which here differ in length."""
-        self._restore(dist_sync_fn(self.totals.to(self.device), group=process_group or self.process_group))
+        gather = partial(dist_sync_fn, group=process_group or self.process_group)
+        self._evaluator, self._computed = self._exchange(self._evaluator, self._doubt, gather), None
 
     def _reduce_states(self, incoming_state: Mapping[str, torch.Tensor]) -> None:
         self._restore([self.totals, incoming_state["totals"]])
@@ -257,6 +267,19 @@ class _StoredTotals(torch.Tensor):  # type: ignore[misc]
     def __reduce_ex__(self, protocol: Any) -> Any:
         """A checkpoint holds a plain tensor, which loads with `weights_only=True`."""
         return self.as_subclass(torch.Tensor).__reduce_ex__(protocol)
+
+
+def _refuse_doubts(doubts: list[bytes]) -> None:
+    if _LACKS_ROWS in doubts:
+        raise TorchMetricsUserError(
+            "the checkpoint held the rows of one process alone, so these totals lack some. Call reset() "
+            "to go on without any. Save from every process, or under the metric's sync_context()"
+        )
+    if any(doubt and doubts.count(doubt) > 1 for doubt in doubts):
+        raise TorchMetricsUserError(
+            "several processes loaded the same totals, so those rows would count once for each. Load them "
+            "into one process only, or call reset() in every process to go on without any"
+        )
 
 
 def _rank_and_size() -> tuple[int, int]:

@@ -1,7 +1,7 @@
 """`labels=` as a mapping, as half of one, or as a pandas Series."""
 
 import math
-from collections import Counter
+from collections import ChainMap, Counter, UserDict
 from types import MappingProxyType
 
 import infometrics as im
@@ -88,6 +88,9 @@ def labels_of(labels):
         LABEL2ID.values(),
         ID2LABEL.keys(),
         ID2LABEL.values(),
+        UserDict(LABEL2ID).keys(),
+        UserDict(ID2LABEL).values(),
+        ChainMap(LABEL2ID).keys(),
         {"b": 2, "a": 1},
         {"b": 2, "a": 1}.keys(),
     ],
@@ -100,6 +103,7 @@ def test_an_order_that_the_numbers_beside_it_contradict_is_refused(labels):
 
 def test_half_of_an_ordered_mapping_is_a_list():
     assert labels_of({"b": 0, "a": 1}.keys()) == labels_of({0: "b", 1: "a"}.values()) == ["b", "a"]
+    assert labels_of(UserDict(b=0, a=1).keys()) == ["b", "a"]
 
 
 def test_a_series_is_its_values():

@@ -117,10 +117,41 @@ def checkpoints_of(rank, folder):
     ]
 
 
+def mixed_checkpoints_of(rank, folder):
+    """What each rank finds if all load one state. A state without an owner is a lone process's."""
+    lone = {"totals": fed(Scores(CLASSES, **OPTIONS), UNEQUAL[0]).totals}
+
+    def loaded(state):
+        scores = Scores(CLASSES, **OPTIONS)
+        scores.persistent(True)
+        scores.load_state_dict(state, strict=False)
+        return scores
+
+    def refusal(call):
+        with pytest.raises(TorchMetricsUserError) as refused:
+            call()
+        return str(refused.value)
+
+    twice, short = fed(loaded(lone), [3 + rank]), loaded(torch.load(folder / "own0", weights_only=True))
+    found = {
+        "twice": [refusal(twice.compute), refusal(twice.sync), refusal(twice.state_dict()["totals"].of_all)],
+        "short": [refusal(short.compute), refusal(short.sync)],
+        "in_one": plain(loaded(lone if rank else {}).compute()),
+        "empty": plain(loaded({"totals": loaded({}).totals}).compute())["n"],
+    }
+    twice.dist_sync_on_step = True
+    found["step"] = plain(twice(*batch(5)))
+    twice.reset()
+    assigned = loaded({})
+    assigned.totals = lone["totals"]
+    return found | {"reset": plain(fed(twice, [3]).compute()), "assigned": plain(assigned.compute())}
+
+
 def work(rank, folder):
     meeting = (folder / "meeting").as_uri()
     distributed.init_process_group("gloo", meeting, timedelta(seconds=120), world_size=2, rank=rank)
     found = findings_of(rank) | {"checkpoints": checkpoints_of(rank, folder)}
+    found |= mixed_checkpoints_of(rank, folder)
     (folder / f"{rank}.pickle").write_bytes(pickle.dumps(found))
     distributed.destroy_process_group()
 
@@ -176,6 +207,15 @@ def test_syncing_can_be_turned_off_or_kept_to_a_group(ranks):
 def test_every_kind_of_checkpoint_restores_each_row_once(ranks):
     for found in ranks:
         assert found["checkpoints"][1] == [alone(*UNEQUAL[0], *UNEQUAL[1])] * 4
+
+
+def test_every_rank_refuses_totals_that_repeat_or_lack_rows(ranks):
+    for found in ranks:
+        assert all("the same totals" in message for message in found["twice"])
+        assert all("one process alone" in message for message in found["short"])
+        assert found["in_one"] == alone(*UNEQUAL[0])
+        assert found["assigned"] == alone(*UNEQUAL[0], *UNEQUAL[0])
+        assert (found["empty"], found["step"], found["reset"]) == (0, alone(5, 5), alone(3, 3))
 
 
 @pytest.mark.filterwarnings("ignore:torch.distributed is")

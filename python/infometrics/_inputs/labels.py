@@ -141,8 +141,9 @@ def _mapped_classes(labels: Mapping[object, object]) -> Classes:
 
 
 def _other_half(labels: Any) -> Collection[object]:
-    """What stands beside the labels, if they are a dict's keys or values, or a pandas Series."""
-    if isinstance(mapping := getattr(labels, "mapping", None), Mapping):
+    """What stands beside the labels, if they are a mapping's keys or values, or a pandas Series."""
+    # Only a dict's views give their mapping a public name.
+    if isinstance(mapping := getattr(labels, "mapping", getattr(labels, "_mapping", None)), Mapping):
         return mapping.values() if isinstance(labels, KeysView) else mapping.keys()
     return index if isinstance(index := getattr(labels, "index", None), Collection) else ()
 
