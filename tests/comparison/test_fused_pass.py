@@ -47,6 +47,8 @@ def test_each_row_has_an_evaluators_bits_and_an_accurate_kl(width, drift):
                 exact_kl(p[row], q[row]),
             )
             assert abs(got - want) <= min(1e-5 * want + 2e-6, 1e-3 * want + 1e-14)
+            alone = im.kl_divergence(p[row], q[row], from_logits=True)
+            assert abs(alone - want) <= min(1e-5 * want + 2e-6, 1e-3 * want + 1e-14)
         together = im.Comparison(width, from_logits=True)
         together.update(truth, np.asfortranarray(p), q)
         assert together == single

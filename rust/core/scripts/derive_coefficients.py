@@ -45,6 +45,12 @@ def exp_polynomial(terms: int) -> list[mp.mpf]:
     return minimax(lambda r: mp.expm1(r) / r, lambda r: abs(r) / mp.exp(r), -reach, reach, terms)
 
 
+def quarter_polynomial() -> list[mp.mpf]:
+    reach = mp.mpf("0.1251")
+    leading, *others = minimax(lambda r: 2**r, lambda r: 2**-r, -reach, reach, 4)
+    return [coefficient / leading for coefficient in others]
+
+
 def remainder_polynomial(terms: int) -> list[mp.mpf]:
     reach = mp.log(2) / 2 * mp.mpf("1.0001")
 
@@ -75,6 +81,9 @@ if __name__ == "__main__":
     print("\n/// exp(r) = 1 + r p(r) for |r| <= ln(2) / 2.")
     print(constant("EXP", 32, exp_polynomial(5)))
     print(constant("EXP", 64, exp_polynomial(10)))
+    print("\n/// A multiple of 2^r for |r| <= 1/8. The leading coefficient, which is 1, is left out.")
+    print(constant("QUARTER", 32, quarter_polynomial()))
+    print(constant("QUARTER_POWERS", 32, [2 ** (mp.mpf(quarter) / 4) for quarter in range(4)]))
     print("\n/// exp(r) - 1 - r = r^2 p(r) for |r| <= ln(2) / 2.")
     print(constant("REMAINDER", 32, remainder_polynomial(4)))
     print("\n/// atanh s = s + s^3 p(s^2) for |s| <= (sqrt(2) - 1) / (sqrt(2) + 1).")

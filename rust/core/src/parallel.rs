@@ -7,13 +7,32 @@ use std::thread;
 use crate::simd::Backend;
 use crate::{BLOCK, Result, interrupt};
 
-/// Work is counted in elements read. This much takes several times as long as starting a thread.
-const WORK_PER_THREAD: usize = 1 << 19;
+/// Work is counted in elements read. This much takes about as long as starting a thread and waiting for it.
+const WORK_PER_REQUESTED_THREAD: usize = 1 << 19;
+/// Unless threads are asked for, each gets enough to repay that several times, under the quickest kernel.
+const WORK_PER_THREAD: usize = 1 << 21;
 /// Threads take pieces of about this much work, so that a slow core holds nobody up.
 const WORK_PER_PIECE: usize = 1 << 18;
 
 /// A lone thread looks for an interrupt after this many pieces.
 const PIECES_PER_CHECK: usize = 4;
+
+/// A piece that is kept tall still takes no more than this, so that an interrupt is soon seen.
+const MOST_WORK_PER_PIECE: usize = 1 << 26;
+
+/// How the rows of a call are best cut up.
+#[derive(Clone, Copy)]
+pub(crate) struct Pace {
+    pub work_per_row: usize,
+    /// The rows lie column by column, so a piece of a few would read memory in short stretches.
+    pub is_tall: bool,
+}
+
+impl From<usize> for Pace {
+    fn from(work_per_row: usize) -> Self {
+        Self { work_per_row, is_tall: false }
+    }
+}
 
 /// Where a call runs.
 #[derive(Clone, Copy, Debug)]
@@ -26,7 +45,7 @@ impl Machine {
     /// As many threads as `work` pays for, up to `requested` or else what the process may use.
     /// This may read the environment, so call it while nobody can be changing that.
     pub fn for_work(backend: Backend, requested: Option<usize>, work: usize) -> Self {
-        let useful = work / WORK_PER_THREAD;
+        let useful = work / if requested.is_some() { WORK_PER_REQUESTED_THREAD } else { WORK_PER_THREAD };
         let threads = if useful < 2 { 1 } else { useful.min(requested.unwrap_or_else(default_threads)) };
         Self { backend, threads }
     }
@@ -36,11 +55,12 @@ impl Machine {
     pub(crate) fn fold<State: Send>(
         self,
         rows: usize,
-        work_per_row: usize,
+        pace: impl Into<Pace>,
         start: impl Fn() -> State + Sync,
         visit: impl Fn(&mut State, Range<usize>) -> Result<()> + Sync,
         merge: impl Fn(&mut State, State),
     ) -> Result<State> {
+        let Pace { work_per_row, is_tall } = pace.into();
         if self.threads <= 1 && rows.saturating_mul(work_per_row) <= WORK_PER_PIECE {
             let mut state = start();
             return visit(&mut state, 0..rows).map(|()| state);
@@ -52,6 +72,9 @@ impl Machine {
             count => count.max(1),
         };
         let piece = if self.threads <= 1 { piece * PIECES_PER_CHECK } else { piece };
+        let tallest =
+            BLOCK.min(rows.div_ceil(self.threads.max(1))).min(MOST_WORK_PER_PIECE / work_per_row.max(1));
+        let piece = if is_tall { piece.max(tallest.next_multiple_of(16)) } else { piece };
         let next = AtomicUsize::new(0);
         let work = || {
             let mut state = start();

@@ -24,6 +24,8 @@ pub struct View<'a> {
     format: Format,
     shape: Shape,
     strides: SmallVec<[isize; 4]>,
+    /// In place of the last stride.
+    offsets: Option<&'a [isize]>,
 }
 
 impl<'a> View<'a> {
@@ -42,7 +44,19 @@ impl<'a> View<'a> {
             format,
             shape: Shape(SmallVec::from_slice(shape)),
             strides: SmallVec::from_slice(strides),
+            offsets: None,
         }
+    }
+
+    /// This one-dimensional array as the first column of a table, whose columns begin so many bytes from it.
+    ///
+    /// # Safety
+    /// The first offset is 0. At each, a column of this one's format, length and stride is readable for `'a`, and
+    /// its provenance is exposed.
+    pub unsafe fn with_columns_at(mut self, offsets: &'a [isize]) -> Self {
+        self.shape.0.push(offsets.len());
+        self.strides.push(0);
+        Self { offsets: Some(offsets), ..self }
     }
 
     /// A slice as an array in C order. Panics unless `shape` has as many elements.
@@ -61,18 +75,22 @@ impl<'a> View<'a> {
             format,
             shape: Shape(SmallVec::from_slice(shape)),
             strides,
+            offsets: None,
         }
     }
 
-    fn axis(&self, index: usize) -> Axis {
-        Axis { len: self.shape.0[index], stride: self.strides[index] }
+    fn axis(&self, index: usize) -> Axis<'a> {
+        match self.offsets {
+            Some(offsets) if index + 1 == self.strides.len() => Axis::uneven(offsets),
+            _ => Axis::even(self.shape.0[index], self.strides[index]),
+        }
     }
 
-    fn axes(&self) -> impl Iterator<Item = Axis> {
-        self.shape.0.iter().zip(&self.strides).map(|(&len, &stride)| Axis { len, stride })
+    fn axes(&self) -> impl Iterator<Item = Axis<'a>> {
+        (0..self.strides.len()).map(|index| self.axis(index))
     }
 
-    fn rows_over(&self, leading: impl Iterator<Item = Axis>, columns: Axis) -> Rows<'a> {
+    fn rows_over(&self, leading: impl Iterator<Item = Axis<'a>>, columns: Axis<'a>) -> Rows<'a> {
         Rows::new(self.name, self.start, self.format, leading, columns)
     }
 
@@ -97,7 +115,7 @@ impl<'a> View<'a> {
 
     /// This one-dimensional array as each of `count` rows.
     pub fn repeated(&self, count: usize) -> Rows<'a> {
-        self.rows_over([Axis { len: count, stride: 0 }].into_iter(), self.axis(0))
+        self.rows_over([Axis::even(count, 0)].into_iter(), self.axis(0))
     }
 
     /// The elements, if there is one for each row of `shape`. Axes of length 1 make no difference.
@@ -113,7 +131,7 @@ impl<'a> View<'a> {
         for (index, &len) in shape.0.iter().enumerate() {
             match self.axes().nth(index).unwrap_or(Axis::SINGLE) {
                 axis if axis.len == len => axes.push(axis),
-                Axis { len: 1, .. } => axes.push(Axis { len, stride: 0 }),
+                Axis { len: 1, .. } => axes.push(Axis::even(len, 0)),
                 _ => return None,
             }
         }

@@ -9,12 +9,12 @@ use super::{Address, Axis};
 use crate::dtype::{Format, Key, Stored, with_stored};
 use crate::simd::{Backend, Real, dispatch};
 
-/// Evenly spaced elements.
+/// The elements along one axis.
 #[derive(Clone, Copy, Debug)]
 pub struct Run<'a> {
     pub(super) start: Address<'a>,
     pub(super) format: Format,
-    pub(super) axis: Axis,
+    pub(super) axis: Axis<'a>,
 }
 
 impl<'a> Run<'a> {
@@ -22,7 +22,7 @@ impl<'a> Run<'a> {
     pub(crate) fn of<E: Stored>(values: &'a [E]) -> Self {
         let (start, format) =
             (Address(values.as_ptr().cast(), PhantomData), Format { dtype: E::DTYPE, swapped: false });
-        Self { start, format, axis: Axis { len: values.len(), stride: size_of::<E>() as isize } }
+        Self { start, format, axis: Axis::even(values.len(), size_of::<E>() as isize) }
     }
 
     pub fn len(&self) -> usize {
@@ -40,14 +40,12 @@ impl<'a> Run<'a> {
     /// Where element `index` is or would be, for prefetching.
     #[inline(always)]
     pub fn address(&self, index: usize) -> *const u8 {
-        self.start.step(index, self.axis.stride).0
+        self.start.step(index, &self.axis).0
     }
 
     #[inline]
     pub fn slice(mut self, range: Range<usize>) -> Self {
-        assert!(range.start <= range.end && range.end <= self.axis.len);
-        self.start = self.start.step(range.start, self.axis.stride);
-        self.axis.len = range.len();
+        self.axis.cut(range, &mut self.start);
         self
     }
 

@@ -12,7 +12,7 @@ pub struct Rows<'a> {
     pub name: &'static str,
     /// The rows along the last leading axis, at index 0 of the others.
     inner: Grid<'a>,
-    outer: Vec<Axis>,
+    outer: Vec<Axis<'a>>,
     len: usize,
 }
 
@@ -21,16 +21,15 @@ impl<'a> Rows<'a> {
         name: &'static str,
         start: Address<'a>,
         format: Format,
-        leading: impl Iterator<Item = Axis>,
-        columns: Axis,
+        leading: impl Iterator<Item = Axis<'a>>,
+        columns: Axis<'a>,
     ) -> Self {
         let mut outer = Vec::new();
         let mut rows = Axis::SINGLE;
         let mut len = 1_usize;
         for axis in leading.filter(|axis| axis.len != 1) {
             len = len.saturating_mul(axis.len);
-            let continues = rows.stride == axis.stride.wrapping_mul(axis.len as isize);
-            if rows.len == 1 || continues {
+            if rows.len == 1 || rows.continues(&axis) {
                 rows = Axis { len: rows.len.saturating_mul(axis.len), ..axis };
             } else {
                 outer.push(std::mem::replace(&mut rows, axis));
@@ -56,7 +55,7 @@ impl<'a> Rows<'a> {
         self.inner.format.dtype
     }
 
-    /// The rows from `first` on that are evenly spaced: at least one.
+    /// The rows from `first` on that lie along one axis: at least one.
     #[inline]
     pub fn grid_from(&self, first: usize) -> Grid<'a> {
         assert!(first < self.len);
@@ -66,7 +65,7 @@ impl<'a> Rows<'a> {
             within = first % grid.rows.len;
             let mut rest = first / grid.rows.len;
             for axis in self.outer.iter().rev() {
-                grid.start = grid.start.step(rest % axis.len, axis.stride);
+                grid.start = grid.start.step(rest % axis.len, axis);
                 rest /= axis.len;
             }
         }
@@ -115,21 +114,21 @@ impl<'a> Rows<'a> {
     }
 }
 
-/// Evenly spaced rows.
+/// The rows along one axis.
 #[derive(Clone, Copy, Debug)]
 pub struct Grid<'a> {
     start: Address<'a>,
     format: Format,
-    rows: Axis,
-    columns: Axis,
+    rows: Axis<'a>,
+    columns: Axis<'a>,
 }
 
 impl<'a> Grid<'a> {
-    pub fn rows(&self) -> Axis {
+    pub fn rows(&self) -> Axis<'a> {
         self.rows
     }
 
-    pub fn columns(&self) -> Axis {
+    pub fn columns(&self) -> Axis<'a> {
         self.columns
     }
 
@@ -143,9 +142,7 @@ impl<'a> Grid<'a> {
 
     #[inline]
     pub fn slice(mut self, rows: Range<usize>) -> Self {
-        assert!(rows.start <= rows.end && rows.end <= self.rows.len);
-        self.start = self.start.step(rows.start, self.rows.stride);
-        self.rows.len = rows.len();
+        self.rows.cut(rows, &mut self.start);
         self
     }
 
@@ -157,7 +154,7 @@ impl<'a> Grid<'a> {
     #[inline]
     pub fn row(&self, index: usize) -> Run<'a> {
         assert!(index < self.rows.len);
-        Run { start: self.start.step(index, self.rows.stride), format: self.format, axis: self.columns }
+        Run { start: self.start.step(index, &self.rows), format: self.format, axis: self.columns }
     }
 
     #[inline]
@@ -168,9 +165,8 @@ impl<'a> Grid<'a> {
     /// All the elements in C order, if they are evenly spaced.
     #[inline]
     pub fn flat(&self) -> Option<Run<'a>> {
-        let even = self.rows.stride == self.columns.stride.wrapping_mul(self.columns.len as isize);
-        let axis = Axis { len: self.rows.len * self.columns.len, ..self.columns };
-        even.then_some(Run { start: self.start, format: self.format, axis })
+        let axis = Axis::even(self.rows.len * self.columns.len, self.columns.stride);
+        self.rows.continues(&self.columns).then_some(Run { start: self.start, format: self.format, axis })
     }
 
     /// Whether a column's elements lie closer together than a row's, without being one element repeated.
@@ -179,24 +175,24 @@ impl<'a> Grid<'a> {
         (1..self.columns.stride.unsigned_abs()).contains(&self.rows.stride.unsigned_abs())
     }
 
-    /// Whether each row is a plain array of `T`, though perhaps an unaligned one.
+    /// Whether the rows are evenly spaced plain arrays of `T`, though perhaps unaligned ones.
     #[inline]
     pub(crate) fn has_plain_rows<T: Real>(&self) -> bool {
         self.format == Format { dtype: T::DTYPE, swapped: false }
             && self.columns.stride == size_of::<T>() as isize
+            && self.rows.is_even()
     }
 
     /// From each row, the value in the column that `columns` names, or else in the last.
     pub(crate) fn pick<T: Real>(&self, columns: &[u32], out: &mut [T]) {
         assert!(out.len() <= self.rows.len && self.columns.len > 0);
-        let (last, mut row) = (self.columns.len - 1, self.start);
-        with_stored!(self.format.dtype, E => for (value, &column) in out.iter_mut().zip(columns) {
-            prefetch(row.step(64, self.rows.stride).0);
-            let address = row.step((column as usize).min(last), self.columns.stride);
+        let (last, Self { start, rows, columns: across, format }) = (self.columns.len - 1, *self);
+        with_stored!(format.dtype, E => for (row, (value, &column)) in out.iter_mut().zip(columns).enumerate() {
+            prefetch(start.step(row + 64, &rows).0);
+            let address = start.step(row, &rows).step((column as usize).min(last), &across);
             // SAFETY: the row and the column are both within the grid.
             let stored = unsafe { address.0.cast::<E>().read_unaligned() };
-            *value = T::of(if self.format.swapped { Stored::swap_bytes(stored) } else { stored }.value());
-            row = row.step(1, self.rows.stride);
+            *value = T::of(if format.swapped { Stored::swap_bytes(stored) } else { stored }.value());
         });
     }
 }

@@ -103,7 +103,7 @@ impl Update<'_> {
         block: &mut Block,
     ) -> Result<()> {
         let at_once = (SCORES_AT_ONCE / self.classes as usize).max(FEWEST_ROWS_AT_ONCE);
-        let is_fused = self.classes as usize >= PairedLogits::FEWEST_COLUMNS
+        let is_fused = PairedLogits::takes(backend, self.classes as usize)
             && scores.losses.iter().all(|plan| plan.reads_logits() && plan.fits_float32());
         let score = if is_fused { Self::score_together } else { Self::score_apart };
         pieces(rows.clone(), at_once)

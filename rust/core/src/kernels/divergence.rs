@@ -16,6 +16,7 @@
 //!   is more than rounding, and goes back in.
 //! - For logits, no probability is formed. In `ordinary`, the two sums of exponentials and the weighted
 //!   gaps between the logits come from one pass, and the row takes a single logarithm.
+//!   A wide float32 row first tries `paired`, which needs no search for the highest logits.
 //! - Those sums are `tight`: they are added in shorter runs, since their errors are not small beside
 //!   their difference.
 //! - In float32 that still leaves an error near 1e-7, which drowns the divergence between a model and
@@ -30,6 +31,7 @@ use fearless_simd::prelude::*;
 
 use super::check::{Check, as_read};
 use super::logits::{MASKED, maximum};
+use super::paired::in_one_pass;
 use crate::dtype::Dtype;
 use crate::simd::{
     Mask, PART_UNIT, Real, Vector, at_least, at_most, divergence_parts, exp, exp_remainder,
@@ -62,21 +64,34 @@ pub struct LogitDivergence {
 impl Kernel for LogitDivergence {
     #[inline(always)]
     fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
-        let tops = [maximum(rows, TARGETS), maximum(rows, SCORES)];
-        let vouched = Mask::<S, T>::splat(rows.simd(), true);
-        let (mut large, had_expected_small) = (rows.splat(0.0), self.expects_small);
-        if !had_expected_small {
-            large = ordinary(rows, tops);
-            if size_of::<T>() == 8 || large.simd_ge(T::of(SMALL)).all_true() {
-                return Figures::new(large, vouched);
+        let (mut large, mut little, mut tops) = (rows.splat(0.0), rows.splat(0.0), None);
+        let is_small_first = size_of::<T>() == 4 && self.expects_small;
+        for turn in 0..2 {
+            let tries_small = is_small_first == (turn == 0);
+            if !tries_small {
+                let found = in_one_pass(rows);
+                large = rows.splat(found);
+            }
+            if tries_small || large[0].into().is_nan() {
+                let known = match tops {
+                    Some(tops) => tops,
+                    None => *tops.insert([maximum(rows, TARGETS), maximum(rows, SCORES)]),
+                };
+                if tries_small {
+                    little = small(rows, known);
+                    self.expects_small = little.simd_lt(T::of(SURELY_SMALL)).all_true();
+                } else {
+                    large = ordinary(rows, known);
+                }
+            }
+            let is_large = size_of::<T>() == 8 || large.simd_ge(T::of(SMALL)).all_true();
+            if is_large || self.expects_small {
+                break;
             }
         }
-        let small = small(rows, tops);
-        self.expects_small = small.simd_lt(T::of(SURELY_SMALL)).all_true();
-        if had_expected_small && !self.expects_small {
-            large = ordinary(rows, tops);
-        }
-        Figures::new(large.simd_ge(T::of(SMALL)).select(large, small), vouched)
+        let divergence =
+            if size_of::<T>() == 8 { large } else { large.simd_ge(T::of(SMALL)).select(large, little) };
+        Figures::new(divergence, Mask::<S, T>::splat(rows.simd(), true))
     }
 }
 

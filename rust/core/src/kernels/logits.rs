@@ -19,6 +19,7 @@
 //!   row gets never depends on its neighbours.
 //! - No logit is checked by itself. NaN and +inf spoil the sum, and a finite logit that overflows `exp`
 //!   shows in the marks that `exp` leaves, so one test at the end of the row finds them all.
+//! - A wide float32 row takes the quicker exponential of `Shifted`, unless it is far or its logits are huge.
 //! - The logarithm waits for `finish`, which has a row in every lane. A wide row would use one lane of
 //!   it.
 //! - Where every class needs its cost, `Partition` does shift by the highest logit, but it counts the
@@ -26,7 +27,10 @@
 
 use fearless_simd::prelude::*;
 
-use crate::simd::{Backend, Exponential, Mask, Real, Vector, dispatch, exp, exp_with, keep, ln, ln_1p};
+use crate::simd::{
+    Backend, Exponential, Mask, Real, Shifted, Vector, dispatch, exp, exp_with, gather_max, gather_or, keep,
+    ln, ln_1p,
+};
 use crate::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep, UNIFORM_SCALE, vouch};
 
 pub const MASKED: f64 = f64::NEG_INFINITY;
@@ -134,6 +138,41 @@ impl<S: Simd, T: Real> Others<S, T> {
         let sound = in_domain & sum.simd_lt(T::of(FAR_SUM)) & shift.is_finite();
         Self { sum, shift, far, sound, top: rows.largest(top) }
     }
+
+    #[inline(always)]
+    fn sum_quickly<const DECIDES: bool>(rows: &mut impl Sweep<S, T>) -> Self {
+        let (shift, mut marks, mut top) = (rows.picked(), rows.no_bits(), rows.splat(MASKED));
+        let shifted = Shifted::<S, T>::by(shift);
+        let [sum] = rows.sum(
+            quick_pass([(SCORES, MASKED)]),
+            #[inline(always)]
+            |[sum], [logit]| {
+                top = if DECIDES { gather_max::<S, T>(top, logit) } else { top };
+                let term = shifted.exp(logit);
+                marks = gather_or::<S, T>(marks, term.marks);
+                *sum = term.add_to(*sum);
+            },
+        );
+        let (sum, sound) = quick_odds::<S, T>(sum, shift);
+        let sound = sound & rows.everywhere(Shifted::<S, T>::in_domain(marks));
+        Self { sum, shift, far: Mask::<S, T>::splat(rows.simd(), false), sound, top: rows.largest(top) }
+    }
+}
+
+/// The pass of a wide float32 row, which `paired` and `tall_logits` repeat bit for bit.
+#[inline(always)]
+pub(super) fn quick_pass<const N: usize>(operands: [(usize, f64); N]) -> Pass<N> {
+    Pass { without_true_class: true, tight: true, unrolled: true, ..Pass::over(operands, Fetch::Ahead) }
+}
+
+/// From the sum of the other classes' terms: the odds against the true class, and whether they can be used.
+#[inline(always)]
+pub(super) fn quick_odds<S: Simd, T: Real>(
+    others: Vector<S, T>,
+    picked: Vector<S, T>,
+) -> (Vector<S, T>, Mask<S, T>) {
+    let odds = others / Shifted::<S, T>::by(picked).exp(picked).value();
+    (odds, odds.simd_lt(T::of(FAR_SUM)) & Shifted::<S, T>::takes(picked))
 }
 
 impl<const DECIDES: bool> IndexLogits<DECIDES> {
@@ -142,17 +181,29 @@ impl<const DECIDES: bool> IndexLogits<DECIDES> {
     }
 
     #[inline(always)]
-    fn others<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Others<S, T> {
+    fn others<S: Simd, T: Real, R: Sweep<S, T>>(&mut self, rows: &mut R) -> Others<S, T> {
         let (picked, mut far) = (rows.picked(), Mask::<S, T>::splat(rows.simd(), false));
-        // The usual case has a pass of its own, which then has the registers to itself.
-        if !self.met_far_row {
+        let mut highest = None;
+        if const { R::IS_WIDE && Shifted::<S, T>::IS_AVAILABLE } {
+            if self.met_far_row {
+                highest = Some(maximum(rows, SCORES));
+            }
+            if highest.is_none_or(|highest| highest[0].into() - picked[0].into() <= FAR_GAP) {
+                let others = Others::sum_quickly::<DECIDES>(rows);
+                if others.sound.all_true() {
+                    return others;
+                }
+            }
+        } else if !self.met_far_row {
+            // The usual case has a pass of its own, which then has the registers to itself.
             let others = Others::sum(rows, picked, far, Fetch::Ahead);
             if others.sound.all_true() {
                 return others;
             }
-            (far, self.met_far_row) = (!others.sound, true);
+            far = !others.sound;
         }
-        let highest = maximum(rows, SCORES);
+        self.met_far_row = true;
+        let highest = if let Some(highest) = highest { highest } else { maximum(rows, SCORES) };
         far |= (highest - picked).simd_gt(T::of(FAR_GAP));
         loop {
             let others = Others::sum(rows, far.select(highest, picked), far, Fetch::Next);

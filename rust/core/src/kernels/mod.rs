@@ -15,6 +15,7 @@ pub(crate) mod probabilities;
 pub(crate) mod soft;
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod soft_avx2;
+pub(crate) mod tall_logits;
 #[cfg(test)]
 mod tests;
 

@@ -1,23 +1,124 @@
-//! Two models' losses and decisions and the KL between them, from one pass over wide rows of logits.
+//! The KL between wide float32 rows of logits in one pass, and with it both models' losses and decisions.
 //!
 //! The plain algorithm runs `IndexLogits` on each model and `LogitDivergence` on both, which takes four
-//! exponentials and six passes. This kernel departs from it in these ways:
+//! exponentials and six passes. These kernels depart from it in these ways:
 //!
-//! - Each row is shifted by its true class's logit, as `IndexLogits` does. The two sums of exponentials
-//!   then have that kernel's bits, and serve the divergence too, so no pass looks for a maximum first.
-//! - The divergence is found in both of `LogitDivergence`'s ways at once, so no row is read twice. The way
-//!   for small ones needs φ(x) = exp(x) - 1 - x of each gap. That is a short polynomial near 0, and further
+//! - No pass looks for a maximum first. Any one class's logits will do as the shifts, unless the row is far
+//!   from them. A comparison takes the true class, so its two sums of exponentials have the bits of
+//!   `IndexLogits`. The KL alone takes the highest of p's first few columns.
+//! - That class's gap q - p is the centre, which is taken off every gap so that little cancels.
+//! - A small divergence needs φ(x) = exp(x) - 1 - x of each gap. That is a short polynomial near 0, and further
 //!   out it follows from the two exponentials, so there is no third.
-//! - There is no second try. A row that is far, cancels or is invalid gets NaN, and the caller gives it to
-//!   the separate kernels while it is still in the cache.
+//! - Small rows come in crowds, so a comparison leaves φ out while the rows are large. The other sums are the
+//!   same either way, so a row's bits do not depend on its neighbours.
+//! - A row that is far, cancels or is invalid gets NaN, and the caller gives it to the separate kernels while it
+//!   is still in the cache.
 
 use fearless_simd::prelude::*;
 
 use super::divergence::{LOGITS, SMALL};
-use super::logits::{FAR_GAP, FAR_SUM, IndexLogits, MASKED};
+use super::logits::{FAR_GAP, IndexLogits, MASKED, quick_odds, quick_pass};
 use crate::BLOCK;
-use crate::simd::{NEAR_ZERO, Vector, exp, exp_remainder_near_zero, keep, ln, ln_1p};
-use crate::sweep::{Block, Buffers, Fetch, Kernel, PairKernel, PairSweep, Pass, SCORES, TARGETS, vouch};
+use crate::simd::{
+    Backend, NEAR_ZERO, Real, Shifted, Term, Vector, dispatch, exp_remainder_near_zero, gather_min, gather_or,
+};
+use crate::sweep::{Block, Buffers, Kernel, PairKernel, PairSweep, Pass, SCORES, Sweep, TARGETS};
+
+/// A class whose gap is above this has no weight, or else makes q's row far.
+const HIGHEST_GAP: f64 = 256.0;
+/// A gap below this could make up for a weight that was flushed to 0.
+const LOWEST_GAP: f64 = -1e15;
+
+/// Around a centre past this, rounding q - p could lose digits that matter.
+const COARSE_CENTRE: f64 = 4.0;
+
+/// What a row's terms are measured from.
+#[derive(Clone, Copy)]
+struct Origin<S: Simd, T: Real> {
+    shifts: [Shifted<S, T>; 2],
+    centre: Vector<S, T>,
+}
+
+impl<S: Simd, T: Real> Origin<S, T> {
+    #[inline(always)]
+    fn at([p, q]: [Vector<S, T>; 2]) -> Self {
+        Self { shifts: [Shifted::by(p), Shifted::by(q)], centre: q - p }
+    }
+
+    #[inline(always)]
+    fn is_coarse(self) -> bool {
+        self.centre[0].into().abs() > COARSE_CENTRE
+    }
+
+    /// The terms of p and q, and their gap. That of a class which p masks is finite, so it has no effect.
+    #[inline(always)]
+    fn terms<const IS_COARSE: bool>(self, [p, q]: [Vector<S, T>; 2]) -> ([Term<S, T>; 2], Vector<S, T>) {
+        let difference = q - p;
+        let mut gap = difference - self.centre;
+        if IS_COARSE {
+            // Knuth's two-sum recovers what the subtraction rounded away.
+            let taken = q - difference;
+            gap += capped::<S, T>((q - (difference + taken)) + (taken - p), 1.0);
+        }
+        ([self.shifts[0].exp(p), self.shifts[1].exp(q)], capped::<S, T>(gap, HIGHEST_GAP))
+    }
+
+    /// KL = ln(Zq / Zp) - mean(q - p), from the sums of both rows' terms and of p's times the gap, or else NaN.
+    #[inline(always)]
+    fn large(self, [sum_p, sum_q, moment]: [f64; 3]) -> f64 {
+        let (mean, centre) = (moment / sum_p, self.centre[0].into());
+        let divergence =
+            libm::log(sum_q / sum_p) + (self.shifts[0].nats_above(self.shifts[1]) - centre) - mean;
+        // The error is relative to the mean gap, which must not dwarf the result.
+        if mean.abs() <= 6.0 * divergence + 1.0 && divergence.is_finite() { divergence } else { f64::NAN }
+    }
+}
+
+/// The lesser of the two, and `ceiling` in place of a NaN.
+#[inline(always)]
+fn capped<S: Simd, T: Real>(value: Vector<S, T>, ceiling: f64) -> Vector<S, T> {
+    // In this order the x86 instruction does that by itself.
+    if cfg!(target_arch = "x86_64") { value.min(T::of(ceiling)) } else { value.min_precise(T::of(ceiling)) }
+}
+
+/// The divergence of a wide float32 row, to the bound of one that is not `SMALL`. It is NaN for any other row.
+#[inline(always)]
+pub(super) fn in_one_pass<S: Simd, T: Real, R: Sweep<S, T>>(row: &mut R) -> f64 {
+    if const { !(R::IS_WIDE && Shifted::<S, T>::IS_AVAILABLE) } {
+        return f64::NAN;
+    }
+    let [p, q] = row.first_columns([TARGETS, SCORES]);
+    let top_p = row.largest(p);
+    let beside = row.largest(p.simd_eq(top_p).select(q, row.splat(MASKED)));
+    let origin = Origin::<S, T>::at([top_p, beside]);
+    match (Shifted::<S, T>::takes(top_p) & Shifted::<S, T>::takes(beside)).all_true() {
+        true if origin.is_coarse() => every_class::<S, T, true>(row, origin),
+        true => every_class::<S, T, false>(row, origin),
+        false => f64::NAN,
+    }
+}
+
+#[inline(always)]
+fn every_class<S: Simd, T: Real, const IS_COARSE: bool>(
+    row: &mut impl Sweep<S, T>,
+    origin: Origin<S, T>,
+) -> f64 {
+    let (mut marks, mut lowest) = (row.no_bits(), row.splat(0.0));
+    let [sum_p, sum_q, moment] = row.sum(
+        Pass { without_true_class: false, unrolled: false, ..quick_pass(LOGITS) },
+        #[inline(always)]
+        |[sum_p, sum_q, moment], logits| {
+            let ([p, q], gap) = origin.terms::<IS_COARSE>(logits);
+            (marks, lowest) = (gather_or::<S, T>(marks, p.marks | q.marks), gather_min::<S, T>(lowest, gap));
+            let weight = p.value();
+            (*sum_p, *sum_q, *moment) = (*sum_p + weight, q.add_to(*sum_q), weight.mul_add(gap, *moment));
+        },
+    );
+    match (Shifted::<S, T>::in_domain(marks) & lowest.simd_gt(T::of(LOWEST_GAP))).all_true() {
+        true => origin.large([sum_p[0].into(), sum_q[0].into(), moment[0].into()]),
+        false => f64::NAN,
+    }
+}
 
 /// The figures of a block's rows. Each pair has p's first, which is the operand `TARGETS`.
 pub struct PairedLogits {
@@ -25,15 +126,24 @@ pub struct PairedLogits {
     pub decisions: [[u32; BLOCK]; 2],
     /// NaN where the kernel cannot vouch for all of the row's figures.
     pub divergences: [f32; BLOCK],
+    /// The row before was small, or nearly.
+    expects_small: bool,
 }
 
 impl PairedLogits {
-    /// The fewest columns at which `IndexLogits` adds in the same order.
-    pub const FEWEST_COLUMNS: usize = IndexLogits::<true>::NARROW_UP_TO + 1;
+    /// Whether `IndexLogits` adds such rows in the same way.
+    pub fn takes(backend: Backend, width: usize) -> bool {
+        width > IndexLogits::<true>::NARROW_UP_TO
+            && dispatch!(backend, simd => Shifted::<_, f32>::is_available(simd))
+    }
 
     pub fn of(block: &Block, cap: f64, buffers: &mut Buffers<f32>) -> Self {
-        let mut found =
-            Self { losses: [[0.0; BLOCK]; 2], decisions: [[0; BLOCK]; 2], divergences: [f32::NAN; BLOCK] };
+        let mut found = Self {
+            losses: [[0.0; BLOCK]; 2],
+            decisions: [[0; BLOCK]; 2],
+            divergences: [f32::NAN; BLOCK],
+            expects_small: true,
+        };
         block.sweep_pairs(&mut found, buffers);
         for sums in &mut found.losses {
             IndexLogits::<true>::new(cap)
@@ -43,79 +153,92 @@ impl PairedLogits {
     }
 }
 
+/// Over the classes other than the true one: the sums of `Origin::large`, and `WITH_PHI` that of p's terms times φ.
+/// `levelling` makes q's term equal to p's where the gap is 0.
+#[inline(always)]
+fn other_classes<S: Simd, const WITH_PHI: bool, const IS_COARSE: bool>(
+    row: &mut impl PairSweep<S>,
+    origin: Origin<S, f32>,
+    levelling: Vector<S, f32>,
+) -> Option<[Vector<S, f32>; 4]> {
+    let mut lowest = row.splat(0.0);
+    let sums = row.sum(
+        Pass { notes_highest: true, unrolled: false, ..quick_pass(LOGITS) },
+        #[inline(always)]
+        |[sum_p, sum_q, moment, remainders], logits| {
+            let ([p, q], gap) = origin.terms::<IS_COARSE>(logits);
+            let weight = p.value();
+            lowest = gather_min::<S, f32>(lowest, gap);
+            (*sum_p, *sum_q, *moment) = (p.add_to(*sum_p), q.add_to(*sum_q), weight.mul_add(gap, *moment));
+            if WITH_PHI {
+                let square = gap * gap;
+                let near = weight * square * exp_remainder_near_zero::<S, f32>(gap);
+                let far = (q.fraction * levelling).mul_sub(q.power, weight.mul_add(gap, weight));
+                *remainders += square.simd_lt((NEAR_ZERO * NEAR_ZERO) as f32).select(near, far);
+            }
+        },
+    );
+    lowest.simd_gt(LOWEST_GAP as f32).all_true().then_some(sums)
+}
+
 impl PairKernel for PairedLogits {
     #[inline(always)]
     fn run<S: Simd>(&mut self, row: &mut impl PairSweep<S>, place: usize) {
-        let (true_p, true_q) = (row.picked_from(TARGETS), row.picked_from(SCORES));
-        let centre = true_q - true_p;
-        let (mut top_p, mut top_q, mut widest) = (true_p, true_q, row.splat(0.0));
-        let [others_p, others_q, moment, gaps, remainders] = row.sum(
-            Pass { without_true_class: true, ..Pass::over(LOGITS, Fetch::Ahead) },
-            #[inline(always)]
-            |[others_p, others_q, moment, gaps, remainders], [p, q]| {
-                (top_p, top_q) = (top_p.max(p), top_q.max(q));
-                let (a, b) = (p - true_p, q - true_q);
-                let (term_p, term_q) = (exp::<S, f32>(a), exp::<S, f32>(b));
-                (*others_p, *others_q) = (term_p.add_to(*others_p), term_q.add_to(*others_q));
-                let (weight, allowed) = (term_p.value(), p.simd_gt(MASKED as f32));
-                // A large divergence needs the gap between the very numbers whose exponentials were taken.
-                let rounded_gap = keep::<S, f32>(allowed, a - b);
-                widest = widest.max(rounded_gap);
-                *moment = weight.mul_add(rounded_gap, *moment);
-                // A small one needs the digits that the shifts rounded away.
-                let gap = (q - p) - centre;
-                let weighted_gap = keep::<S, f32>(allowed, weight * gap);
-                let near = weighted_gap * gap * exp_remainder_near_zero::<S, f32>(gap);
-                let far = term_q.add_to(-weight) - weighted_gap;
-                *gaps += weighted_gap;
-                *remainders += gap.abs().simd_lt(NEAR_ZERO as f32).select(near, far);
-            },
-        );
-        let (top_p, top_q) = (row.largest(top_p), row.largest(top_q));
-        // NaN and +inf fail these tests. A weight that was flushed to 0 must not have had a gap to make up for it.
-        let sound = others_p.simd_lt(FAR_SUM as f32)
-            & others_q.simd_lt(FAR_SUM as f32)
-            & (top_p - true_p).simd_lt(FAR_GAP as f32)
-            & (top_q - true_q).simd_lt(FAR_GAP as f32)
-            & row.everywhere(widest.simd_lt(1e15));
-        let total = others_p + 1.0;
-        let large = large(moment / total, (others_q + 1.0) / total);
-        let divergence = match large[0] >= SMALL as f32 {
-            true => large,
-            false => small(gaps / total, remainders / total, centre * centre * (others_p / total)),
-        };
-        if sound.all_true() && !divergence[0].is_nan() {
-            (self.losses[0][place], self.losses[1][place], self.divergences[place]) =
-                (others_p[0], others_q[0], divergence[0]);
-            self.decisions[0][place] = row.column_in(TARGETS, top_p);
-            self.decisions[1][place] = row.column_in(SCORES, top_q);
+        if const { !Shifted::<S, f32>::IS_AVAILABLE } {
+            return;
         }
+        let (true_p, true_q) = (row.picked_from(TARGETS), row.picked_from(SCORES));
+        let origin = Origin::<S, f32>::at([true_p, true_q]);
+        let (own_p, own_q) = (origin.shifts[0].exp(true_p).value(), origin.shifts[1].exp(true_q).value());
+        let (others_p, others_q, divergence) = loop {
+            let with_phi = self.expects_small || origin.is_coarse();
+            let sums = match with_phi {
+                true if origin.is_coarse() => other_classes::<S, true, true>(row, origin, own_p / own_q),
+                true => other_classes::<S, true, false>(row, origin, own_p / own_q),
+                false => other_classes::<S, false, false>(row, origin, own_p),
+            };
+            let Some([others_p, others_q, moment, remainders]) = sums else { return };
+            let (sum_p, sum_q) =
+                (f64::from(others_p[0]) + f64::from(own_p[0]), f64::from(others_q[0]) + f64::from(own_q[0]));
+            let large = origin.large([sum_p, sum_q, moment[0].into()]);
+            self.expects_small = large < 4.0 * SMALL;
+            if large >= SMALL || large.is_nan() {
+                break (others_p, others_q, large);
+            } else if with_phi {
+                let blur = if origin.is_coarse() { 0.0 } else { f64::from(origin.centre[0]) };
+                let coarseness = blur * blur * f64::from(others_p[0]);
+                break (
+                    others_p,
+                    others_q,
+                    small([moment[0].into(), remainders[0].into(), coarseness].map(|sum| sum / sum_p)),
+                );
+            }
+        };
+        let models = [(TARGETS, true_p, others_p), (SCORES, true_q, others_q)];
+        for (model, (operand, picked, others)) in models.into_iter().enumerate() {
+            let ((odds, sound), (top, column)) = (quick_odds::<S, f32>(others, picked), row.highest(operand));
+            // NaN fails the first test, and a logit past the domain of the exponential the second.
+            if !(sound.all_true() && top - picked[0] < FAR_GAP as f32) {
+                return;
+            }
+            (self.losses[model][place], self.decisions[model][place]) = (odds[0], column);
+        }
+        self.divergences[place] = divergence as f32;
     }
 }
 
-/// The error is relative to the two terms, so they must not cancel much.
-#[inline(always)]
-fn large<S: Simd>(mean_gap: Vector<S, f32>, ratio: Vector<S, f32>) -> Vector<S, f32> {
-    let divergence = mean_gap + ln::<S, f32>(ratio);
-    vouch::<S, f32>(divergence, mean_gap.abs().simd_le(divergence.mul_add(4.0, 1.0)) & divergence.is_finite())
-}
-
-/// From the mean gap m and the mean of φ, by exp(KL) - 1 = (E\[φ\] - φ(m)) exp(-m).
+/// From the mean gap m and the mean of φ, by exp(KL) - 1 = (E\[φ\] - φ(m)) exp(-m), or else NaN.
 ///
 /// `coarseness` is the square of the centre, times the share of the classes that it is subtracted from.
 /// Rounding q - p moves each of their gaps by 6e-8 of the centre.
-#[inline(always)]
-fn small<S: Simd>(
-    mean: Vector<S, f32>,
-    remainder: Vector<S, f32>,
-    coarseness: Vector<S, f32>,
-) -> Vector<S, f32> {
-    let excess = remainder - mean * mean * exp_remainder_near_zero::<S, f32>(mean);
-    let growth = keep::<S, f32>(excess.simd_gt(0.0), excess) * exp::<S, f32>(-mean).value();
+fn small([mean, remainder, coarseness]: [f64; 3]) -> f64 {
+    let change = libm::expm1(mean);
+    let excess = remainder - (change - mean);
+    let growth = excess.max(0.0) / (1.0 + change);
     // With the mean well inside the polynomial's range, a gap outside it adds far more than its error.
-    let sound = mean.abs().simd_lt(0.2)
-        & remainder.simd_le(excess.mul_add(32.0, 2e-10))
-        & coarseness.simd_le(excess.mul_add(1e6, 1e-9))
-        & growth.simd_lt(2.0 * SMALL as f32);
-    vouch::<S, f32>(ln_1p::<S, f32>(growth), sound)
+    let is_sound = mean.abs() < 0.2
+        && remainder <= 32.0 * excess + 2e-10
+        && coarseness <= 1e6 * excess + 1e-9
+        && growth < 2.0 * SMALL;
+    if is_sound { libm::log1p(growth) } else { f64::NAN }
 }

@@ -49,14 +49,14 @@ impl Plan<'_> {
                 scored.write_terms(unit, unsafe { out.part(rows) });
             })
         };
-        machine.fold(self.len(), self.work_per_row(), || (), visit, |(), ()| ())
+        machine.fold(self.len(), self.pace(), || (), visit, |(), ()| ())
     }
 
     fn totals(&self, machine: Machine, unbounded: bool) -> Result<Totals> {
         let visit = |totals: &mut Totals, rows| {
             self.score(machine.backend, rows, OnInvalid::Raise, |_, scored| scored.add_to(totals, unbounded))
         };
-        machine.fold(self.len(), self.work_per_row(), Totals::default, visit, |all, part| all.add(&part))
+        machine.fold(self.len(), self.pace(), Totals::default, visit, |all, part| all.add(&part))
     }
 }
 

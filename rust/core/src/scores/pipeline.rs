@@ -6,9 +6,9 @@ use super::plan::{Plan, Quantity};
 use super::totals::Scored;
 use crate::kernels::check::Check;
 use crate::kernels::divergence::{LogitDivergence, ProbabilityDivergence};
-use crate::kernels::logits::{IndexLogits, LogitEntropy, SmoothedLogits};
+use crate::kernels::logits::{LogitEntropy, SmoothedLogits};
 use crate::kernels::probabilities::{IndexProbabilities, ProbabilityEntropy};
-use crate::kernels::{elementwise, every_class::EveryClass, soft::SoftProbabilities};
+use crate::kernels::{elementwise, every_class::EveryClass, soft::SoftProbabilities, tall_logits};
 use crate::simd::{Backend, Real};
 use crate::sweep::{Block, Buffers, Pooled};
 use crate::{BLOCK, Result};
@@ -106,8 +106,8 @@ impl Plan<'_> {
             true if soft || smoothed => {
                 block.sweep(EveryClass::<true> { check, cap, soft, smoothed, class_weighted }, buffers)
             }
-            true if self.decide => block.sweep(IndexLogits::<true>::new(cap), buffers),
-            true => block.sweep(IndexLogits::<false>::new(cap), buffers),
+            true if self.decide => tall_logits::score::<T, true>(block, cap, buffers),
+            true => tall_logits::score::<T, false>(block, cap, buffers),
             false if soft && !smoothed && !class_weighted => {
                 sweep_soft(block, SoftProbabilities::new(check, cap), buffers)
             }

@@ -7,7 +7,7 @@ use crate::kernels::divergence::SumRounding;
 use crate::labels::{Codebook, Label, LabelColumn};
 use crate::selection::{Selection, is_weight, weight_rows};
 use crate::{Error, MAX_COLUMNS, Result};
-use crate::{dtype::Dtype, error::number};
+use crate::{dtype::Dtype, error::number, parallel::Pace, sweep::is_tall};
 
 #[derive(Clone, Debug)]
 pub struct Options<'a> {
@@ -249,6 +249,11 @@ impl<'a> Plan<'a> {
     pub(crate) fn work_per_row(&self) -> usize {
         let read = if self.reads_one_entry() && !self.validate { 4 } else { self.scores.width() };
         read * (1 + usize::from(self.targets.is_some())) + 1
+    }
+
+    pub(crate) fn pace(&self) -> Pace {
+        let is_tall = !self.is_empty() && self.targets.is_none() && is_tall(&self.scores.grid_from(0));
+        Pace { work_per_row: self.work_per_row(), is_tall }
     }
 
     /// Whether a row's loss depends on its true class's probability alone.

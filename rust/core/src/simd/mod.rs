@@ -4,23 +4,28 @@
 //! AVX-512 and NEON) give the same bits. A function that is generic over `Simd` must be
 //! `#[inline(always)]` up to the nearest `dispatch!`, or it silently loses the instruction set.
 
-mod bfloat16;
 mod coefficients;
 mod exp;
 mod log;
 mod real;
+mod shifted;
+mod short;
 #[cfg(test)]
 mod tests;
 mod transpose;
 
 use fearless_simd::Level;
 
-pub(crate) use bfloat16::load_bfloat16;
 pub(crate) use exp::{Exponential, NEAR_ZERO, exp, exp_remainder, exp_remainder_near_zero, exp_with};
 pub(crate) use log::{
     Halfway, NEGLIGIBLE, PART_UNIT, divergence_parts, half_ln, half_ln_of_normal, ln, ln_1p, ln_either,
 };
-pub(crate) use real::{Bits, Mask, Real, Vector, at_least, at_most, keep, lane_numbers, load, splat};
+pub(crate) use real::{
+    Bits, Mask, Real, Vector, at_least, at_most, gather_max, gather_min, gather_or, keep, lane_numbers, load,
+    splat,
+};
+pub(crate) use shifted::{Shifted, Term};
+pub(crate) use short::{load_bfloat16, load_float16};
 pub(crate) use transpose::Transposition;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use transpose::four_columns;
@@ -144,15 +149,6 @@ pub(crate) use dispatch;
 #[inline]
 pub(crate) fn plainly<R>(body: impl FnOnce() -> R) -> R {
     body()
-}
-
-/// Whether a whole `Vector` fits one register.
-#[inline(always)]
-pub(crate) fn is_one_register<S: fearless_simd::Simd>(_simd: S) -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return _simd.level().as_avx512().is_some();
-    #[cfg(not(target_arch = "x86_64"))]
-    return false;
 }
 
 /// Hints that the cache line at `address`, which need not be valid, will be read soon.

@@ -25,6 +25,8 @@ pub trait Real: SimdFloatElement + Stored + Into<f64> + Send + Sync + 'static {
     fn integers<S: Simd>(simd: S, values: &[u32]) -> Bits<S, Self>;
     /// log₂(`power` / 2^`scaled_by`) × unit, and the unit, for a normal power of two.
     fn exponent_of<S: Simd>(power: Vector<S, Self>, scaled_by: u32) -> (Vector<S, Self>, f64);
+    /// Eight lanes with the same sum. Of 16, each is added to the one eight further on.
+    fn folded<S: Simd>(lanes: Vector<S, Self>) -> f64x8<S>;
 }
 
 impl Real for f32 {
@@ -56,6 +58,12 @@ impl Real for f32 {
     fn exponent_of<S: Simd>(power: f32x16<S>, scaled_by: u32) -> (f32x16<S>, f64) {
         let unbiased: i32x16<S> = (power.to_bits() - ((127 + scaled_by) << 23)).bitcast();
         (unbiased.to_float(), f64::from(1 << 23))
+    }
+    #[inline(always)]
+    fn folded<S: Simd>(lanes: f32x16<S>) -> f64x8<S> {
+        let (low, high) = lanes.split();
+        let both = low + high;
+        both.combine(both).widen().0
     }
 }
 
@@ -91,6 +99,10 @@ impl Real for f64 {
         let carrier = (1_u64 << 52) as f64;
         let carried = f64x8::from_bits((power.to_bits() >> 52) | carrier.to_bits());
         (carried - (carrier + f64::from(1023 + scaled_by)), 1.0)
+    }
+    #[inline(always)]
+    fn folded<S: Simd>(lanes: f64x8<S>) -> f64x8<S> {
+        lanes
     }
 }
 
@@ -179,6 +191,77 @@ pub unsafe fn load<S: Simd, T: Real>(simd: S, address: *const T) -> Vector<S, T>
     // SAFETY: by this function's contract.
     let lanes = unsafe { address.cast::<<Vector<S, T> as SimdBase<S>>::Array>().read() };
     Vector::<S, T>::load_array(simd, lanes)
+}
+
+/// For a state of one row that is the same whichever lane each value went to. On AVX2, whose registers are
+/// few, it takes one of them instead of two.
+#[inline(always)]
+fn gather<S: Simd, V: Copy>(_simd: S, so_far: V, values: V, merge: impl Fn(V, V) -> V) -> V {
+    #[cfg(target_arch = "x86_64")]
+    if let fearless_simd::Level::Avx2(_) = _simd.level() {
+        let ([state, _], [low, high]): ([Half; 2], [Half; 2]) = (recast(so_far), recast(values));
+        let [merged, _]: [Half; 2] =
+            recast(merge(recast([state; 2]), merge(recast([low; 2]), recast([high; 2]))));
+        // SAFETY: the token proves AVX.
+        return recast([unsafe { pinned(merged) }; 2]);
+    }
+    merge(so_far, values)
+}
+
+#[inline(always)]
+pub fn gather_or<S: Simd, T: Real>(so_far: Bits<S, T>, marks: Bits<S, T>) -> Bits<S, T> {
+    gather(
+        so_far.token(),
+        so_far,
+        marks,
+        #[inline(always)]
+        |a, b| a | b,
+    )
+}
+
+#[inline(always)]
+pub fn gather_max<S: Simd, T: Real>(so_far: Vector<S, T>, values: Vector<S, T>) -> Vector<S, T> {
+    gather(
+        so_far.token(),
+        so_far,
+        values,
+        #[inline(always)]
+        |a, b| a.max(b),
+    )
+}
+
+#[inline(always)]
+pub fn gather_min<S: Simd, T: Real>(so_far: Vector<S, T>, values: Vector<S, T>) -> Vector<S, T> {
+    gather(
+        so_far.token(),
+        so_far,
+        values,
+        #[inline(always)]
+        |a, b| a.min(b),
+    )
+}
+
+#[cfg(target_arch = "x86_64")]
+type Half = std::arch::x86_64::__m256;
+
+/// Keeps the compiler from putting off the steps that lead to this value, whose operands it would have to store.
+#[cfg(target_arch = "x86_64")]
+#[inline]
+#[target_feature(enable = "avx")]
+fn pinned(mut half: Half) -> Half {
+    // SAFETY: there is no instruction.
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(ymm_reg) half, options(pure, nomem, nostack, preserves_flags))
+    };
+    half
+}
+
+/// One vector of numbers as another.
+#[inline(always)]
+pub(super) fn recast<From: Copy, To: Copy>(vector: From) -> To {
+    const { assert!(size_of::<From>() == 64 && size_of::<To>() == 64) };
+    // SAFETY: the sizes are equal, and this folder passes only numbers, for which any bits are a value.
+    unsafe { std::mem::transmute_copy(&vector) }
 }
 
 /// Gives `value` back, but makes the compiler bring both of its AVX2 registers to this point together.

@@ -73,6 +73,37 @@ fn exp_is_within_its_stated_error() {
 }
 
 #[test]
+fn the_shifted_exp_is_within_its_stated_error() {
+    for (backend, shift) in Backend::available()
+        .into_iter()
+        .flat_map(|backend| [0.0, 0.3, -77.7, 9e4].map(|shift| (backend, shift)))
+    {
+        let edges = [-88.2, -1e30, f64::NEG_INFINITY, f64::NAN];
+        let mut logits: Vec<f32> =
+            edges.into_iter().chain(either_sign(-86.0, 85.0)).map(|x| (x + shift) as f32).collect();
+        logits.truncate(logits.len() / 16 * 16);
+        let mut terms = logits.clone();
+        let Some(nats) = dispatch!(backend, simd => Shifted::<_, f32>::is_available(simd).then(#[inline(always)] || {
+            let [shifted, unshifted] = [shift, 0.0].map(#[inline(always)] |by| Shifted::<_, f32>::by(splat::<_, f32>(simd, by)));
+            for lanes in terms.chunks_exact_mut(16) {
+                let term = shifted.exp(Vector::<_, f32>::from_slice(simd, lanes));
+                assert!(Shifted::<_, f32>::in_domain(term.marks).all_true() || lanes[3].is_nan());
+                term.value().store_slice(lanes);
+            }
+            shifted.nats_above(unshifted)
+        })) else {
+            continue;
+        };
+        assert!(terms[..3] == [0.0; 3] && terms[3].is_nan(), "{:?}", &terms[..4]);
+        for (&logit, &term) in logits.iter().zip(&terms).skip(edges.len()) {
+            let distance = f64::from(logit) + nats;
+            let error = f64::from(term) / (18.023_46 * distance.exp()) - 1.0;
+            assert!(error.abs() < 5e-7 + 1.4e-8 * distance.abs(), "{logit} by {shift} is off by {error:e}");
+        }
+    }
+}
+
+#[test]
 fn the_remainder_of_exp_is_within_its_stated_error() {
     let exact = |x: f64| if x.abs() < 1e-5 { x * x * (0.5 + x / 6.0) } else { x.exp_m1() - x };
     let mut arguments = [either_sign(-1e15, 88.0), either_sign(-2.0, 2.0)].concat();

@@ -39,12 +39,23 @@ pub struct Pass<const N: usize> {
     pub without_true_class: bool,
     /// Halve the runs, for sums that will be subtracted from each other.
     pub tight: bool,
+    /// Give `wide`'s whole runs a loop of fixed length, which the compiler writes out if the step is short.
+    pub unrolled: bool,
+    /// Have `wide` note where each operand's highest entry lies, for `PairSweep::highest`.
+    pub notes_highest: bool,
 }
 
 impl<const N: usize> Pass<N> {
     #[inline(always)]
     pub fn over(operands: [(usize, f64); N], fetch: Fetch) -> Self {
-        Self { operands, fetch, without_true_class: false, tight: false }
+        Self {
+            operands,
+            fetch,
+            without_true_class: false,
+            tight: false,
+            unrolled: false,
+            notes_highest: false,
+        }
     }
 
     #[inline(always)]
@@ -55,6 +66,9 @@ impl<const N: usize> Pass<N> {
 
 /// Either one row in each lane, or one row whose figures are the same in every lane.
 pub trait Sweep<S: Simd, T: Real> {
+    /// Whether it is one row.
+    const IS_WIDE: bool = false;
+
     fn simd(&self) -> S;
 
     /// The true class's score.
@@ -70,6 +84,12 @@ pub trait Sweep<S: Simd, T: Real> {
         pass: Pass<N>,
         step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N]),
     ) -> [Vector<S, T>; M];
+
+    /// A few columns of one row, lane by lane, for a guess at its size. Only `wide` has them.
+    #[inline(always)]
+    fn first_columns<const N: usize>(&mut self, _operands: [usize; N]) -> [Vector<S, T>; N] {
+        [self.splat(f64::NAN); N]
+    }
 
     /// Each row's maximum of a value that `step` kept lane by lane.
     fn largest(&self, lanes: Vector<S, T>) -> Vector<S, T>;

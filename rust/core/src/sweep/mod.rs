@@ -3,6 +3,7 @@
 //! A `Kernel` is written once, against the `Sweep` trait, and runs under either of two schemes:
 //! `narrow` puts a row in each lane, and `wide` lays one row along the lanes. The number of columns
 //! alone chooses between them, so the layout of an array never changes the order of a sum.
+//! `tall` repeats the order of `wide` on column-major rows, for a kernel that is written for it.
 
 mod block;
 mod gather;
@@ -10,12 +11,13 @@ mod kernel;
 mod narrow;
 mod pairs;
 mod readers;
+mod tall;
 mod tiles;
 mod upcoming;
 mod wide;
 mod workspace;
 
-pub use {block::Block, kernel::*, pairs::*, tiles::fill as fill_tile, workspace::*};
+pub use {block::Block, kernel::*, pairs::*, tall::*, tiles::fill as fill_tile, workspace::*};
 
 use crate::simd::Real;
 

@@ -15,8 +15,8 @@ pub trait PairSweep<S: Simd>: Sweep<S, f32> {
     /// The true class's entry.
     fn picked_from(&self, operand: usize) -> Vector<S, f32>;
 
-    /// The first column that has this entry.
-    fn column_in(&mut self, operand: usize, entry: Vector<S, f32>) -> u32;
+    /// After a pass that `notes_highest`: the highest entry, and its first column.
+    fn highest(&mut self, operand: usize) -> (f32, u32);
 }
 
 pub trait PairKernel {
@@ -31,8 +31,9 @@ impl<S: Simd, R: Reader<f32>> PairSweep<S> for Row<S, f32, R> {
     }
 
     #[inline(always)]
-    fn column_in(&mut self, operand: usize, entry: Vector<S, f32>) -> u32 {
-        self.find(operand, entry) as u32
+    fn highest(&mut self, operand: usize) -> (f32, u32) {
+        let (entry, from) = self.highest[operand];
+        (entry, self.find(operand, self.splat(entry.into()), from) as u32)
     }
 }
 
@@ -44,7 +45,7 @@ impl Block<'_> {
         for_each_grids(self, staging, |grids, places| {
             let reader = Converting::new(self.backend, grids, tiles);
             dispatch!(self.backend, simd => {
-                let mut row = Row { simd, reader, class: 0, picked: 0.0 };
+                let mut row = Row::new(simd, reader);
                 for (index, place) in places.enumerate().filter(|&(_, place)| self.classes[place] < UNKNOWN) {
                     row.reader.go_to(index);
                     row.class = self.classes[place] as usize;

@@ -1,18 +1,18 @@
 //! The two ways in which `wide` gets at a row's scores. Both put the same columns in the same lanes.
 //!
-//! `Converting` takes any operands in any layout. `InPlace` takes only float32 or bfloat16 scores whose
+//! `Converting` takes any operands in any layout. `InPlace` takes only 16- or 32-bit scores whose
 //! rows are plain arrays, and in return its loop has no call, no chunk and no copy.
 
 use std::ops::Range;
 
-use fearless_simd::{f32x16, prelude::*, u16x16};
+use fearless_simd::{f32x16, prelude::*};
 
 use super::kernel::{Fetch, OPERANDS, SCORES};
 use super::workspace::Tile;
 use crate::MAX_COLUMNS;
 use crate::array::{Grid, Run};
 use crate::dtype::{Dtype, Stored};
-use crate::simd::{Backend, Real, Vector, lane_numbers, load, load_bfloat16, splat};
+use crate::simd::{Backend, Real, Vector, load, load_bfloat16, load_float16};
 
 /// A row that is not a plain array is converted this many columns at a time.
 const CHUNK: usize = 1024;
@@ -23,9 +23,6 @@ pub trait Reader<T: Real> {
     type Element;
     /// How many columns `chunk` can give at once, besides those left over at the end of the row.
     const CHUNK: usize;
-
-    /// Whether the elements are 16-bit floats.
-    const IS_SHORT: bool = false;
 
     /// Moves to this row of the grid.
     fn go_to(&mut self, row: usize);
@@ -38,13 +35,6 @@ pub trait Reader<T: Real> {
 
     /// Safety: `T::LANES` elements at `address` are readable.
     unsafe fn load<S: Simd>(simd: S, address: *const Self::Element) -> Vector<S, T>;
-
-    /// A copy of these elements with -inf in one lane, in the form that `load` reads. Safety: as for `load`.
-    #[inline(always)]
-    unsafe fn masked<S: Simd>(simd: S, address: *const Self::Element, lane: usize) -> Vector<S, T> {
-        // SAFETY: by this function's contract.
-        without_lane::<S, T>(unsafe { Self::load(simd, address) }, lane)
-    }
 
     fn score(&self, column: usize) -> T;
 
@@ -68,12 +58,6 @@ pub trait Reader<T: Real> {
         let next_row = fetch == Fetch::Next && row_stride.unsigned_abs() > ahead.unsigned_abs();
         (run.address(column).wrapping_offset(if next_row { row_stride } else { ahead }), run.stride())
     }
-}
-
-#[inline(always)]
-fn without_lane<S: Simd, T: Real>(values: Vector<S, T>, lane: usize) -> Vector<S, T> {
-    let is_lane = lane_numbers::<S, T>(values.token()).simd_eq(T::of(f64::from(lane as u8)));
-    is_lane.select(splat::<S, T>(values.token(), f64::NEG_INFINITY), values)
 }
 
 pub struct Converting<'a, T: Real> {
@@ -150,7 +134,6 @@ impl<'a, E: Stored> InPlace<'a, E> {
 impl<E: Stored> Reader<f32> for InPlace<'_, E> {
     type Element = E;
     const CHUNK: usize = MAX_COLUMNS;
-    const IS_SHORT: bool = size_of::<E>() == 2;
 
     #[inline(always)]
     fn go_to(&mut self, row: usize) {
@@ -169,31 +152,15 @@ impl<E: Stored> Reader<f32> for InPlace<'_, E> {
 
     #[inline(always)]
     unsafe fn load<S: Simd>(simd: S, address: *const E) -> f32x16<S> {
-        const { assert!(matches!(E::DTYPE, Dtype::F32 | Dtype::BF16)) };
-        if E::DTYPE == Dtype::F32 {
-            // SAFETY: by this function's contract.
-            return unsafe { load::<S, f32>(simd, address.cast()) };
-        }
         // SAFETY: by this function's contract.
-        unsafe { load_bfloat16(simd, address.cast()) }
-    }
-
-    #[inline(always)]
-    unsafe fn masked<S: Simd>(simd: S, address: *const E, lane: usize) -> f32x16<S> {
-        if E::DTYPE == Dtype::F32 {
-            // SAFETY: by this function's contract.
-            return without_lane::<S, f32>(unsafe { Self::load(simd, address) }, lane);
+        unsafe {
+            match E::DTYPE {
+                Dtype::F32 => load::<S, f32>(simd, address.cast()),
+                Dtype::BF16 => load_bfloat16(simd, address.cast()),
+                Dtype::F16 => load_float16(simd, address.cast()),
+                _ => unreachable!("other types are converted"),
+            }
         }
-        let is_lane = u16x16::from_fn(
-            simd,
-            #[inline(always)]
-            |lane| lane as u16,
-        )
-        .simd_eq(lane as u16);
-        // SAFETY: by this function's contract.
-        let stored = u16x16::load_array(simd, unsafe { address.cast::<[u16; 16]>().read() });
-        let copy = is_lane.select(u16x16::splat(simd, half::bf16::NEG_INFINITY.to_bits()), stored);
-        copy.combine(copy).bitcast()
     }
 
     #[inline(always)]

@@ -22,7 +22,7 @@ use fearless_simd::prelude::*;
 use super::workspace::TILE_BYTES;
 use crate::array::{Grid, Rows, View};
 use crate::parallel::pieces;
-use crate::simd::{Backend, Real, Transposition, Vector, dispatch};
+use crate::simd::{Backend, Real, Transposition, Vector, dispatch, prefetch};
 
 /// Fills a tile. Lanes past the last row keep whatever they held.
 ///
@@ -104,7 +104,11 @@ fn load_columns<T: Real>(backend: Backend, grid: Grid, tile: &mut [T], staging: 
             }
         };
         let mut place = tile[column * T::LANES..values.len() * width].as_mut_ptr();
-        for lanes in values.chunks_exact(T::LANES) {
+        for (row, lanes) in (count..).step_by(T::LANES).zip(values.chunks_exact(T::LANES)) {
+            // A kernel's pass can prefetch only what strides reach.
+            if !grid.columns().is_even() {
+                prefetch(run.address(row));
+            }
             // SAFETY: the tile has a group for each vector of values, and each group has this column.
             Vector::<_, T>::from_slice(simd, lanes).store_slice(unsafe { std::slice::from_raw_parts_mut(place, T::LANES) });
             place = place.wrapping_add(width * T::LANES);

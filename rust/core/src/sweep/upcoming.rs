@@ -38,6 +38,9 @@ impl Upcoming {
             return Self::NONE;
         }
         let grid = rows.grid_from(first);
+        if !grid.columns().is_even() {
+            return Self::NONE;
+        }
         let per_group = grid.rows().stride.wrapping_mul(T::LANES as isize);
         if !grid.is_column_major() {
             let plain = Walk { address: grid.address(), per_group, step: per_group / rows.width() as isize };

@@ -11,33 +11,28 @@
 //! This file adds the following to it:
 //!
 //! - The error of a plain sum grows with its length. So each lane adds only `RUN` terms at a time, and
-//!   the runs go into a compensated sum. The error then does not depend on the width.
-//! - A row that is a plain array of the kernel's type is read in place, and so is bfloat16 if the kernel
+//!   the runs go into a `Total`. The error then does not depend on the width.
+//! - A row that is a plain array of the kernel's type is read in place, and so are 16-bit floats if the kernel
 //!   `READS_IN_PLACE`. Any other is converted a chunk at a time, with the same columns in the same lanes,
 //!   so the bits are the same. `readers` has both ways.
 //! - The columns left over are read as the last whole vector of the row, with the lanes that were
 //!   counted already masked. Nothing is read past the end.
-//! - To leave out the true class, its vector is read from a masked copy. Choosing an address takes no
-//!   branch, and a branch would be mispredicted once in each row.
-//! - On AVX-512, arithmetic rather than memory limits a pass over bfloat16, so that loop is unrolled.
+//! - Only the run that holds the true class pays for leaving it out.
 //! - A pass prefetches either the columns ahead or the next row, as its `Fetch` says.
 
-use std::hint::{black_box, select_unpredictable};
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
-use half::bf16;
+use fearless_simd::{f64x8, prelude::*};
+use half::{bf16, f16};
 
 use super::block::Block;
 use super::gather::{gather, rows_to_gather};
 use super::kernel::{Fetch, Kernel, OPERANDS, Pass, SCORES, Sweep, add_compensated};
 use super::readers::{Converting, InPlace, Reader};
 use super::workspace::{Buffers, Outputs, Tile};
-use crate::simd::{Mask, Real, Vector, dispatch, is_one_register, lane_numbers, prefetch};
+use crate::simd::{Mask, Real, Vector, dispatch, gather_max, lane_numbers, prefetch};
 use crate::{array::Grid, labels::UNKNOWN, parallel::pieces};
-
-/// The vectors in one turn of an unrolled loop.
-const UNROLLED: usize = 4;
 
 /// A closure can be given an attribute only where it is an argument.
 #[inline(always)]
@@ -45,18 +40,47 @@ fn inlined<F>(closure: F) -> F {
     closure
 }
 
+/// The sum of a row's runs, in eight lanes. Float32 runs need only float64, and float64 ones a compensated sum.
+#[derive(Clone, Copy)]
+struct Total<S: Simd> {
+    sum: f64x8<S>,
+    lost: f64x8<S>,
+}
+
+impl<S: Simd> Total<S> {
+    #[inline(always)]
+    fn add<T: Real>(&mut self, run: Vector<S, T>) {
+        match size_of::<T>() {
+            4 => self.sum += T::folded(run),
+            _ => add_compensated::<S, f64>(&mut self.sum, &mut self.lost, T::folded(run)),
+        }
+    }
+
+    #[inline(always)]
+    fn value<T: Real>(self) -> T {
+        T::of(if size_of::<T>() == 4 { self.sum } else { self.sum + self.lost }.reduce_sum())
+    }
+}
+
 pub(super) struct Row<S: Simd, T: Real, R> {
     pub simd: S,
     pub reader: R,
     pub class: usize,
     pub picked: T,
+    /// After a pass that `notes_highest`: each operand's highest entry, and where the first chunk with it begins.
+    pub highest: [(T, usize); OPERANDS],
 }
 
 impl<S: Simd, T: Real, R: Reader<T>> Row<S, T, R> {
-    /// The first column in which the operand has this entry, or else 0.
     #[inline(always)]
-    pub fn find(&mut self, operand: usize, entry: Vector<S, T>) -> usize {
-        for (chunk, end) in self.chunks() {
+    pub fn new(simd: S, reader: R) -> Self {
+        Self { simd, reader, class: 0, picked: T::default(), highest: Default::default() }
+    }
+
+    /// The first column in which the operand has this entry, or else 0. A chunk must begin at `from`.
+    #[inline(always)]
+    pub fn find(&mut self, operand: usize, entry: Vector<S, T>, from: usize) -> usize {
+        for (chunk, end) in self.chunks(from) {
             let start = self.reader.chunk(operand, chunk.start..end).wrapping_sub(chunk.start);
             let mut column = chunk.start;
             while column < end {
@@ -74,15 +98,17 @@ impl<S: Simd, T: Real, R: Reader<T>> Row<S, T, R> {
 
     /// Each chunk's whole vectors, and its end: the last takes the columns left over as well.
     #[inline(always)]
-    fn chunks(&self) -> impl Iterator<Item = (Range<usize>, usize)> + use<S, T, R> {
+    fn chunks(&self, from: usize) -> impl Iterator<Item = (Range<usize>, usize)> + use<S, T, R> {
         let width = self.reader.width();
         let whole = width / T::LANES * T::LANES;
-        pieces(0..whole, R::CHUNK)
+        pieces(from..whole, R::CHUNK)
             .map(move |chunk| (chunk.clone(), if chunk.end == whole { width } else { chunk.end }))
     }
 }
 
 impl<S: Simd, T: Real, R: Reader<T>> Sweep<S, T> for Row<S, T, R> {
+    const IS_WIDE: bool = true;
+
     #[inline(always)]
     fn simd(&self) -> S {
         self.simd
@@ -95,7 +121,7 @@ impl<S: Simd, T: Real, R: Reader<T>> Sweep<S, T> for Row<S, T, R> {
 
     #[inline(always)]
     fn column_of(&mut self, score: Vector<S, T>) -> Vector<S, T> {
-        let column = self.find(SCORES, score);
+        let column = self.find(SCORES, score, 0);
         self.splat(column as f64)
     }
 
@@ -109,41 +135,29 @@ impl<S: Simd, T: Real, R: Reader<T>> Sweep<S, T> for Row<S, T, R> {
         let width = self.reader.width();
         let whole = width / T::LANES * T::LANES;
         let run = if M == 0 { R::CHUNK } else { T::LANES * pass.run() };
-        let unrolls = R::IS_SHORT && pass.fetch == Fetch::Ahead && is_one_register(simd);
-        let (mut totals, mut lost) = ([zero; M], [zero; M]);
+        let mut totals = [Total { sum: f64x8::splat(simd, 0.0), lost: f64x8::splat(simd, 0.0) }; M];
         let mut starts = [std::ptr::null(); N];
         let mut upcoming = [(std::ptr::null(), 0); N];
-        for (chunk, end) in self.chunks() {
+        let (class, masked) = (T::of(self.class as i32 as f64), self.splat(f64::NEG_INFINITY));
+        let mut tops = [masked; N];
+        if pass.notes_highest {
+            self.highest = [(masked[0], 0); OPERANDS];
+        }
+        for (chunk, end) in self.chunks(0) {
             for (index, (operand, _)) in pass.operands.into_iter().enumerate() {
                 starts[index] = self.reader.chunk(operand, chunk.start..end).wrapping_sub(chunk.start);
                 upcoming[index] = self.reader.upcoming(operand, pass.fetch, chunk.start);
-            }
-            let class_vector = self.class / T::LANES * T::LANES;
-            let (mut copies, mut copy_addresses) = ([zero; N], starts);
-            for index in (0..N).filter(|_| pass.without_true_class) {
-                let start = class_vector.clamp(chunk.start, chunk.end - T::LANES);
-                // SAFETY: the vector lies within the chunk.
-                copies[index] =
-                    unsafe { R::masked(simd, starts[index].wrapping_add(start), self.class % T::LANES) };
-            }
-            for (address, copy) in copy_addresses.iter_mut().zip(&copies).filter(|_| pass.without_true_class)
-            {
-                // The address is hidden from the optimiser, which would otherwise make the choice below
-                // twice, once for each half of the vector.
-                *address = black_box(copy.as_slice().as_ptr().cast());
             }
             let mut read = inlined(
                 #[inline(always)]
                 |column: usize| {
                     let mut values = [zero; N];
                     for index in 0..N {
-                        let mut address = starts[index].wrapping_add(column);
-                        if pass.without_true_class {
-                            address =
-                                select_unpredictable(column == class_vector, copy_addresses[index], address);
+                        // SAFETY: the vector lies within the chunk.
+                        values[index] = unsafe { R::load(simd, starts[index].wrapping_add(column)) };
+                        if pass.notes_highest {
+                            tops[index] = gather_max::<S, T>(tops[index], values[index]);
                         }
-                        // SAFETY: the address is that of a copy or of a whole vector within the chunk.
-                        values[index] = unsafe { R::load(simd, address) };
                         if pass.fetch != Fetch::Nothing {
                             let (next, stride) = &mut upcoming[index];
                             prefetch(*next);
@@ -153,26 +167,39 @@ impl<S: Simd, T: Real, R: Reader<T>> Sweep<S, T> for Row<S, T, R> {
                     values
                 },
             );
-            for columns in pieces(chunk, run) {
+            let mut column = chunk.start;
+            while column < chunk.end {
                 let mut sums = [zero; M];
-                let mut column = columns.start;
-                while unrolls && column + UNROLLED * T::LANES <= columns.end {
-                    let mut together = [[zero; N]; UNROLLED];
-                    for values in &mut together {
-                        *values = read(column);
+                let run_end = chunk.end.min(column + run);
+                let has_class = pass.without_true_class && self.class.wrapping_sub(column) < run;
+                if has_class || (pass.unrolled && run_end - column < run) {
+                    let mut numbers = lane_numbers::<S, T>(simd) + T::of(column as i32 as f64);
+                    while column < run_end {
+                        let mut values = read(column);
+                        for value in values.iter_mut().filter(|_| pass.without_true_class) {
+                            *value = numbers.simd_eq(class).select(masked, *value);
+                        }
+                        step(&mut sums, values);
+                        (column, numbers) = (column + T::LANES, numbers + T::of(T::LANES as f64));
+                    }
+                } else {
+                    for _ in 0..if pass.unrolled { pass.run() } else { (run_end - column) / T::LANES } {
+                        step(&mut sums, read(column));
                         column += T::LANES;
                     }
-                    for &values in &together {
-                        step(&mut sums, values);
-                    }
-                }
-                while column < columns.end {
-                    step(&mut sums, read(column));
-                    column += T::LANES;
                 }
                 for index in 0..M {
-                    add_compensated::<S, T>(&mut totals[index], &mut lost[index], sums[index]);
+                    totals[index].add::<T>(sums[index]);
                 }
+            }
+            for (index, (operand, _)) in pass.operands.into_iter().enumerate().filter(|_| pass.notes_highest)
+            {
+                // SAFETY: the chunk is at least a vector long.
+                let last = unsafe { R::load(simd, starts[index].wrapping_add(end - T::LANES)) };
+                let top = tops[index].max(last).reduce_max();
+                let is_higher = top.into() > self.highest[operand].0.into();
+                self.highest[operand] =
+                    select_unpredictable(is_higher, (top, chunk.start), self.highest[operand]);
             }
         }
         if whole < width {
@@ -180,20 +207,35 @@ impl<S: Simd, T: Real, R: Reader<T>> Sweep<S, T> for Row<S, T, R> {
             let numbers = lane_numbers::<S, T>(simd) + T::of((width - T::LANES) as i32 as f64);
             let mut fresh = numbers.simd_ge(T::of(whole as i32 as f64));
             if pass.without_true_class {
-                fresh &= numbers.simd_ne(T::of(self.class as i32 as f64));
+                fresh &= numbers.simd_ne(class);
             }
-            let mut values = [zero; N];
+            let (mut values, mut sums) = ([zero; N], [zero; M]);
             for (index, (_, nothing)) in pass.operands.into_iter().enumerate() {
                 // SAFETY: the last chunk ends with the row and is longer than a vector.
                 let last = unsafe { R::load(simd, starts[index].wrapping_add(width - T::LANES)) };
                 values[index] = fresh.select(last, self.splat(nothing));
             }
-            step(&mut lost, values);
+            step(&mut sums, values);
+            for index in 0..M {
+                totals[index].add::<T>(sums[index]);
+            }
         }
-        for (total, lost) in totals.iter_mut().zip(lost) {
-            *total = Vector::<S, T>::splat(simd, (*total + lost).reduce_sum());
+        let mut sums = [zero; M];
+        for index in 0..M {
+            sums[index] = Vector::<S, T>::splat(simd, totals[index].value());
         }
-        totals
+        sums
+    }
+
+    #[inline(always)]
+    fn first_columns<const N: usize>(&mut self, operands: [usize; N]) -> [Vector<S, T>; N] {
+        let (mut values, (chunk, end)) =
+            ([self.splat(0.0); N], self.chunks(0).next().expect("a row has a vector"));
+        for (value, operand) in values.iter_mut().zip(operands) {
+            // SAFETY: the chunk is at least a vector long.
+            *value = unsafe { R::load(self.simd, self.reader.chunk(operand, chunk.start..end)) };
+        }
+        values
     }
 
     #[inline(always)]
@@ -222,6 +264,11 @@ pub(super) fn for_each_grids<T: Real>(
         for grid in block.operands.iter().flatten().map(|rows| rows.grid_from(first)) {
             count = count.min(rows_to_gather::<T>(&grid).unwrap_or(grid.rows().len));
         }
+        let places = first - block.rows.start..first - block.rows.start + count;
+        if block.classes[places.clone()].iter().all(|&class| class >= UNKNOWN) {
+            first += count;
+            continue;
+        }
         let mut grids = [block.scores().grid_from(first); OPERANDS];
         for ((grid, rows), gathered) in grids.iter_mut().zip(block.operands).zip(&mut gathered) {
             let Some(rows) = rows else { continue };
@@ -230,7 +277,7 @@ pub(super) fn for_each_grids<T: Real>(
                 *grid = gather(backend, *grid, gathered, &mut staging.0);
             }
         }
-        visit(&grids, first - block.rows.start..first - block.rows.start + count);
+        visit(&grids, places);
         first += count;
     }
 }
@@ -240,13 +287,16 @@ pub(super) fn for_each_grids<T: Real>(
 pub fn score<T: Real, K: Kernel>(mut kernel: K, block: &Block, buffers: &mut Buffers<T>) {
     let (Buffers { tiles, staging, outputs, .. }, backend) = (buffers, block.backend);
     for_each_grids(block, staging, |grids, places| {
-        if K::READS_IN_PLACE
+        if const { K::READS_IN_PLACE && size_of::<T>() == 4 }
             && let Some(outputs) = outputs.as_f32()
         {
             if let Some(rows) = InPlace::<f32>::of(&grids[SCORES]) {
                 kernel = dispatch!(backend, simd => sweep(simd, kernel, rows, block, places, outputs));
                 return;
             } else if let Some(rows) = InPlace::<bf16>::of(&grids[SCORES]) {
+                kernel = dispatch!(backend, simd => sweep(simd, kernel, rows, block, places, outputs));
+                return;
+            } else if let Some(rows) = InPlace::<f16>::of(&grids[SCORES]) {
                 kernel = dispatch!(backend, simd => sweep(simd, kernel, rows, block, places, outputs));
                 return;
             }
@@ -266,7 +316,7 @@ fn sweep<S: Simd, T: Real, K: Kernel>(
     places: Range<usize>,
     outputs: &mut Outputs<T>,
 ) -> K {
-    let mut row = Row { simd, reader, class: 0, picked: T::default() };
+    let mut row = Row::new(simd, reader);
     for (index, place) in places.enumerate() {
         if block.classes[place] >= UNKNOWN {
             continue;

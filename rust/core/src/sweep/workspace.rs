@@ -1,6 +1,6 @@
 //! Fixed buffers, kept for each thread so that a small call on rows in C order allocates nothing.
 
-use std::cell::Cell;
+use std::{any::Any, cell::Cell};
 
 use super::kernel::{MAX_WIDTH, OPERANDS};
 use crate::{BLOCK, selection::SelectedBlock, simd::Real};
@@ -25,7 +25,7 @@ pub struct Outputs<T: Real> {
 
 impl<T: Real> Outputs<T> {
     pub fn as_f32(&mut self) -> Option<&mut Outputs<f32>> {
-        (self as &mut dyn std::any::Any).downcast_mut()
+        (self as &mut dyn Any).downcast_mut()
     }
 }
 
@@ -36,6 +36,12 @@ pub struct Buffers<T: Real> {
     pub staging: Tile<T>,
     pub picks: Column<T>,
     pub outputs: Outputs<T>,
+}
+
+impl<T: Real> Buffers<T> {
+    pub fn as_f32(&mut self) -> Option<&mut Buffers<f32>> {
+        (self as &mut dyn Any).downcast_mut()
+    }
 }
 
 pub struct Workspace<T: Real> {

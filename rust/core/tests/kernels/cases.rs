@@ -60,6 +60,8 @@ pub enum Layout {
     Awkward,
     /// The scores in columns, and the targets awkward.
     Mixed,
+    /// Columns with no stride between them, as in a data frame.
+    Apart,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -220,38 +222,49 @@ impl<E: Float> Case<E> {
 }
 
 /// A matrix's bytes in some layout.
-struct Laid {
+pub struct Laid {
     bytes: Vec<u8>,
     start: usize,
     format: Format,
     shape: [usize; 2],
     strides: [isize; 2],
+    /// Of each column from the first, if they lie apart.
+    offsets: Vec<isize>,
 }
 
 impl Laid {
-    fn new<E: Float>(values: &[E], shape: [usize; 2], layout: Layout) -> Self {
+    pub fn new<E: Float>(values: &[E], shape: [usize; 2], layout: Layout) -> Self {
         let [size, rows, width] = [size_of::<E>(), shape[0], shape[1]].map(|count| count as isize);
         let (start, strides) = match layout {
             Layout::Rows => (0, [width * size, size]),
-            Layout::Columns | Layout::Mixed => (0, [size, rows * size]),
+            Layout::Columns | Layout::Mixed | Layout::Apart => (0, [size, rows * size]),
             Layout::Awkward => ((rows - 1) * width * (size + 1) + 1, [-width * (size + 1), size + 1]),
         };
         let swapped = layout == Layout::Awkward;
         let mut bytes = vec![0xff_u8; values.len() * (size_of::<E>() + usize::from(swapped))];
+        let mut offsets: Vec<isize> = (0..width).map(|column| column * strides[1]).collect();
+        if layout == Layout::Apart {
+            fastrand::Rng::with_seed(1).shuffle(&mut offsets);
+        }
         for (index, &value) in values.iter().enumerate() {
-            let place =
-                (start + index as isize / width * strides[0] + index as isize % width * strides[1]) as usize;
+            let place = (start + index as isize / width * strides[0] + offsets[index % shape[1]]) as usize;
             let slot = bytes[place..place + size_of::<E>()].as_mut_ptr().cast::<E>();
             // SAFETY: the slot is as long as the value.
             unsafe { slot.write_unaligned(if swapped { value.swap_bytes() } else { value }) };
         }
-        Self { bytes, start: start as usize, format: Format { dtype: E::DTYPE, swapped }, shape, strides }
+        let (first, format) = (offsets[0], Format { dtype: E::DTYPE, swapped });
+        let offsets =
+            offsets.iter().map(|offset| offset - first).filter(|_| layout == Layout::Apart).collect();
+        Self { bytes, start: (start + first) as usize, format, shape, strides, offsets }
     }
 
-    fn view(&self, name: &'static str) -> View<'_> {
-        // SAFETY: `new` wrote every element that these strides reach.
+    pub fn view(&self, name: &'static str) -> View<'_> {
+        let start = std::ptr::with_exposed_provenance(self.bytes.as_ptr().expose_provenance() + self.start);
+        let axes = if self.offsets.is_empty() { 2 } else { 1 };
+        // SAFETY: `new` wrote every element that these strides and offsets reach.
         unsafe {
-            View::from_raw(name, self.bytes.as_ptr().add(self.start), self.format, &self.shape, &self.strides)
+            let view = View::from_raw(name, start, self.format, &self.shape[..axes], &self.strides[..axes]);
+            if self.offsets.is_empty() { view } else { view.with_columns_at(&self.offsets) }
         }
     }
 }

@@ -5,11 +5,12 @@ mod naive;
 mod paths;
 mod small_divergence;
 mod totals;
+mod wide_logits;
 
 use std::fmt::Write;
 use std::sync::Arc;
 
-use cases::{Case, Float, IGNORE, Layout, Quantity, Variant, WIDTHS, bounds, variants};
+use cases::{Case, Float, IGNORE, Laid, Layout, Quantity, Variant, WIDTHS, bounds, variants};
 use infometrics_core::array::View;
 use infometrics_core::confusion::Table;
 use infometrics_core::evaluator::{Settings, State, Update};
@@ -43,7 +44,7 @@ fn check<E: Float>(case: &Case<E>) {
             let close = found == exact || exact.is_finite() && (found - exact).abs() <= allowed;
             assert!(close && found.is_sign_positive(), "{place}: row {row} is {found:e}, not {exact:e}");
         }
-        for layout in [Layout::Columns, Layout::Awkward, Layout::Mixed] {
+        for layout in [Layout::Columns, Layout::Awkward, Layout::Mixed, Layout::Apart] {
             assert!(
                 bits(&case.terms(backend, layout).unwrap()) == bits(&terms),
                 "{place}: {layout:?} differs"
@@ -255,11 +256,15 @@ fn check_decisions<E: Float>() {
             settings.from_logits = variant.from_logits;
             let codebook = Codebook::indices(classes).ignoring(Some(Label::Whole(IGNORE.into())));
             let labels = View::from_slice("y_true", &case.labels, &[rows]);
-            let scores = View::from_slice("y_score", &case.scores, &[rows, width]);
-            let update = Update::new(&settings, (&labels, &codebook), Some(&scores), None, None).unwrap();
-            let mut state = State::new(Arc::new(settings), false);
-            state.add(&update.score(Machine { backend, threads: 1 }, false).unwrap()).unwrap();
-            assert_eq!(state.table(), Table::from_cells(classes, false, cells.collect()), "width {width}");
+            let expected = Table::from_cells(classes, false, cells.collect());
+            for layout in [Layout::Rows, Layout::Columns] {
+                let laid = Laid::new(&case.scores, [rows, width], layout);
+                let scores = laid.view("y_score");
+                let update = Update::new(&settings, (&labels, &codebook), Some(&scores), None, None).unwrap();
+                let mut state = State::new(Arc::new(settings.clone()), false);
+                state.add(&update.score(Machine { backend, threads: 1 }, false).unwrap()).unwrap();
+                assert_eq!(state.table(), expected, "width {width}, {layout:?}");
+            }
         }
     }
 }
