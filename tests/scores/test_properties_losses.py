@@ -67,6 +67,13 @@ def test_no_step_overflows_or_underflows_before_the_loss_does(data, batch, smoot
     assert_agrees("cross_entropy", call, batch["y_score"])
 
 
+def test_a_subnormal_weighted_loss_is_held_to_the_documented_bound():
+    scores, call = np.zeros((1, 2)), {"class_weight": np.full(2, 1e-307), "reduction": "none"}
+    assert_accurate([2.4e-315 + 5e-324], [2.4e-315], scores, call=call)
+    with pytest.raises(AssertionError):
+        assert_accurate([2e-300], [2.4e-315], scores, call=call)
+
+
 @given(binary_calls())
 def test_binary_cross_entropy(call):
     assert_agrees("binary_cross_entropy", call, call["y_score"])

@@ -156,11 +156,13 @@ def assert_accurate(got, want, *score_arrays, divergence=False, call=None):
         class_weight = wide(call["class_weight"])
         absolute *= class_weight.max() / (class_weight[class_weight > 0].min() if reduction == "mean" else 1)
     weights = wide(call.get("sample_weight", np.ones(np.shape(want) or 1)))
+    # The weighted loss is a float64, so no weight takes its bound below that of float64.
+    floor = 1e-300 * (weights > 0) if reduction == "none" else 1e-300
     if reduction == "sum":
         absolute *= weights.sum() if "sample_weight" in call else score_arrays[0].size
     elif reduction == "none":
         absolute *= weights
-    got, want = wide(got), wide(want)
+    got, want, absolute = wide(got), wide(want), np.maximum(absolute, floor)
     assert got.shape == want.shape
     with np.errstate(invalid="ignore"):
         close = (got == want) | (np.isfinite(want) & (np.abs(got - want) <= relative * want + absolute))
