@@ -1,6 +1,7 @@
 """Calibration against its oracle, and its laws, over dtypes, layouts, sizes and extreme scores."""
 
 import math
+import math
 import warnings
 
 import calibration_oracle as twin
@@ -131,7 +132,24 @@ def test_the_expected_matrix_is_the_oracles(call, is_decided, is_weighted):
     if is_weighted:
         call["sample_weight"] = np.arange(len(y_true)) % 4 / 3
     want = twin.expected_confusion(**listed(call | {"y_score": wide(call["y_score"])}))
-    np.testing.assert_allclose(im.expected_confusion(**call, reject=-1).counts, want, rtol=1e-12, atol=1e-300)
+    is_wide = call["y_score"].ndim == 2 and call["y_score"].shape[1] > 32
+    in_float32 = is_wide and call["from_logits"] and call["y_score"].itemsize < 8
+    bounds = {"rtol": 1e-5, "atol": 2e-16 * len(y_true)} if in_float32 else {"rtol": 1e-12, "atol": 1e-300}
+    matrix = im.expected_confusion(**call, reject=-1)
+    np.testing.assert_allclose(matrix.counts, want, **bounds)
+    np.testing.assert_allclose(matrix.counts.sum(axis=0), np.sum(want, axis=0), rtol=1e-12)
+
+
+@pytest.mark.parametrize("classes", [3, 40])
+@pytest.mark.parametrize("weight", [1.0, 0.3, 7.0, 1e-20])
+def test_an_expected_cell_is_the_exact_sum_of_its_masses(classes, weight):
+    """Of masses of every size, and of more rows than an integer could add up."""
+    scores = softmax(15 * np.random.default_rng(0).standard_normal((9000, classes)))
+    scores[::2] = np.eye(classes)[0]
+    y_pred, weights = np.zeros(len(scores), int), np.full(len(scores), weight)
+    for threads in (1, 3):
+        matrix = im.expected_confusion(scores, y_pred=y_pred, sample_weight=weights, threads=threads)
+        assert matrix.counts[:, 0].tolist() == [math.fsum(column * weight) for column in scores.T]
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

@@ -6,7 +6,22 @@ use crate::Result;
 pub fn with_capacity<T>(capacity: usize) -> Result<Vec<T>> {
     let mut values = Vec::new();
     values.try_reserve_exact(capacity)?;
+    #[cfg(target_os = "linux")]
+    prefer_huge_pages(values.spare_capacity_mut());
     Ok(values)
+}
+
+/// As NumPy does for its arrays. The first write to each small page can cost more than all the work on it.
+#[cfg(target_os = "linux")]
+#[inline]
+fn prefer_huge_pages<T>(room: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    if size_of_val(room) >= 2 * HUGE_PAGE {
+        let skipped = room.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
+        let len = (size_of_val(room) - skipped) / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: the pages lie within `room`, and this advice changes none of their contents.
+        unsafe { libc::madvise(room.as_mut_ptr().byte_add(skipped).cast(), len, libc::MADV_HUGEPAGE) };
+    }
 }
 
 pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {

@@ -13,6 +13,7 @@ mod expected;
 mod input;
 mod loss;
 mod margin;
+mod masses;
 mod reliability;
 mod rowwise;
 mod temperature;

@@ -23,9 +23,7 @@ pub fn predict(
         // SAFETY: the rows lie within `out`, and no two calls are given the same row.
         let out = unsafe { out.part(chosen.first * width..(chosen.first + chosen.classes.len()) * width) };
         for (index, row) in out.chunks_exact_mut(width).enumerate() {
-            row.iter_mut()
-                .zip(classes - width..)
-                .for_each(|(slot, class)| *slot = tile.probability(index, class));
+            tile.write_probabilities(index, row);
         }
         Ok(())
     };

@@ -16,7 +16,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
+use fearless_simd::{f64x8, prelude::*};
 
 use crate::array::Rows;
 use crate::kernels::check::{Check, as_read, logit_or_infinity, probability_or_nan};
@@ -163,8 +163,47 @@ impl<T: Real> Tile<T> {
         }
     }
 
+    /// The `probability` of each of the last classes.
+    pub fn write_probabilities(&self, row: usize, out: &mut [f64]) {
+        let first = self.reading.classes - out.len();
+        if self.reading.is_narrow() {
+            return out
+                .iter_mut()
+                .zip(first..)
+                .for_each(|(slot, class)| *slot = self.probability(row, class));
+        }
+        let (cells, total) = (out.iter_mut().zip(&self.powers[first..]), self.moments.total[row].into());
+        dispatch!(self.backend, simd => if size_of::<T>() == 8 {
+            cells.for_each(|(slot, &power)| *slot = power.into() / total);
+        } else {
+            // With the powers added again in float64, the row has a sum of 1 to that precision.
+            let mut total = f64x8::splat(simd, 0.0);
+            for powers in self.powers.as_chunks::<8>().0 {
+                total += f64x8::from_fn(simd, #[inline(always)] |lane| powers[lane].into());
+            }
+            let share = 1.0 / total.reduce_sum();
+            cells.for_each(|(slot, &power)| *slot = power.into() * share);
+        });
+    }
+
+    /// The `stated` probability of every class.
+    pub fn write_stated(&self, row: usize, out: &mut [f64]) {
+        if self.reading.from_logits {
+            self.write_probabilities(row, out);
+        } else if self.reading.is_narrow() {
+            out.iter_mut().enumerate().for_each(|(class, slot)| *slot = self.stated(row, class));
+        } else {
+            let cells = out.iter_mut().zip(&self.scores);
+            dispatch!(self.backend, _ => cells.for_each(|(slot, &score)| *slot = score.into().clamp(0.0, 1.0)));
+        }
+    }
+
     /// The first class with the highest score.
     pub fn highest(&self, row: usize) -> usize {
+        if !self.reading.is_narrow() {
+            return dispatch!(self.backend, simd => first_highest(simd, &self.scores))
+                .min(self.reading.classes - 1);
+        }
         let higher = |best: (usize, f64), class| match self.score(row, class) {
             score if score > best.1 => (class, score),
             _ => best,
@@ -268,6 +307,23 @@ impl Strip {
     fn max<S: Simd, T: Real>(self, lanes: Vector<S, T>) -> Vector<S, T> {
         if self.is_narrow { lanes } else { Vector::<S, T>::splat(lanes.token(), lanes.reduce_max()) }
     }
+}
+
+/// The first place of the highest of these whole vectors of scores, or else 0.
+#[inline(always)]
+fn first_highest<S: Simd, T: Real>(simd: S, scores: &[T]) -> usize {
+    let mut top = splat::<S, T>(simd, f64::NEG_INFINITY);
+    for lanes in scores.chunks_exact(T::LANES) {
+        top = top.max(Vector::<S, T>::from_slice(simd, lanes));
+    }
+    let top = top.reduce_max();
+    for (index, lanes) in scores.chunks_exact(T::LANES).enumerate() {
+        let found = Vector::<S, T>::from_slice(simd, lanes).simd_eq(top);
+        if found.any_true() {
+            return index * T::LANES + found.to_bitmask().trailing_zeros() as usize;
+        }
+    }
+    0
 }
 
 /// The scores of two classes, from the second's.

@@ -27,6 +27,11 @@ impl Exact {
         Self { limbs: limbs.into(), low }
     }
 
+    #[inline]
+    pub(crate) fn from_three_limbs(low: i32, limbs: [u64; 3]) -> Self {
+        Self { limbs: SmallVec::from_buf(limbs), low }
+    }
+
     /// The place of the first limb and the limbs, with no zero at either end: one form for each value.
     pub fn limbs(&self) -> (i32, &[u64]) {
         let Some(first) = self.limbs.iter().position(|&limb| limb != 0) else {
