@@ -69,6 +69,11 @@ pub(crate) fn weighted(weight: f64, value: f64) -> Scaled {
     }
 }
 
+#[inline(always)]
+pub(crate) fn is_moderate(value: f64) -> bool {
+    (value == 0.0) | ((1.0 / MODERATE..=MODERATE).contains(&value))
+}
+
 impl Spread {
     /// Adds a unit whose X is the first of `totals` less the second.
     pub(crate) fn add_unit(&mut self, weight: &Exact, totals: [&Exact; 2]) {
@@ -82,7 +87,6 @@ impl Spread {
 
     /// Adds up to `BLOCK` rows, each as a unit whose value is `plus` less `minus`. Weight 0 leaves a row out.
     pub(crate) fn add_rows(&mut self, backend: Backend, weights: &[f64], plus: &[f64], minus: &[f64]) {
-        let is_moderate = |value: f64| (value == 0.0) | ((1.0 / MODERATE..=MODERATE).contains(&value));
         let (mut kept, mut totals, mut terms) = ([0.0; BLOCK], [0.0; BLOCK], [0.0; BLOCK]);
         let rows = || weights.iter().zip(plus).zip(minus);
         let (units, extremes) = dispatch!(backend, _ => {

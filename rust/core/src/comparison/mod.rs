@@ -15,6 +15,7 @@ mod ni_change;
 mod rows;
 mod sums;
 mod triples;
+mod unweighted;
 mod update;
 
 use std::sync::Arc;

@@ -12,7 +12,10 @@ const LOW_BITS: u32 = 30;
 #[inline(always)]
 pub(super) fn cell_of(classes: u32, [class, baseline, candidate]: [u32; 3]) -> Cell {
     let columns = u64::from(classes) + 1;
-    let number = (u64::from(class) * columns + u64::from(baseline)) * columns + u64::from(candidate);
+    // A row that adds nothing may hold any numbers.
+    let number = (u64::from(class) * columns + u64::from(baseline))
+        .wrapping_mul(columns)
+        .wrapping_add(candidate.into());
     ((number >> LOW_BITS) as u32, (number % (1 << LOW_BITS)) as u32)
 }
 

@@ -7,7 +7,7 @@ use super::inputs::Update;
 use super::means::{FIGURES, MEANS, kind, value};
 use super::rows::Block;
 use super::sums::Sums;
-use super::{bins, triples};
+use super::{bins, triples, unweighted};
 use crate::confusion::{Amounts, Cells, KeyNumbers};
 use crate::groups::{BucketsPart, GroupsIncrement};
 use crate::parallel::{Machine, pieces};
@@ -136,18 +136,29 @@ impl Update<'_> {
         }
         if self.has_truth {
             let [old, new] = selected;
-            let triple = |index: usize| [old.classes[index], old.decisions[index], new.decisions[index]];
-            part.triples
-                .add(backend, &weights[..count], |index| triples::cell_of(self.classes, triple(index)))?;
+            let (classes, rows) = (self.classes, old.classes.iter().zip(&old.decisions).zip(&new.decisions));
+            let cells = rows.map(move |((&class, &old), &new)| triples::cell_of(classes, [class, old, new]));
+            part.triples.add(backend, &weights[..count], cells)?;
         }
         if self.scores.is_some() {
-            part.bins.add(backend, &weights[..count], |index| (0, bins::bin_of(divergences[index])))?;
+            part.bins.add(
+                backend,
+                &weights[..count],
+                divergences.iter().map(|&value| (0, bins::bin_of(value))),
+            )?;
         }
         Ok(())
     }
 
     /// `buckets` has one for each row, if the rows are in groups.
     fn add_to_means(&self, backend: Backend, buckets: Option<&[u16]>, part: &mut Part) {
+        if buckets.is_none() && !self.is_weighted() {
+            let losses = part.models.each_mut().map(|model| &mut model.increment.counts.scored);
+            let targets = unweighted::Targets { sums: &mut part.sums, losses, kind: self.kind() };
+            if unweighted::add(backend, &mut part.block, self.classes, targets, &mut part.flags[0]) {
+                return;
+            }
+        }
         let Block { count, selected: [ref old, ref new], ref weights, ref losses, ref divergences, .. } =
             *part.block;
         let [agrees, old_errs, new_errs, old_rejects, new_rejects] = &mut part.flags[..] else {

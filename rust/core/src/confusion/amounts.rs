@@ -1,12 +1,12 @@
 //! Adds up the weights of rows, or their squares, in cells that the caller chooses.
 
-use std::sync::Arc;
+use std::{hint::select_unpredictable, mem::replace, sync::Arc};
 
 use foldhash::HashMap;
 
 use super::{Cell, Cells, KeyNumbers, Tally};
 use crate::exact::Exact;
-use crate::simd::Backend;
+use crate::simd::{Backend, dispatch};
 use crate::spread::weighted;
 use crate::{BLOCK, Result, memory};
 
@@ -32,22 +32,34 @@ impl<'n> Amounts<'n> {
     }
 
     /// Adds up to `BLOCK` rows, but none of weight 0. A cell's numbers are below `i32::MAX`.
-    pub fn add(&mut self, backend: Backend, weights: &[f64], cell_of: impl Fn(usize) -> Cell) -> Result<()> {
-        let (mut firsts, mut seconds, mut amounts) = ([-1; BLOCK], [0; BLOCK], [0.0; BLOCK]);
+    pub fn add(
+        &mut self,
+        backend: Backend,
+        weights: &[f64],
+        cells: impl Iterator<Item = Cell>,
+    ) -> Result<()> {
+        let (count, mut firsts, mut seconds) = (weights.len(), [0; BLOCK], [0; BLOCK]);
+        let rows = firsts.iter_mut().zip(&mut seconds).zip(weights.iter().zip(cells));
+        dispatch!(backend, _simd => for ((first, second), (&weight, cell)) in rows {
+            *first = select_unpredictable(weight > 0.0, cell.0 as i32, -1);
+            *second = select_unpredictable(weight > 0.0, cell.1 as i32, 0);
+        });
+        if count == 0 {
+            return Ok(());
+        } else if !self.squared {
+            return self.tally.add(backend, [&firsts[..count], &seconds[..count]], weights);
+        }
+        let mut squares = [0.0; BLOCK];
         for (index, &weight) in weights.iter().enumerate().filter(|&(_, &weight)| weight > 0.0) {
-            let cell = cell_of(index);
-            if self.squared && !SQUARABLE.contains(&weight) {
+            if SQUARABLE.contains(&weight) {
+                squares[index] = weight * weight;
+            } else {
+                let cell = (replace(&mut firsts[index], -1) as u32, replace(&mut seconds[index], 0) as u32);
                 self.extremes.try_reserve(1)?;
                 self.extremes.entry(cell).or_default().add_scaled(weighted(weight, weight));
-            } else {
-                (firsts[index], seconds[index]) = (cell.0 as i32, cell.1 as i32);
-                amounts[index] = if self.squared { weight * weight } else { weight };
             }
         }
-        match weights.len() {
-            0 => Ok(()),
-            count => self.tally.add(backend, [&firsts[..count], &seconds[..count]], &amounts[..count]),
-        }
+        self.tally.add(backend, [&firsts[..count], &seconds[..count]], &squares[..count])
     }
 
     pub fn merge(&mut self, other: Self) {

@@ -149,7 +149,11 @@ impl<'n> SquaresPart<'n> {
     pub fn add_cells(&mut self, backend: Backend, block: &SelectedBlock, count: usize) -> Result<()> {
         let Some(cells) = &mut self.cells else { return Ok(()) };
         let weights = block.counted_weights(count, true);
-        cells.add(backend, &weights[..count], |index| (block.classes[index], block.decisions[index]))
+        cells.add(
+            backend,
+            &weights[..count],
+            block.classes.iter().copied().zip(block.decisions.iter().copied()),
+        )
     }
 
     /// `buckets` has one for each row, if the rows are in groups.
