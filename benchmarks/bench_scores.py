@@ -54,7 +54,7 @@ def print_summary(results: list[Result]) -> None:
             duration(result.seconds[OURS]),
             f"{result.seconds[OURS] / result.seconds[READ]:.1f}",
             result.errors[OURS],
-            result.peer + ("" if result.peer in CHECKING else " †"),
+            result.peer + ("" if result.peer.startswith(CHECKING) else " †"),
             duration(result.seconds[result.peer]),
             result.errors.get(result.peer, ""),
             f"{result.ratio:.2f}×",
@@ -102,6 +102,7 @@ def main() -> None:
             continue
         workload = build()
         if workload.threads > 1 and all_cpus:
+            del os.environ["OMP_NUM_THREADS"]  # It caps our default too.
             os.sched_setaffinity(0, all_cpus)
         result = measure(name, workload)
         pin_to_one_cpu()

@@ -24,7 +24,7 @@ jax.config.update("jax_enable_x64", True)
 Array = np.typing.NDArray[Any]
 
 # These refuse bad scores and bad labels. At most, the others notice a label that is out of range.
-CHECKING = {"scikit-learn", "ours in C order", "ours on one thread", "ours on ordinary rows"}
+CHECKING = ("scikit-learn", "ours")
 # ONNX Runtime's output then stays in the cache, which makes it quicker than on the whole array.
 ONNX_BLOCK_BYTES = 2 << 20
 C_FLAGS = ["-O3", "-march=native", "-ffast-math", "-fPIC"]

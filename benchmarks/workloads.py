@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import ml_dtypes
 import numpy as np
 import optax
+import polars as pl
 import torch
 import torch.nn.functional as functional
 from harness import Call
@@ -27,11 +28,12 @@ class Workload:
     threads: int = 1
     # False where the peers work on other inputs, so that they have no error to show.
     same_answer: bool = True
+    # From a call's result to its answer.
+    read: Callable[[Any], float | Array] = float
 
     def error(self, found: Any) -> str:
         """Relative: of a number, or of a table's worst cell against its largest."""
-        found = found if np.ndim(self.exact) else float(found)
-        return f"{np.max(np.abs(found - self.exact)) / np.max(self.exact):.0e}"
+        return f"{np.max(np.abs(self.read(found) - self.exact)) / np.max(self.exact):.0e}"
 
 
 def exact_mean(row_losses: Callable[..., Array], *inputs: Array) -> float:
@@ -132,6 +134,22 @@ def fortran_order() -> Workload:
     return Workload(inputs, partial(im.cross_entropy, *inputs), in_c_order.exact, peers)
 
 
+def fortran_logits() -> Workload:
+    labels, scores = random_logits(1024, 50_257)
+    inputs, call = [labels, np.asfortranarray(scores)], partial(im.cross_entropy, from_logits=True)
+    peers = {"ours in C order": partial(call, labels, scores)}
+    return Workload(inputs, partial(call, *inputs), exact_mean(logit_losses, labels, scores), peers)
+
+
+def polars_frame(is_reordered: bool) -> Workload:
+    on_array = probabilities(validate=True)
+    labels, scores = on_array.inputs
+    columns = range(10)[:: -1 if is_reordered else 1]
+    frame = pl.DataFrame({str(column): scores[:, column].copy() for column in columns})
+    ours = partial(im.cross_entropy, labels, frame, labels=range(10))
+    return replace(on_array, ours=ours, peers={"ours on an array": on_array.ours})
+
+
 def soft_targets() -> Workload:
     inputs = [random_probabilities(1)[1], random_probabilities()[1]]
 
@@ -229,6 +247,40 @@ def comparison(noise: float) -> Workload:
     return Workload(inputs, ours, exact_mean(logit_divergences, *inputs), peers)
 
 
+def narrow_comparison() -> Workload:
+    """The parts give each model's figures with their standard errors, and the KL, but nothing paired."""
+    labels, p = random_logits(2_000_000, 10)
+    q = p + 0.25 * random_logits(2_000_000, 10, 1)[1]
+
+    def ours() -> float:
+        return im.compare(labels, p, q, from_logits=True).kl.value
+
+    def apart() -> float:
+        for scores in (p, q):
+            evaluator = im.Evaluator(10, from_logits=True, intervals=True)
+            evaluator.update(labels, scores)
+            evaluator.report()
+        return im.kl_divergence(p, q, from_logits=True)
+
+    return Workload([labels, p, q], ours, exact_mean(logit_divergences, p, q), {"ours in three calls": apart})
+
+
+def expected_matrix() -> Workload:
+    scores = random_logits(20_000, 1000)[1]
+    exact = np.zeros((1000, 1000))
+    np.add.at(exact, scores.argmax(axis=1), np.exp(log_softmax(scores.astype(np.float64))))
+
+    def in_torch(logits: torch.Tensor) -> torch.Tensor:
+        shares = logits.softmax(1)
+        return torch.zeros(1000, 1000).index_add_(0, shares.argmax(1), shares)
+
+    def as_array(found: Any) -> Array:
+        return np.asarray(found.counts[:, :1000].T if isinstance(found, im.ConfusionMatrix) else found)
+
+    ours = partial(im.expected_confusion, scores, from_logits=True)
+    return Workload([scores], ours, exact, {"PyTorch": partial(in_torch, tensor(scores))}, read=as_array)
+
+
 def divergence_of_probabilities() -> Workload:
     inputs = [np.exp(log_softmax(logits)) for logits in two_models()]
 
@@ -262,7 +314,7 @@ def counts(classes: int, dtype: Any) -> Workload:
         return im.confusion_matrix(truth, decisions, labels=range(classes)).counts[:, :classes]
 
     peers = {"NumPy": by_bincount, "numba loop": partial(count_pairs, truth, decisions, classes)}
-    return Workload([truth, decisions], ours, by_bincount(), peers)
+    return Workload([truth, decisions], ours, by_bincount(), peers, read=np.asarray)
 
 
 def information(labels_given: bool) -> Workload:
@@ -281,11 +333,11 @@ def information(labels_given: bool) -> Workload:
     return Workload(inputs, ours, by_bincount(np.longdouble), peers)
 
 
-def two_threads() -> Workload:
-    inputs = list(random_logits(1024, 50_257))
+def threads(rows: int, classes: int, count: int | None) -> Workload:
+    inputs = list(random_logits(rows, classes))
     call = partial(im.cross_entropy, *inputs, from_logits=True)
     peers = {"ours on one thread": partial(call, threads=1)}
-    return Workload(inputs, partial(call, threads=2), exact_mean(logit_losses, *inputs), peers, threads=2)
+    return Workload(inputs, partial(call, threads=count), exact_mean(logit_losses, *inputs), peers, threads=2)
 
 
 def workloads() -> Iterator[tuple[str, Callable[[], Workload]]]:
@@ -293,6 +345,7 @@ def workloads() -> Iterator[tuple[str, Callable[[], Workload]]]:
     yield "logits 1,024 × 50,257", partial(logits, 1024, 50_257)
     for dtype in (ml_dtypes.bfloat16, np.float16, np.float64):
         yield f"logits 1,024 × 50,257, {np.dtype(dtype).name}", partial(logits, 1024, 50_257, dtype)
+    yield "logits 1,024 × 50,257, Fortran order", fortran_logits
     yield "logits 50,000 × 1,000", partial(logits, 50_000, 1000)
     yield "logits 500,000 × 100", partial(logits, 500_000, 100)
     yield "logits 5,000,000 × 10", partial(logits, 5_000_000, 10)
@@ -300,6 +353,8 @@ def workloads() -> Iterator[tuple[str, Callable[[], Workload]]]:
     yield "probabilities 2,000,000 × 10, validate=False", partial(probabilities, False)
     yield "probabilities 2,000,000 × 10, validated", partial(probabilities, True)
     yield "probabilities 2,000,000 × 10, Fortran order", fortran_order
+    yield "probabilities 2,000,000 × 10, polars frame", partial(polars_frame, False)
+    yield "probabilities 2,000,000 × 10, polars frame reordered", partial(polars_frame, True)
     yield "soft targets 2,000,000 × 10", soft_targets
     yield "binary probabilities 10,000,000, int8 labels", binary_probabilities
     yield "binary logits 10,000,000, int8 labels", binary_logits
@@ -308,10 +363,14 @@ def workloads() -> Iterator[tuple[str, Callable[[], Workload]]]:
     yield "KL of logits 1,024 × 50,257, each about 1e-4", small_divergence
     yield "compare logits 1,024 × 50,257", partial(comparison, 0.25)
     yield "compare logits 1,024 × 50,257, each KL about 1e-4", partial(comparison, 0.007)
+    yield "compare logits 2,000,000 × 10", narrow_comparison
+    yield "expected_confusion of logits 20,000 × 1,000", expected_matrix
     yield "counts of 20,000,000 uint8 labels, 21 classes", partial(counts, 21, np.uint8)
     yield "counts of 20,000,000 int64 labels, 1,000 classes", partial(counts, 1000, np.int64)
     yield "NI of 10,000,000 labels, labels given", partial(information, True)
     yield "NI of 10,000,000 labels, labels inferred", partial(information, False)
     yield "one call on logits 32 × 10, NumPy arrays", partial(logits, 32, 10)
     yield "one call on logits 32 × 10, torch tensors", small_tensors
-    yield "logits 1,024 × 50,257, two threads", two_threads
+    yield "logits 1,024 × 50,257, two threads", partial(threads, 1024, 50_257, 2)
+    for rows in (1100, 4200, 8400):
+        yield f"logits {rows:,} × 1,000, default threads", partial(threads, rows, 1000, None)
