@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, final
 
 import numpy as np
@@ -11,7 +11,6 @@ _Reduced: TypeAlias = float | NDArray[np.float64]
 VERSION: str
 MAX_CLASSES: int
 IGNORED: int
-UNSURE: int
 MAX_TEMPERATURE: float
 MAX_BIAS: float
 
@@ -192,6 +191,10 @@ _CodedGroups: TypeAlias = tuple[_Array, Sequence[object] | None, object]
 _CodedBatch: TypeAlias = tuple[_Coded, _Array | None, _Coded | None, _Array | None, _CodedGroups | None]
 
 @final
+class RowReader:
+    def __new__(cls, truths: object, decisions: object, lent: Callable[[Any], Any]) -> RowReader: ...
+
+@final
 class State:
     def __new__(
         cls,
@@ -209,7 +212,15 @@ class State:
     def check_shapes(self, batch: _CodedBatch) -> None: ...
     def with_ceiling(self, ceiling: float) -> State: ...
     def count_decisions(self, y_pred: _Array, codebook: Codebook) -> tuple[list[int], int]: ...
-    def update_row(self, code: int, y_score: object, decision: int | None, weight: float | None) -> bool: ...
+    def add_row(
+        self,
+        reader: RowReader,
+        y_true: object,
+        y_score: object,
+        y_pred: object,
+        sample_weight: object,
+        axis: object,
+    ) -> bool: ...
     def merge(self, other: State) -> None: ...
     def minus(self, other: State) -> State: ...
     def subtract(self, other: State) -> None: ...
@@ -252,6 +263,15 @@ class PairedState:
     def __new__(cls, like: State) -> PairedState: ...
     def settings(self) -> StateSettings: ...
     def update(self, batch: _CodedPair, threads: int | None) -> None: ...
+    def add_row(
+        self,
+        reader: RowReader,
+        y_true: object,
+        scores: tuple[object, object],
+        decisions: tuple[object, object],
+        sample_weight: object,
+        axis: object,
+    ) -> bool: ...
     def figures(self) -> tuple[PairedFigures, list[tuple[StateTotals, Table, Uncertainty]]]: ...
     def merge(self, other: PairedState) -> None: ...
     def minus(self, other: PairedState) -> PairedState: ...
@@ -270,6 +290,9 @@ class SegmentedState:
     def __new__(cls, pattern: State | PairedState, limit: int) -> SegmentedState: ...
     def settings(self) -> StateSettings: ...
     def update(self, batch: _CodedBatch | _CodedPair, keys: _CodedKeys, threads: int | None) -> None: ...
+    def add_row(
+        self, reader: RowReader, by: object, arguments: tuple[object, ...], options: dict[str, Any]
+    ) -> bool: ...
     @property
     def holds_comparisons(self) -> bool: ...
     def columns(self) -> tuple[int | str, ...]: ...
@@ -293,6 +316,54 @@ _Floats: TypeAlias = NDArray[np.float64]
 _Codes: TypeAlias = NDArray[np.uint32]
 _Decided: TypeAlias = tuple[_Codes, _Codes, _Floats, _Floats | None]
 _Goal: TypeAlias = tuple[bool, float]
+
+@final
+class Sums:
+    def __new__(cls, len: int) -> Sums: ...
+    def add(self, amounts: Sequence[tuple[int, float]]) -> None: ...
+    def values(self) -> list[float]: ...
+
+@final
+class RowCounter:
+    def __new__(
+        cls,
+        like: State,
+        reader: RowReader,
+        places: Mapping[str, int],
+        tag_names: Sequence[str],
+        sets: dict[tuple[str, ...], Any],
+        most_weight: float,
+        folder_variables: Sequence[str],
+    ) -> RowCounter: ...
+    def update(
+        self,
+        y_true: object,
+        y_score: object,
+        y_pred: object,
+        sample_weight: object,
+        tags: object,
+        axis: object,
+    ) -> bool: ...
+    def decided(self, y_pred: object, y_score: object, tags: object) -> bool: ...
+
+def sum_doubts(
+    like: State, y_score: _Array, decisions: _Codes, threads: int | None
+) -> tuple[float, float, float]: ...
+
+@final
+class Decider:
+    def __new__(
+        cls,
+        reading: tuple[int, str, bool, bool],
+        policy: tuple[str, Sequence[float], _Floats],
+        reader: RowReader,
+        values: tuple[object, ...],
+        batches: _Array,
+    ) -> Decider: ...
+    def decide(
+        self, scores: _Array, decisions: _Codes | None, items: NDArray[np.uint8], out: NDArray[np.uint8]
+    ) -> NDArray[np.uintp]: ...
+    def decide_row(self, y_score: object, y_pred: object) -> Any: ...
 
 def fit_bands(
     truth: _Codes, scores: _Floats, weights: _Floats | None, aim: _Goal
@@ -323,8 +394,6 @@ def deal_folds(
     permutation: _Codes,
     folds: int,
 ) -> _Codes: ...
-def decide_logits(logits: NDArray[Any], threshold: float) -> _Codes: ...
-def decide_one_row(logits: _Array | CapsuleType, threshold: float) -> int: ...
 def cell_parts(table: Table) -> list[list[float]]: ...
 def table_of_counts(classes: int, cells: Sequence[tuple[int, int, int]]) -> Table: ...
 

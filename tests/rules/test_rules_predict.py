@@ -9,13 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from infometrics.testing import strategies
 from property_inputs import relaid, scores, wide
+from rule_formulas import probabilities
 
 
 def softmax(logits):
-    logits = np.ascontiguousarray(wide(logits))
-    with np.errstate(over="ignore"):
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    return probabilities(np.ascontiguousarray(wide(logits)), from_logits=True)
 
 
 def rule_at(threshold, classes):

@@ -95,17 +95,22 @@ class Coder:
             self._codes = codes
         return self._codes
 
-    def codebook(self, column: LabelColumn) -> _native.Codebook:
-        if column.values is not None:
-            codes = self.codes
-            known = [(number, codes[value]) for number, value in enumerate(column.values) if value in codes]
-            return _native.Codebook(len(self.classes), known, None, None)
+    @property
+    def numeric(self) -> _native.Codebook:
+        """For labels that are numbers as they lie."""
         if self._numeric is None:
             named = None
             if not isinstance(self.classes, range):
                 named = [(label, code) for code, label in enumerate(self.classes) if isinstance(label, int)]
             self._numeric = _native.Codebook(len(self.classes), named, self.ignore_index, self.reject)
         return self._numeric
+
+    def codebook(self, column: LabelColumn) -> _native.Codebook:
+        if column.values is None:
+            return self.numeric
+        codes = self.codes
+        known = [(number, codes[value]) for number, value in enumerate(column.values) if value in codes]
+        return _native.Codebook(len(self.classes), known, None, None)
 
     def encode(self, column: LabelColumn, sample_weight: Array | None = None) -> NDArray[np.uint32]:
         """Every row's code in C order, and `IGNORED` for a row that adds nothing."""

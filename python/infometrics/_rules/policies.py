@@ -1,8 +1,13 @@
-"""The four ways to turn scores into a column of the confusion matrix. With K classes, column K rejects."""
+"""The four ways to turn scores into a column of the confusion matrix. With K classes, column K rejects.
+
+These formulas define a rule, and a fit counts its matrix by them. The core applies a rule, and answers only
+where it is sure to agree with them.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -72,9 +77,13 @@ class LeastCost:
     def thresholds(self) -> tuple[float, ...]:
         return ()
 
+    @cached_property
+    def table(self) -> Floats:
+        return np.array(self.costs)
+
     def decide(self, evidence: ReducedScores) -> Columns:
         assert evidence.probabilities is not None
-        return cheapest(evidence.probabilities, np.array(self.costs))
+        return cheapest(evidence.probabilities, self.table)
 
 
 Policy = Bands | Confidence | PerClass | LeastCost

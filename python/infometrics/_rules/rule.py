@@ -5,20 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy import ndarray
 
-from infometrics import _native
-from infometrics._inputs.adapters import lent
-from infometrics._inputs.entries import Array, Codes, Floats
+from infometrics._inputs.entries import Floats
 from infometrics._inputs.label_columns import as_label_column
-from infometrics._inputs.labels import Label, Value, label_array
+from infometrics._inputs.labels import Label, Value
 from infometrics._metrics.matrix import ConfusionMatrix
-from infometrics._native import decide_one_row
 from infometrics._rules import stored
+from infometrics._rules.decider import Decider
 from infometrics._rules.describe import describe
-from infometrics._rules.inputs import Columns
 from infometrics._rules.limits import NO_LIMITS
-from infometrics._rules.policies import Confidence, LeastCost, PerClass, Policy
+from infometrics._rules.policies import Policy
 from infometrics._rules.scores import BadScoreError, Form, Reader
 
 
@@ -43,7 +39,7 @@ class DecisionRule:
         - [`infometrics.fit_rule`][]: Fits one to labelled rows.
     """
 
-    __slots__ = ("_confusion", "_held_out", "_limits", "_outcomes", "_policy", "_reader", "_short_cut")
+    __slots__ = ("_confusion", "_decide_row", "_decider", "_held_out", "_limits", "_policy", "_reader")
 
     def __init__(
         self,
@@ -53,12 +49,8 @@ class DecisionRule:
         held_out: ConfusionMatrix | None = None,
     ) -> None:
         self._reader, self._policy, self._confusion, self._held_out = reader, policy, confusion, held_out
-        self._limits, self._outcomes = NO_LIMITS, label_array([*self.labels, self.reject])
-        # Where the core can decide, which is one threshold on the softmax of logits: that threshold, the
-        # number of classes, and each outcome as a batch of one.
-        self._short_cut = None
-        if isinstance(policy, Confidence) and reader.form == "columns" and reader.from_logits:
-            self._short_cut = policy.threshold, len(reader.labels), self._outcomes[:, None]
+        self._limits, self._decider = NO_LIMITS, Decider(reader, policy)
+        self._decide_row = self._decider.core.decide_row
 
     @property
     def labels(self) -> tuple[Label, ...]:
@@ -137,30 +129,17 @@ class DecisionRule:
                 numbers is one row.
             y_pred: The decisions that `y_score` is the confidence in, if the rule was fitted with them.
         """
-        # A service passes one row at a time, for which the reading below would be most of the time.
-        if (short_cut := self._short_cut) is not None and y_pred is None:
-            threshold, classes, batches = short_cut
-            row = y_score if type(y_score) is ndarray else lent(y_score)
-            if row is not None and ((shape := y_score.shape) == (1, classes) or shape == (classes,)):
-                try:
-                    column = decide_one_row(row, threshold)
-                except TypeError:
-                    column = _native.UNSURE
-                if column <= classes:
-                    if len(shape) == 2:
-                        return batches[column].copy()
-                    return self._reader.labels[column] if column < classes else self._reader.reject
-
+        if (outcome := self._decide_row(y_score, y_pred)) is not None:
+            return outcome
         reader = self._reader
         scores, shape = reader.arrange(*reader.read_scores(y_score), y_pred is not None)
         decisions = None if y_pred is None else reader.encode(as_label_column(y_pred, "y_pred"), shape)
         try:
-            columns = self._decide(scores, decisions)
+            if shape:
+                return self._decider.outcomes(scores, decisions).reshape(shape)
+            return self._decider.value(scores, decisions)
         except BadScoreError as error:
             raise ValueError(self._with_advice(str(error))) from None
-        if shape:
-            return self._outcomes[columns].reshape(shape)
-        return reader.labels[columns[0]] if columns[0] < len(reader.labels) else reader.reject
 
     def _with_advice(self, complaint: str) -> str:
         if self.from_logits or self.scores not in ("probability", "confidence"):
@@ -173,16 +152,6 @@ class DecisionRule:
                 f"labels=rule.labels, reject=rule.reject, scores={on_any_scale!r})"
             )
         return f"{complaint.partition(';')[0]}. {advice}"
-
-    def _decide(self, scores: Array, decisions: Codes | None) -> Columns:
-        if self._short_cut is None:
-            evidence = self._reader.read(scores, decisions, with_probabilities=self._needs_probabilities)
-            return self._policy.decide(evidence)
-        columns = _native.decide_logits(scores, self._short_cut[0])
-        # Rows near the threshold or a tie, and bad rows, get the float64 arithmetic that fitting uses.
-        if (unsure := columns == _native.UNSURE).any():
-            columns[unsure] = self._policy.decide(self._reader.read(scores, counted=unsure))
-        return columns
 
     def to_json(self) -> str:
         """The rule and its matrices as strict, versioned JSON, from which `from_json` restores every bit."""
@@ -205,7 +174,7 @@ class DecisionRule:
 
     @property
     def _needs_probabilities(self) -> bool:
-        return isinstance(self._policy, PerClass | LeastCost)
+        return self._decider.needs_probabilities
 
     @property
     def _parts(self) -> stored.Parts:

@@ -1,7 +1,7 @@
 """From the scores that users pass to the numbers that a rule compares.
 
-Fitting and predicting share this code, all in float64 and each row on its own, so they cannot disagree.
-The core's short cut for logits answers only where it is sure to agree with this.
+It is all in float64, and each row on its own. `predict` comes here for the rows that the core is unsure of,
+so it cannot disagree with a fit.
 """
 
 from __future__ import annotations
@@ -95,12 +95,8 @@ class Reader(NamedTuple):
         with_ranks: bool = False,
     ) -> ReducedScores:
         """Checks the arranged scores of the `counted` rows, and reduces them to evidence."""
-        self._check(scores, counted)
+        self.check(scores, decisions, counted)
         classes = len(self.labels)
-        if self.is_confidence_a_probability and decisions is not None:
-            # A row that was rejected already may have no confidence.
-            accepted = np.not_equal(decisions, classes)
-            _check_scores(scores, False, accepted if counted is None else accepted & counted)
         if scores.ndim == 2 and classes > 2:
             return self._highest(scores, counted, with_probabilities, with_ranks and self.from_logits)
         if counted is not None:
@@ -111,10 +107,15 @@ class Reader(NamedTuple):
         columns = both_columns(score, self.from_logits)
         return ReducedScores(classes, score, None, _softmax(columns) if self.from_logits else columns)
 
-    def _check(self, scores: Array, counted: Mask | None) -> None:
+    def check(self, scores: Array, decisions: Codes | None, counted: Mask | None = None) -> None:
         if scores.ndim == 1 and self.form in ("score", "confidence"):
-            return refuse_nan(to_float64(scores), "y_score", counted)
-        _check_scores(scores, self.from_logits, counted)
+            refuse_nan(to_float64(scores), "y_score", counted)
+        else:
+            _check_scores(scores, self.from_logits, counted)
+        if self.is_confidence_a_probability and decisions is not None:
+            # A row that was rejected already may have no confidence.
+            accepted = np.not_equal(decisions, len(self.labels))
+            _check_scores(scores, False, accepted if counted is None else accepted & counted)
 
     def _second_class(self, scores: Array) -> Floats:
         if scores.ndim == 2 and self.from_logits:

@@ -10,10 +10,9 @@ import numpy as np
 from infometrics import _native
 from infometrics._inputs.batch import Batch, read_batch
 from infometrics._inputs.groups import missing_id, read_groups
-from infometrics._inputs.label_columns import Coder, as_label_column
+from infometrics._inputs.label_columns import as_label_column
 from infometrics._inputs.labels import MISSING, as_classes, plain_marker
 from infometrics._inputs.lookalikes import refuse_one_hot, refuse_one_logit
-from infometrics._inputs.named_columns import ColumnWatch
 from infometrics._metrics.matrix import wrap_table
 from infometrics._totals.report import Report, report_of
 from infometrics._totals.running import RunningTotals
@@ -84,8 +83,8 @@ class Evaluator(RunningTotals[_native.State]):
         self._state = _native.State(
             len(classes), listed, marker, ignored, from_logits, clip, on_invalid == "count", intervals
         )
-        self._truths, self._decisions = Coder(classes, ignore_index=ignored), Coder(classes, reject=marker)
-        self._columns, self._threads = ColumnWatch(), _native.check_threads(threads)
+        self._read_as(classes, marker, ignored)
+        self._threads = _native.check_threads(threads)
         if from_logits and len(classes) == 1:
             refuse_one_logit("y_score")
 
@@ -99,7 +98,7 @@ class Evaluator(RunningTotals[_native.State]):
         groups: Any = None,
         axis: int = -1,
     ) -> None:
-        """Add a batch with any leading axes, or one row of plain values. It is all or nothing.
+        """Add a batch with any leading axes, or one row. It is all or nothing.
 
         Args:
             y_true: The true classes. Distributions are not accepted.
@@ -114,8 +113,9 @@ class Evaluator(RunningTotals[_native.State]):
                 `intervals=True`. An id means the same group in every update and on every worker.
             axis: The axis of `y_score` that holds the classes.
         """
-        is_one_row = (type(y_true) is str or type(y_true) is int) and axis == -1 and groups is None
-        if not (is_one_row and self._add_row(y_true, y_score, y_pred, sample_weight)):
+        if groups is not None or not self._state.add_row(
+            self._reader, y_true, y_score, y_pred, sample_weight, axis
+        ):
             self._add(self._read(y_true, y_score, y_pred, sample_weight, axis), read_groups(groups))
 
     def _read(
@@ -167,18 +167,6 @@ class Evaluator(RunningTotals[_native.State]):
     def _sums(self) -> tuple[_native.StateTotals, list[tuple[tuple[int, int], float]]]:
         """The totals and the cells in use, of an evaluator that no other thread updates."""
         return self._state.totals(), self._state.cells()
-
-    def _add_row(self, y_true: int | str, y_score: object, y_pred: object, weight: object) -> bool:
-        """The short way for a service's single rows. False leaves the row to the general one."""
-        code, decision = self._truths.codes.get(y_true, _native.IGNORED), None
-        if code == _native.IGNORED or not (weight is None or type(weight) is float):
-            return False
-        if y_pred is not None:
-            if type(y_pred) is not str and type(y_pred) is not int:
-                return False
-            if (decision := self._decisions.codes.get(y_pred)) is None:
-                return False
-        return self._state.update_row(code, y_score, decision, weight)
 
     def report(self) -> Report:
         """The figures over all rows so far."""

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from infometrics._inputs.label_columns import Coder
-from infometrics._inputs.labels import Classes, plain_marker
+from infometrics._inputs.labels import Classes, Value, plain_marker
 from infometrics._inputs.named_columns import ColumnWatch
+from infometrics._inputs.one_row import row_reader
 
 if TYPE_CHECKING:
     from typing import Self
@@ -20,7 +21,7 @@ KindT = TypeVar("KindT", bound="RunningTotals[Any]")
 class RunningTotals(Generic[StateT]):
     """Exact totals in the core, with the coders of their labels."""
 
-    __slots__ = ("__weakref__", "_columns", "_decisions", "_state", "_threads", "_truths")
+    __slots__ = ("__weakref__", "_columns", "_decisions", "_reader", "_state", "_threads", "_truths")
 
     # The core's class of the totals, and what a message calls this class.
     _state_type: ClassVar[Any]
@@ -28,6 +29,7 @@ class RunningTotals(Generic[StateT]):
     _state: StateT
     _truths: Coder
     _decisions: Coder
+    _reader: _native.RowReader
     _columns: ColumnWatch
     _threads: int | None
 
@@ -75,9 +77,20 @@ class RunningTotals(Generic[StateT]):
     def _as_kind(self, kind: type[KindT], state: Any) -> KindT:
         """Totals of that kind and state, which read their input as these do."""
         twin = object.__new__(kind)
-        twin._state, twin._threads = state, self._threads
-        twin._truths, twin._decisions, twin._columns = self._truths, self._decisions, self._columns
+        twin._state, twin._columns = state, self._columns
+        twin._read_like(self)
         return twin
+
+    def _read_as(self, classes: Classes, reject: Value | None, ignore_index: Value | None) -> None:
+        self._truths, self._decisions = (
+            Coder(classes, ignore_index=ignore_index),
+            Coder(classes, reject=reject),
+        )
+        self._reader, self._columns = row_reader(self._truths, self._decisions), ColumnWatch()
+
+    def _read_like(self, other: RunningTotals[Any]) -> None:
+        self._truths, self._decisions = other._truths, other._decisions
+        self._reader, self._threads = other._reader, other._threads
 
     def __getstate__(self) -> tuple[bytes, int | None]:
         return self.to_bytes(), self._threads
@@ -86,9 +99,8 @@ class RunningTotals(Generic[StateT]):
         self._state, self._threads = self._state_type.from_bytes(stored[0]), stored[1]
         settings = self._settings()
         classes: Classes = range(settings.classes) if settings.labels is None else tuple(settings.labels)
-        self._truths = Coder(classes, ignore_index=plain_marker(settings.ignore_index, "ignore_index"))
-        self._decisions = Coder(classes, reject=plain_marker(settings.reject, "reject"))
-        self._columns = ColumnWatch()
+        reject = plain_marker(settings.reject, "reject")
+        self._read_as(classes, reject, plain_marker(settings.ignore_index, "ignore_index"))
 
     def __add__(self, other: Self) -> Self:
         return self.copy().merge(other) if self._is_like(other) else NotImplemented

@@ -37,8 +37,8 @@ class _KeyedState(NamedTuple):
     def update(self, batch: _native._CodedBatch | _native._CodedPair, threads: int | None) -> None:
         self.segments.update(batch, self.keys, threads)
 
-    def update_row(self, *_: object) -> bool:
-        """Leaves a single row to `update`."""
+    def add_row(self, *_: object) -> bool:
+        """The segments have declined the quick way already."""
         return False
 
 
@@ -96,7 +96,7 @@ class Segments(RunningTotals[_native.SegmentedState], Generic[TotalsT]):
         if max_segments < 1:
             raise ValueError(complaint)
         self._state = _native.SegmentedState(pattern._state, min(int(max_segments), _MOST_SEGMENTS))
-        self._truths, self._decisions, self._threads = pattern._truths, pattern._decisions, pattern._threads
+        self._read_like(pattern)
         self._columns = ColumnWatch()
 
     def update(self, *arguments: Any, by: Any, **options: Any) -> None:
@@ -113,7 +113,8 @@ class Segments(RunningTotals[_native.SegmentedState], Generic[TotalsT]):
                 ones are matched to it by name.
             **options: `sample_weight`, `groups` and the other options of the pattern's `update`.
         """
-        self._totals_of(_KeyedState(self._state, read_keys(by))).update(*arguments, **options)
+        if not self._state.add_row(self._reader, by, arguments, options):
+            self._totals_of(_KeyedState(self._state, read_keys(by))).update(*arguments, **options)
 
     def total(self) -> TotalsT:
         """The totals of all rows, as if one evaluator or comparison had been given them."""

@@ -118,12 +118,17 @@ class WindowedEvaluator:
         clock = time.time()
         latest, now = clock + max(self._window, _CLOCK_SKEW), self._index(clock)
         if timestamp is None or isinstance(timestamp, (float, int, datetime, np.generic)):
-            seconds = clock if timestamp is None else unix_seconds(timestamp, "timestamp")
-            index = self._index(seconds) if _EARLIEST <= seconds <= latest else None
-            if index is not None and (type(y_true) is str or type(y_true) is int) and axis == -1:
+            seconds, index = clock, None
+            if timestamp is not None:
+                seconds = unix_seconds(timestamp, "timestamp")
+            if _EARLIEST <= seconds <= latest:
+                index = now if timestamp is None else self._index(seconds)
                 with LOCK:
                     bucket = self._open_bucket(index, now)
-                    if bucket is not None and bucket._add_row(y_true, y_score, y_pred, sample_weight):
+                    if bucket and bucket._state.add_row(
+                        bucket._reader, y_true, y_score, y_pred, sample_weight, axis
+                    ):
+                        self._buckets.held.move_to_end(index)
                         return
             whole = self._empty.copy()
             whole.update(y_true, y_score, y_pred=y_pred, sample_weight=sample_weight, axis=axis)
@@ -256,12 +261,9 @@ class WindowedEvaluator:
         return (index < self._buckets.first_sure(now)) & (self._buckets.newest is not None)
 
     def _open_bucket(self, index: int, now: int) -> Evaluator | None:
-        """The short way for a row that is on time, and goes to a bucket that has others."""
-        held = self._buckets.held
-        if index not in held or (index <= now - self._bucket_count and self._is_too_old(index, now)):
-            return None
-        held.move_to_end(index)
-        return held[index]
+        """The bucket of a row that is on time, if it has others."""
+        is_late = index <= now - self._bucket_count and self._is_too_old(index, now)
+        return None if is_late else self._buckets.held.get(index)
 
     def _add(self, arrivals: _Arrivals, bad_timestamps: int, now: int) -> None:
         with LOCK:

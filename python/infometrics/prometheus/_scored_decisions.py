@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from infometrics import _native
-from infometrics._figures.unlabelled import Unlabelled
 from infometrics._inputs.entries import Array, is_bfloat16, to_float64
 from infometrics._inputs.label_columns import Coder, LabelColumn, as_label_column
 from infometrics._inputs.labels import MISSING, Classes
@@ -22,19 +21,23 @@ from infometrics._totals.evaluator import Evaluator
 
 def sum_decisions(
     model: Evaluator, from_logits: bool, y_pred: object, y_score: object
-) -> tuple[Unlabelled, int]:
-    """Their sums and the number of bad rows, under the settings of `model`. Nothing is added to that."""
-    coder, threads, classes = model._decisions, model._threads, len(model._classes)
+) -> tuple[list[int], int, dict[str, float]]:
+    """The decisions in each column, the bad rows, and the scores' sums by the name of their counter.
+
+    They are read under the settings of `model`, and nothing is added to that.
+    """
+    coder = model._decisions
     decisions, scores = _read(y_pred, y_score, coder.classes, model._columns)
-    weights = None
+    rows = len(scores)
     if model._settings().count_invalid:
         is_good = ~_native.check_scores(scores, from_logits, None)[0] & _is_known(decisions, coder)
-        weights = None if is_good.all() else is_good
-    codes = coder.encode(decisions, weights)
-    if weights is not None:
-        codes, weights = np.where(weights, codes, 0), weights.astype(np.float64)
-    sums = Unlabelled.of(codes, classes, scores, from_logits, weights, threads)
-    return sums, decisions.numbers.size - sums.n
+        if not is_good.all():
+            decisions.numbers, scores = decisions.numbers[is_good], scores[is_good]
+    if not len(codes := coder.encode(decisions)):
+        return [], rows, {}
+    entropy, errors, weight = _native.sum_doubts(model._state, scores, codes, model._threads)
+    totals = {"entropy_nats": entropy, "expected_errors": errors, "expected_weight": weight}
+    return np.bincount(codes).tolist(), rows - len(codes), {"scored_decisions": len(codes), **totals}
 
 
 def _read(y_pred: object, y_score: object, classes: Classes, watch: ColumnWatch) -> tuple[LabelColumn, Array]:

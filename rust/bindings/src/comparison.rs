@@ -12,7 +12,9 @@ use crate::confusion::Table;
 use crate::errors::OrRaise;
 use crate::evaluator::{Coded, State, settings_record};
 use crate::groups::CodedGroups;
+use crate::holders::attempt;
 use crate::machine::run;
+use crate::one_row::{Given, RowReader, require_last_axis};
 use crate::records::{NiChange, PairedFigures, Spread, StateSettings, StateTotals, Uncertainty};
 use crate::shared::{self, Shared};
 
@@ -88,6 +90,28 @@ impl PairedState {
         self.state.clear_backlog(py)?;
         let totals = run(py, threads, update.work(), |machine| update.score(machine))?;
         self.state.lock().add(&totals).or_raise()
+    }
+
+    /// The quick way for one row. False leaves the call to `update`.
+    fn add_row(
+        &self,
+        reader: &RowReader,
+        y_true: Given,
+        scores: (Option<Object>, Option<Object>),
+        decisions: (Option<Object>, Option<Object>),
+        sample_weight: Given,
+        axis: &Object,
+    ) -> PyResult<bool> {
+        let added = attempt(|| {
+            require_last_axis(axis)?;
+            let (baseline, candidate) = (scores.0.as_ref(), scores.1.as_ref());
+            let given =
+                [y_true, baseline, candidate, decisions.0.as_ref(), decisions.1.as_ref(), sample_weight];
+            let row = reader.paired_row(axis.py(), &self.settings, given)?;
+            self.state.clear_backlog(axis.py())?;
+            Ok(self.state.lock().add_row(&row)?)
+        });
+        Ok(added?.is_some())
     }
 
     fn figures(&self, py: Python<'_>) -> PyResult<(PairedFigures, [ModelFigures; 2])> {

@@ -12,6 +12,7 @@ const SIGNED: u8 = 0;
 const UNSIGNED: u8 = 1;
 const FLOAT: u8 = 2;
 const BFLOAT: u8 = 4;
+const BOOL: u8 = 6;
 
 /// `DLTensor` of `dlpack.h`, with which the contents of a capsule named "dltensor" begin.
 #[repr(C)]
@@ -43,14 +44,18 @@ pub fn view<'a>(name: &'static str, capsule: &'a Bound<PyCapsule>) -> PyResult<V
         (FLOAT, 32, 1) => Dtype::F32,
         (FLOAT, 64, 1) => Dtype::F64,
         (BFLOAT, 16, 1) => Dtype::BF16,
+        (BOOL, 8, 1) => Dtype::Bool,
         _ => return Err(refusal()),
     };
-    if tensor.device_type != CPU || tensor.data.is_null() || tensor.ndim < 1 || tensor.strides.is_null() {
+    let has_strides = tensor.ndim == 0 || (tensor.ndim > 0 && !tensor.strides.is_null());
+    if tensor.device_type != CPU || tensor.data.is_null() || !has_strides {
         return Err(refusal());
     }
-    // SAFETY: each holds `ndim` numbers.
-    let [shape, strides] =
-        [tensor.shape, tensor.strides].map(|start| unsafe { from_raw_parts(start, tensor.ndim as usize) });
+    let [shape, strides] = [tensor.shape, tensor.strides].map(|start| match tensor.ndim {
+        0 => &[][..],
+        // SAFETY: each holds `ndim` numbers.
+        rank => unsafe { from_raw_parts(start, rank as usize) },
+    });
     let size = isize::from(tensor.bits / 8);
     let shape: SmallVec<[usize; 4]> = shape.iter().map(|&len| len as usize).collect();
     let strides: SmallVec<[isize; 4]> =

@@ -2,21 +2,22 @@
 
 use std::sync::Arc;
 
+use infometrics_core::confusion::Cell;
 use infometrics_core::evaluator::{self, Name, Running, Settings, Update};
-use infometrics_core::labels::{self, Label, LabelColumn};
+use infometrics_core::labels::{Label, LabelColumn};
 use infometrics_core::selection::{OnInvalid, count_codes};
-use infometrics_core::{array::View, confusion::Cell};
-use pyo3::types::{PyBool, PyFloat, PyList, PyString};
+use pyo3::types::{PyBool, PyFloat, PyString};
 use pyo3::{IntoPyObjectExt, prelude::*};
-use smallvec::SmallVec;
 
 use crate::arguments::{self, Object, argument, flag};
 use crate::arrays::{Array, optional_view, view};
 use crate::confusion::Table;
 use crate::errors::OrRaise;
 use crate::groups::CodedGroups;
+use crate::holders::attempt;
 use crate::labels::{Codebook, label_object};
 use crate::machine::run;
+use crate::one_row::{Given, RowReader, require_last_axis};
 use crate::records::{StateSettings, StateTotals, Uncertainty};
 use crate::shared::{self, Shared};
 
@@ -101,7 +102,11 @@ impl State {
     }
 
     fn update(&self, py: Python<'_>, batch: CodedBatch, threads: Option<usize>) -> PyResult<()> {
-        self.add(py, &batch.update(&self.settings)?, threads)
+        let update = batch.update(&self.settings)?;
+        self.state.clear_backlog(py)?;
+        let with_squares = self.state.lock().keeps_squares();
+        let totals = run(py, threads, update.work(), |machine| update.score(machine, with_squares))?;
+        self.state.lock().add(&totals).or_raise()
     }
 
     fn check_shapes(&self, batch: CodedBatch) -> PyResult<()> {
@@ -117,39 +122,23 @@ impl State {
         })
     }
 
-    /// `update` for one row of codes and Python floats. False means that the scores are not such.
-    fn update_row(
+    /// The quick way for one row. False leaves the call to `update`.
+    fn add_row(
         &self,
-        code: u32,
-        y_score: &Object,
-        decision: Option<u32>,
-        weight: Option<f64>,
+        reader: &RowReader,
+        y_true: &Object,
+        y_score: Given,
+        y_pred: Given,
+        sample_weight: Given,
+        axis: &Object,
     ) -> PyResult<bool> {
-        let float = |item: &Object| item.cast::<PyFloat>().ok().map(|float| float.value());
-        let (scores, rank): (Option<SmallVec<[f64; 16]>>, _) = match y_score.cast_exact::<PyList>() {
-            Ok(list) => (list.iter().map(|item| float(&item)).collect(), 1),
-            Err(_) => (float(y_score).map(|score| SmallVec::from_elem(score, 1)), 0),
-        };
-        if scores.is_none() && !y_score.is_none() {
-            return Ok(false);
-        }
-        let classes = labels::Codebook::indices(self.settings.classes());
-        let decisions = labels::Codebook::indices(self.settings.classes() + 1);
-        let one = |name, code| View::from_slice(name, std::slice::from_ref(code), &[]);
-        let update = Update::new(
-            &self.settings,
-            (&one("y_true", &code), &classes),
-            scores
-                .as_ref()
-                .map(|scores| View::from_slice("y_score", scores, &[scores.len()][..rank]))
-                .as_ref(),
-            decision.as_ref().map(|code| one("y_pred", code)).as_ref().map(|view| (view, &decisions)),
-            weight
-                .as_ref()
-                .map(|weight| View::from_slice("sample_weight", std::slice::from_ref(weight), &[]))
-                .as_ref(),
-        );
-        self.add(y_score.py(), update.as_ref().map_err(Clone::clone).or_raise()?, Some(1)).map(|()| true)
+        let added = attempt(|| {
+            require_last_axis(axis)?;
+            let row = reader.row(&self.settings, y_true, [y_score, y_pred, sample_weight])?;
+            self.state.clear_backlog(y_true.py())?;
+            Ok(self.state.lock().add_row(&row)?)
+        });
+        Ok(added?.is_some())
     }
 
     fn merge(&self, py: Python<'_>, other: &Self) -> PyResult<()> {
@@ -205,15 +194,6 @@ impl State {
     #[staticmethod]
     fn from_bytes(py: Python<'_>, data: &[u8]) -> PyResult<Self> {
         shared::from_bytes::<evaluator::State>(py, data).map(Self::from)
-    }
-}
-
-impl State {
-    fn add(&self, py: Python<'_>, update: &Update, threads: Option<usize>) -> PyResult<()> {
-        self.state.clear_backlog(py)?;
-        let with_squares = self.state.lock().keeps_squares();
-        let totals = run(py, threads, update.work(), |machine| update.score(machine, with_squares))?;
-        self.state.lock().add(&totals).or_raise()
     }
 }
 

@@ -7,13 +7,17 @@ mod calibration;
 mod comparison;
 mod compat;
 mod confusion;
+mod counters;
 mod cross_entropy;
+mod decider;
 mod dlpack;
 mod errors;
 mod evaluator;
 mod groups;
+mod holders;
 mod labels;
 mod machine;
+mod one_row;
 mod records;
 mod rules;
 mod segments;
@@ -36,18 +40,21 @@ mod _native {
         comparison::PairedState,
         compat::clipped_costs,
         confusion::{Information, Pairs, Table, check_pairs, count_pairs},
+        counters::{RowCounter, Sums, sum_doubts},
         cross_entropy::{binary_cross_entropy, check_scores, cross_entropy, entropy, kl_divergence},
+        decider::Decider,
         errors::LabelError,
         evaluator::State,
         labels::{Codebook, encode_labels, number_strings},
         machine::{check_threads, simd_backends},
+        one_row::RowReader,
         records::{
             Entropies, NiChange, PairedFigures, Rates, ScoreFault, Spread, StateSettings, StateTotals,
             Uncertainty,
         },
         rules::{
-            cell_parts, deal_folds, decide_logits, decide_one_row, fit_bands, fit_limited_bands,
-            fit_limited_confidence, fit_per_class, log_odds_of_highest, reject_curve, table_of_counts,
+            cell_parts, deal_folds, fit_bands, fit_limited_bands, fit_limited_confidence, fit_per_class,
+            log_odds_of_highest, reject_curve, table_of_counts,
         },
         segments::SegmentedState,
         texts::{number_list, number_texts},
@@ -61,8 +68,6 @@ mod _native {
     const MAX_TEMPERATURE: f64 = infometrics_core::calibration::MAX_TEMPERATURE;
     #[pymodule_export]
     const MAX_BIAS: f64 = infometrics_core::calibration::MAX_BIAS;
-    #[pymodule_export]
-    const UNSURE: u32 = infometrics_core::kernels::highest::UNSURE;
     #[pymodule_export]
     const IGNORED: u32 = infometrics_core::labels::IGNORED;
 

@@ -1,14 +1,12 @@
 //! The rule searches. The facade has checked the rows and made each array contiguous and aligned.
 
 use infometrics_core::confusion;
-use infometrics_core::kernels::highest;
 use infometrics_core::rules::{
     self, Aim, Bands, Decided, Figure, Goal, Guarantee, Identities, Limit, Objective, Probabilities, Terms,
 };
-use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
+use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::{exceptions::PyValueError, prelude::*};
 
-use crate::arrays::{Array, array_or_capsule_view, empty};
 use crate::confusion::Table;
 use crate::errors::OrRaise;
 use crate::machine::run;
@@ -214,30 +212,6 @@ pub fn deal_folds<'py>(
     };
     let permutation = permutation.as_slice()?;
     Ok(search(py, permutation.len(), || rules::deal_folds(rows, permutation, folds))?.into_pyarray(py))
-}
-
-fn decide(logits: &Bound<'_, PyAny>, threshold: f64, columns: &mut [u32]) -> PyResult<()> {
-    let scores = array_or_capsule_view("y_score", logits)?;
-    let rows = scores.rows(scores.shape().0.len() - 1);
-    run(logits.py(), Some(1), rows.len().saturating_mul(rows.width()), |machine| {
-        highest::decide_logits(machine.backend, &rows, threshold, columns)
-    })
-}
-
-/// Each row's column of the matrix, or `UNSURE`. The logits have two axes.
-#[pyfunction]
-pub fn decide_logits<'py>(logits: &Array<'py>, threshold: f64) -> PyResult<Bound<'py, PyArray1<u32>>> {
-    let columns = empty::<u32>(logits.py(), logits.as_any().len()?)?;
-    decide(logits, threshold, columns.readwrite().as_slice_mut()?)?;
-    Ok(columns)
-}
-
-/// `decide_logits` for exactly one row, with no array to make.
-#[pyfunction]
-pub fn decide_one_row(logits: &Bound<'_, PyAny>, threshold: f64) -> PyResult<u32> {
-    let mut column = [highest::UNSURE];
-    decide(logits, threshold, &mut column)?;
-    Ok(column[0])
 }
 
 /// Each cell's weight as floats that sum to it exactly, in the order of `Table.cells`.

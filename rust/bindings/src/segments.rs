@@ -3,15 +3,18 @@
 use std::sync::Arc;
 
 use infometrics_core::evaluator::{Name, Running, Settings};
-use infometrics_core::segments::{KeyColumn, Segment, Segments, Source, Update};
-use pyo3::{IntoPyObjectExt, prelude::*, types::PyTuple};
+use infometrics_core::segments::{KeyColumn, Row, Segment, Segments, Source, Update};
+use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::{IntoPyObjectExt, prelude::*};
 
 use crate::arguments::Object;
 use crate::arrays::{Array, view};
 use crate::comparison::{CodedPair, PairedState};
 use crate::errors::OrRaise;
 use crate::evaluator::{CodedBatch, State, name_object, name_of, settings_record};
+use crate::holders::{Quick, attempt, found, require};
 use crate::machine::run;
+use crate::one_row::RowReader;
 use crate::records::StateSettings;
 use crate::shared::{self, Shared};
 
@@ -87,6 +90,25 @@ impl SegmentedState {
                 )
             }
         }
+    }
+
+    /// The quick way for one row of a segment that has others. False leaves the call to `update`.
+    fn add_row(
+        &self,
+        reader: &RowReader,
+        by: &Object,
+        arguments: &Bound<PyTuple>,
+        options: &Bound<PyDict>,
+    ) -> PyResult<bool> {
+        let added = attempt(|| {
+            let row = self.score_row(reader, arguments, options)?;
+            let (names, values) = read_key(reader, by)?;
+            self.state.clear_backlog(by.py())?;
+            let mut all = self.state.lock();
+            let key = found(all.key_of(&names, values))?;
+            require(all.add_row(&key, &row)?)
+        });
+        Ok(added?.is_some())
     }
 
     #[getter]
@@ -167,7 +189,60 @@ impl SegmentedState {
     }
 }
 
+/// The names of a key's columns, if they have any, and their values.
+fn read_key(reader: &RowReader, by: &Object) -> Quick<(Vec<Name>, Vec<Name>)> {
+    let Ok(columns) = by.cast_exact::<PyDict>() else {
+        require(!by.is_instance_of::<PyTuple>())?;
+        return Ok((Vec::new(), vec![reader.key(by)?]));
+    };
+    // Reading a value may run Python, during which the dict could change.
+    let columns = columns.copy()?;
+    let column = |(name, value): (Object, Object)| {
+        require(name.is_exact_instance_of::<PyString>())?;
+        Ok((reader.key(&name)?, reader.key(&value)?))
+    };
+    columns.iter().map(column).collect()
+}
+
+/// Python's matching of a call to these parameters, of which so many may be `positional` and the first are
+/// `required`. None counts as absent.
+fn bind<'py, const N: usize>(
+    (arguments, options): (&Bound<'py, PyTuple>, &Bound<'py, PyDict>),
+    names: [&str; N],
+    [required, positional]: [usize; 2],
+) -> Quick<[Option<Object<'py>>; N]> {
+    require(arguments.len() <= positional)?;
+    let mut bound = [const { None }; N];
+    bound.iter_mut().zip(arguments).for_each(|(place, value)| *place = Some(value));
+    for (name, value) in options {
+        let place =
+            found(name.extract::<&str>().ok().and_then(|name| names.iter().position(|&own| own == name)))?;
+        require(bound[place].replace(value).is_none())?;
+    }
+    require(bound[..required].iter().all(Option::is_some))?;
+    Ok(bound.map(|value| value.filter(|value| !value.is_none())))
+}
+
 impl SegmentedState {
+    /// The arguments are those of the pattern's `update`.
+    fn score_row(
+        &self,
+        reader: &RowReader,
+        arguments: &Bound<PyTuple>,
+        options: &Bound<PyDict>,
+    ) -> Quick<Row> {
+        if self.holds_comparisons() {
+            let names =
+                ["y_true", "baseline", "candidate", "baseline_pred", "candidate_pred", "sample_weight"];
+            let given = bind((arguments, options), names, [3, 3])?;
+            let given = given.each_ref().map(Option::as_ref);
+            return reader.paired_row(arguments.py(), &self.settings, given).map(Row::Comparison);
+        }
+        let given = bind((arguments, options), ["y_true", "y_score", "y_pred", "sample_weight"], [1, 2])?;
+        let [y_true, others @ ..] = given.each_ref().map(Option::as_ref);
+        reader.row(&self.settings, found(y_true)?, others).map(Row::Evaluator)
+    }
+
     fn add(
         &self,
         like: &Segments,

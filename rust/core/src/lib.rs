@@ -25,6 +25,7 @@ pub mod simd;
 pub mod spread;
 pub mod string_views;
 mod sweep;
+pub mod unlabelled;
 
 pub use error::{Error, Fault, Lookalike, Result};
 

@@ -117,12 +117,24 @@ impl Spread {
         add!(losses, |weight, total| select_unpredictable(total < 0.0, -total * weight, 0.0));
         for (((&weight, &plus), &minus), &kept) in rows().zip(&kept).take_while(|_| extremes > 0) {
             if weight > kept {
-                let mut totals = [Exact::default(), Exact::default()];
-                totals[0].add_scaled(weighted(weight, plus));
-                totals[1].add_scaled(weighted(weight, minus));
-                self.add_unit(&weight.into(), totals.each_ref());
+                self.add_row(weight, plus, minus);
             }
         }
+    }
+
+    /// `add_rows` for one row of weight above 0.
+    pub(crate) fn add_row(&mut self, weight: f64, plus: f64, minus: f64) {
+        if !(is_moderate(weight) & is_moderate(plus) & is_moderate(minus)) {
+            let mut totals = [Exact::default(), Exact::default()];
+            totals[0].add_scaled(weighted(weight, plus));
+            totals[1].add_scaled(weighted(weight, minus));
+            return self.add_unit(&weight.into(), totals.each_ref());
+        }
+        let total = weight * plus - weight * minus;
+        self.units += 1;
+        self.weight_squares.add_f64(weight * weight);
+        self.squares.add_f64(total * total);
+        self.products[usize::from(total < 0.0)].add_f64(total * weight);
     }
 
     pub fn add(&mut self, other: &Self) {

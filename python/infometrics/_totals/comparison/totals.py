@@ -50,9 +50,8 @@ class Comparison(RunningTotals[_native.PairedState]):
 
     def __init__(self, labels: Iterable[Any] | int, **evaluator_options: Any) -> None:
         like = Evaluator(labels, **evaluator_options)
-        self._state, self._threads = _native.PairedState(like._state), like._threads
-        self._truths, self._decisions = like._truths, like._decisions
-        self._columns = like._columns
+        self._state, self._columns = _native.PairedState(like._state), like._columns
+        self._read_like(like)
 
     def update(
         self,
@@ -86,6 +85,10 @@ class Comparison(RunningTotals[_native.PairedState]):
             axis: The axis of the scores that holds the classes.
         """
         scores, decisions = (baseline, candidate), (baseline_pred, candidate_pred)
+        if groups is None and self._state.add_row(
+            self._reader, y_true, scores, decisions, sample_weight, axis
+        ):
+            return
         rows = read_pair(y_true, scores, decisions, sample_weight, groups, axis, len(self._classes))
         rows.refuse_lone_pair(self._classes)
         names = rows.baseline.score_names or rows.candidate.score_names

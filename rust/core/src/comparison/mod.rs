@@ -12,6 +12,7 @@ mod means;
 mod merging;
 mod model;
 mod ni_change;
+mod one_row;
 mod rows;
 mod sums;
 mod triples;
@@ -24,6 +25,7 @@ pub use figures::Figures;
 pub use inputs::{Inputs, ModelInputs, Update};
 pub use model::Model;
 pub use ni_change::NiChange;
+pub use one_row::Row;
 pub use update::Increment;
 
 pub(crate) use self::bytes::{read_totals, write_totals};
@@ -107,7 +109,7 @@ impl State {
 
     /// The increment must have been scored under these settings.
     pub fn add(&mut self, increment: &Increment) -> Result<()> {
-        self.make_room(&increment.models[0].counts, &increment.sums)?;
+        self.make_room(&increment.models[0].counts, increment.sums.agreement.rows)?;
         self.models.iter_mut().zip(&increment.models).for_each(|(model, added)| model.add_with_room(added));
         self.sums.add(&increment.sums);
         increment.groups.iter().for_each(|added| self.groups.add(added));
@@ -116,9 +118,9 @@ impl State {
         Ok(())
     }
 
-    /// The part of an addition that can fail. It changes no total.
-    fn make_room(&mut self, counts: &evaluator::Counts, sums: &Sums) -> Result<()> {
-        if self.sums.agreement.rows + sums.agreement.rows >= MAX_ROWS {
+    /// The part of an addition that can fail. It changes no total. `rows` include those without a truth.
+    fn make_room(&mut self, counts: &evaluator::Counts, rows: u64) -> Result<()> {
+        if self.sums.agreement.rows + rows >= MAX_ROWS {
             return Err(Error::Argument("a comparison holds fewer than 2**63 rows".into()));
         }
         self.models.iter_mut().try_for_each(|model| model.make_room(counts))?;
@@ -128,7 +130,7 @@ impl State {
     }
 
     pub(crate) fn make_room_for(&mut self, other: &Self) -> Result<()> {
-        self.make_room(other.models[0].counts(), &other.sums)
+        self.make_room(other.models[0].counts(), other.sums.agreement.rows)
     }
 
     pub(crate) fn merge_with_room(&mut self, other: &Self) {

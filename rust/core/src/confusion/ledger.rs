@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::runs::Runs;
 use super::{Cell, Cells};
 use crate::Result;
-use crate::exact::Exact;
+use crate::{exact::Exact, spread::weighted};
 
 /// Up to this many cells are added one by one, and more become a run as they are.
 pub(crate) const FEW_CELLS: usize = 256;
@@ -61,6 +61,10 @@ impl Ledger {
     pub fn add_row(&mut self, cell: Cell, weight: f64) {
         let sum = self.recent.entry(cell).or_default();
         if weight == 1.0 { sum.add_count(1) } else { sum.add_f64(weight) }
+    }
+
+    pub fn add_square(&mut self, cell: Cell, weight: f64) {
+        self.recent.entry(cell).or_default().add_scaled(weighted(weight, weight));
     }
 
     pub fn add_cells(&mut self, cells: &Arc<Cells>) {

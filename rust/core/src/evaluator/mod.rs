@@ -3,6 +3,7 @@
 mod bytes;
 mod counts;
 mod merging;
+mod one_row;
 mod running;
 mod settings;
 mod squares;
@@ -11,6 +12,7 @@ mod update;
 use std::sync::Arc;
 
 pub use counts::Counts;
+pub use one_row::Row;
 pub use running::Running;
 pub use settings::{Name, Settings};
 pub use squares::Uncertainty;

@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use smallvec::SmallVec;
 
 use super::squares::{SquaresIncrement, SquaresPart};
-use super::{Counts, Settings};
+use super::{Counts, Row, Settings};
 use crate::array::{Shape, View};
 use crate::confusion::{Amounts, Cell, Cells, FEW_CELLS, KeyNumbers, Ledger, Tally};
 use crate::exact::Exact;
@@ -13,7 +13,7 @@ use crate::group_ids::{GroupColumn, GroupIds};
 use crate::labels::{Codebook, IGNORED, LabelColumn};
 use crate::parallel::Machine;
 use crate::scores::{Options, Plan, Scored, Totals};
-use crate::selection::{OnInvalid, SelectedBlock, Selection, weight_rows};
+use crate::selection::{OnInvalid, Selected, SelectedBlock, Selection, weight_rows};
 use crate::settled::{SettledRows, pick};
 use crate::simd::{Backend, dispatch};
 use crate::{BLOCK, Error, Result};
@@ -172,6 +172,27 @@ impl<'a> Update<'a> {
         let start = || self.part(&numbers, self.rows, machine.threads, with_squares);
         let visit = |part: &mut Part, rows| self.visit(machine.backend, rows, part);
         machine.fold(self.rows, self.work_per_row(), start, visit, Part::merge)?.finish()
+    }
+
+    /// `None` unless this is one row that counts, in no group. `score` says what becomes of any other.
+    pub fn score_row(&self, backend: Backend) -> Option<Row> {
+        if self.rows != 1 || self.selection().groups.is_some() {
+            return None;
+        }
+        let Source::Scores(plan) = &self.source else {
+            let Selected { class, decision, weight } = self.selection().row(0).ok()??;
+            return Some(Row { class, decision, weight, loss: None });
+        };
+        let mut found = None;
+        let keep = |_, scored: Scored| {
+            let (SelectedBlock { classes, decisions, weights }, mut loss) = (&*scored.selected, [0.0]);
+            scored.write_losses(&mut loss);
+            let loss = if self.ceiling.is_some_and(|most| loss[0] > most) { f64::INFINITY } else { loss[0] };
+            let weight = if self.is_weighted() { weights[0] } else { 1.0 };
+            found = Some(Row { class: classes[0], decision: decisions[0], weight, loss: Some(loss) });
+        };
+        plan.score(backend, 0..1, OnInvalid::Raise, keep).ok()?;
+        found.filter(|row| row.class != IGNORED)
     }
 
     fn visit(&self, backend: Backend, rows: Range<usize>, part: &mut Part) -> Result<()> {

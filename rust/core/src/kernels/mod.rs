@@ -8,7 +8,6 @@ mod clipped;
 pub(crate) mod divergence;
 pub(crate) mod elementwise;
 pub(crate) mod every_class;
-pub mod highest;
 pub(crate) mod logits;
 pub(crate) mod paired;
 pub(crate) mod probabilities;

@@ -1,10 +1,12 @@
-//! Searches for the decision rule that carries the most information about the true class.
+//! Searches for the decision rule that carries the most information about the true class, and `decide`
+//! applies one.
 //!
-//! Callers pass checked rows: no NaN score, weights finite and above 0, classes in range, fewer
+//! A search takes checked rows: no NaN score, weights finite and above 0, classes in range, fewer
 //! than 2^32 rows. Masses are integers throughout, so no result depends on the order of the rows.
 
 mod bands;
 mod confidence;
+pub mod decide;
 mod folds;
 mod guarantee;
 mod hull;

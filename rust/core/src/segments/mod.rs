@@ -8,6 +8,7 @@ mod dealer;
 mod keys;
 mod limits;
 mod merging;
+mod one_row;
 mod plain;
 mod segment;
 mod source;
@@ -16,6 +17,7 @@ mod split;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use keys::{Key, KeyColumn};
+pub use one_row::Row;
 pub use segment::Segment;
 pub use source::Source;
 pub use split::Update;

@@ -1,0 +1,120 @@
+//! The first highest class, rejected below one probability.
+//!
+//! For logits the plain algorithm is a float64 softmax, its first largest entry, and a comparison. That
+//! probability is 1 / (1 + odds), where the odds are the sum of exp(logit - highest) over the other classes.
+//! The kernel works the odds out in the logits' own precision, and they decide only where its error cannot
+//! change the answer.
+
+use fearless_simd::prelude::*;
+
+use super::{Scores, UNSURE};
+use crate::kernels::check::{Check, as_read};
+use crate::kernels::logits::{MASKED, maximum};
+use crate::simd::{Real, dispatch, exp, keep};
+use crate::sweep::{Fetch, Figures, Kernel, Outputs, Pass, Pooled, SCORES, Sweep};
+
+/// In float32 a term is off by under 6e-6 of itself, most of it from the subtraction, and the sum by under
+/// 4e-6 more.
+const RELATIVE_ERROR: f64 = 2e-5;
+/// The float64 softmax rounds 1 + odds, and float32 loses terms below 1e-38.
+const ABSOLUTE_ERROR: f64 = 1e-13;
+/// A logit closer than this to the highest might get the same probability.
+const NEAR_TIE: f64 = 1e-12;
+
+/// Its loss is the odds against the highest class.
+#[derive(Clone, Copy)]
+struct HighestLogit;
+
+impl Kernel for HighestLogit {
+    const DECIDES: bool = true;
+    const READS_IN_PLACE: bool = true;
+    const NARROW_UP_TO: usize = 96;
+
+    #[inline(always)]
+    fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+        let (top, one) = (maximum(rows, SCORES), rows.splat(1.0));
+        // NaN, +inf and a row with no finite logit all make a term NaN.
+        let [others, leaders] = rows.sum(
+            Pass::over([(SCORES, MASKED)], Fetch::Next),
+            #[inline(always)]
+            |[others, leaders], [logit]| {
+                let (term, leads) = (exp::<S, T>(logit - top), (logit - top).simd_ge(T::of(-NEAR_TIE)));
+                *others = term.fraction.mul_add(keep::<S, T>(!leads, term.power), *others);
+                *leaders += keep::<S, T>(leads, one);
+            },
+        );
+        let mut sound = top.is_finite();
+        if leaders.simd_gt(one).any_true() {
+            sound &= !rows.any(
+                [(SCORES, MASKED)],
+                #[inline(always)]
+                |[logit]| logit.simd_lt(top) & (logit - top).simd_ge(T::of(-NEAR_TIE)),
+            );
+        }
+        Figures { highest: rows.column_of(top), ..Figures::new(others + (leaders - one), sound) }
+    }
+}
+
+/// Its loss is the highest probability.
+#[derive(Clone, Copy)]
+struct HighestProbability(Check);
+
+impl Kernel for HighestProbability {
+    const DECIDES: bool = true;
+    // With so little arithmetic, a transpose stops paying at a small width.
+    const NARROW_UP_TO: usize = 48;
+
+    #[inline(always)]
+    fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+        let (mut bits, mut top) = (rows.no_bits(), rows.splat(0.0));
+        let [sum] = rows.sum(
+            Pass::over([(SCORES, 0.0)], Fetch::Ahead),
+            #[inline(always)]
+            |[sum], [p]| {
+                (top, bits) = (top.max(p), bits.max(p.to_bits()));
+                *sum += p;
+            },
+        );
+        let (top, mut sound) = (rows.largest(top), self.0.passes_as_stored(rows, bits, sum));
+        if sound.any_false() {
+            sound |= self.0.passes(rows, SCORES);
+        }
+        Figures { highest: rows.column_of(top), ..Figures::new(as_read::<S, T>(top), sound) }
+    }
+}
+
+pub(super) fn decide<T: Pooled>(scores: &Scores, least: f64, columns: &mut [u32]) {
+    if !scores.from_logits {
+        let kernel = HighestProbability(Check::new(scores.all.width(), true));
+        return scores.sweep::<T>(kernel, [None; 2], |found| {
+            write_columns(scores, found, columns, |p| [p >= least, p < least]);
+        });
+    }
+    let most_odds = match least {
+        ..=0.0 => f64::INFINITY,
+        ..=1.0 => (1.0 - least) / least,
+        _ => -1.0,
+    };
+    let accepted_below = (most_odds - ABSOLUTE_ERROR) / (1.0 + RELATIVE_ERROR);
+    let rejected_above = (most_odds + ABSOLUTE_ERROR) / (1.0 - RELATIVE_ERROR);
+    scores.sweep::<T>(HighestLogit, [None; 2], |found| {
+        write_columns(scores, found, columns, |odds| [odds < accepted_below, odds > rejected_above]);
+    });
+}
+
+/// `verdict` says of a kernel's loss whether its row is surely accepted, and whether it is surely rejected.
+#[inline(always)]
+fn write_columns<T: Real>(
+    scores: &Scores,
+    found: &Outputs<T>,
+    columns: &mut [u32],
+    verdict: impl Fn(f64) -> [bool; 2],
+) {
+    let (reject, rows) =
+        (scores.all.width() as u32, columns.iter_mut().zip(&found.loss.0).zip(&found.highest.0));
+    dispatch!(scores.backend, _ => for ((column, &loss), &highest) in rows {
+        let [is_accepted, is_rejected] = verdict(loss.into());
+        let otherwise = if is_rejected { reject } else { UNSURE };
+        *column = if is_accepted { highest.index(reject).0.min(reject - 1) } else { otherwise };
+    });
+}
