@@ -10,8 +10,10 @@ from harness import duration, peak_memory, pin_to_one_cpu, print_table, race
 pin_to_one_cpu()
 
 import infometrics as im  # noqa: E402
+import numpy as np  # noqa: E402
 import torch  # noqa: E402
 import torchmetrics  # noqa: E402
+from prometheus_client import Counter  # noqa: E402
 from workloads import random_logits, random_probabilities  # noqa: E402
 
 IMPORT_TIME = """
@@ -48,6 +50,28 @@ def one_row() -> None:
     print_table(["call", "time", "× PyTorch's call"], rows)
 
 
+def holders_of_a_row() -> None:
+    labels, row, other = ["ok", "fraud"], np.array([0.2, 0.8]), np.array([0.3, 0.7])
+    evaluator, comparison = im.Evaluator(labels), im.Comparison(labels)
+    window, segments = im.WindowedEvaluator(labels, window=3600), im.Segments(im.Evaluator(labels))
+    label, single, tensor, batch = np.str_("fraud"), np.float32(0.8), torch.tensor([0.2, 0.8]), row[None]
+    counter = Counter("rows", "Rows.", ["true_class", "decision"], registry=None)
+    reference = "one labelled prometheus_client counter"
+    calls = {
+        reference: lambda: counter.labels("fraud", "fraud").inc(),
+        "Evaluator, a string label and a NumPy row": lambda: evaluator.update("fraud", row),
+        "Evaluator, NumPy scalars": lambda: evaluator.update(label, single),
+        "Evaluator, a tensor": lambda: evaluator.update("fraud", tensor),
+        "Evaluator, a batch of one": lambda: evaluator.update(["fraud"], batch),
+        "WindowedEvaluator, a NumPy row": lambda: window.update("fraud", row),
+        "Segments, a NumPy row": lambda: segments.update("fraud", row, by="acme"),
+        "Comparison, two NumPy rows": lambda: comparison.update("fraud", row, other),
+    }
+    seconds = race(calls, rounds=51)
+    rows = [[name, duration(time), f"{seconds[reference] / time:.2f}×"] for name, time in seconds.items()]
+    print_table(["update of one row", "time", "as fast as the counter"], rows)
+
+
 def large_batches() -> None:
     rows = []
     for shape in [(5_000_000, 10), (50_000, 1000), (1024, 50_257), None]:
@@ -76,5 +100,6 @@ def footprint() -> None:
 
 if __name__ == "__main__":
     one_row()
+    holders_of_a_row()
     large_batches()
     footprint()

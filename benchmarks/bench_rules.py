@@ -1,4 +1,4 @@
-"""Fitting a rule beside `sklearn.metrics.roc_curve`, and applying one beside PyTorch, on one CPU."""
+"""Fitting a rule beside `sklearn.metrics.roc_curve`, and applying one beside code by hand, on one CPU."""
 
 import warnings
 from functools import partial
@@ -84,7 +84,64 @@ def time_predicting() -> None:
     print_table(["logits", "held by", "rule.predict", "PyTorch softmax and max", "as fast"], table)
 
 
+def time_every_policy() -> None:
+    import infometrics as im
+    import numpy as np
+    import torch
+
+    rng = np.random.default_rng(0)
+    logits, scores = 2 * rng.standard_normal((ROWS, 10), np.float32), rng.random(10 * ROWS)
+    tensor = torch.from_numpy(logits)
+    shares, row = torch.softmax(tensor.double(), dim=-1).numpy(), rng.dirichlet(np.ones(CLASSES))
+    costs, many_costs = rng.random((10, 11)), rng.random((CLASSES, CLASSES + 1))
+    confident = im.threshold_rule((0.5,), labels=range(10), scores="columns", from_logits=True)
+    bands = im.threshold_rule((0.3, 0.7), labels=range(2), scores="probability")
+    races = {
+        (f"logits {ROWS:,} × 10", "PyTorch softmax and max"): (
+            partial(confident.predict, logits),
+            lambda: torch.softmax(tensor, dim=-1).max(dim=-1),
+        ),
+        (f"{len(scores):,} two-class scores", "np.where"): (
+            partial(bands.predict, scores),
+            lambda: np.where(scores < 0.3, 0, np.where(scores >= 0.7, 1, -1)),
+        ),
+        (f"a cost table, {ROWS:,} × 10", "NumPy's product and argmin"): (
+            partial(im.bayes_rule(costs).predict, shares),
+            lambda: (shares @ costs).argmin(axis=1),
+        ),
+        (f"a cost table, one row of {CLASSES:,}", "NumPy's product and argmin"): (
+            partial(im.bayes_rule(many_costs).predict, row),
+            lambda: (row @ many_costs).argmin(),
+        ),
+    }
+    table = []
+    for (name, rival), (predict, by_hand) in races.items():
+        ours, peer = race({"ours": predict, "peer": by_hand}).values()
+        table.append([name, duration(ours), rival, duration(peer), f"{peer / ours:.2f}×"])
+    print("Applying each kind of rule, beside code that checks nothing\n")
+    print_table(["scores", "rule.predict", "against", "its time", "as fast"], table)
+
+
+def time_many_classes() -> None:
+    import infometrics as im
+    import numpy as np
+
+    table = []
+    for rows, classes, per_class in ((20_000, CLASSES, False), (20_000, 100, True)):
+        rng = np.random.default_rng(0)
+        y = rng.integers(0, classes, rows)
+        logits = 2 * rng.standard_normal((rows, classes), np.float32)
+        logits[np.arange(rows), y] += 6
+        options: dict[str, Any] = {"objective": "ni", "max_reject_rate": 0.1, "per_class": per_class}
+        seconds = race({"fit": partial(im.fit_rule, y, logits, from_logits=True, **options)})["fit"]
+        table.append([f"{rows:,} × {classes:,}", str(per_class), duration(seconds)])
+    print("Fitting a rule to float32 logits, with at most 10% rejects\n")
+    print_table(["logits", "per_class", "fit_rule"], table)
+
+
 if __name__ == "__main__":
     pin_to_one_cpu()
     time_fitting()
+    time_many_classes()
     time_predicting()
+    time_every_policy()

@@ -1,4 +1,4 @@
-"""How long large calls keep a service waiting: its other threads, Ctrl-C, and a window's buckets."""
+"""How long a service waits: for a request, for large calls on other threads, Ctrl-C, and a window."""
 
 import signal
 import statistics
@@ -9,6 +9,8 @@ from functools import partial
 import infometrics as im
 import numpy as np
 from harness import Call, duration, peak_memory, print_table, race
+from infometrics.prometheus import Metrics
+from prometheus_client import Counter
 
 ROUNDS = 5
 
@@ -53,6 +55,34 @@ def time_to_stop(call: Call, after: float) -> float:
             call()
     except KeyboardInterrupt:
         return time.perf_counter() - start - after
+
+
+def one_request() -> None:
+    labels, row, tags = ["ok", "fraud"], np.array([0.2, 0.8]), {"model": "v2"}
+    rule = im.threshold_rule((0.3, 0.7), labels=labels, scores="columns", reject="review")
+    metrics = Metrics(labels, reject="review", labelnames=["model"], registry=None)
+    decided = Counter("decisions", "Decisions.", ["model", "decision"], registry=None)
+    cells = Counter("confusion", "Rows.", ["model", "true_class", "decision"], registry=None)
+    losses, rows = (Counter(name, "A sum.", ["model"], registry=None) for name in ("loss", "rows"))
+
+    def request() -> None:
+        decision = rule.predict(row)
+        metrics.decided(decision, y_score=row, tags=tags)
+        metrics.update("fraud", row, y_pred=decision, tags=tags)
+
+    def by_hand() -> None:
+        """It decides nothing, checks nothing and works out no loss."""
+        decided.labels("v2", "fraud").inc()
+        cells.labels("v2", "fraud", "fraud").inc()
+        losses.labels("v2").inc(0.22)
+        rows.labels("v2").inc()
+
+    ours, peer = race({"request": request, "by hand": by_hand}, rounds=51).values()
+    name = "predict, Metrics.decided and Metrics.update"
+    print_table(
+        ["one request", "time", "four labelled counters by hand", "as fast"],
+        [[name, duration(ours), duration(peer), f"{peer / ours:.2f}×"]],
+    )
 
 
 def many_classes() -> None:
@@ -117,6 +147,7 @@ def windows() -> None:
 
 
 if __name__ == "__main__":
+    one_request()
     many_classes()
     interrupts()
     windows()
