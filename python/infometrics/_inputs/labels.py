@@ -202,7 +202,7 @@ def default_marker(label: object) -> Value:
 def label_array(values: Sequence[Value]) -> Array:
     """Labels and markers in a plain dtype if one holds them all unchanged, and otherwise as objects."""
     plain = np.array(values)
-    is_unchanged = all(
+    is_unchanged = plain.tolist() == list(values) or all(
         kept == value or (kept != kept and value != value)
         for kept, value in zip(plain.tolist(), values, strict=True)
     )

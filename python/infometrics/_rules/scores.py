@@ -12,7 +12,7 @@ import numpy as np
 
 from infometrics import _native
 from infometrics._inputs.arrays import both_columns, refuse_nan
-from infometrics._inputs.entries import Array, Codes, Floats, Mask, to_float64
+from infometrics._inputs.entries import Array, Codes, Floats, Mask, is_bfloat16, to_float64
 from infometrics._inputs.label_columns import Coder, LabelColumn
 from infometrics._inputs.labels import Classes, Value
 from infometrics._inputs.named_columns import Names, in_class_order, read_scores
@@ -105,7 +105,9 @@ class Reader(NamedTuple):
         if not with_probabilities:
             return ReducedScores(classes, score, decisions)
         columns = both_columns(score, self.from_logits)
-        return ReducedScores(classes, score, None, _softmax(columns) if self.from_logits else columns)
+        return ReducedScores(
+            classes, score, None, _softmax_in_place(columns) if self.from_logits else columns
+        )
 
     def check(self, scores: Array, decisions: Codes | None, counted: Mask | None = None) -> None:
         if scores.ndim == 1 and self.form in ("score", "confidence"):
@@ -133,20 +135,21 @@ class Reader(NamedTuple):
         probabilities = np.empty((rows, classes)) if with_probabilities else None
         ranks = np.empty(rows) if with_ranks else None
         step, done = max(1, _BLOCK // classes), 0
+        # A new array for each step of each block would cost more in page faults than the softmax does.
+        room = np.empty((min(step, rows), classes))
         for start in range(0, len(scores), step):
             block = scores[start : start + step]
-            wide = np.ascontiguousarray(
-                to_float64(block if counted is None else block[counted[start : start + step]])
-            )
-            here, done = slice(done, done + len(wide)), done + len(wide)
-            shares = _softmax(wide) if self.from_logits else wide.clip(0, 1)
+            block = block if counted is None else block[counted[start : start + step]]
+            here, done = slice(done, done + len(block)), done + len(block)
+            shares = room[: len(block)] if probabilities is None else probabilities[here]
+            shares[:] = to_float64(block) if is_bfloat16(block.dtype) else block
+            shares = _softmax_in_place(shares) if self.from_logits else shares.clip(0, 1, out=shares)
             decisions[here] = shares.argmax(axis=1)
             confidence[here] = shares[np.arange(len(shares)), decisions[here]]
-            if probabilities is not None:
-                probabilities[here] = shares
             if ranks is not None:
                 ranks[here], is_sure = confidence[here], confidence[here] > _ALL_BUT_SURE
-                ranks[here][is_sure] = _native.log_odds_of_highest(wide[is_sure].ravel(), classes)
+                sure = native_floats(to_float64(block[is_sure]))
+                ranks[here][is_sure] = _native.log_odds_of_highest(sure, classes)
         return ReducedScores(classes, confidence, decisions, probabilities, ranks)
 
 
@@ -172,8 +175,9 @@ def _one_each(scores: Array) -> tuple[Array, tuple[int, ...]]:
     return scores.reshape(-1), scores.shape[:-1] if is_column else scores.shape
 
 
-def _softmax(logits: Floats) -> Floats:
+def _softmax_in_place(rows: Floats) -> Floats:
     with np.errstate(over="ignore", under="ignore"):
-        shares: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
-        shares /= shares.sum(axis=1, keepdims=True)
-    return shares
+        rows -= rows.max(axis=1, keepdims=True)
+        np.exp(rows, out=rows)
+        rows /= rows.sum(axis=1, keepdims=True)
+    return rows

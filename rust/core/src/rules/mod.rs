@@ -14,6 +14,7 @@ mod judge;
 mod limited;
 mod log_odds;
 mod mass;
+mod overtaking;
 mod pace;
 mod per_class;
 mod roc;

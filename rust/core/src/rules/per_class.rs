@@ -6,6 +6,7 @@
 use super::Goal;
 use super::confidence::{Move, sort, sweep};
 use super::mass::{Mass, allowance, masses};
+use super::overtaking::{Hopeless, Overtaking};
 use super::pace::{self, Pace};
 use super::scale::{key, score, threshold_between};
 use super::table::{RunningTable, Standing};
@@ -28,8 +29,8 @@ pub struct Probabilities<'a> {
 }
 
 impl Probabilities<'_> {
-    fn probability(&self, row: usize, class: u32) -> f64 {
-        self.probabilities[row * self.classes + class as usize]
+    fn choice(&self, row: usize, class: u32) -> Choice {
+        Choice { class, probability: self.probabilities[row * self.classes + class as usize] }
     }
 }
 
@@ -57,13 +58,19 @@ pub fn fit_per_class(rows: Probabilities, goal: Goal, plain_threshold: f64) -> R
     Ok(PerClass { weights: best.weights, thresholds: best.thresholds })
 }
 
+/// A row's class before any rejecting. Its probability is kept beside it, since looking that up misses the cache.
+#[derive(Clone, Copy)]
+struct Choice {
+    class: u32,
+    probability: f64,
+}
+
 /// One climb. Every step keeps to the budget and improves the rule.
 struct Ascent<'a> {
     rows: Probabilities<'a>,
     masses: Vec<Mass>,
     allowed: Mass,
-    /// Each row's class before any rejecting.
-    chosen: Vec<u32>,
+    chosen: Vec<Choice>,
     table: RunningTable,
     to_beat: Standing,
     weights: Vec<f64>,
@@ -85,11 +92,14 @@ impl<'a> Ascent<'a> {
             weights: memory::filled(1.0, rows.classes)?,
             thresholds: memory::filled(threshold, rows.classes)?,
         };
-        ascent.chosen = ascent.of_each_row(|row| ascent.strongest(row, None))?;
+        ascent.chosen = ascent.choices(|_| None, None)?;
         let placed = ascent.chosen.iter().enumerate();
         let placed =
-            placed.map(|(row, &class)| (rows.truth[row], ascent.column(row, class), ascent.masses[row]));
+            placed.map(|(row, &choice)| (rows.truth[row], ascent.column(choice), ascent.masses[row]));
         ascent.table = RunningTable::new(rows.classes, goal.objective, placed)?;
+        if rows.weights.is_none() {
+            ascent.table.list_terms()?;
+        }
         ascent.to_beat = ascent.table.standing();
         Ok(ascent)
     }
@@ -114,34 +124,35 @@ impl<'a> Ascent<'a> {
         }
     }
 
-    /// A class for each row, where finding one may take a look at every class.
-    fn of_each_row(&self, class: impl Fn(usize) -> u32) -> Result<Vec<u32>> {
-        let (mut classes, mut pace) = (memory::with_capacity(self.rows.truth.len())?, Pace::default());
+    /// Each row's strongest class `except` one, where that is not `known`.
+    fn choices(&self, known: impl Fn(usize) -> Option<Choice>, except: Option<u32>) -> Result<Vec<Choice>> {
+        let (mut choices, mut pace) = (memory::with_capacity(self.rows.truth.len())?, Pace::default());
         for row in 0..self.rows.truth.len() {
-            pace.did(self.rows.classes)?;
-            classes.push(class(row));
+            let known = known(row);
+            pace.did(known.map_or(self.rows.classes, |_| 1))?;
+            choices.push(known.unwrap_or_else(|| self.strongest(row, except)));
         }
-        Ok(classes)
+        Ok(choices)
     }
 
-    fn strength(&self, row: usize, class: u32) -> f64 {
-        self.weights[class as usize] * self.rows.probability(row, class)
+    fn strength(&self, choice: Choice) -> f64 {
+        self.weights[choice.class as usize] * choice.probability
     }
 
-    fn strongest(&self, row: usize, except: Option<u32>) -> u32 {
+    fn strongest(&self, row: usize, except: Option<u32>) -> Choice {
         let mut best = (0, f64::NEG_INFINITY);
         for class in (0..self.rows.classes as u32).filter(|&class| Some(class) != except) {
-            if self.strength(row, class) > best.1 {
-                best = (class, self.strength(row, class));
+            let strength = self.strength(self.rows.choice(row, class));
+            if strength > best.1 {
+                best = (class, strength);
             }
         }
-        best.0
+        self.rows.choice(row, best.0)
     }
 
-    /// Where a row ends up if `class` is chosen for it.
-    fn column(&self, row: usize, class: u32) -> u32 {
-        let rejected = self.rows.probability(row, class) < self.thresholds[class as usize];
-        if rejected { self.table.reject_column() } else { class }
+    /// Where a row ends up under this choice.
+    fn column(&self, Choice { class, probability }: Choice) -> u32 {
+        if probability < self.thresholds[class as usize] { self.table.reject_column() } else { class }
     }
 
     fn moving(&self, row: usize, at: f64, from: u32, to: u32) -> Move {
@@ -189,10 +200,10 @@ impl<'a> Ascent<'a> {
     fn search_threshold(&mut self, class: u32) -> Result<bool> {
         let (mut table, mut moves) = (self.table.copy()?, Vec::new());
         let mut pace = Pace::default();
-        for row in (0..self.chosen.len()).filter(|&row| self.chosen[row] == class) {
+        for (row, &choice) in self.chosen.iter().enumerate().filter(|(_, choice)| choice.class == class) {
             pace.did(1)?;
-            table.shift(self.rows.truth[row], self.masses[row], self.column(row, class), class)?;
-            let moving = self.moving(row, self.rows.probability(row, class), class, table.reject_column());
+            table.shift(self.rows.truth[row], self.masses[row], self.column(choice), class)?;
+            let moving = self.moving(row, choice.probability, class, table.reject_column());
             memory::push(&mut moves, moving)?;
         }
         let between = |below, above| Some(threshold_between(below, above));
@@ -207,34 +218,36 @@ impl<'a> Ascent<'a> {
     }
 
     fn search_weight(&mut self, class: u32) -> Result<bool> {
-        let columns = self.columns()?;
-        let rivals = self.of_each_row(|row| match self.chosen[row] {
-            chosen if chosen == class => self.strongest(row, Some(class)),
-            chosen => chosen,
-        })?;
-        let (mut table, mut moves) = (self.table.copy()?, memory::with_capacity(rivals.len())?);
+        let known = |row: usize| Some(self.chosen[row]).filter(|choice| choice.class != class);
+        let (rivals, mut table) = (self.choices(known, Some(class))?, self.table.copy()?);
         let mut pace = Pace::default();
-        for (row, &rival) in rivals.iter().enumerate() {
+        for (row, &choice) in self.chosen.iter().enumerate().filter(|(_, choice)| choice.class == class) {
             pace.did(1)?;
-            let from = self.column(row, rival);
-            table.shift(self.rows.truth[row], self.masses[row], columns[row], from)?;
-            let overtakes_at = self.strength(row, rival) / self.rows.probability(row, class);
-            if overtakes_at < MAX_WEIGHT {
-                moves.push(self.moving(row, overtakes_at, from, self.column(row, class)));
-            }
+            table.shift(
+                self.rows.truth[row],
+                self.masses[row],
+                self.column(choice),
+                self.column(rivals[row]),
+            )?;
         }
+        let own = pace::collect((0..rivals.len()).map(|row| self.rows.choice(row, class)))?;
+        let overtakes_at = |(&rival, own): (&Choice, &Choice)| self.strength(rival) / own.probability;
+        let weights = pace::collect(rivals.iter().zip(&own).map(overtakes_at))?;
+        let hopeless = Hopeless { rejected: self.allowed, unknown: table.most_unknown(self.to_beat) };
+        let move_of = |row| self.moving(row, weights[row], self.column(rivals[row]), self.column(own[row]));
+        let moves = Overtaking::new(&weights, MAX_WEIGHT)?.moves(self.rows.classes, hopeless, move_of)?;
         let Some(weight) = self.line_search(table, moves, weight_between)? else {
             return Ok(false);
         };
 
         // The sweep compared ratios and the rule compares products. Keep the step only if they agree.
         let previous = std::mem::replace(&mut self.weights[class as usize], weight);
-        let winner = |(row, &rival): (usize, &u32)| {
-            let wins = (self.strength(row, class), rival) > (self.strength(row, rival), class);
-            if wins { class } else { rival }
+        let winner = |(&rival, &own): (&Choice, &Choice)| {
+            let wins = (self.strength(own), rival.class) > (self.strength(rival), class);
+            if wins { own } else { rival }
         };
-        let chosen = pace::collect(rivals.iter().enumerate().map(winner))?;
-        let table = self.recounted(&columns, &chosen)?;
+        let chosen = pace::collect(rivals.iter().zip(&own).map(winner))?;
+        let table = self.recounted(&self.columns()?, &chosen)?;
         let improves = table.standing().beats(self.to_beat, table.tie()) && self.permits(&table, &mut 0);
         if improves {
             self.to_beat = self.to_beat.after(table.standing());
@@ -246,15 +259,15 @@ impl<'a> Ascent<'a> {
     }
 
     fn columns(&self) -> Result<Vec<u32>> {
-        pace::collect(self.chosen.iter().enumerate().map(|(row, &class)| self.column(row, class)))
+        pace::collect(self.chosen.iter().map(|&choice| self.column(choice)))
     }
 
     /// The table after each row has left its place in `columns` for the one that `chosen` gives it.
-    fn recounted(&self, columns: &[u32], chosen: &[u32]) -> Result<RunningTable> {
+    fn recounted(&self, columns: &[u32], chosen: &[Choice]) -> Result<RunningTable> {
         let (mut table, mut pace) = (self.table.copy()?, Pace::default());
-        for (row, (&from, &class)) in columns.iter().zip(chosen).enumerate() {
+        for (row, (&from, &choice)) in columns.iter().zip(chosen).enumerate() {
             pace.did(1)?;
-            table.shift(self.rows.truth[row], self.masses[row], from, self.column(row, class))?;
+            table.shift(self.rows.truth[row], self.masses[row], from, self.column(choice))?;
         }
         Ok(table)
     }

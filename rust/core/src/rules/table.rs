@@ -1,10 +1,12 @@
 //! A confusion table whose information is kept up to date as rows move between its columns.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
 use super::Objective;
 use super::mass::{Mass, float};
-use super::pace::Pace;
+use super::pace::{self, Pace};
 use crate::{Result, memory};
 
 /// Terms of I(T;Y) are summed as integers, in these units, so that the sum depends on the table
@@ -19,18 +21,22 @@ struct Entry {
 }
 
 impl Entry {
-    /// Sets the mass, whose term is `P(entry) ln(mass / reference)`, and returns the term's change.
-    fn set(&mut self, mass: Mass, reference: Mass, total: f64) -> i128 {
-        let log = match mass {
-            0 => 0.0,
-            _ if mass > reference / 2 => libm::log1p(-float(reference - mass) / float(reference)),
-            _ => libm::log(float(mass) / float(reference)),
-        };
-        let term = (float(mass) / total * log * UNITS_PER_NAT) as i128;
+    /// Sets the mass and its term, and returns the term's change.
+    fn set(&mut self, mass: Mass, term: i128) -> i128 {
         let change = term - self.term;
         *self = Self { mass, term };
         change
     }
+}
+
+/// `P(entry) ln(mass / reference)`.
+fn term_of(mass: Mass, reference: Mass, total: Mass) -> i128 {
+    let log = match mass {
+        0 => 0.0,
+        _ if mass > reference / 2 => libm::log1p(-float(reference - mass) / float(reference)),
+        _ => libm::log(float(mass) / float(reference)),
+    };
+    (float(mass) / float(total) * log * UNITS_PER_NAT) as i128
 }
 
 #[derive(Clone, Default)]
@@ -58,6 +64,8 @@ pub struct RunningTable {
     information: i128,
     /// H(T), in the same units.
     entropy: i128,
+    /// If they are listed: the term of each mass in a cell of each class, and last in a column's sum.
+    terms: Option<Arc<Vec<Vec<i128>>>>,
 }
 
 impl RunningTable {
@@ -75,18 +83,30 @@ impl RunningTable {
             columns[column as usize].cell(class)?.mass += mass;
         }
         let total = supports.iter().sum();
-        let entropy = supports.iter().map(|&mass| -Entry::default().set(mass, total, float(total))).sum();
+        let entropy = supports.iter().map(|&mass| -term_of(mass, total, total)).sum();
         let (mut correct, mut information) = (0, 0);
         for (column, Column { sum, cells }) in columns.iter_mut().enumerate() {
             pace.did(cells.len())?;
-            let mut gain = -sum.set(cells.values().map(|cell| cell.mass).sum(), total, float(total));
+            let mass = cells.values().map(|cell| cell.mass).sum();
+            let mut gain = -sum.set(mass, term_of(mass, total, total));
             for (&class, cell) in cells {
-                gain += cell.set(cell.mass, supports[class as usize], float(total));
+                gain += cell.set(cell.mass, term_of(cell.mass, supports[class as usize], total));
                 correct += if class as usize == column { cell.mass } else { 0 };
             }
             information += if objective == Objective::Ni || column != classes { gain } else { 0 };
         }
-        Ok(Self { objective, supports, columns, total, correct, information, entropy })
+        Ok(Self { objective, supports, columns, total, correct, information, entropy, terms: None })
+    }
+
+    /// Spares every later move its logarithms, for a table of plain counts whose rows will move many times.
+    pub fn list_terms(&mut self) -> Result<()> {
+        let mut terms = memory::with_capacity(self.supports.len() + 1)?;
+        for &reference in self.supports.iter().chain([&self.total]) {
+            let masses = 0..reference as usize + 1;
+            terms.push(pace::collect(masses.map(|mass| term_of(mass as Mass, reference, self.total)))?);
+        }
+        self.terms = Some(Arc::new(terms));
+        Ok(())
     }
 
     pub fn copy(&self) -> Result<Self> {
@@ -98,7 +118,8 @@ impl RunningTable {
             cells.extend(&column.cells);
             columns.push(Column { sum: column.sum, cells });
         }
-        Ok(Self { supports: memory::collect(self.supports.iter().copied())?, columns, ..*self })
+        let supports = memory::collect(self.supports.iter().copied())?;
+        Ok(Self { supports, columns, terms: self.terms.clone(), ..*self })
     }
 
     /// Moves one row of a true class from one column to another.
@@ -113,11 +134,14 @@ impl RunningTable {
     /// I(T;Y) is the sum over cells of P ln P(column | class), less that over columns of P ln P(column).
     fn change(&mut self, class: u32, column: u32, update: impl Fn(Mass) -> Mass) -> Result<()> {
         let counts = self.objective == Objective::Ni || column != self.reject_column();
-        let total = float(self.total);
+        let update_entry = |entry: &mut Entry, list: usize, reference: Mass| {
+            let mass = update(entry.mass);
+            let listed = self.terms.as_ref().map(|terms| terms[list][mass as usize]);
+            entry.set(mass, listed.unwrap_or_else(|| term_of(mass, reference, self.total)))
+        };
         let changed = &mut self.columns[column as usize];
-        let loss = changed.sum.set(update(changed.sum.mass), self.total, total);
-        let cell = changed.cell(class)?;
-        let gain = cell.set(update(cell.mass), self.supports[class as usize], total) - loss;
+        let loss = update_entry(&mut changed.sum, self.supports.len(), self.total);
+        let gain = update_entry(changed.cell(class)?, class as usize, self.supports[class as usize]) - loss;
         if counts {
             self.information += gain;
         }
@@ -157,6 +181,13 @@ impl RunningTable {
 
     pub fn standing(&self) -> Standing {
         Standing { information: self.information, rejected: self.rejected() }
+    }
+
+    /// A table whose columns leave more than this unknown of the truth, in mass × nats, cannot beat `standing`.
+    pub fn most_unknown(&self, standing: Standing) -> f64 {
+        let nats = (self.entropy - standing.information + self.tie()) as f64 / UNITS_PER_NAT;
+        // Far above the rounding of either side.
+        (nats + 1e-9) * float(self.total)
     }
 
     /// Differences of information below this are rounding: 1e-13 of H(T), plus 1e-15 nats.
