@@ -137,13 +137,21 @@ def classes_seen(
     pairs: _native.Pairs, truth: LabelColumn, decisions: LabelColumn, reject: Value | None
 ) -> Classes:
     """The sorted labels that occur. Whatever cannot be a class is left for its row's error."""
-    true_numbers, decided_numbers = pairs.labels()
-    seen = {*map(truth.value_of, true_numbers), *map(decisions.value_of, decided_numbers)}
-    labels = [value for value in seen if not isinstance(value, float) and value != reject]
+    seen: set[Any] = set()
+    for column, numbers in zip((truth, decisions), pairs.labels(), strict=True):
+        values = column.values
+        seen.update(numbers if values is None else [values[int(number)] for number in numbers])
+    seen.discard(reject)
+    # In a call on a few rows, a look at each label would take longer than the counting.
+    kinds = set(map(type, seen))
+    labels = [value for value in seen if not isinstance(value, float)] if float in kinds else list(seen)
     check_class_count(len(labels))
-    check_one_type(labels, "y_true and y_pred")
+    if len(kinds) > 1:
+        check_one_type(labels, "y_true and y_pred")
+    labels.sort()
     if truth.holds_bools() and set(labels) <= {0, 1}:
-        labels = [bool(label) for label in labels]
-    elif not all(isinstance(label, (bool, str)) for label in labels):
-        return as_classes(sorted(map(int, labels)))
-    return compact(tuple(sorted(labels)))
+        return compact(tuple(map(bool, labels)))
+    if int not in kinds:
+        return compact(tuple(labels))
+    labels = list(map(int, labels))
+    return range(len(labels)) if (labels[0], labels[-1]) == (0, len(labels) - 1) else as_classes(labels)
