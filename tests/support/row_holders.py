@@ -5,12 +5,19 @@ import importlib.util
 import numpy as np
 
 HAS_TORCH = importlib.util.find_spec("torch") is not None
+HAS_JAX = importlib.util.find_spec("jax") is not None
 
 
 def _tensor(values, dtype=None):
     import torch
 
     return torch.tensor(values, dtype=dtype and getattr(torch, dtype))
+
+
+def _jax_array(values):
+    import jax
+
+    return jax.device_put(np.array(values, np.float32))
 
 
 def _swapped(values):
@@ -71,6 +78,8 @@ if HAS_TORCH:
         "tensor with a gradient": lambda values: _tensor(values, "float64").requires_grad_(),
         "tensor of a batch": lambda values: _tensor([values], "bfloat16"),
     }
+if HAS_JAX:
+    BITS["JAX array"] = NUMBERS["JAX array"] = _jax_array
 
 # What only the general way reads, or nothing does.
 ODD = [

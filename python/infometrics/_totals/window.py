@@ -125,7 +125,7 @@ class WindowedEvaluator:
                 index = now if timestamp is None else self._index(seconds)
                 with LOCK:
                     bucket = self._open_bucket(index, now)
-                    if bucket and bucket._state.add_row(
+                    if bucket is not None and bucket._state.add_row(
                         bucket._reader, y_true, y_score, y_pred, sample_weight, axis
                     ):
                         self._buckets.held.move_to_end(index)

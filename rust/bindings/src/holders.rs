@@ -128,7 +128,7 @@ pub enum Value<'py> {
     Number(Label),
 }
 
-/// Reads Python's and NumPy's objects, and those that the facade's `lent` makes a capsule of.
+/// Reads Python's and NumPy's objects, and those that the facade's `lent` makes a capsule or an array of.
 pub struct Holders {
     pub lent: Py<PyAny>,
 }

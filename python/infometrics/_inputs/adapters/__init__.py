@@ -40,7 +40,7 @@ def unwrapped(values: Any) -> Any:
 
 
 def lent(values: Any) -> Any:
-    """A DLPack capsule, or else None. Nothing may keep it after the call."""
+    """A DLPack capsule or a NumPy view, or else None. Nothing may keep it after the call."""
     lend = LENDERS.get(type(values))
     return None if lend is None else lend(values)
 

@@ -7,7 +7,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from infometrics._inputs.entries import Entries
+from infometrics._inputs.adapters import LENDERS
+from infometrics._inputs.entries import Array, Entries
 
 
 def read(values: Any, name: str) -> Entries:
@@ -19,7 +20,17 @@ def read(values: Any, name: str) -> Entries:
             f"{name} is a JAX array on the device {elsewhere[0]}; pass jax.device_get({name}), "
             "which is JAX's .cpu()"
         )
-    return Entries(np.asarray(values))
+    entries = Entries(np.asarray(values))
+    if devices:
+        # The class of an array that has values has no public name.
+        LENDERS[type(values)] = _lent
+    return entries
+
+
+def _lent(values: Any) -> Array | None:
+    """One that is sharded would be copied."""
+    first, *others = values.devices()
+    return np.asarray(values) if first.platform == "cpu" and not others else None
 
 
 def names(values: Any, axis: int) -> None:

@@ -5,13 +5,15 @@
 //! The kernel works the odds out in the logits' own precision, and they decide only where its error cannot
 //! change the answer.
 
+use std::hint::select_unpredictable;
+
 use fearless_simd::prelude::*;
 
 use super::{Scores, UNSURE};
 use crate::kernels::check::{Check, as_read};
 use crate::kernels::logits::{MASKED, maximum};
 use crate::simd::{Real, dispatch, exp, keep};
-use crate::sweep::{Fetch, Figures, Kernel, Outputs, Pass, Pooled, SCORES, Sweep};
+use crate::sweep::{Fetch, Figures, Kernel, MAX_WIDTH, Outputs, Pass, Pooled, SCORES, Sweep};
 
 /// In float32 a term is off by under 6e-6 of itself, most of it from the subtraction, and the sum by under
 /// 4e-6 more.
@@ -23,12 +25,12 @@ const NEAR_TIE: f64 = 1e-12;
 
 /// Its loss is the odds against the highest class.
 #[derive(Clone, Copy)]
-struct HighestLogit;
+struct HighestLogit<const NARROW_UP_TO: usize>;
 
-impl Kernel for HighestLogit {
+impl<const NARROW_UP_TO: usize> Kernel for HighestLogit<NARROW_UP_TO> {
     const DECIDES: bool = true;
     const READS_IN_PLACE: bool = true;
-    const NARROW_UP_TO: usize = 96;
+    const NARROW_UP_TO: usize = NARROW_UP_TO;
 
     #[inline(always)]
     fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
@@ -38,9 +40,9 @@ impl Kernel for HighestLogit {
             Pass::over([(SCORES, MASKED)], Fetch::Next),
             #[inline(always)]
             |[others, leaders], [logit]| {
-                let (term, leads) = (exp::<S, T>(logit - top), (logit - top).simd_ge(T::of(-NEAR_TIE)));
-                *others = term.fraction.mul_add(keep::<S, T>(!leads, term.power), *others);
-                *leaders += keep::<S, T>(leads, one);
+                let (term, trails) = (exp::<S, T>(logit - top), (logit - top).simd_lt(T::of(-NEAR_TIE)));
+                *others = term.fraction.mul_add(keep::<S, T>(trails, term.power), *others);
+                *leaders = trails.select(*leaders, *leaders + one);
             },
         );
         let mut sound = top.is_finite();
@@ -97,9 +99,14 @@ pub(super) fn decide<T: Pooled>(scores: &Scores, least: f64, columns: &mut [u32]
     };
     let accepted_below = (most_odds - ABSOLUTE_ERROR) / (1.0 + RELATIVE_ERROR);
     let rejected_above = (most_odds + ABSOLUTE_ERROR) / (1.0 - RELATIVE_ERROR);
-    scores.sweep::<T>(HighestLogit, [None; 2], |found| {
+    let write = |found: &_| {
         write_columns(scores, found, columns, |odds| [odds < accepted_below, odds > rejected_above]);
-    });
+    };
+    // A lone row would leave all but one of the narrow scheme's lanes idle.
+    match scores.rows.len() {
+        1 => scores.sweep::<T>(HighestLogit::<24>, [None; 2], write),
+        _ => scores.sweep::<T>(HighestLogit::<MAX_WIDTH>, [None; 2], write),
+    }
 }
 
 /// `verdict` says of a kernel's loss whether its row is surely accepted, and whether it is surely rejected.
@@ -114,7 +121,7 @@ fn write_columns<T: Real>(
         (scores.all.width() as u32, columns.iter_mut().zip(&found.loss.0).zip(&found.highest.0));
     dispatch!(scores.backend, _ => for ((column, &loss), &highest) in rows {
         let [is_accepted, is_rejected] = verdict(loss.into());
-        let otherwise = if is_rejected { reject } else { UNSURE };
-        *column = if is_accepted { highest.index(reject).0.min(reject - 1) } else { otherwise };
+        let otherwise = select_unpredictable(is_rejected, reject, UNSURE);
+        *column = select_unpredictable(is_accepted, highest.index(reject).0.min(reject - 1), otherwise);
     });
 }

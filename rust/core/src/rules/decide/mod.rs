@@ -7,9 +7,12 @@
 mod costs;
 mod highest;
 mod outcomes;
+#[cfg(test)]
+mod tests;
 mod two_classes;
 mod weighted;
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 pub use self::{costs::CostTable, outcomes::Outcomes, weighted::WeightedClasses};
@@ -169,8 +172,8 @@ impl Rule {
             dispatch!(scores.backend, _ => for ((column, &confidence), &decision) in rows {
                 // A row that was rejected already may have a confidence on any scale.
                 let is_bad = is_probability & (decision != reject) & !is_in_range(confidence);
-                let kept = if confidence < least { reject } else { decision.min(reject) };
-                *column = if is_bad | confidence.is_nan() { UNSURE } else { kept };
+                let kept = select_unpredictable(confidence < least, reject, decision.min(reject));
+                *column = select_unpredictable(is_bad | confidence.is_nan(), UNSURE, kept);
             });
         });
     }
@@ -179,7 +182,7 @@ impl Rule {
 /// Whether a value is a probability, or a rounding away from one.
 #[inline(always)]
 fn is_in_range(value: f64) -> bool {
-    (value >= -ROUNDING) & (value <= 1.0 + ROUNDING)
+    (-ROUNDING..=1.0 + ROUNDING).contains(&value)
 }
 
 /// Up to `BLOCK` rows.

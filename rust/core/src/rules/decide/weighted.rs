@@ -1,5 +1,7 @@
 //! The first class with the largest weight × probability, rejected if that probability is below its threshold.
 
+use std::hint::select_unpredictable;
+
 use fearless_simd::prelude::*;
 
 use super::{Scores, UNSURE};
@@ -41,8 +43,9 @@ impl WeightedClasses {
             for ((column, &p), &class) in columns.iter_mut().zip(&found.loss.0).zip(&found.highest.0) {
                 let class = (class as usize).min(classes - 1);
                 let doubt = if from_logits { RELATIVE_ERROR * p + UNDERFLOW } else { 0.0 };
-                let otherwise = if p + doubt < self.thresholds[class] { classes as u32 } else { UNSURE };
-                *column = if p - doubt >= self.thresholds[class] { class as u32 } else { otherwise };
+                let otherwise =
+                    select_unpredictable(p + doubt < self.thresholds[class], classes as u32, UNSURE);
+                *column = select_unpredictable(p - doubt >= self.thresholds[class], class as u32, otherwise);
             }
         });
     }
