@@ -219,6 +219,7 @@ class State:
         y_score: object,
         y_pred: object,
         sample_weight: object,
+        groups: object,
         axis: object,
     ) -> bool: ...
     def merge(self, other: State) -> None: ...
@@ -270,6 +271,7 @@ class PairedState:
         scores: tuple[object, object],
         decisions: tuple[object, object],
         sample_weight: object,
+        groups: object,
         axis: object,
     ) -> bool: ...
     def figures(self) -> tuple[PairedFigures, list[tuple[StateTotals, Table, Uncertainty]]]: ...

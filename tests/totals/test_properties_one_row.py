@@ -13,7 +13,8 @@ from infometrics._inputs.label_columns import Coder, LabelColumn
 from infometrics._inputs.one_row import row_reader
 from row_holders import BITS, LABELS, NUMBERS, ODD, held_label, held_numbers, outcome, pick
 
-SINKS = ["evaluator", "window", "segments", "comparison", "compared segments"]
+GROUPED = ["evaluator", "segments", "comparison", "compared segments"]
+SINKS = [*GROUPED, "window"]
 if importlib.util.find_spec("prometheus_client"):
     SINKS += ["metrics", "decided"]
 WEIGHTS = [1.0, 2.0, 0.1, 0.0, -0.0, -1.0, math.inf, math.nan, 1e-320, 1e-170, 1e-70, 1e13, 1e14, 1e70, 1e300]
@@ -102,7 +103,7 @@ def draw_scores(random, classes, from_logits, is_single):
     return row[-1].item() if is_single else row.tolist()
 
 
-def draw_place(random, kind):
+def draw_place(random, kind, has_named_keys):
     """The options that say where in a sink the row goes."""
     value = pick(random, [0, 1, "a", "1"])
     if kind == "window":
@@ -113,7 +114,10 @@ def draw_place(random, kind):
     if "segments" not in kind:
         return {}
     key = held_label(random, value) if random.random() < 0.9 else pick(random, ODD)
-    return {"by": pick(random, [key, key, {"a": key, "b": 2}, {"b": 2, "a": key}, {"a": key}])}
+    named = [{"a": key, "b": 2}, {"b": 2, "a": key}]
+    return {
+        "by": pick(random, [*(named if has_named_keys else [key, key]) * 10, key, named[0], {"a": key}, {}])
+    }
 
 
 def draw_call(random, kind, labels, options):
@@ -134,9 +138,13 @@ def draw_call(random, kind, labels, options):
         for _ in range(2)
     ]
     truth = held_label(random, pick(random, labels)) if random.random() < 0.85 else None
-    others = draw_place(random, kind)
+    others = draw_place(random, kind, has_named_keys=options["intervals"])
     if random.random() < 0.4:
         others["sample_weight"] = sometimes_odd(held_numbers(random, pick(random, WEIGHTS)))
+    if kind in GROUPED and random.random() < 0.3:
+        others["groups"] = sometimes_odd(
+            held_label(random, pick(random, [0, 1, 7, 0.5, 2.0**60, "7", "a\0"]))
+        )
     if random.random() < 0.05:
         others["axis"] = pick(random, [0, 1, -1.0, None])
     return (sometimes_odd(truth), [*map(sometimes_odd, scores)], [*map(sometimes_odd, decisions)]), others
@@ -160,7 +168,7 @@ def test_every_holder_takes_the_quick_way(kind, monkeypatch):
     place = {"timestamp": 1.7e9} if kind == "window" else {"by": {"a": 1}} if "segments" in kind else {}
     if kind in ("metrics", "decided"):
         place = {"tags": {"model": 7, "shop": "x"}}
-    numbered, named = Sink(kind, 2, {}), Sink(kind, ["a", "b"], {})
+    numbered, named = Sink(kind, 2, {}), Sink(kind, ["a", "b"], {"intervals": True})
     calls = [(numbered, hold(1), 0.25, None) for hold in (LABELS | BITS).values()]
     calls += [(named, hold("b"), 0.25, None) for hold in LABELS.values()]
     calls += [(named, "b", hold(row), hold(2.0)) for hold in NUMBERS.values() for row in (0.25, [0.25, 0.75])]
@@ -168,6 +176,8 @@ def test_every_holder_takes_the_quick_way(kind, monkeypatch):
     def feed():
         for sink, label, scores, weight in calls:
             sink.update(label, [scores] * 2, [label] * 2, sample_weight=weight, **place)
+            if kind in GROUPED and sink is named:
+                sink.update(label, [scores] * 2, [None] * 2, groups=label, **place)
 
     # The general way opens each bucket, segment and set of tags, and loads a library's adapter.
     feed()
@@ -175,7 +185,7 @@ def test_every_holder_takes_the_quick_way(kind, monkeypatch):
     feed()
 
 
-@pytest.mark.parametrize("kind", ["evaluator", "segments", "comparison", "compared segments"])
+@pytest.mark.parametrize("kind", GROUPED)
 def test_rows_in_many_cells_add_up_to_their_batch(kind):
     random, place = np.random.default_rng(0), {"by": "a"} if "segments" in kind else {}
     truth, first, second = random.integers(300, size=(3, 30_000))

@@ -113,9 +113,7 @@ class Evaluator(RunningTotals[_native.State]):
                 `intervals=True`. An id means the same group in every update and on every worker.
             axis: The axis of `y_score` that holds the classes.
         """
-        if groups is not None or not self._state.add_row(
-            self._reader, y_true, y_score, y_pred, sample_weight, axis
-        ):
+        if not self._state.add_row(self._reader, y_true, y_score, y_pred, sample_weight, groups, axis):
             self._add(self._read(y_true, y_score, y_pred, sample_weight, axis), read_groups(groups))
 
     def _read(

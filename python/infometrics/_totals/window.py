@@ -126,7 +126,7 @@ class WindowedEvaluator:
                 with LOCK:
                     bucket = self._open_bucket(index, now)
                     if bucket is not None and bucket._state.add_row(
-                        bucket._reader, y_true, y_score, y_pred, sample_weight, axis
+                        bucket._reader, y_true, y_score, y_pred, sample_weight, None, axis
                     ):
                         self._buckets.held.move_to_end(index)
                         return

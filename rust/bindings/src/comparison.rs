@@ -93,6 +93,7 @@ impl PairedState {
     }
 
     /// The quick way for one row. False leaves the call to `update`.
+    #[expect(clippy::too_many_arguments, reason = "they are the arguments of an update")]
     fn add_row(
         &self,
         reader: &RowReader,
@@ -100,13 +101,21 @@ impl PairedState {
         scores: (Option<Object>, Option<Object>),
         decisions: (Option<Object>, Option<Object>),
         sample_weight: Given,
+        groups: Given,
         axis: &Object,
     ) -> PyResult<bool> {
         let added = attempt(|| {
             require_last_axis(axis)?;
             let (baseline, candidate) = (scores.0.as_ref(), scores.1.as_ref());
-            let given =
-                [y_true, baseline, candidate, decisions.0.as_ref(), decisions.1.as_ref(), sample_weight];
+            let given = [
+                y_true,
+                baseline,
+                candidate,
+                decisions.0.as_ref(),
+                decisions.1.as_ref(),
+                sample_weight,
+                groups,
+            ];
             let row = reader.paired_row(axis.py(), &self.settings, given)?;
             self.state.clear_backlog(axis.py())?;
             Ok(self.state.lock().add_row(&row)?)

@@ -116,8 +116,9 @@ impl RowCounter {
     ) -> PyResult<bool> {
         let counted = attempt(|| {
             require_last_axis(axis)?;
-            let row = self.reader.get().row(&self.settings, y_true, [y_score, y_pred, sample_weight])?;
-            let (Row { class, decision, weight, loss }, at) = (row, &self.places);
+            let row =
+                self.reader.get().row(&self.settings, y_true, [y_score, y_pred, sample_weight, None])?;
+            let (Row { class, decision, weight, loss, .. }, at) = (row, &self.places);
             require(weight <= self.most_weight)?;
             let columns = self.settings.classes() + u32::from(self.settings.reject.is_some());
             let (cell, rows) =

@@ -123,6 +123,7 @@ impl State {
     }
 
     /// The quick way for one row. False leaves the call to `update`.
+    #[expect(clippy::too_many_arguments, reason = "they are the arguments of an update")]
     fn add_row(
         &self,
         reader: &RowReader,
@@ -130,11 +131,12 @@ impl State {
         y_score: Given,
         y_pred: Given,
         sample_weight: Given,
+        groups: Given,
         axis: &Object,
     ) -> PyResult<bool> {
         let added = attempt(|| {
             require_last_axis(axis)?;
-            let row = reader.row(&self.settings, y_true, [y_score, y_pred, sample_weight])?;
+            let row = reader.row(&self.settings, y_true, [y_score, y_pred, sample_weight, groups])?;
             self.state.clear_backlog(y_true.py())?;
             Ok(self.state.lock().add_row(&row)?)
         });

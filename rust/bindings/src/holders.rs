@@ -122,7 +122,7 @@ impl Numbers<'_> {
     }
 }
 
-/// A label or a key.
+/// A label, a key or an id.
 pub enum Value<'py> {
     Text(Bound<'py, PyString>),
     Number(Label),

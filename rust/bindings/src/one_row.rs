@@ -6,6 +6,7 @@
 use infometrics_core::array::View;
 use infometrics_core::comparison::{self, Inputs, ModelInputs};
 use infometrics_core::evaluator::{self, Name, Settings};
+use infometrics_core::group_ids::{bucket_of, bucket_of_text};
 use infometrics_core::labels::{Codebook, Label};
 use pyo3::{prelude::*, types::PyInt};
 
@@ -54,7 +55,7 @@ impl RowReader {
         &self,
         settings: &Settings,
         y_true: &Object,
-        [y_score, y_pred, sample_weight]: [Given; 3],
+        [y_score, y_pred, sample_weight, groups]: [Given; 4],
     ) -> Quick<evaluator::Row> {
         let truth = self.code(&self.truths, y_true)?;
         let decision = y_pred.map(|y_pred| self.decision(y_pred)).transpose()?;
@@ -67,8 +68,10 @@ impl RowReader {
             decision.as_ref().map(|code| code.view("y_pred")).as_ref().map(|view| (view, &columns)),
             view_of(&weight, "sample_weight")?.as_ref(),
         );
-        let update = update.as_ref().map_err(|_| Stop::Declined)?;
-        found(run(y_true.py(), Some(1), update.work(), |machine| Ok(update.score_row(machine.backend)))?)
+        let (update, bucket) = (update.as_ref().map_err(|_| Stop::Declined)?, self.bucket(groups)?);
+        found(run(y_true.py(), Some(1), update.work(), |machine| {
+            Ok(update.score_row(machine.backend, bucket))
+        })?)
     }
 
     /// The arguments are those of `Comparison.update`.
@@ -76,7 +79,7 @@ impl RowReader {
         &self,
         py: Python<'_>,
         settings: &Settings,
-        [y_true, baseline, candidate, baseline_pred, candidate_pred, sample_weight]: [Given; 6],
+        [y_true, baseline, candidate, baseline_pred, candidate_pred, sample_weight, groups]: [Given; 7],
     ) -> Quick<comparison::Row> {
         let truth = y_true.map_or(Ok(Code([0], 0)), |y_true| self.code(&self.truths, y_true))?;
         let decision = |y_pred: Given| y_pred.map(|y_pred| self.decision(y_pred)).transpose();
@@ -99,8 +102,8 @@ impl RowReader {
         let is_pair = inputs.models[0].scores.as_ref().is_some_and(|scores| scores.shape().0[..] == [2]);
         require(inputs.has_truth || !is_pair)?;
         let update = comparison::Update::new(settings, &inputs);
-        let update = update.as_ref().map_err(|_| Stop::Declined)?;
-        found(run(py, Some(1), update.work(), |machine| Ok(update.score_row(machine.backend)))?)
+        let (update, bucket) = (update.as_ref().map_err(|_| Stop::Declined)?, self.bucket(groups)?);
+        found(run(py, Some(1), update.work(), |machine| Ok(update.score_row(machine.backend, bucket)))?)
     }
 
     pub fn decision(&self, y_pred: &Object) -> Quick<Code> {
@@ -115,6 +118,22 @@ impl RowReader {
             Value::Number(Label::Missing) => Ok(Name::Missing),
             Value::Number(Label::Other(_)) => Err(Stop::Declined),
         }
+    }
+
+    fn bucket(&self, groups: Given) -> Quick<Option<u16>> {
+        let bucket = |id| match self.holders.value(id)?.0 {
+            // The general way drops such an end from some holders, as NumPy does.
+            Value::Text(text) => found(
+                text.to_str()
+                    .ok()
+                    .filter(|text| !text.ends_with('\0'))
+                    .map(str::as_bytes)
+                    .map(bucket_of_text),
+            ),
+            Value::Number(Label::Missing) => Err(Stop::Declined),
+            Value::Number(number) => Ok(bucket_of(number)),
+        };
+        groups.map(bucket).transpose()
     }
 
     fn code(&self, coder: &Coder, label: &Object) -> Quick<Code> {

@@ -232,13 +232,21 @@ impl SegmentedState {
         options: &Bound<PyDict>,
     ) -> Quick<Row> {
         if self.holds_comparisons() {
-            let names =
-                ["y_true", "baseline", "candidate", "baseline_pred", "candidate_pred", "sample_weight"];
+            let names = [
+                "y_true",
+                "baseline",
+                "candidate",
+                "baseline_pred",
+                "candidate_pred",
+                "sample_weight",
+                "groups",
+            ];
             let given = bind((arguments, options), names, [3, 3])?;
             let given = given.each_ref().map(Option::as_ref);
             return reader.paired_row(arguments.py(), &self.settings, given).map(Row::Comparison);
         }
-        let given = bind((arguments, options), ["y_true", "y_score", "y_pred", "sample_weight"], [1, 2])?;
+        let given =
+            bind((arguments, options), ["y_true", "y_score", "y_pred", "sample_weight", "groups"], [1, 2])?;
         let [y_true, others @ ..] = given.each_ref().map(Option::as_ref);
         reader.row(&self.settings, found(y_true)?, others).map(Row::Evaluator)
     }

@@ -85,9 +85,7 @@ class Comparison(RunningTotals[_native.PairedState]):
             axis: The axis of the scores that holds the classes.
         """
         scores, decisions = (baseline, candidate), (baseline_pred, candidate_pred)
-        if groups is None and self._state.add_row(
-            self._reader, y_true, scores, decisions, sample_weight, axis
-        ):
+        if self._state.add_row(self._reader, y_true, scores, decisions, sample_weight, groups, axis):
             return
         rows = read_pair(y_true, scores, decisions, sample_weight, groups, axis, len(self._classes))
         rows.refuse_lone_pair(self._classes)

@@ -11,7 +11,7 @@ use crate::{Result, simd::Backend};
 /// A good row of weight above 0.
 #[derive(Clone, Copy, Debug)]
 pub struct Row {
-    /// They have one class, which means nothing without `has_truth`, and one weight.
+    /// They have one class, which means nothing without `has_truth`, one weight and one bucket.
     models: [evaluator::Row; 2],
     has_truth: bool,
     divergence: Option<f64>,
@@ -23,8 +23,8 @@ thread_local! {
 }
 
 impl Update<'_> {
-    /// `None` unless this is one row that counts, in no group.
-    pub fn score_row(&self, backend: Backend) -> Option<Row> {
+    /// `None` unless this is one row that counts. Its group is given as a `bucket`, and not among the inputs.
+    pub fn score_row(&self, backend: Backend, bucket: Option<u16>) -> Option<Row> {
         if self.len != 1 || self.shared.groups.is_some() {
             return None;
         }
@@ -35,6 +35,7 @@ impl Update<'_> {
             decision: block.selected[model].decisions[0],
             weight: block.weights[0],
             loss: self.scores.is_some().then_some(block.losses[model][0]),
+            bucket,
         };
         let divergence = self.scores.is_some().then_some(block.divergences[0]);
         let row = Row { models: [0, 1].map(model), has_truth: self.has_truth, divergence };
@@ -65,19 +66,25 @@ impl State {
         self.sums.agreement.add_row(weight, values[value::AGREES]);
         if has_truth {
             self.models.iter_mut().zip(&row.models).for_each(|(model, row)| model.add_row_with_room(row));
-            self.triples
-                .add_square(triples::cell_of(classes, [old.class, old.decision, new.decision]), weight);
+            self.triples.add_product(
+                triples::cell_of(classes, [old.class, old.decision, new.decision]),
+                weight,
+                weight,
+            );
         }
         if let Some(divergence) = divergence {
             self.sums.divergence.add_row(weight, divergence);
             self.bins.add_row((0, bins::bin_of(divergence)), weight);
         }
-        for (spread, mean) in self.sums.spreads.iter_mut().zip(&MEANS) {
-            if mean.kinds.contains(&kind(has_truth, divergence.is_some())) {
-                let [plus, minus] = mean.values.map(|value| value.map_or(0.0, |at| values[at]));
-                spread.add_row(weight, plus, minus);
-            }
+        let kind = kind(has_truth, divergence.is_some());
+        let spreads = if old.bucket.is_some() { &mut self.groups.rows } else { &mut self.sums.spreads };
+        let mut known = [0.0; value::COUNT];
+        for (spread, mean) in spreads.iter_mut().zip(&MEANS).filter(|(_, mean)| mean.kinds.contains(&kind)) {
+            let [plus, minus] = mean.values.map(|value| value.map_or(0.0, |at| values[at]));
+            spread.add_row(weight, plus, minus);
+            mean.values.into_iter().flatten().for_each(|at| known[at] = values[at]);
         }
+        old.bucket.into_iter().for_each(|bucket| self.groups.add_to_bucket(bucket, kind, weight, &known));
         Ok(())
     }
 }

@@ -63,8 +63,12 @@ impl Ledger {
         if weight == 1.0 { sum.add_count(1) } else { sum.add_f64(weight) }
     }
 
-    pub fn add_square(&mut self, cell: Cell, weight: f64) {
-        self.recent.entry(cell).or_default().add_scaled(weighted(weight, weight));
+    /// Adds `weight` × `value` as a mean's sum holds it.
+    pub fn add_product(&mut self, cell: Cell, weight: f64, value: f64) {
+        let product = weighted(weight, value);
+        if !product.is_zero() {
+            self.recent.entry(cell).or_default().add_scaled(product);
+        }
     }
 
     pub fn add_cells(&mut self, cells: &Arc<Cells>) {

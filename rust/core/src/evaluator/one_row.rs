@@ -1,5 +1,6 @@
 //! One scored row, added straight to the totals. They come out as an update of that row would leave them.
 
+use super::update::check_groups;
 use super::{Counts, State};
 use crate::Result;
 use crate::scores::Totals;
@@ -13,6 +14,8 @@ pub struct Row {
     pub weight: f64,
     /// `None` if it came without scores.
     pub loss: Option<f64>,
+    /// That of its group, if it is in one.
+    pub bucket: Option<u16>,
 }
 
 impl Row {
@@ -36,17 +39,15 @@ impl Totals {
 
 impl State {
     pub fn add_row(&mut self, row: &Row) -> Result<()> {
+        check_groups(row.bucket.is_some(), self.keeps_squares())?;
         self.make_room(&Counts { rows: 1, ..Counts::default() }).map(|()| self.add_row_with_room(row))
     }
 
-    pub(crate) fn add_row_with_room(&mut self, &Row { class, decision, weight, loss }: &Row) {
+    pub(crate) fn add_row_with_room(&mut self, row: &Row) {
         self.counts.rows += 1;
-        self.counts.weighted_rows += u64::from(weight != 1.0);
-        self.ledger.add_row((class, decision), weight);
-        loss.into_iter().for_each(|loss| self.counts.scored.add_row(weight, loss));
-        if let Some(squares) = &mut self.squares {
-            squares.cells.add_square((class, decision), weight);
-            loss.into_iter().for_each(|loss| squares.loss.add_row(weight, loss, 0.0));
-        }
+        self.counts.weighted_rows += u64::from(row.weight != 1.0);
+        self.ledger.add_row((row.class, row.decision), row.weight);
+        row.loss.into_iter().for_each(|loss| self.counts.scored.add_row(row.weight, loss));
+        self.squares.iter_mut().for_each(|squares| squares.add_row(row));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Counts;
+use super::{Counts, Row};
 use crate::confusion::{Amounts, Cells, Ledger, NiSpread, Table};
 use crate::exact::Exact;
 use crate::groups::{BucketsPart, Groups, GroupsIncrement, Mean, MeanTotals};
@@ -48,6 +48,17 @@ pub(super) struct Squares {
 }
 
 impl Squares {
+    pub fn add_row(&mut self, &Row { class, decision, weight, loss, bucket }: &Row) {
+        self.cells.add_product((class, decision), weight, weight);
+        let spread = if bucket.is_some() { &mut self.groups.rows[LOSS] } else { &mut self.loss };
+        loss.into_iter().for_each(|loss| spread.add_row(weight, loss, 0.0));
+        if let Some(bucket) = bucket {
+            self.groups.rows[MATRIX].add_row(weight, 0.0, 0.0);
+            let kind = if loss.is_some() { SCORED } else { UNSCORED };
+            self.groups.add_to_bucket(bucket, kind, weight, loss.as_slice());
+        }
+    }
+
     pub fn merge(&mut self, other: &Self) {
         self.loss.add(&other.loss);
         self.cells.add(&other.cells);

@@ -142,13 +142,7 @@ impl<'a> Update<'a> {
     }
 
     pub(crate) fn check_groups(&self, with_squares: bool) -> Result<()> {
-        if self.selection().groups.is_some() && !with_squares {
-            return Err(Error::Argument(
-                "groups bear only on intervals, which this evaluator does not keep; make it with intervals=True"
-                    .into(),
-            ));
-        }
-        Ok(())
+        check_groups(self.selection().groups.is_some(), with_squares)
     }
 
     /// For one of `threads` that share so many `rows`.
@@ -174,14 +168,14 @@ impl<'a> Update<'a> {
         machine.fold(self.rows, self.work_per_row(), start, visit, Part::merge)?.finish()
     }
 
-    /// `None` unless this is one row that counts, in no group. `score` says what becomes of any other.
-    pub fn score_row(&self, backend: Backend) -> Option<Row> {
+    /// `None` unless this is one row that counts. Its group is given as a `bucket`, and not by `set_groups`.
+    pub fn score_row(&self, backend: Backend, bucket: Option<u16>) -> Option<Row> {
         if self.rows != 1 || self.selection().groups.is_some() {
             return None;
         }
         let Source::Scores(plan) = &self.source else {
             let Selected { class, decision, weight } = self.selection().row(0).ok()??;
-            return Some(Row { class, decision, weight, loss: None });
+            return Some(Row { class, decision, weight, loss: None, bucket });
         };
         let mut found = None;
         let keep = |_, scored: Scored| {
@@ -189,7 +183,7 @@ impl<'a> Update<'a> {
             scored.write_losses(&mut loss);
             let loss = if self.ceiling.is_some_and(|most| loss[0] > most) { f64::INFINITY } else { loss[0] };
             let weight = if self.is_weighted() { weights[0] } else { 1.0 };
-            found = Some(Row { class: classes[0], decision: decisions[0], weight, loss: Some(loss) });
+            found = Some(Row { class: classes[0], decision: decisions[0], weight, loss: Some(loss), bucket });
         };
         plan.score(backend, 0..1, OnInvalid::Raise, keep).ok()?;
         found.filter(|row| row.class != IGNORED)
@@ -294,6 +288,16 @@ impl<'a> Update<'a> {
         }
         part.finish()
     }
+}
+
+pub(super) fn check_groups(has_groups: bool, with_squares: bool) -> Result<()> {
+    if has_groups && !with_squares {
+        return Err(Error::Argument(
+            "groups bear only on intervals, which this evaluator does not keep; make it with intervals=True"
+                .into(),
+        ));
+    }
+    Ok(())
 }
 
 pub(crate) fn plan_for<'a>(

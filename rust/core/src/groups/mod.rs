@@ -62,6 +62,13 @@ impl<const MEANS: usize> Groups<MEANS> {
         self.buckets.add_cells(&increment.buckets);
     }
 
+    /// Adds one row of this `kind` to its bucket, with each of its `values` in its own column.
+    pub fn add_to_bucket(&mut self, bucket: u16, kind: usize, weight: f64, values: &[f64]) {
+        for (column, &value) in values.iter().enumerate().chain([(kind, &1.0)]) {
+            self.buckets.add_product((bucket.into(), column as u32), weight, value);
+        }
+    }
+
     pub fn merge(&mut self, other: &Self) {
         self.rows.iter_mut().zip(&other.rows).for_each(|(own, added)| own.add(added));
         self.buckets.add(&other.buckets);
