@@ -9,6 +9,7 @@ import numpy as np
 
 from infometrics import _native
 from infometrics._inputs.batch import Batch, read_batch
+from infometrics._inputs.entries import Array, Codes
 from infometrics._inputs.groups import missing_id, read_groups
 from infometrics._inputs.label_columns import as_label_column
 from infometrics._inputs.labels import MISSING, as_classes, plain_marker
@@ -156,6 +157,23 @@ class Evaluator(RunningTotals[_native.State]):
             return self._state.count_decisions(decisions.numbers, self._decisions.codebook(decisions))
         except _native.LabelError as error:
             raise self._decisions.refusal(decisions, error.args[1]) from None
+
+    def _sum_doubts(self, scores: Array, decisions: Codes) -> tuple[float, float, float]:
+        """The entropy, expected errors and expected weight of rows without a truth. Nothing is added."""
+        return _native.sum_doubts(self._state, scores, decisions, self._threads)
+
+    def _row_counter(
+        self,
+        places: dict[str, int],
+        tag_names: tuple[str, ...],
+        sets: dict[tuple[str, ...], Any],
+        most_weight: float,
+        folder_variables: tuple[str, ...],
+    ) -> _native.RowCounter:
+        """The quick way into counters, for rows that are read and scored as this evaluator's are."""
+        return _native.RowCounter(
+            self._state, self._reader, places, tag_names, sets, most_weight, folder_variables
+        )
 
     def _rows(self) -> int:
         """The rows counted, and the bad ones left out."""

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infometrics import _native
 from infometrics._base.extras import needs_extra
 from infometrics._base.lock import LOCK
 from infometrics._figures.promql import check_name
@@ -101,14 +100,8 @@ class Metrics:
         self._places = {name: place for place, (name, _) in reversed(list(enumerate(self._series)))}
         self._counters = counters_for(check_name(namespace, "namespace"), tuple(sorted(self._tag_names)))
         self._sets: dict[tuple[str, ...], Sums] = {}
-        self._row_counter = _native.RowCounter(
-            self._empty._state,
-            self._empty._reader,
-            self._places,
-            self._tag_names,
-            self._sets,
-            _MOST_WEIGHT,
-            _FOLDER_VARIABLES,
+        self._row_counter = self._empty._row_counter(
+            self._places, self._tag_names, self._sets, _MOST_WEIGHT, _FOLDER_VARIABLES
         )
         if registry is not None:
             if _reads_the_folder(registry):

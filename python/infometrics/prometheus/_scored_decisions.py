@@ -35,7 +35,7 @@ def sum_decisions(
             decisions.numbers, scores = decisions.numbers[is_good], scores[is_good]
     if not len(codes := coder.encode(decisions)):
         return [], rows, {}
-    entropy, errors, weight = _native.sum_doubts(model._state, scores, codes, model._threads)
+    entropy, errors, weight = model._sum_doubts(scores, codes)
     totals = {"entropy_nats": entropy, "expected_errors": errors, "expected_weight": weight}
     return np.bincount(codes).tolist(), rows - len(codes), {"scored_decisions": len(codes), **totals}
 
