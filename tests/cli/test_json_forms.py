@@ -2,7 +2,6 @@
 
 import json
 import math
-from contextlib import ExitStack
 
 import infometrics as im
 import pytest
@@ -11,6 +10,7 @@ pytest.importorskip("polars", reason="the command line reads files with polars")
 
 from infometrics._cli.files import find_sources
 from infometrics._cli.tables import open_log_file
+from infometrics._cli.temporary import this_run
 
 ROWS = [{"label": 0, "score": 0.25}, {"label": 1, "score": 0.5}, {"label": 1, "score": 0.875}]
 COLUMNS = {key: [row[key] for row in ROWS] for key in ROWS[0]}
@@ -137,8 +137,8 @@ def test_a_key_counts_wherever_it_first_comes(write, large_pieces, late, name, n
     rows = [usual | ({f"id{i}": 0} if noise and i else {}) for i in range(1200)]
     rows[1100] |= late
     write("".join(f"{json.dumps(row)}\n" for row in rows))
-    with ExitStack() as cleanup:
-        file = open_log_file(find_sources(["log.csv"], (), cleanup)[0], None, (), cleanup)
+    with this_run:
+        file = open_log_file(find_sources(["log.csv"], ())[0], None, ())
         assert file.first_rows().frame[name].drop_nulls().to_list() == ["1"]
         found = [
             chunk.positions[row]

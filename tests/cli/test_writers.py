@@ -5,7 +5,6 @@ import decimal
 import gzip
 import json
 import os
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +19,7 @@ from infometrics._cli.errors import InputError  # noqa: E402
 from infometrics._cli.files import find_sources  # noqa: E402
 from infometrics._cli.tables import open_log_file  # noqa: E402
 from infometrics._cli.tables.writers import write_log  # noqa: E402
+from infometrics._cli.temporary import this_run  # noqa: E402
 
 pytestmark = pytest.mark.usefixtures("small_batches")
 
@@ -31,8 +31,8 @@ def by_score(chunk):
 
 def written(*names, decide=by_score, column="decision"):
     *inputs, out = names
-    with ExitStack() as cleanup:
-        files = [open_log_file(source, None, (), cleanup) for source in find_sources(inputs, (), cleanup)]
+    with this_run:
+        files = [open_log_file(source, None, ()) for source in find_sources(inputs, ())]
         write_log(files, out, column, lambda _: ["score"], decide)
     return Path(out).read_bytes()
 
@@ -140,8 +140,8 @@ def test_the_first_and_last_dates_reach_every_format(ending):
     table = pa.table({"score": [0.75] * 2, "at": FAR})
     pq.write_table(table, "log.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
     written("log.parquet", f"out.{ending}")
-    with ExitStack() as cleanup:
-        file = open_log_file(find_sources([f"out.{ending}"], (), cleanup)[0], None, (), cleanup)
+    with this_run:
+        file = open_log_file(find_sources([f"out.{ending}"], ())[0], None, ())
         texts = [text for chunk in file.chunks(["at"]) for text in chunk.frame["at"]]
     assert list(map(datetime.datetime.fromisoformat, texts)) == FAR
 
@@ -186,8 +186,8 @@ def test_every_format_converts_to_every_other(write, origin, target, values):
 
     out = f"out.{target}"
     written(f"log.{origin}", out, decide=decide)
-    with ExitStack() as cleanup:
-        file = open_log_file(find_sources([out], (), cleanup)[0], None, (), cleanup)
+    with this_run:
+        file = open_log_file(find_sources([out], ())[0], None, ())
         back = pl.concat([chunk.frame for chunk in file.chunks(file.columns)])
     assert back["id"].to_list() == ["007", "é"]
     assert back["score"].cast(pl.Float64).to_list() == [0.1 + 0.2, 0.75]
@@ -294,8 +294,8 @@ def test_parquet_keeps_a_repeated_name():
 
 def test_scores_alone_may_be_an_array():
     np.save("p.npy", [0.25, 0.75])
-    with ExitStack() as cleanup:
-        file = open_log_file(find_sources(["p.npy"], (), cleanup)[0], None, (), cleanup)
+    with this_run:
+        file = open_log_file(find_sources(["p.npy"], ())[0], None, ())
         write_log([file], "out.csv", "d", lambda _: ["scores"], lambda chunk: chunk.frame["scores"] > 0.5)
     assert Path("out.csv").read_text() == "scores,d\n0.25,false\n0.75,true\n"
 

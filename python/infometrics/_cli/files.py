@@ -5,16 +5,15 @@ import gzip
 import os
 import shutil
 import sys
-import tempfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from .errors import InputError, counted
-from .temporary import temporary_path
+from .temporary import scratch_file
 
 STATE_MAGIC = b"IMEV"
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -70,11 +69,11 @@ class Source:
         except (zlib.error, gzip.BadGzipFile) as error:
             raise InputError(f"{self.name}: the gzip file is damaged ({error})") from None
 
-    def decompressed(self, cleanup: ExitStack) -> "Source":
+    def decompressed(self) -> "Source":
         """The same content in a file that allows seeking."""
         if not self.is_gzip:
             return self
-        path = scratch_file(cleanup)
+        path = scratch_file()
         with self.open() as stream, path.open("wb") as copy:
             while copy.write(stream.read(1 << 20)):
                 self.check_inflation(copy.tell(), always_allowed=MOST_UNPACKED)
@@ -86,13 +85,13 @@ def title(sources: Sequence[Source]) -> str:
     return sources[0].name + others
 
 
-def find_sources(arguments: Iterable[str], outputs: Iterable[str], cleanup: ExitStack) -> list[Source]:
+def find_sources(arguments: Iterable[str], outputs: Iterable[str]) -> list[Source]:
     """The inputs that file names, globs and `-` stand for. A glob passes over the `outputs`."""
     sources: dict[tuple[Path, str | None], Source] = {}
     for name in _names(arguments, {Path(output).resolve() for output in outputs}):
         path = Path(name)
         if name == "-":
-            source = _spooled("standard input", sys.stdin.buffer, cleanup)
+            source = _spooled("standard input", sys.stdin.buffer)
         elif path.is_dir():
             raise InputError(
                 f"{name} is a folder: name its files with a glob, such as '{path / '*.parquet'}'"
@@ -103,7 +102,7 @@ def find_sources(arguments: Iterable[str], outputs: Iterable[str], cleanup: Exit
             source = source_of_part
         else:
             with path.open("rb") as pipe:
-                source = _spooled(name, pipe, cleanup)
+                source = _spooled(name, pipe)
         if (source.path, source.part) in sources:
             raise InputError(f"{name} is named twice, so its rows would count twice")
         sources[source.path, source.part] = source
@@ -143,21 +142,8 @@ def _matches(pattern: str) -> list[str]:
     return files
 
 
-def scratch_file(cleanup: ExitStack) -> Path:
-    """An empty file that nobody else may read."""
-    path = cleanup.enter_context(temporary_path(Path(tempfile.gettempdir())))
-    path.touch(0o600, exist_ok=False)
-    return path
-
-
-def scratch_folder(cleanup: ExitStack) -> Path:
-    path = cleanup.enter_context(temporary_path(Path(tempfile.gettempdir())))
-    path.mkdir(0o700)
-    return path
-
-
-def _spooled(name: str, stream: BinaryIO, cleanup: ExitStack) -> Source:
-    path = scratch_file(cleanup)
+def _spooled(name: str, stream: BinaryIO) -> Source:
+    path = scratch_file()
     with path.open("wb") as copy:
         shutil.copyfileobj(stream, copy)
     return Source(name, path)

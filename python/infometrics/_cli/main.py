@@ -14,6 +14,7 @@ from .. import __version__
 from .commands import apply, compare, fuzz, merge, prometheus_rules, report, tune
 from .errors import InputError
 from .output.document import visible
+from .temporary import this_run
 
 # A command's module has `add_flags(parser)` and `run(options) -> int`.
 _COMMANDS = {
@@ -39,7 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         options = _parser().parse_args(_with_labels_attached(sys.argv[1:] if argv is None else argv))
         if argv is None and hasattr(options, "true"):
             _import_readers()
-        status: int = _COMMANDS[options.command][0].run(options)
+        with this_run:
+            status: int = _COMMANDS[options.command][0].run(options)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit.

@@ -3,13 +3,27 @@
 import os
 import shutil
 import signal
+import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 _STOPS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 _in_use: set[Path] = set()
+# Holds what lives as long as the command runs. `main` closes it.
+this_run = ExitStack()
+
+
+def scratch_folder() -> Path:
+    """A new folder for the rest of this run, which nobody else may read."""
+    path = this_run.enter_context(temporary_path(Path(tempfile.gettempdir())))
+    path.mkdir(0o700)
+    return path
+
+
+def scratch_file() -> Path:
+    return scratch_folder() / "file"
 
 
 def temporary_path(folder: Path) -> AbstractContextManager[Path]:

@@ -1,7 +1,6 @@
 """All the input files, read as one table with the first file's column names."""
 
 from collections.abc import Generator, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from shlex import quote
 
@@ -19,19 +18,15 @@ _MOST_FILE_NOTES = 4
 
 
 class Inputs:
-    def __init__(
-        self, sources: Sequence[Source], joined: Sequence[Source], options: LogOptions, cleanup: ExitStack
-    ) -> None:
+    def __init__(self, sources: Sequence[Source], joined: Sequence[Source], options: LogOptions) -> None:
         """`joined` hold the truth, if the log does not."""
-        self.join = Join(joined, options, cleanup) if joined else None
+        self.join = Join(joined, options) if joined else None
         if self.join:
             self.files = self.join.attach(as_logs(sources))
             options = replace(options, true=self.join.column)
         else:
             wanted = options.named_columns
-            self.files = [
-                open_log_file(source, options.encoding, wanted, cleanup) for source in as_logs(sources)
-            ]
+            self.files = [open_log_file(source, options.encoding, wanted) for source in as_logs(sources)]
         self.first, self.pool = self.files[0], Pool(self.files[0], options)
         for name in options.ignore:
             if "*" not in name and all(file.find(name) is None for file in self._every_file):

@@ -1,7 +1,7 @@
 """`--join`: the truth from other files, as one more column of each file of the log."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import replace
 
 import polars as pl
@@ -24,17 +24,15 @@ from .truth_finder import truth_alone
 class Join:
     """Chooses the columns to join. Rows are paired by the ids in `--on`, or else in order."""
 
-    def __init__(self, sources: Sequence[Source], options: LogOptions, cleanup: ExitStack) -> None:
-        self._options, self._cleanup = options, cleanup
-        self.files = [
-            open_log_file(source, options.encoding, options.named_columns, cleanup) for source in sources
-        ]
+    def __init__(self, sources: Sequence[Source], options: LogOptions) -> None:
+        self._options = options
+        self.files = [open_log_file(source, options.encoding, options.named_columns) for source in sources]
         self._pool = Pool(self.files[0], options)
         self._on = [self._pool.take("--on", name) or name for name in dict.fromkeys(options.on)]
         self._truth = truth_alone(self._pool)
         self.truth_name = self._truth.name
         self.column = f"{self._truth.described} in {title(sources)}"
-        self.truths = Side(title(sources), cleanup)
+        self.truths = Side(title(sources))
 
     @property
     def notes(self) -> list[str]:
@@ -50,14 +48,14 @@ class Join:
     def attach(self, sources: Sequence[Source]) -> list[LogFile]:
         options = self._options
         wanted = replace(options, true=None).named_columns
-        files = [open_log_file(source, options.encoding, wanted, self._cleanup) for source in sources]
+        files = [open_log_file(source, options.encoding, wanted) for source in sources]
         for file in [*files, *self.files]:
             file.check_has(self._on, self.files[0])
         # A segment or a weight may be known only with the truth.
         asked = filter(None, [*options.by, options.weight, options.time, options.group])
         self.columns = [self.column, *self.files[0].own_names(c for c in asked if files[0].find(c) is None)]
 
-        self.log = Side(title(sources), self._cleanup)
+        self.log = Side(title(sources))
         order = IdOrder(Pool(files[0], options), self._pool)
         for file in files:
             columns = [*(self._on or file.columns[:1]), *order.columns[0]]
@@ -68,7 +66,7 @@ class Join:
         if not self._on:
             check_equally_long(self.log, self.truths)
             order.check()
-        lookup = Lookup(self.log, self.truths, self.columns, self._cleanup)
+        lookup = Lookup(self.log, self.truths, self.columns)
         return [Joined(file, lookup) for file in files]
 
     def _read_truths(self, order: IdOrder) -> None:

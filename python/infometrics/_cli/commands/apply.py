@@ -35,8 +35,8 @@ def run(options: Namespace) -> int:
         raise InputError("--column needs a name")
     if options.out == "-":
         raise InputError("--out needs the name of a file. For standard output, pass /dev/stdout")
-    with open_log(options, named((options.out, None)), is_scored=False) as log:
-        counts = write_decided(log, options.out, options.column, force=options.force)
+    log = open_log(options, named((options.out, None)), is_scored=False)
+    counts = write_decided(log, options.out, options.column, force=options.force)
     rows = [("decided", f"{counts.sum():,}", "rows"), *summary.left_out(0, log.counts.invalid)]
     rows.append(("reject rate", percent(counts[-1] / counts.sum() if counts.any() else math.nan), ""))
     notes = [*log.notes, *mostly_invalid(log.counts.invalid, int(counts.sum()))]

@@ -1,7 +1,6 @@
 """`infometrics compare`."""
 
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
 
 from ..options import LogOptions
 from . import flags
@@ -29,10 +28,9 @@ def run(options: Namespace) -> int:
     from ..output.gates import Gates
     from .opening import find_files
 
-    with ExitStack() as cleanup:
-        sources, joined, _ = find_files(options, [[options.baseline], [options.candidate]], [], cleanup)
-        logs = open_both(sources, joined, LogOptions.of(options), cleanup)
-        pairing = Pairing(logs, options.by, options.clip, cleanup)
-        gates = Gates(options, pairing.figure_names, pairing.names.labels)
-        figures, report = pairing.add_up()
+    sources, joined, _ = find_files(options, [[options.baseline], [options.candidate]], [])
+    logs = open_both(sources, joined, LogOptions.of(options))
+    pairing = Pairing(logs, options.by, options.clip)
+    gates = Gates(options, pairing.figure_names, pairing.names.labels)
+    figures, report = pairing.add_up()
     return publish(pairing, figures, report, options, gates)

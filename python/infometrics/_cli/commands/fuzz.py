@@ -4,14 +4,13 @@ import argparse
 import importlib
 import os
 import sys
-import tempfile
 from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, quoted
 from ..outputs import VECTORS, Output, check_outputs, write_atomically
-from ..temporary import temporary_path
+from ..temporary import scratch_file
 
 if TYPE_CHECKING:
     from ...testing._search import Search
@@ -60,18 +59,15 @@ def run(args: argparse.Namespace) -> int:
     from .isolation import Died, run_apart
 
     seed = choose_seed(args.seed)
-    with temporary_path(Path(tempfile.gettempdir())) as journal:
-        journal.touch(0o600, exist_ok=False)
-        try:
-            return run_apart(_work, args, seed, journal)
-        except Died as death:
-            last_call = journal.read_text("utf-8") if journal.exists() else ""
-            if not last_call:
-                raise InputError(f"the process {death} before the function was called") from None
-            print(
-                f"The function crashed: the process {death}. This is a gross failure.\n\n{last_call}", end=""
-            )
-            return 1
+    (journal := scratch_file()).touch()
+    try:
+        return run_apart(_work, args, seed, journal)
+    except Died as death:
+        last_call = journal.read_text("utf-8") if journal.exists() else ""
+        if not last_call:
+            raise InputError(f"the process {death} before the function was called") from None
+        print(f"The function crashed: the process {death}. This is a gross failure.\n\n{last_call}", end="")
+        return 1
 
 
 def _work(args: argparse.Namespace, seed: int, journal: Path) -> Generator[str, None, int]:

@@ -5,7 +5,6 @@ import os
 import sys
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from ..._totals.report import figures_of
 from ..errors import InputError, as_input_error
 from ..files import STATE_MAGIC, Source, find_sources, title
 from ..outputs import STATE, check_outputs, named, sole_writer
+from ..temporary import this_run
 from . import flags
 
 # A state deflates to about an eighth. A gzip file is read up to the larger of these.
@@ -42,18 +42,17 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    with ExitStack() as cleanup:
-        # A glob that matches a running total would match the states that are in it already, too.
-        sources = find_sources(options.files, [options.save] if options.save else [], cleanup)
-        options.save = options.save or options.into
-        check_outputs(named((options.save, STATE)), sources, force=options.force or bool(options.into))
-        if options.is_output_first and not options.force:
-            _refuse_first_of_glob(options.save, options.files)
-        if options.into:
-            cleanup.enter_context(sole_writer(options.into))
-            if os.path.isfile(options.into) and os.path.getsize(options.into):
-                sources.insert(0, Source(options.into, Path(options.into)))
-        status = _publish(title(sources), _sum(sources), options)
+    # A glob that matches a running total would match the states that are in it already, too.
+    sources = find_sources(options.files, [options.save] if options.save else [])
+    options.save = options.save or options.into
+    check_outputs(named((options.save, STATE)), sources, force=options.force or bool(options.into))
+    if options.is_output_first and not options.force:
+        _refuse_first_of_glob(options.save, options.files)
+    if options.into:
+        this_run.enter_context(sole_writer(options.into))
+        if os.path.isfile(options.into) and os.path.getsize(options.into):
+            sources.insert(0, Source(options.into, Path(options.into)))
+    status = _publish(title(sources), _sum(sources), options)
     if status and options.into:
         print(
             f"infometrics: {options.into!r} has the new rows all the same: do not add them again",

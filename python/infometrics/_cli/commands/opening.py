@@ -2,8 +2,7 @@
 
 import importlib
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -22,9 +21,7 @@ class Files(NamedTuple):
     rule: Source | None
 
 
-def find_files(
-    arguments: Namespace, logs: Sequence[Sequence[str]], others: Sequence[Output], cleanup: ExitStack
-) -> Files:
+def find_files(arguments: Namespace, logs: Sequence[Sequence[str]], others: Sequence[Output]) -> Files:
     """What would keep the page or the `others` from being written fails now, not after a long run."""
     if not arguments.every and (arguments.time or arguments.time_format):
         raise InputError("--time and --time-format serve --every: pass a period too, such as --every 1h")
@@ -32,7 +29,7 @@ def find_files(
         importlib.import_module("matplotlib")
     outputs = [*named((arguments.html, PAGE)), *others]
     *found, joined, rule = (
-        find_sources(names, earlier(outputs), cleanup) if names else []
+        find_sources(names, earlier(outputs)) if names else []
         for names in (*logs, arguments.join, [arguments.rule] if arguments.rule else [])
     )
     if len(rule) > 1:
@@ -44,11 +41,9 @@ def find_files(
     return Files(found, joined, rule[0] if rule else None)
 
 
-@contextmanager
-def open_log(arguments: Namespace, outputs: Sequence[Output], *, is_scored: bool = True) -> Iterator[Log]:
+def open_log(arguments: Namespace, outputs: Sequence[Output], *, is_scored: bool = True) -> Log:
     if arguments.on and not arguments.join:
         raise InputError("--on serves --join: name the files that hold the truth too")
-    with ExitStack() as cleanup:
-        (sources,), joined, rule = find_files(arguments, [arguments.files], outputs, cleanup)
-        options = replace(LogOptions.of(arguments), is_scored=is_scored)
-        yield Log(sources, joined, options, cleanup, Decider(rule) if rule else None)
+    (sources,), joined, rule = find_files(arguments, [arguments.files], outputs)
+    options = replace(LogOptions.of(arguments), is_scored=is_scored)
+    return Log(sources, joined, options, Decider(rule) if rule else None)

@@ -39,12 +39,12 @@ def run(options: Namespace) -> int:
     from ..output.publish import publish
     from .opening import open_log
 
-    with open_log(options, named((options.save, STATE))) as log:
-        if log.why_no_cross_entropy and options.max_cross_entropy:
-            raise InputError(f"--max-cross-entropy cannot be checked. {log.why_no_cross_entropy}")
-        totals = LogTotals(log, options.clip, options.base, has_plots=bool(options.html))
-        gates = Gates(options, totals.figure_names, totals.names.labels)
-        found = totals.add_up()
+    log = open_log(options, named((options.save, STATE)))
+    if log.why_no_cross_entropy and options.max_cross_entropy:
+        raise InputError(f"--max-cross-entropy cannot be checked. {log.why_no_cross_entropy}")
+    totals = LogTotals(log, options.clip, options.base, has_plots=bool(options.html))
+    gates = Gates(options, totals.figure_names, totals.names.labels)
+    found = totals.add_up()
     if not options.html:
         return publish(log.title, found, options, gates)
     from ..output import plots

@@ -54,15 +54,15 @@ def run(options: Namespace) -> int:
     from ..output.tuning import publish
     from .opening import open_log
 
-    with open_log(options, named((options.out, RULE))) as log:
-        if not (log.layout.scores or log.layout.confidence):
-            offers = " or ".join(scores_left(log.inputs.pool, log.layout)) or "--score or --confidence"
-            raise InputError(f"decisions alone leave nothing to tune: pass {offers}")
-        try:
-            tuning = tuned(log, options)
-        except NoRuleError as error:
-            message = in_flags(error) if error.reason is None else error.reason.worded(as_flag, in_flags)
-            print("infometrics:", visible(message), file=sys.stderr)
-            return 1
+    log = open_log(options, named((options.out, RULE)))
+    if not (log.layout.scores or log.layout.confidence):
+        offers = " or ".join(scores_left(log.inputs.pool, log.layout)) or "--score or --confidence"
+        raise InputError(f"decisions alone leave nothing to tune: pass {offers}")
+    try:
+        tuning = tuned(log, options)
+    except NoRuleError as error:
+        message = in_flags(error) if error.reason is None else error.reason.worded(as_flag, in_flags)
+        print("infometrics:", visible(message), file=sys.stderr)
+        return 1
     publish(tuning, options)
     return 0

@@ -1,7 +1,7 @@
 """A prediction log as chunks of checked arrays."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -47,13 +47,12 @@ class Log:
         sources: Sequence[Source],
         joined: Sequence[Source],
         options: LogOptions,
-        cleanup: ExitStack,
         decider: Decider | None = None,
     ) -> None:
         """`joined` hold the truth, if the log does not. A `decider` replaces the logged decisions."""
         options = decider.options_for(options) if decider else options
         self.title, self.options, self.decider = title(sources), options, decider
-        self.inputs = inputs = Inputs(sources, joined, options, cleanup)
+        self.inputs = inputs = Inputs(sources, joined, options)
         layout, self.classes = find_classes(inputs, options)
         self.spot_check, form = SpotCheck(inputs, layout, self.classes), layout.scores
         # No pass of this class goes over a log that is not scored, so its first rows must do.

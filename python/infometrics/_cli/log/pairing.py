@@ -1,7 +1,6 @@
 """The rows of two logs, paired by their ids or by their order, for the library's totals."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -27,11 +26,9 @@ _TWO_SEGMENTS = NO_SEGMENT - 1
 
 
 class Pairing:
-    def __init__(
-        self, logs: Sequence[Log], by: Sequence[str], clip: float | None, cleanup: ExitStack
-    ) -> None:
+    def __init__(self, logs: Sequence[Log], by: Sequence[str], clip: float | None) -> None:
         """`by` is the flag, which gives the order of the segments' columns. Either log may hold each."""
-        self.logs, self._sides = logs, [Side(log.title, cleanup) for log in logs]
+        self.logs, self._sides = logs, [Side(log.title) for log in logs]
         self._has_scores = not any(log.why_no_cross_entropy for log in logs)
         self._labels, self._from_logits = self._common_labels(), any(log.options.logits for log in logs)
         spelt = {names.fold(name): name for log in reversed(logs) for name in log.layout.by}

@@ -1,6 +1,6 @@
 """Opening two logs of the same rows under one set of flags."""
 
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,13 +12,9 @@ from ..tables import LogFile, as_logs, open_log_file
 from .log import Log
 
 
-def open_both(
-    sources: list[list[Source]], joined: list[Source], options: LogOptions, cleanup: ExitStack
-) -> tuple[Log, Log]:
+def open_both(sources: list[list[Source]], joined: list[Source], options: LogOptions) -> tuple[Log, Log]:
     """A flag serves the log that has its column, or that has scores on its scale."""
-    firsts = [
-        open_log_file(as_logs(each)[0], options.encoding, options.named_columns, cleanup) for each in sources
-    ]
+    firsts = [open_log_file(as_logs(each)[0], options.encoding, options.named_columns) for each in sources]
     own = [_for_file(options, file, other, bool(joined)) for file, other in (firsts, firsts[::-1])]
     # Two runs over the same rows have times of their own, so one log gives the periods.
     usual = any(names.is_one_of(name, names.TIME) for name in firsts[0].columns)
@@ -27,13 +23,11 @@ def open_both(
 
     def opened(number: int, other: Log | None = None) -> Log:
         known = other.classes.labels if other and other.layout.true else ()
-        return Log(sources[number], joined, replace(own[number], known=known), cleanup)
+        return Log(sources[number], joined, replace(own[number], known=known))
 
     def holds_probabilities(number: int) -> bool:
         with suppress(InputError):
-            return Log(
-                sources[number], joined, _unscaled(own[number]), cleanup
-            ).spot_check.starts_with_probabilities
+            return Log(sources[number], joined, _unscaled(own[number])).spot_check.starts_with_probabilities
         return False
 
     if (options.logits or options.percent) and len(plain := list(filter(holds_probabilities, (0, 1)))) == 1:

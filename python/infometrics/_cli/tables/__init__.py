@@ -3,7 +3,6 @@
 import re
 import zipfile
 from collections.abc import Collection
-from contextlib import ExitStack
 
 from ..errors import InputError
 from ..files import Source
@@ -31,12 +30,10 @@ _ZIP_END_BYTES = 22
 _JSON = re.compile(rb'\s*(\{|\[\s*[\[{\]])|[^\n]*\n\{"[^"\n]*" *:|(//|```)[^\n]*\n[\[{]\s*[{"]')
 
 
-def open_log_file(
-    source: Source, encoding: str | None, wanted: Collection[str], cleanup: ExitStack
-) -> LogFile:
+def open_log_file(source: Source, encoding: str | None, wanted: Collection[str]) -> LogFile:
     """`wanted` are the column names that the user gave, which help to find the header."""
     if isinstance(source, Pair):
-        arrays = Arrays(source, {name: half.decompressed(cleanup) for name, half in source.columns})
+        arrays = Arrays(source, {name: half.decompressed() for name, half in source.columns})
         arrays.note(source.note)
         return arrays
     with source.open() as stream:
@@ -45,19 +42,19 @@ def open_log_file(
         if re.match(pattern, start):
             raise InputError(f"{source.name} is {advice}")
     if start.startswith(NPY_MAGIC):
-        return open_log_file(alone(_whole(source)), encoding, wanted, cleanup)
+        return open_log_file(alone(_whole(source)), encoding, wanted)
     if start.startswith(b"PAR1"):
         from .parquet import Parquet  # Only now: pyarrow takes a twentieth of a long run to load.
 
-        return Parquet(_whole(source).decompressed(cleanup))
+        return Parquet(_whole(source).decompressed())
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        source = source.decompressed(cleanup)
+        source = source.decompressed()
         with reading(source.name, "zip"), zipfile.ZipFile(source.path) as archive:
             _check_one_archive(source, archive)
-            unpacked = None if "xl/workbook.xml" in archive.namelist() else members(source, archive, cleanup)
-        return Arrays(_whole(source), unpacked) if unpacked else Workbook(source, wanted, cleanup)
+            unpacked = None if "xl/workbook.xml" in archive.namelist() else members(source, archive)
+        return Arrays(_whole(source), unpacked) if unpacked else Workbook(source, wanted)
     if _JSON.match(first_bytes(source, encoding)):
-        return open_json(source, encoding, wanted, cleanup)
+        return open_json(source, encoding, wanted)
     return Delimited(_whole(source), encoding, wanted)
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import PurePath
@@ -75,10 +74,9 @@ def _is_array(source: Source) -> bool:
 
 
 def _half(source: Source) -> _Half:
-    with ExitStack() as cleanup:
-        array = load(source.decompressed(cleanup))
-        rows, first = len(array), array[: min(100 * SAMPLE_ROWS, rows_per_chunk(array[:1].size))].copy()
-        del array  # Windows removes no file that is mapped.
+    array = load(source.decompressed())
+    rows, first = len(array), array[: min(100 * SAMPLE_ROWS, rows_per_chunk(array[:1].size))].copy()
+    del array  # Windows removes no file that is mapped.
     is_matrix, may_be_truth = first.shape[1:] not in ((), (1,)), True
     if first.dtype.kind in "biuf" and is_matrix:
         may_be_truth = bool(np.isin(first, (0, 1)).all() and (first.sum(axis=1) <= 1).all())

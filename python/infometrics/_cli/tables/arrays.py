@@ -3,7 +3,7 @@
 import shutil
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from .. import names
 from ..errors import InputError, quoted
-from ..files import MOST_UNPACKED, Source, scratch_folder
+from ..files import MOST_UNPACKED, Source
+from ..temporary import scratch_folder
 from .log_file import SAMPLE_ROWS, Chunk, LogFile, check_width, reading, rows_per_chunk
 from .typed import readable
 
@@ -21,16 +22,13 @@ CLASS_LISTS = {"classes", "classnames", "targetnames"}
 _MOST_ARRAYS, _LARGEST_ROW = 10_000, 64 << 20
 
 
-def members(source: Source, archive: zipfile.ZipFile, cleanup: ExitStack) -> dict[str, Source]:
+def members(source: Source, archive: zipfile.ZipFile) -> dict[str, Source]:
     """The arrays of an `.npz` file, unpacked. That checks their checksums, and lets them be mapped."""
-    parts, folder = (
-        [part for part in archive.infolist() if part.filename.endswith(".npy")],
-        scratch_folder(cleanup),
-    )
+    parts = [part for part in archive.infolist() if part.filename.endswith(".npy")]
     if not 0 < len(parts) <= _MOST_ARRAYS:
         raise InputError(f"{source.name}: a zip must be an .xlsx workbook, or 1 to {_MOST_ARRAYS:,} arrays")
     source.check_inflation(sum(part.file_size for part in parts), always_allowed=MOST_UNPACKED)
-    unpacked = {}
+    unpacked, folder = {}, scratch_folder()
     for number, part in enumerate(parts):
         name = part.filename.removesuffix(".npy")
         unpacked[name] = Source(f"{source.name}, array {quoted(name)}", folder / str(number))

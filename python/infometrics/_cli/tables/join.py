@@ -1,7 +1,6 @@
 """Columns of other files, as more columns of each file of the log."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -17,11 +16,11 @@ from .sides import Side, matches
 class Lookup:
     """Matches the rows once, and keeps the matches by their place in the log for every pass to look up."""
 
-    def __init__(self, log: Side, other: Side, columns: Sequence[str], cleanup: ExitStack) -> None:
+    def __init__(self, log: Side, other: Side, columns: Sequence[str]) -> None:
         """`other` carries the `columns`, named by their numbers from 0."""
         self.columns, self._log = columns, log
         self._step = log.end // spill.BUCKETS + 1
-        self._found = spill.Spill(pl.col("place") // self._step, cleanup)
+        self._found = spill.Spill(pl.col("place") // self._step)
         carried = {str(number): pl.Null for number in range(len(columns))}
         self._found.add(pl.DataFrame(schema={"place": pl.Int64, **carried}))
         for rows in matches(log, other):

@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack
 from itertools import chain
 from typing import IO
 
 from ..errors import InputError
-from ..files import Source, scratch_file
+from ..files import Source
+from ..temporary import scratch_file
 from . import text
 from .json_lines import KEY_DECODER, JsonLines
 from .json_tables import table_in
@@ -19,7 +19,7 @@ _GAP = re.compile(r"[\s\ufeff]*")
 _LINE_BREAK = re.compile(r"[\r\n]\s*")
 
 
-def open_json(source: Source, encoding: str | None, wanted: Collection[str], cleanup: ExitStack) -> JsonLines:
+def open_json(source: Source, encoding: str | None, wanted: Collection[str]) -> JsonLines:
     with source.open() as content:
         while source.is_gzip and content.read(1 << 20):
             source.check_inflation(content.tell(), _MOST_INFLATION, 1 << 20)
@@ -37,7 +37,7 @@ def open_json(source: Source, encoding: str | None, wanted: Collection[str], cle
             and (not first or values.is_at_line_start)
         ):
             return JsonLines(source, encoding, wanted, source)
-        lines = Source(source.name, scratch_file(cleanup))
+        lines = Source(source.name, scratch_file())
         with lines.path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as copy:
             rows = table.texts() if table else chain([first] if first else [], values.rows())
             copy.writelines(f"{_LINE_BREAK.sub('', row)}\n" for row in rows)

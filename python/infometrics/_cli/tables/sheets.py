@@ -3,7 +3,6 @@
 import re
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -11,6 +10,7 @@ from xml.etree.ElementTree import iterparse
 
 from ..errors import InputError
 from ..files import Source
+from ..temporary import this_run
 from .log_file import reading
 
 MOST_ROWS = 1 << 20
@@ -27,8 +27,8 @@ class CellError(str):
 
 
 class Sheets:
-    def __init__(self, source: Source, cleanup: ExitStack) -> None:
-        self._source, self._cleanup = source, cleanup
+    def __init__(self, source: Source) -> None:
+        self._source = source
         with reading(source.name, "workbook"), zipfile.ZipFile(source.path) as archive:
             # zipfile reads no more of a part than its stated size.
             sizes = {part.filename: part.file_size for part in archive.infolist()}
@@ -58,7 +58,7 @@ class Sheets:
                     node.clear()
 
         # Given a path, openpyxl would go by the file's name.
-        file = self._cleanup.enter_context(self._source.path.open("rb"))
+        file = this_run.enter_context(self._source.path.open("rb"))
         reader = ExcelReader(file, read_only=True, data_only=data_only, keep_links=False)
         reader.read_strings = read_strings
         reader.read()

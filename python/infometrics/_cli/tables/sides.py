@@ -2,7 +2,6 @@
 
 import bisect
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 
 import numpy as np
 import polars as pl
@@ -38,11 +37,11 @@ def shown_id(text: str) -> str:
 class Side:
     """The rows of some files, each with its id, its place among them all and what it carries."""
 
-    def __init__(self, title: str, cleanup: ExitStack) -> None:
+    def __init__(self, title: str) -> None:
         self.title = title
         self.rows = self.n_unmatched = 0
         self.end = 1  # Above every place.
-        self._spill = Spill.by_hash("id", cleanup)
+        self._spill = Spill.by_hash("id")
         self._starts: dict[LogFile, int] = {}
         self._first_unmatched: list[tuple[int, str | None]] = []
 

@@ -3,10 +3,11 @@
 import io
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
 from typing import IO
 
 import polars as pl
+
+from ..temporary import this_run
 
 BUCKETS = 256
 MOST_BYTES = 32 << 20
@@ -15,9 +16,9 @@ MOST_BYTES = 32 << 20
 class Spill:
     """Rows stay in memory while they are few. After that they go to a temporary file that has no name."""
 
-    def __init__(self, bucket: pl.Expr, cleanup: ExitStack) -> None:
+    def __init__(self, bucket: pl.Expr) -> None:
         """`bucket` gives each row a number below `BUCKETS`."""
-        self._bucket, self._cleanup = bucket, cleanup
+        self._bucket = bucket
         self._held: list[pl.DataFrame] = []
         self._held_bytes = 0.0
         self._empty = pl.DataFrame()
@@ -25,8 +26,8 @@ class Spill:
         self._pieces: dict[int, list[tuple[int, int]]] = {}
 
     @staticmethod
-    def by_hash(column: str, cleanup: ExitStack) -> "Spill":
-        return Spill(pl.col(column).hash() % BUCKETS, cleanup)
+    def by_hash(column: str) -> "Spill":
+        return Spill(pl.col(column).hash() % BUCKETS)
 
     @property
     def is_small(self) -> bool:
@@ -58,7 +59,7 @@ class Spill:
         return pl.concat(frames, how="vertical_relaxed", rechunk=True) if frames else self._empty
 
     def _flush(self) -> None:
-        self._file = self._file or self._cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._file = self._file or this_run.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         if not self._held:
             return
         rows = self.whole().with_columns(_bucket=self._bucket)

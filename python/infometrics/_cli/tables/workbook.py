@@ -1,7 +1,6 @@
 """One sheet of an `.xlsx` workbook. Every cell is read as text, as a CSV file's would be."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from itertools import compress, islice
 from typing import Any
 
@@ -19,8 +18,8 @@ _RECALCULATE = "Open the workbook in a spreadsheet program, recalculate it and s
 
 
 class Workbook(LogFile):
-    def __init__(self, source: Source, wanted: Collection[str], cleanup: ExitStack) -> None:
-        self._sheets = sheets = Sheets(source, cleanup)
+    def __init__(self, source: Source, wanted: Collection[str]) -> None:
+        self._sheets = sheets = Sheets(source)
         self._stated_rows = max((sheet.max_row or 1 for sheet in sheets.book.worksheets), default=1)
         tops = {sheet.title: _top(sheets, sheet.title) for sheet in sheets.book.worksheets}
         headers = {name: header for name, top in tops.items() if (header := find_header(top, wanted))}

@@ -65,9 +65,8 @@ def logs_like(first: LogFile, column: str) -> Kind:
 
     def is_held_by(source: Source) -> bool:
         names = [*first.stored_names, column]
-        with ExitStack() as cleanup:
-            held = open_log_file(source, "utf-8", [name for name in names if name], cleanup)
-            return not held.has_more_than_the_table and sorted(held.stored_names) == sorted(names)
+        held = open_log_file(source, "utf-8", [name for name in names if name])
+        return not held.has_more_than_the_table and sorted(held.stored_names) == sorted(names)
 
     return Kind(f"just a log with the columns of {first.name} and {quoted(column)}", is_held_by)
 

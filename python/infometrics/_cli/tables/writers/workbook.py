@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from ...errors import listed
-from ...files import scratch_folder
+from ...temporary import scratch_folder
 from ..sheets import MOST_ROWS, CellError
 from ..workbook import Workbook
 from .job import Job
@@ -33,7 +33,7 @@ def write_workbook(job: Job, stream: BinaryIO) -> None:
     with ExitStack() as cleanup:
         # openpyxl keeps the rows in a temporary file of its own, and removes that only when it saves.
         cleanup.callback(setattr, tempfile, "tempdir", tempfile.tempdir)
-        tempfile.tempdir = str(scratch_folder(cleanup))
+        tempfile.tempdir = str(scratch_folder())
         book = openpyxl.Workbook(write_only=True)
         sheet = book.create_sheet(books[0].sheet if books else "log")
         cleanup.callback(lambda: sheet.closed or sheet.close())
