@@ -20,11 +20,11 @@ def save(**arrays):
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("truth", [TRUTH.astype("u2"), TRUTH.astype(float), TRUTH[:, None] > 0], ids=range(3))
 @pytest.mark.parametrize("scores", [SCORES, SCORES[:, None], np.array([1 - SCORES, SCORES]).T], ids=range(3))
-def test_values_tell_the_truth_from_scores(cli, order, truth, scores):
-    report = cli.json("report", *save(a=truth, b=scores)[::order])
+def test_a_truth_and_scores_of_any_type_and_shape(cli, order, truth, scores):
+    report = cli.json("report", *save(labels=truth, b=scores)[::order])
     assert report["counts"] == COUNTS
     assert report["cross_entropy"] == pytest.approx(-math.log(0.75 * 0.25 * 0.625 * 0.875) / 4)
-    assert any("truth is taken from a.npy" in note for note in report["notes"])
+    assert any("truth is taken from labels.npy" in note for note in report["notes"])
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -41,14 +41,14 @@ def test_names_tell_the_truth_from_decisions(cli, order, pair):
     [
         ({"a": TRUTH, "b": DECISIONS}, "could each be the truth"),
         ({"val": TRUTH, "test": DECISIONS}, "could each be the truth"),
-        ({"a": SCORES, "b": SCORES}, "both hold scores"),
-        ({"y_true": SCORES, "y_pred": DECISIONS}, "named like the truth"),
-        ({"a": TRUTH, "b": SCORES[:3]}, "4 and 3 rows"),
+        ({"y_true": SCORES, "b": SCORES}, "holds fractions"),
+        ({"y_true": SCORES, "y_pred": DECISIONS}, "holds fractions"),
+        ({"y_true": TRUTH, "b": SCORES[:3]}, "4 and 3 rows"),
         ({"a": TRUTH}, "give two .npy files"),
         ({"a": TRUTH, "b": SCORES, "c": SCORES}, "just two"),
-        ({"a": TRUTH.astype(object), "b": SCORES}, "pickled"),
-        ({"a": TRUTH, "b": np.float64(1)}, "shape ()"),
-        ({"a": TRUTH[:0], "b": SCORES[:0]}, "no rows"),
+        ({"y_true": TRUTH.astype(object), "b": SCORES}, "pickled"),
+        ({"y_true": TRUTH, "b": np.float64(1)}, "shape ()"),
+        ({"y_true": TRUTH[:0], "b": SCORES[:0]}, "no rows"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -56,7 +56,13 @@ def test_what_is_no_pair_is_refused(cli, arrays, cause):
     assert cause in cli.error("report", *save(**arrays))
 
 
+@pytest.mark.parametrize("answers", [SCORES, DECISIONS], ids=["scores", "decisions"])
+def test_join_names_the_truth_where_the_files_names_do_not(cli, answers):
+    assert "b.npy --join a.npy" in cli.error("report", *save(a=TRUTH, b=answers))
+    assert cli.json("report", "b.npy", "--join", "a.npy")["counts"] == COUNTS
+
+
 def test_a_cut_array_is_truncated(cli):
-    files = save(a=TRUTH, b=SCORES)
+    files = save(y_true=TRUTH, b=SCORES)
     Path("b.npy").write_bytes(Path("b.npy").read_bytes()[:-3])
     assert "truncated" in cli.error("report", *files)

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO, Protocol, cast
 
 from .errors import InputError, counted
 from .temporary import scratch_file
@@ -80,9 +80,14 @@ class Source:
         return replace(self, path=path)
 
 
-def title(sources: Sequence[Source]) -> str:
-    others = f" and {counted(len(sources) - 1, 'more file')}" if len(sources) > 1 else ""
-    return sources[0].name + others
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+def title(files: Sequence[Named]) -> str:
+    others = f" and {counted(len(files) - 1, 'more file')}" if len(files) > 1 else ""
+    return files[0].name + others
 
 
 def find_sources(arguments: Iterable[str], outputs: Iterable[str]) -> list[Source]:

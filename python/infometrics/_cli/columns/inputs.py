@@ -6,9 +6,8 @@ from shlex import quote
 
 from .. import names
 from ..errors import InputError, listed, quoted
-from ..files import Source
 from ..options import LogOptions, flag
-from ..tables import Chunk, LogFile, as_logs, open_log_file
+from ..tables import Chunk, LogFile
 from ..tables.passes import chunks_of
 from .finder import check_complete, find_layout
 from .join import Join
@@ -18,15 +17,11 @@ _MOST_FILE_NOTES = 4
 
 
 class Inputs:
-    def __init__(self, sources: Sequence[Source], joined: Sequence[Source], options: LogOptions) -> None:
+    def __init__(self, files: Sequence[LogFile], joined: Sequence[LogFile], options: LogOptions) -> None:
         """`joined` hold the truth, if the log does not."""
-        self.join = Join(joined, options) if joined else None
+        self.files, self.join = files, Join(files, joined, options) if joined else None
         if self.join:
-            self.files = self.join.attach(as_logs(sources))
-            options = replace(options, true=self.join.column)
-        else:
-            wanted = options.named_columns
-            self.files = [open_log_file(source, options.encoding, wanted) for source in as_logs(sources)]
+            self.files, options = self.join.attached, replace(options, true=self.join.columns[0])
         self.first, self.pool = self.files[0], Pool(self.files[0], options)
         for name in options.ignore:
             if "*" not in name and all(file.find(name) is None for file in self._every_file):
@@ -34,7 +29,7 @@ class Inputs:
         # The first file's unused columns, and those that only a later file has.
         self.pools, self._seen = [self.pool], {names.fold(name) for name in self.first.columns}
         try:
-            self.layout = find_layout(self.pool, self.join.truth_name if self.join else None)
+            self.layout = find_layout(self.pool, self.join.truth.name if self.join else None)
             check_complete(self.pool, self.layout)
             for file in self.files[1:]:
                 self._check_later(file, options)

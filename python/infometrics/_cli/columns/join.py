@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
 
 import polars as pl
 
@@ -10,33 +9,45 @@ from .. import names
 from ..cells.faults import Faults
 from ..cells.floats import plain
 from ..errors import InputError, quoted
-from ..files import Source, title
+from ..files import title
 from ..options import LogOptions
-from ..tables import LogFile, open_log_file
+from ..tables import LogFile
 from ..tables.join import Joined, Lookup
 from ..tables.passes import chunks_of
-from ..tables.sides import Side, check_equally_long
-from .id_order import IdOrder
+from .matching import Matching
 from .pool import Pool
 from .truth_finder import truth_alone
 
 
 class Join:
-    """Chooses the columns to join. Rows are paired by the ids in `--on`, or else in order."""
+    """Chooses the columns to join, and matches the rows."""
 
-    def __init__(self, sources: Sequence[Source], options: LogOptions) -> None:
-        self._options = options
-        self.files = [open_log_file(source, options.encoding, options.named_columns) for source in sources]
-        self._pool = Pool(self.files[0], options)
+    def __init__(self, log: Sequence[LogFile], files: Sequence[LogFile], options: LogOptions) -> None:
+        self.files, self._options, first = files, options, files[0]
+        self._pool = Pool(first, options)
         self._on = [self._pool.take("--on", name) or name for name in dict.fromkeys(options.on)]
-        self._truth = truth_alone(self._pool)
-        self.truth_name = self._truth.name
-        self.column = f"{self._truth.described} in {title(sources)}"
-        self.truths = Side(title(sources))
+        self.truth = truth_alone(self._pool)
+        for file in [*log, *files]:
+            file.check_has(self._on, first)
+        # A segment or a weight may be known only with the truth.
+        asked = filter(None, [*options.by, options.weight, options.time, options.group])
+        others = first.own_names(name for name in asked if log[0].find(name) is None)
+        self.columns = [f"{self.truth.described} in {title(files)}", *others]
+
+        self._matching = matching = Matching([title(log), title(files)], Pool(log[0], options), self._pool)
+        self.log, self.truths = matching.sides
+        for file in log:
+            for chunk in chunks_of(
+                [file], [*(self._on or file.columns[:1]), *matching.columns[0]], "Matching"
+            ):
+                self.log.add(chunk, matching.ids(0, chunk, self._on), [])
+        self._read_truths()
+        lookup = Lookup(self.log, matching.pairs(), self.columns)
+        self.attached = [Joined(file, lookup) for file in log]
 
     @property
     def notes(self) -> list[str]:
-        notes = self.log.unmatched_note(self.truths) + self.truths.unmatched_note(self.log)
+        notes = self._matching.notes
         for name in (name for name in self._pool.free if name not in self.columns):
             column = f"Column {quoted(name)} of {self.truths.title}"
             if not self._options.true and names.suggests_truth(name):
@@ -45,42 +56,17 @@ class Join:
                 notes.append(f"{column} is not used. To weight rows by it, pass --weight.")
         return notes
 
-    def attach(self, sources: Sequence[Source]) -> list[LogFile]:
-        options = self._options
-        wanted = replace(options, true=None).named_columns
-        files = [open_log_file(source, options.encoding, wanted) for source in sources]
-        for file in [*files, *self.files]:
-            file.check_has(self._on, self.files[0])
-        # A segment or a weight may be known only with the truth.
-        asked = filter(None, [*options.by, options.weight, options.time, options.group])
-        self.columns = [self.column, *self.files[0].own_names(c for c in asked if files[0].find(c) is None)]
-
-        self.log = Side(title(sources))
-        order = IdOrder(Pool(files[0], options), self._pool)
-        for file in files:
-            columns = [*(self._on or file.columns[:1]), *order.columns[0]]
-            for chunk in chunks_of([file], columns, "Matching"):
-                order.add(0, chunk.frame, self.log.rows)
-                self.log.add(chunk, self.log.ids(chunk, self._on), [])
-        self._read_truths(order)
-        if not self._on:
-            check_equally_long(self.log, self.truths)
-            order.check()
-        lookup = Lookup(self.log, self.truths, self.columns)
-        return [Joined(file, lookup) for file in files]
-
-    def _read_truths(self, order: IdOrder) -> None:
-        columns = list(dict.fromkeys([*self._on, *self._truth.columns, *self.columns[1:]]))
+    def _read_truths(self) -> None:
+        columns = list(dict.fromkeys([*self._on, *self.truth.columns, *self.columns[1:]]))
         for file in self.files:
             file.check_has(columns, self.files[0])
-        with closing(chunks_of(self.files, [*columns, *order.columns[1]], "Matching")) as chunks:
+        with closing(chunks_of(self.files, [*columns, *self._matching.columns[1]], "Matching")) as chunks:
             for chunk in chunks:
-                order.add(1, chunk.frame, self.truths.rows)
                 faults = Faults(chunk)
-                truth = plain(self._truth.read(chunk.frame, faults))
+                truth = plain(self.truth.read(chunk.frame, faults))
                 if faults.first_message:
                     raise InputError(faults.first_message)
                 truth = (truth.fill_nan(None) if truth.dtype.is_float() else truth).cast(pl.String)
                 others = (plain(chunk.frame[name]) for name in self.columns[1:])
                 carried = [column.alias(str(number)) for number, column in enumerate([truth, *others])]
-                self.truths.add(chunk, self.truths.ids(chunk, self._on), carried)
+                self.truths.add(chunk, self._matching.ids(1, chunk, self._on), carried)

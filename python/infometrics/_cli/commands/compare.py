@@ -26,10 +26,10 @@ def run(options: Namespace) -> int:
     from ..log.two_logs import open_both
     from ..output.comparison import publish
     from ..output.gates import Gates
-    from .opening import find_files
+    from .opening import open_files
 
-    sources, joined, _ = find_files(options, [[options.baseline], [options.candidate]], [])
-    logs = open_both(sources, joined, LogOptions.of(options))
+    files, joined, _ = open_files(options, [[options.baseline], [options.candidate]], [])
+    logs = open_both(files, joined, LogOptions.of(options))
     pairing = Pairing(logs, options.by, options.clip)
     gates = Gates(options, pairing.figure_names, pairing.names.labels)
     figures, report = pairing.add_up()

@@ -18,10 +18,10 @@ from ..columns.forms.pairs import ScorePairs
 from ..columns.inputs import Inputs
 from ..columns.offers import notes_on_unused, other_columns, truth_offers
 from ..errors import quoted
-from ..files import Source, title
+from ..files import title
 from ..labels import Label
 from ..options import LogOptions
-from ..tables import Chunk
+from ..tables import Chunk, LogFile
 from ..tables.log_file import rows_per_chunk
 from .confidences import why_no_probability
 from .counts import RowCounts
@@ -44,15 +44,15 @@ class Rows(NamedTuple):
 class Log:
     def __init__(
         self,
-        sources: Sequence[Source],
-        joined: Sequence[Source],
+        files: Sequence[LogFile],
+        joined: Sequence[LogFile],
         options: LogOptions,
         decider: Decider | None = None,
     ) -> None:
         """`joined` hold the truth, if the log does not. A `decider` replaces the logged decisions."""
         options = decider.options_for(options) if decider else options
-        self.title, self.options, self.decider = title(sources), options, decider
-        self.inputs = inputs = Inputs(sources, joined, options)
+        self.title, self.options, self.decider = title(files), options, decider
+        self.inputs = inputs = Inputs(files, joined, options)
         layout, self.classes = find_classes(inputs, options)
         self.spot_check, form = SpotCheck(inputs, layout, self.classes), layout.scores
         # No pass of this class goes over a log that is not scored, so its first rows must do.

@@ -13,11 +13,11 @@ from ..._inputs.coded_labels import CodedLabels
 from ..._totals.tallies import NO_SEGMENT, PairedTally
 from .. import names
 from ..cells.classes import NO_VALUE, Codes
-from ..columns.id_order import IdOrder
+from ..columns.matching import Matching
 from ..errors import InputError, as_input_error, listed
 from ..labels import Label, in_order, permutation
 from ..tables import Chunk
-from ..tables.sides import Side, check_equally_long, ids_of, matches, shown_id
+from ..tables.sides import Side, ids_of, shown_id
 from .log import Log
 from .segments import Key, Keys, numbered
 
@@ -28,7 +28,8 @@ _TWO_SEGMENTS = NO_SEGMENT - 1
 class Pairing:
     def __init__(self, logs: Sequence[Log], by: Sequence[str], clip: float | None) -> None:
         """`by` is the flag, which gives the order of the segments' columns. Either log may hold each."""
-        self.logs, self._sides = logs, [Side(log.title) for log in logs]
+        self.matching = Matching([log.title for log in logs], *(log.inputs.pool for log in logs))
+        self.logs, self._sides = logs, self.matching.sides
         self._has_scores = not any(log.why_no_cross_entropy for log in logs)
         self._labels, self._from_logits = self._common_labels(), any(log.options.logits for log in logs)
         spelt = {names.fold(name): name for log in reversed(logs) for name in log.layout.by}
@@ -40,26 +41,16 @@ class Pairing:
                 self.names, logs[0].options.settings(clip) | {"from_logits": self._from_logits}
             )
 
-    @property
-    def notes(self) -> list[str]:
-        baseline, candidate = self._sides
-        return baseline.unmatched_note(candidate) + candidate.unmatched_note(baseline)
-
     def figure_names(self, of_segment: bool) -> list[str]:
         return [*self.tally.figures()[0], *([] if of_segment else ["n_unmatched"])]
 
     def add_up(self) -> tuple[Figures, ComparisonReport]:
-        ids = IdOrder(*(log.inputs.pool for log in self.logs))
         for number, (log, side) in enumerate(zip(self.logs, self._sides, strict=True)):
-            with log.chunks(ids.columns[number]) as chunks:
+            with log.chunks(self.matching.columns[number]) as chunks:
                 for chunk, truth in chunks:
-                    ids.add(number, chunk.frame, side.rows)
-                    self._set_aside(log, side, chunk, truth)
+                    self._set_aside(log, side, chunk, truth, self.matching.ids(number, chunk, log.layout.on))
             if not side.rows:
                 raise InputError(f"no rows to compare: {side.title} has none")
-        if not self.logs[0].options.on:
-            check_equally_long(*self._sides)
-        ids.check()
         self._own_keys = [list(log.reader.keys.numbers) for log in self.logs]
         for log, keys in zip(self.logs, self._own_keys, strict=True):
             # A segment that one log lacks altogether is one to test, too.
@@ -67,7 +58,7 @@ class Pairing:
                 for key in keys:
                     self._joint(_named_values(log, key))
         with as_input_error():
-            for both in matches(*self._sides):
+            for both in self.matching.pairs():
                 self._add(self._agreed(both))
         figures, report = self.tally.figures()
         if not report.n:
@@ -83,9 +74,8 @@ class Pairing:
             raise InputError(f"{one} scores the classes {listed(first)}, but {other} scores {listed(second)}")
         return first + in_order(set(second) - set(first))
 
-    def _set_aside(self, log: Log, side: Side, chunk: Chunk, truth: Codes) -> None:
+    def _set_aside(self, log: Log, side: Side, chunk: Chunk, truth: Codes, ids: pl.Series) -> None:
         layout, counts = log.layout, log.has_weight(chunk)
-        ids = side.ids(chunk, layout.on)
         for kept in filter(np.any, (counts, ~counts)):
             rows, faults = log.read(part := chunk.filter(kept), truth[kept])
             carried = self._carried(log, log.for_scoring(rows))

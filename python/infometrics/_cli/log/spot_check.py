@@ -68,7 +68,7 @@ class SpotCheck:
         """Stops where the rows speak against the reading, and returns notes. Without a pass, the first do."""
         found = self._objections(self._parts or [self._read(self._first, self._first_truth, [])])
         join, answers = self._inputs.join, names.PERHAPS_DECISION
-        answers |= {names.fold(join.truth_name)} if join else set()
+        answers |= {names.fold(join.truth.name)} if join else set()
         return found.check(self._reader.rejects_seen, self._seen[2:], answers) if found.rows else []
 
     def _read(self, chunk: Chunk, truth: Codes, columns: list[str]) -> tuple[Predictions, pl.DataFrame]:

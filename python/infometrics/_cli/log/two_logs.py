@@ -6,15 +6,14 @@ from typing import Any
 
 from .. import names
 from ..errors import InputError
-from ..files import Source
 from ..options import LogOptions
-from ..tables import LogFile, as_logs, open_log_file
+from ..tables import LogFile
 from .log import Log
 
 
-def open_both(sources: list[list[Source]], joined: list[Source], options: LogOptions) -> tuple[Log, Log]:
+def open_both(files: list[list[LogFile]], joined: list[LogFile], options: LogOptions) -> tuple[Log, Log]:
     """A flag serves the log that has its column, or that has scores on its scale."""
-    firsts = [open_log_file(as_logs(each)[0], options.encoding, options.named_columns) for each in sources]
+    firsts = [each[0] for each in files]
     own = [_for_file(options, file, other, bool(joined)) for file, other in (firsts, firsts[::-1])]
     # Two runs over the same rows have times of their own, so one log gives the periods.
     usual = any(names.is_one_of(name, names.TIME) for name in firsts[0].columns)
@@ -23,11 +22,11 @@ def open_both(sources: list[list[Source]], joined: list[Source], options: LogOpt
 
     def opened(number: int, other: Log | None = None) -> Log:
         known = other.classes.labels if other and other.layout.true else ()
-        return Log(sources[number], joined, replace(own[number], known=known))
+        return Log(files[number], joined, replace(own[number], known=known))
 
     def holds_probabilities(number: int) -> bool:
         with suppress(InputError):
-            return Log(sources[number], joined, _unscaled(own[number])).spot_check.starts_with_probabilities
+            return Log(files[number], joined, _unscaled(own[number])).spot_check.starts_with_probabilities
         return False
 
     if (options.logits or options.percent) and len(plain := list(filter(holds_probabilities, (0, 1)))) == 1:

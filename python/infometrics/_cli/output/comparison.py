@@ -52,7 +52,7 @@ def publish(
 
 
 def _notes(pairing: Pairing, report: ComparisonReport, *, gates_ni: bool) -> Iterator[str]:
-    yield from pairing.notes
+    yield from pairing.matching.notes
     yield from cautions.mostly_invalid(report.baseline.n_invalid, report.n)
     models = report.baseline, report.candidate
     for log, model, typicality in zip(pairing.logs, models, pairing.tally.typicalities, strict=True):

@@ -2,11 +2,11 @@
 
 import re
 import zipfile
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from ..errors import InputError
-from ..files import Source
-from .array_pairs import NPY_MAGIC, Pair, alone, as_logs
+from ..files import Source, title
+from . import npy
 from .arrays import Arrays, members
 from .delimited import Delimited
 from .json_document import open_json
@@ -14,7 +14,7 @@ from .log_file import Chunk, LogFile, reading
 from .text import first_bytes
 from .workbook import Workbook
 
-__all__ = ["Chunk", "LogFile", "as_logs", "open_log_file"]
+__all__ = ["Chunk", "LogFile", "open_log_file", "open_log_files"]
 
 _UNSUPPORTED = {
     rb"\x28\xb5\x2f\xfd": "compressed with Zstandard: pipe it in with `zstd -dc FILE | infometrics report -`",
@@ -30,19 +30,27 @@ _ZIP_END_BYTES = 22
 _JSON = re.compile(rb'\s*(\{|\[\s*[\[{\]])|[^\n]*\n\{"[^"\n]*" *:|(//|```)[^\n]*\n[\[{]\s*[{"]')
 
 
+def open_log_files(sources: Sequence[Source], encoding: str | None, wanted: Collection[str]) -> list[LogFile]:
+    """One for each source, but two `.npy` files make one."""
+    if len(sources) < 2 or not all(map(npy.is_npy, sources)):
+        return [open_log_file(source, encoding, wanted) for source in sources]
+    if len(sources) > 2:
+        raise InputError(
+            f"{title(sources)}: give just two .npy files, the truth and the scores or decisions. "
+            "Save more arrays together with numpy.savez"
+        )
+    return [npy.open_pair(*npy.truth_first(*sources))]
+
+
 def open_log_file(source: Source, encoding: str | None, wanted: Collection[str]) -> LogFile:
     """`wanted` are the column names that the user gave, which help to find the header."""
-    if isinstance(source, Pair):
-        arrays = Arrays(source, {name: half.decompressed() for name, half in source.columns})
-        arrays.note(source.note)
-        return arrays
     with source.open() as stream:
         start = stream.read(64 << 10)
     for pattern, advice in _UNSUPPORTED.items():
         if re.match(pattern, start):
             raise InputError(f"{source.name} is {advice}")
-    if start.startswith(NPY_MAGIC):
-        return open_log_file(alone(_whole(source)), encoding, wanted)
+    if npy.is_npy(source):
+        return npy.open_alone(_whole(source))
     if start.startswith(b"PAR1"):
         from .parquet import Parquet  # Only now: pyarrow takes a twentieth of a long run to load.
 

@@ -1,6 +1,6 @@
 """Columns of other files, as more columns of each file of the log."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,20 +10,20 @@ from numpy.typing import NDArray
 from ..labels import Spellings
 from . import spill
 from .log_file import Chunk, LogFile
-from .sides import Side, matches
+from .sides import Side
 
 
 class Lookup:
     """Matches the rows once, and keeps the matches by their place in the log for every pass to look up."""
 
-    def __init__(self, log: Side, other: Side, columns: Sequence[str]) -> None:
-        """`other` carries the `columns`, named by their numbers from 0."""
+    def __init__(self, log: Side, pairs: Iterable[pl.DataFrame], columns: Sequence[str]) -> None:
+        """The `pairs` carry the `columns`, named by their numbers from 0."""
         self.columns, self._log = columns, log
         self._step = log.end // spill.BUCKETS + 1
         self._found = spill.Spill(pl.col("place") // self._step)
         carried = {str(number): pl.Null for number in range(len(columns))}
         self._found.add(pl.DataFrame(schema={"place": pl.Int64, **carried}))
-        for rows in matches(log, other):
+        for rows in pairs:
             self._found.add(rows.drop("id", "place_right"))
         self._buckets, self._rows = range(0), pl.DataFrame()
 

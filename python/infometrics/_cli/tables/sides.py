@@ -8,8 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import InputError, counted, quoted
+from . import spill
 from .log_file import Chunk, LogFile
-from .spill import Spill, side_by_side
 
 _BETWEEN = "\x1f"
 _MOST_SHOWN = 3
@@ -41,7 +41,7 @@ class Side:
         self.title = title
         self.rows = self.n_unmatched = 0
         self.end = 1  # Above every place.
-        self._spill = Spill.by_hash("id")
+        self._spill = spill.Spill(pl.col("id").hash() % spill.BUCKETS)
         self._starts: dict[LogFile, int] = {}
         self._first_unmatched: list[tuple[int, str | None]] = []
 
@@ -52,12 +52,6 @@ class Side:
         frame = pl.DataFrame([ids.alias("id"), pl.Series("place", places), *carried])
         self._count_unmatched(frame.filter(ids.is_null()))
         self._spill.add(frame.drop_nulls("id"))
-
-    def ids(self, chunk: Chunk, columns: Sequence[str]) -> pl.Series:
-        """Those of the next rows. Without columns of ids, rows are paired in order."""
-        return (
-            ids_of(chunk.frame, columns) if columns else pl.Series(np.arange(chunk.frame.height) + self.rows)
-        )
 
     def places(self, chunk: Chunk) -> NDArray[np.int64]:
         return chunk.positions.astype(np.int64) + self._starts[chunk.file]
@@ -100,20 +94,12 @@ class Side:
         )
 
 
-def check_equally_long(left: Side, right: Side) -> None:
-    if left.rows != right.rows:
-        raise InputError(
-            f"{left.title} has {left.rows:,} rows and {right.title} has {right.rows:,}, "
-            "so they cannot be paired in order: pass the column of ids as --on"
-        )
-
-
 def matches(left: Side, right: Side) -> Iterator[pl.DataFrame]:
     """The rows with the same id, side by side and in parts. `right`'s columns end in `_right` if need be."""
     if not left.rows or not right.rows:
         left.n_unmatched, right.n_unmatched = left.rows, right.rows
         return
-    for lefts, rights in side_by_side(left._spill, right._spill):
+    for lefts, rights in spill.side_by_side(left._spill, right._spill):
         left._refuse_repeats(lefts)
         right._refuse_repeats(rights)
         both = lefts.join(rights, "id")

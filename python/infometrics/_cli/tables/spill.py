@@ -25,10 +25,6 @@ class Spill:
         self._file: IO[bytes] | None = None
         self._pieces: dict[int, list[tuple[int, int]]] = {}
 
-    @staticmethod
-    def by_hash(column: str) -> "Spill":
-        return Spill(pl.col(column).hash() % BUCKETS)
-
     @property
     def is_small(self) -> bool:
         return self._file is None
