@@ -19,6 +19,7 @@ from infometrics._cli.errors import InputError  # noqa: E402
 from infometrics._cli.files import find_sources  # noqa: E402
 from infometrics._cli.tables import open_log_file  # noqa: E402
 from infometrics._cli.tables.writers import write_log  # noqa: E402
+from infometrics._cli.tables.writers.job import Job  # noqa: E402
 from infometrics._cli.temporary import this_run  # noqa: E402
 
 pytestmark = pytest.mark.usefixtures("small_batches")
@@ -33,7 +34,7 @@ def written(*names, decide=by_score, column="decision"):
     *inputs, out = names
     with this_run:
         files = [open_log_file(source, None, ()) for source in find_sources(inputs, ())]
-        write_log(files, out, column, lambda _: ["score"], decide)
+        write_log(Job(files, out, column, ["score"], decide))
     return Path(out).read_bytes()
 
 
@@ -296,7 +297,7 @@ def test_scores_alone_may_be_an_array():
     np.save("p.npy", [0.25, 0.75])
     with this_run:
         file = open_log_file(find_sources(["p.npy"], ())[0], None, ())
-        write_log([file], "out.csv", "d", lambda _: ["scores"], lambda chunk: chunk.frame["scores"] > 0.5)
+        write_log(Job([file], "out.csv", "d", ["scores"], lambda chunk: chunk.frame["scores"] > 0.5))
     assert Path("out.csv").read_text() == "scores,d\n0.25,false\n0.75,true\n"
 
 

@@ -42,11 +42,11 @@ class Encoder:
     def __init__(
         self,
         labels: Sequence[Label],
-        rejects: Sequence[Label],
-        missing: Collection[Label],
-        aliases: Mapping[Label, Label],
+        rejects: Sequence[Label] = (),
+        missing: Collection[Label] = (),
+        aliases: Mapping[Label, Label] = {},
         *,
-        any_spelling: bool,
+        any_spelling: bool = False,
     ) -> None:
         """The markers of rejects have the positions after the classes."""
         self.n_classes, labels = len(labels), [*labels, *rejects]

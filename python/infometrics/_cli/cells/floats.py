@@ -20,14 +20,12 @@ _LIST = r"^\s*(\[\[?\s*\"?(np\.|[-+.\d])[^\]]*\]\]?|\(\s*[-+.\d][^)]*,.*\))\s*$"
 
 
 def plain(column: pl.Series) -> pl.Series:
-    """The column with categories and bytes as strings, and arrays and maps as lists."""
+    """The column with categories and bytes as strings, and arrays as lists."""
     dtype = column.dtype
     if isinstance(dtype, pl.Categorical | pl.Enum | pl.Binary | pl.Null):
         return column.cast(pl.String)
     if isinstance(dtype, pl.Array):
         return column.arr.to_list()
-    if isinstance(dtype, getattr(pl, "Map", ())):  # Before it had this type, polars read a map as a list.
-        return column.map.entries()
     return column
 
 

@@ -1,7 +1,7 @@
 """Columns of times, cut into periods. A time without a zone is taken as UTC."""
 
+import itertools
 import re
-from collections.abc import Callable
 
 import numpy as np
 import polars as pl
@@ -77,7 +77,9 @@ class Periods:
             return _from_unix(column)
 
         text = _tidy(column)
-        times = _first_that_reads(text, [*map(_parser, _with_clocks(_PLAIN_DATES)), _from_unix])
+        times = _first_that_reads(text, _PLAIN_DATES)
+        if times.null_count() > column.null_count():
+            times = times.fill_null(_from_unix(text))
         if times.null_count() > column.null_count():
             times = times.fill_null(self._day_and_month(text.set(times.is_not_null(), None), chunk))
         return times
@@ -103,15 +105,12 @@ class Periods:
         self._files_without_stamps.add(chunk.file)
 
     def _day_and_month(self, text: pl.Series, chunk: Chunk) -> pl.Series:
-        def read(dates: list[str]) -> pl.Series:
-            return _first_that_reads(text, list(map(_parser, _with_clocks(dates))))
-
         if self._order is not None:
-            return read(self._order)
-        day_first, month_first = read(_DAY_FIRST), read(_MONTH_FIRST)
+            return _first_that_reads(text, self._order)
+        day_first, month_first = _first_that_reads(text, _DAY_FIRST), _first_that_reads(text, _MONTH_FIRST)
         if day_first.null_count() != month_first.null_count():
             self._order = _DAY_FIRST if day_first.null_count() < month_first.null_count() else _MONTH_FIRST
-            return read(self._order)
+            return day_first if self._order is _DAY_FIRST else month_first
         for row in day_first.ne_missing(month_first).arg_true().head(1):
             raise InputError(
                 f"{chunk.where(row)}, column {quoted(text.name)}: {quoted(text[row])} may have the day or "
@@ -132,27 +131,17 @@ def _tidy(column: pl.Series) -> pl.Series:
     return text.str.replace(r"(\d)T(\d)", "$1 $2") if text.str.contains("T", literal=True).any() else text
 
 
-def _with_clocks(dates: list[str]) -> list[str]:
-    return [date + clock for date in dates for clock in _CLOCKS]
-
-
-def _first_that_reads(text: pl.Series, readers: list[Callable[[pl.Series], pl.Series]]) -> pl.Series:
+def _first_that_reads(text: pl.Series, dates: list[str]) -> pl.Series:
+    """Each time by the first of these dates, with any clock, that fits it."""
     times = pl.Series(text.name, [], _TIME).extend_constant(None, len(text))
-    for read in readers:
+    for date, clock in itertools.product(dates, _CLOCKS):
         unread = (times.is_null() & text.is_not_null()).arg_true()
         if unread.is_empty():
             break
-        times.scatter(unread, read(text.gather(unread)))
-    return times
-
-
-def _parser(pattern: str) -> Callable[[pl.Series], pl.Series]:
-    def parse(text: pl.Series) -> pl.Series:
-        times = _parse(text, pattern)
+        found = _parse(text.gather(unread), date + clock)
         # `%Y` takes the 24 of 01/02/24 for the year 24.
-        return pl.select(pl.when(times.dt.year() >= 1000).then(times)).to_series()
-
-    return parse
+        times.scatter(unread, pl.select(pl.when(found.dt.year() >= 1000).then(found)).to_series())
+    return times
 
 
 def _parse(text: pl.Series, pattern: str) -> pl.Series:

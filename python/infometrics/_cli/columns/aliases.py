@@ -16,18 +16,16 @@ NEGATIVE_AND_POSITIVE: list[tuple[Label, Label]] = [
 _NUMBERED = re.compile(r"(|\D*[^\W\d]\D*?)(0|[1-9][0-9]{0,8})")
 
 
-def aliases(
-    spellings: Iterable[Label], classes: Collection[Label], *, by_number_only: bool = False
-) -> dict[Label, Label]:
+def aliases(spellings: Iterable[Label], classes: Collection[Label]) -> dict[Label, Label]:
     """Each spelling's class. It is empty if the two have a label in common, or nothing plain links them."""
     own = set(spellings)
     if not own or not classes or not own.isdisjoint(classes):
         return {}
-    by_number = _by_number(own, classes)
     return (
-        by_number
-        if by_number_only
-        else _by_case(own, classes) or by_number or _by_side(own, classes) or _by_prefix(own, classes)
+        _by_case(own, classes)
+        or by_number(own, classes)
+        or _by_side(own, classes)
+        or _by_prefix(own, classes)
     )
 
 
@@ -47,7 +45,7 @@ def _by_case(own: set[Label], classes: Collection[Label]) -> dict[Label, Label]:
     return {label: found.get(label, label) for label in own} if is_one_to_one else {}
 
 
-def _by_number(own: set[Label], classes: Collection[Label]) -> dict[Label, Label]:
+def by_number(own: Iterable[Label], classes: Collection[Label]) -> dict[Label, Label]:
     (own_stem, own_numbers), (stem, known) = _numbered(own), _numbered(classes)
     if own_stem is None or stem is None or _may_be_shifted(set(own_numbers), set(known)):
         return {}

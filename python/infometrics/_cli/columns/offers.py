@@ -11,8 +11,6 @@ from ..._figures.fit import better_order
 from .. import names
 from ..cells.classes import Encoder, count_labels
 from ..cells.faults import Faults
-from ..cells.floats import holds_lists
-from ..cells.pairs import looks_like_pairs
 from ..errors import InputError, quoted
 from ..labels import Label, Spellings, are_indices, in_order, is_fraction
 from ..options import MOST_LABELS_SHOWN, flag, labels_flag
@@ -144,10 +142,9 @@ def scores_left(pool: Pool, layout: Layout) -> list[str]:
         lone = {name: None for name in lone if name not in parts}
     usual = names.SCORE | names.DECISION | names.CONFIDENCE
     for name in sorted(lone, key=lambda column: not names.has_word(column, usual)):
-        column = values.sample[name]
         is_named = values.has_fractions(name) and (names.has_word(name, names.SCORE) or not layout.pred)
-        is_list = values.is_packed(name) and (looks_like_pairs(column) or holds_lists(column))
-        if values.is_share(name) or is_named or (is_list and not OneHotLists.holds(column)):
+        is_list = values.holds_several_scores(name) and not OneHotLists.holds(values.sample[name])
+        if values.is_share(name) or is_named or is_list:
             flags += score_flags(pool, layout, name, (name,))
     if layout.confidence and not layout.pred and (values.numbers(layout.confidence) < 0.5).any():
         flags.insert(0, flag("score", layout.confidence))
@@ -186,7 +183,7 @@ def _knows_classes(form: ScoreForm, classes: set[Label]) -> bool:
 def naming_flags(pool: Pool, form: ScoreForm, column: Truth, classes: Collection[Label]) -> str:
     """Says which score is for which class: in their sorted order, unless `column` clearly fits another."""
     labels, sample = in_order(classes), pool.values.sample
-    encoder = Encoder(labels, (), (), {}, any_spelling=False)
+    encoder = Encoder(labels)
     scores = form.read(sample, encoder, Faults(pool.first_rows)).scores
     if scores is None or len(labels) != (2 if scores.ndim == 1 else scores.shape[1]):
         return "--labels NEGATIVE,POSITIVE" if form.is_lone else "--labels A,B,..."
@@ -198,7 +195,7 @@ def numbering_flag(pool: Pool, numbered: Truth, named: Truth, classes: Collectio
     """For a column that numbers the other's classes: in their sorted order, unless the rows show another."""
     labels, sample = in_order(classes), pool.values.sample
     numbers = by_position(set(count_labels(numbered.read(sample))), labels)
-    encoder = Encoder(labels, (), (), numbers, any_spelling=False)
+    encoder = Encoder(labels, aliases=numbers)
     places, codes = (encoder.encode(column.read(sample)) for column in (numbered, named))
     is_short = len(labels) <= MOST_LABELS_SHOWN
     order = better_order(np.eye(len(labels))[places[places >= 0]], codes[places >= 0]) if is_short else None

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator
 
 from .. import names
-from ..cells.floats import holds_lists
 from ..cells.pairs import LABEL_KEYS, looks_like_pairs
 from ..errors import quoted
 from ..labels import Label, Spellings, label_of
@@ -51,7 +50,7 @@ def usual_scores(pool: Pool, classes: set[Label], answers: frozenset[str]) -> li
     sets: dict[str, dict[str, str]] = {}
     for column in pool.free:
         split = None if column in taken or column.startswith(objects) else names.split_score_name(column)
-        if split and (values.is_numeric(column) or _holds_several_scores(pool, column)):
+        if split and (values.is_numeric(column) or values.holds_several_scores(column)):
             sets.setdefault(split[0], {})[column] = split[1]
     for glob, parts in sets.items():
         if _is_one_for_each_class(pool, (glob, parts), classes):
@@ -147,18 +146,13 @@ def _may_hold_scores(pool: Pool, name: str, answers: frozenset[str]) -> bool:
     return not has_label and all(map(values.is_numeric, inner))
 
 
-def _holds_several_scores(pool: Pool, name: str) -> bool:
-    column = pool.values.sample[name]
-    return pool.values.is_packed(name) and (looks_like_pairs(column) or holds_lists(column))
-
-
 def _in_columns(pool: Pool, name: str, parts: dict[str, str]) -> ScoreForm:
     return ScoreColumns(name, pool.classes_of(parts), pool.options, is_listed=False)
 
 
 def _in_one_column(pool: Pool, name: str, class_name: str = "") -> ScoreForm:
     values, options, column = pool.values, pool.options, pool.values.sample[name]
-    if not _holds_several_scores(pool, name):
+    if not values.holds_several_scores(name):
         return OneScore(name, class_name, options)
     if looks_like_pairs(column):
         return ScorePairs(name, None, options)

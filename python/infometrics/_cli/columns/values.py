@@ -36,6 +36,10 @@ class Values:
             plain(column).dtype.is_nested() or holds_lists(column) or looks_like_pairs(column)
         )
 
+    def holds_several_scores(self, name: str) -> bool:
+        column = self.sample[name]
+        return self.is_packed(name) and (looks_like_pairs(column) or holds_lists(column))
+
     def is_numeric(self, name: str) -> bool:
         """A column with no value yet may be anything."""
         if not np.isnan(self.numbers(name)).all():

@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from ..errors import InputError
-from ..output.document import Facts, Note
+from ..output.document import Note, facts
 from ..outputs import is_stdout, named
 from ..wording import percent
 from . import flags
@@ -42,7 +42,7 @@ def run(options: Namespace) -> int:
     notes = [*log.notes, *mostly_invalid(log.counts.invalid, int(counts.sum()))]
     if counts.max() == counts.sum() >= 100:
         notes.append("Warning: every row got the same decision. Are the scores on the rule's scale?")
-    parts = [summary.columns_read(log.title, log.choices), Facts(f"Written to {options.out}", rows)]
+    parts = [summary.columns_read(log.title, log.choices), facts(f"Written to {options.out}", rows)]
     # The log itself may be going to standard output.
     print(terminal.render([*parts, *map(Note, notes)]), file=sys.stderr if is_stdout(options.out) else None)
     return 0

@@ -90,20 +90,12 @@ class SpotCheck:
             spellings = self._classes.aliases | aliases(own, set(labels))
             encoder = Encoder(labels, rejects, options.missing, spellings, any_spelling=True)
             codes[column.name] = encoder.encode(column)
-            if (
-                not np.isin(codes[column.name], (0, 1)).any()
-                and (found := self._own_words(own))
-                and rows.scores is not None
-            ):
+            found = [] if np.isin(codes[column.name], (0, 1)).any() else self._own_words(own)
+            if found and rows.scores is not None:
+                places = Encoder(found[:2], [*found[2:], *rejects], options.missing).encode(column)
                 # Of two words, that for the second class goes with the higher scores.
-                places = Encoder(
-                    found[:2], [*found[2:], *rejects], options.missing, {}, any_spelling=False
-                ).encode(column)
                 if separation(margins(rows.scores), places) < 0.5:
-                    found[:2], places = (
-                        found[1::-1],
-                        np.where((places == 0) | (places == 1), 1 - places, places),
-                    )
+                    found[:2], places = found[1::-1], np.where(np.isin(places, (0, 1)), 1 - places, places)
                 codes[column.name], words[column.name] = np.minimum(places, 2), found
         return Objections(self._inputs.pool, self._layout, labels, rows, codes, numbers, words)
 

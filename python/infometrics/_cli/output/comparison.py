@@ -16,7 +16,7 @@ from ..log.segments import Segment
 from ..outputs import write_atomically
 from ..wording import Shown, figure, figures_like, percent, short_percent
 from . import cautions, page, terminal
-from .document import Facts, Grid, Note, Part
+from .document import Grid, Note, Part, facts
 from .gates import Gates, as_notes, verdict
 from .segment_tables import TITLES, Column, column, if_defined, interval_column, segment_grid, signed
 from .summary import columns_read, left_out, span
@@ -90,13 +90,13 @@ def _by_figure(changes: Grid) -> Grid:
     return Grid(changes.title, header, rows)
 
 
-def _between(report: ComparisonReport, on: Sequence[str]) -> Facts:
+def _between(report: ComparisonReport, on: Sequence[str]) -> Grid:
     agreement, kl = report.agreement, report.kl
     rows = [("agreement", percent(agreement.value), _remark("equal decisions", agreement, percent))]
     if not math.isnan(kl.value):
         rows.append(("KL", figure(kl.value), _remark("nats from baseline to candidate", kl, figure)))
     rows.append(("n", f"{report.n:,}", f"rows, paired by {', '.join(on) or 'their order'}"))
-    return Facts("Between the two", rows + left_out(report.n - report.baseline.n, report.baseline.n_invalid))
+    return facts("Between the two", rows + left_out(report.n - report.baseline.n, report.baseline.n_invalid))
 
 
 def _segments(segments: Sequence[Segment], fits: Callable[[Grid], bool] = lambda _: True) -> list[Part]:

@@ -9,14 +9,6 @@ _DIRECTION_MARKS = set("\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u
 
 
 @dataclass(frozen=True)
-class Facts:
-    """Rows of a name, its value and perhaps a remark."""
-
-    title: str
-    rows: Sequence[tuple[str, str, str]]
-
-
-@dataclass(frozen=True)
 class Grid:
     """A table whose first `text_columns` hold names, and the others numbers."""
 
@@ -32,7 +24,12 @@ class Note:
     text: str
 
 
-Part = Facts | Grid | Note
+Part = Grid | Note
+
+
+def facts(title: str, rows: Sequence[tuple[str, str, str]]) -> Grid:
+    """Rows of a name, its value and perhaps a remark, under no header."""
+    return Grid(title, (), rows, text_columns=3)
 
 
 def visible(text: str) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..outputs import PAGE_START
-from .document import Facts, Note, Part, visible
+from .document import Note, Part, visible
 
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1c2330; background: #fff; max-width: 72rem;
@@ -63,13 +63,9 @@ def _part(part: Part) -> str:
     if isinstance(part, Note):
         kind = "note warning" if part.text.startswith(("Warning", "Gate failed")) else "note"
         return f'<p class="{kind}">{_text(part.text)}</p>'
-    if isinstance(part, Facts):
-        kind, head, text_columns = "facts", "", 3
-    else:
-        kind, text_columns = "grid", part.text_columns
-        head = f"<thead>{_row(part.header, len(part.header), text_columns)}</thead>"
-    body = "\n".join(_row(row, 1, text_columns) for row in part.rows)
-    table = f'<table class="{kind}">{head}<tbody>{body}</tbody></table>'
+    head = f"<thead>{_row(part.header, len(part.header), part.text_columns)}</thead>" if part.header else ""
+    body = "\n".join(_row(row, 1, part.text_columns) for row in part.rows)
+    table = f'<table class="{"grid" if head else "facts"}">{head}<tbody>{body}</tbody></table>'
     return f"<h2>{_text(part.title)}</h2><section>{table}</section>"
 
 

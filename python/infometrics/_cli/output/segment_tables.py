@@ -9,7 +9,7 @@ from ..labels import Label
 from ..log.segments import Segment
 from ..log.totals import Findings
 from ..wording import Shown, amounts_like, figures_like, percent, short_percent
-from .document import Facts, Grid, Part
+from .document import Grid, Part, facts
 from .summary import span
 
 _MOST_COUNTS = 4
@@ -131,4 +131,4 @@ def _worst(found: Findings) -> list[Part]:
         if ends := span((low, high), shown):
             value += f" ({ends})"
         rows.append((TITLES[name], segment.title, f"{value}, against {shown(found.figures[name])} overall"))
-    return [Facts("Worst segments", rows)] if rows else []
+    return [facts("Worst segments", rows)] if rows else []

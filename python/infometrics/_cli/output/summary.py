@@ -8,7 +8,7 @@ from ..._figures.named import Figures
 from ..errors import counted
 from ..log.totals import Findings
 from ..wording import amount, figure, percent, short_percent
-from .document import Facts, Grid, Note, Part
+from .document import Grid, Note, Part, facts
 
 _UNITS = {math.e: "nats", 2: "bits", 10: "hartleys"}
 _MOST_SHARES = 12
@@ -16,8 +16,8 @@ _MOST_SHARES = 12
 Row = tuple[str, str, str]
 
 
-def columns_read(heading: str, choices: Mapping[str, str]) -> Facts:
-    return Facts(heading, [(part, choice, "") for part, choice in choices.items()])
+def columns_read(heading: str, choices: Mapping[str, str]) -> Grid:
+    return facts(heading, [(part, choice, "") for part, choice in choices.items()])
 
 
 def left_out(n_unlabelled: int, n_invalid: int) -> list[Row]:
@@ -53,7 +53,7 @@ def overall(found: Findings, base: float) -> list[Part]:
     if figures.get("labelled_share", 1) < 1:
         rows += _decision_rows(found, unit, "of the rows not known yet")
     notes = [*_infinite_loss(figures, unit), *filter(None, [found.why_no_cross_entropy])]
-    return [Facts("Figures", rows), *map(Note, notes)]
+    return [facts("Figures", rows), *map(Note, notes)]
 
 
 def _loss_rows(found: Findings, unit: str) -> list[Row]:
@@ -93,11 +93,9 @@ def _without_labels(found: Findings, unit: str) -> list[Part]:
     shares = found.figures["decision_share"]
     shown = list(shares) if len(shares) <= _MOST_SHARES else heapq.nlargest(_MOST_SHARES, shares, shares.get)
     title = "Decisions" if len(shown) == len(shares) else f"The commonest of {len(shares):,} decisions"
+    rows = [*_decision_rows(found, unit, ""), *left_out(0, found.report.n_invalid)]
     return [
-        Facts(
-            "Figures, without labels",
-            [*_decision_rows(found, unit, ""), *left_out(0, found.report.n_invalid)],
-        ),
+        facts("Figures, without labels", rows),
         Grid(title, ["class", "share"], [[str(label), short_percent(shares[label])] for label in shown]),
     ]
 

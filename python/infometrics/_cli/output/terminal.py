@@ -2,10 +2,10 @@
 
 import shutil
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from ..._base.text import aligned, width
-from .document import Facts, Grid, Note, Part, visible
+from .document import Grid, Note, Part, visible
 
 
 def line_width() -> int:
@@ -29,11 +29,7 @@ def fits(grid: Grid) -> bool:
     return max(map(width, _lines(grid))) + 2 <= line_width()
 
 
-def _lines(part: Facts | Grid) -> list[str]:
-    if isinstance(part, Facts):
-        rows: Sequence[Sequence[str]] = part.rows
-        text_columns, apart = 3, None
-    else:
-        rows, text_columns, apart = [part.header, *part.rows], part.text_columns, part.apart
-    padded = aligned([list(map(visible, row)) for row in rows], text_columns)
+def _lines(grid: Grid) -> list[str]:
+    rows, apart = filter(None, [grid.header, *grid.rows]), grid.apart
+    padded = aligned([list(map(visible, row)) for row in rows], grid.text_columns)
     return [" | ".join(map("  ".join, [row[:apart], row[apart:]] if apart else [row])) for row in padded]

@@ -13,7 +13,7 @@ from ..outputs import write_atomically
 from ..wording import figures_like, short_percent
 from . import page, summary, terminal
 from .cautions import mostly_invalid
-from .document import Facts, Grid, Note, Part
+from .document import Grid, Note, Part, facts
 from .matrix_tables import class_table, matrix_table
 
 
@@ -57,7 +57,7 @@ def _parts(tuning: Tuning) -> list[Part]:
     header = ["decisions", "NI", "error rate", "reject rate", "n"]
     parts: list[Part] = [_rule_facts(tuning), Grid("Figures", header, table), _by_class(tuning)]
     if left_out := summary.left_out(tuning.log.counts.unlabelled, tuning.log.counts.invalid):
-        parts.append(Facts("Other rows", left_out))
+        parts.append(facts("Other rows", left_out))
     return parts
 
 
@@ -66,7 +66,7 @@ def _by_class(tuning: Tuning) -> Grid:
     return class_table(tuning.matrices[which], remark=f", {which.replace('_', ' ')}")
 
 
-def _rule_facts(tuning: Tuning) -> Facts:
+def _rule_facts(tuning: Tuning) -> Grid:
     """Thresholds are given in full: rounded, one could move a group of tied rows."""
     labels, thresholds, scores = tuning.rule.labels, tuning.rule.thresholds, tuning.rows.scores
     if scores is not None and len(labels) == 2:
@@ -90,7 +90,7 @@ def _rule_facts(tuning: Tuning) -> Facts:
         bands.append(("guarantee", f"{limits.guarantee}: {promise(limits.guarantee)}"))
     elif limits.each:
         bands.append(("guarantee", "none: the limits hold on these rows only. See --guarantee"))
-    return Facts("Rule", [(action, condition, "") for action, condition in bands])
+    return facts("Rule", [(action, condition, "") for action, condition in bands])
 
 
 def _as_json(tuning: Tuning, choices: dict[str, str], notes: list[str]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from ...cells.floats import list_width, read_lists
 from ...errors import InputError, listed, quoted
 from ...labels import Label, are_indices, permutation, positions
 from ...options import LogOptions
-from ..aliases import aliases
+from ..aliases import by_number
 from . import KnownClasses, Reading, ScoreForm, UnnamedClasses
 
 
@@ -30,7 +30,7 @@ class ScoreLists(ScoreForm):
             raise InputError(f"{len(given)} classes are named, but the lists in {name} score {count}")
         in_rows = known.truths or known.decided
         if given is None and in_rows and all(isinstance(label, str) for label in in_rows):
-            if numbered := aliases(range(count), in_rows, by_number_only=True):
+            if numbered := by_number(range(count), in_rows):
                 return [numbered[number] for number in range(count)]
             raise UnnamedClasses(f"the lists in {name} do not say which score is for which class")
         if given and self._width > 1:

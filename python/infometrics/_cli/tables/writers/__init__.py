@@ -2,16 +2,13 @@
 
 import gzip
 import re
-from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import BinaryIO, cast
-
-import polars as pl
 
 from ...errors import InputError, quoted
 from ...files import Source
 from ...outputs import Kind, open_atomically
-from .. import Chunk, LogFile, open_log_file
+from .. import LogFile, open_log_file
 from ..delimited import Delimited
 from ..json_document import JsonDocument
 from ..json_lines import JsonLines
@@ -28,26 +25,16 @@ _NAME = re.compile(r"(?:\.(csv|tsv|jsonl|ndjson|json|parquet|xlsx|npz|npy|xls))?
 _OWN_FORMATS = {JsonDocument: "json", JsonLines: "jsonl", Parquet: "parquet", Workbook: "xlsx", Delimited: ""}
 
 
-def write_log(
-    files: Sequence[LogFile],
-    out: str,
-    column: str,
-    needed: Callable[[LogFile], Sequence[str]],
-    decide: Callable[[Chunk], pl.Series],
-) -> None:
-    """Write every row of the files to `out`, atomically, with the values of `decide` as a last `column`.
-
-    `decide` is given chunks with at least the columns that are `needed` of their file.
-    """
-    job = Job(files, out, column, needed, decide)
-    named, is_gzip = _format_of(out)
-    kind = named or _OWN_FORMATS.get(type(files[0]))
+def write_log(job: Job) -> None:
+    """Write every row of the files, atomically, with the new column last."""
+    named, is_gzip = _format_of(job.out)
+    kind = named or _OWN_FORMATS.get(type(job.files[0]))
     if kind in (None, "npz", "npy", "xls") or (is_gzip and kind in ("parquet", "xlsx")):
         raise InputError(
-            f"cannot write {out}: end its name in .csv, .tsv, .jsonl or .json, which .gz may follow, "
+            f"cannot write {job.out}: end its name in .csv, .tsv, .jsonl or .json, which .gz may follow, "
             "or in .parquet or .xlsx"
         )
-    with open_atomically(out) as stream, ExitStack() as cleanup:
+    with open_atomically(job.out) as stream, ExitStack() as cleanup:
         if is_gzip:
             stream = cast(BinaryIO, cleanup.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0)))
         if kind == "parquet":
@@ -57,7 +44,7 @@ def write_log(
         elif kind in ("json", "jsonl", "ndjson"):
             write_json(job, stream, as_array=kind == "json")
         else:
-            write_delimited(job, stream, _separator(files[0], named))
+            write_delimited(job, stream, _separator(job.files[0], named))
 
 
 def logs_like(first: LogFile, column: str) -> Kind:

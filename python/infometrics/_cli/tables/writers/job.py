@@ -19,8 +19,8 @@ _PRINTABLE = (pl.String, pl.Null, pl.Boolean, pl.Date, pl.Time, pl.Datetime)
 class Job:
     files: Sequence[LogFile]
     out: str
-    column: str
-    needed: Callable[[LogFile], Sequence[str]]
+    column: str  # The new one, whose values `decide` makes of the `needed` columns.
+    needed: Sequence[str]
     decide: Callable[[Chunk], pl.Series]
 
     def refusal(self, problem: str, advice: str) -> InputError:
@@ -68,7 +68,7 @@ class Job:
     def batches(self, file: LogFile) -> Iterator[list[pl.Series]]:
         """A file's columns in the order of `names`, so the new one is last."""
         order = self.order(file)
-        for chunk, stored in file.whole_chunks(self.needed(file)):
+        for chunk, stored in file.whole_chunks(file.own_names(self.needed)):
             yield [*(stored[place] for place in order), self.decide(chunk)]
 
     def printable(self, name: str, column: pl.Series, *, may_nest: bool = False) -> pl.Series:

@@ -32,7 +32,7 @@ def _rows(job: Job, file: LogFile) -> Iterator[pl.Series]:
 
 def _copied(job: Job, file: JsonLines) -> Iterator[pl.Series]:
     job.check_new(file.name, file.columns)
-    for chunk, lines in file.chunks_with_lines(job.needed(file)):
+    for chunk, lines in file.chunks_with_lines(file.own_names(job.needed)):
         start = lines.frame.to_series().str.strip_suffix("}").str.strip_chars_end()
         added = pl.DataFrame({job.column: job.decide(chunk)}).write_ndjson().split("\n")[:-1]
         yield (start + ",").replace("{,", "{") + pl.Series(added).str.slice(1)

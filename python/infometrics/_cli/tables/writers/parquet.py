@@ -36,12 +36,9 @@ def write_parquet(job: Job, stream: BinaryIO) -> None:
 def _tables(job: Job, file: LogFile) -> Iterator[Any]:
     if isinstance(file, Parquet):
         order = job.order(file)
-        for chunk, batch in file.arrow_chunks(job.needed(file)):
-            yield (
-                pa.Table.from_batches([batch])
-                .select(order)
-                .append_column(job.column, job.decide(chunk).to_arrow())
-            )
+        for chunk, batch in file.arrow_chunks(file.own_names(job.needed)):
+            table = pa.Table.from_batches([batch]).select(order)
+            yield table.append_column(job.column, job.decide(chunk).to_arrow())
         return
     job.check_distinct()
     for columns in job.batches(file):
