@@ -60,6 +60,10 @@ class LogOptions:
         """The library's `reject=`, where a flag gives one."""
         return math.nan if self.reject_missing else self.reject
 
+    @property
+    def names_a_scale(self) -> bool:
+        return self.logits or self.probabilities or self.percent
+
     def settings(self, clip: float | None) -> dict[str, Any]:
         """Those of the library's totals."""
         return {

@@ -32,10 +32,8 @@ class FlatPairs:
 def looks_like_pairs(column: pl.Series) -> bool:
     column = plain(column)
     if isinstance(column.dtype, pl.List):
-        return (
-            isinstance(column.dtype.inner, pl.Struct)
-            and _keys(list(column.dtype.inner.to_schema())) is not None
-        )
+        inner = column.dtype.inner
+        return isinstance(inner, pl.Struct) and _keys(list(inner.to_schema())) is not None
     if column.dtype != pl.String:
         return False
     # `[[0.2, 0.8]]` is one row's `predict_proba`, not the class 0.2.
@@ -90,15 +88,10 @@ def _from_text(column: pl.Series) -> FlatPairs:
     if text.str.contains(r"^[\[(\s]+\{").any() and (keys := _keys(_unquoted(left.unique()).to_list())):
         left = _unquoted(left)
         is_label, is_score = ((left == key).to_numpy() for key in keys)
-        label_counts, score_counts = (
-            np.bincount(rows[mask], minlength=len(column)) for mask in (is_label, is_score)
-        )
-        matched = (label_counts == score_counts)[rows]
-        rows, left, right = (
-            rows[is_label & matched],
-            right.filter(is_label & matched),
-            right.filter(is_score & matched),
-        )
+        # A row needs a score for each of its labels.
+        is_even = np.bincount(rows, is_label.astype(int) - is_score)[rows] == 0
+        is_label, is_score = is_label & is_even, is_score & is_even
+        rows, left, right = rows[is_label], right.filter(is_label), right.filter(is_score)
     return FlatPairs(rows, _unquoted(left), to_floats(right))
 
 

@@ -90,11 +90,9 @@ class Periods:
             return
         values = to_floats(column).astype(np.float64)
         rows = np.flatnonzero(values >= _UNIX_RANGE[0])
-        text = _as_written(column.gather(rows))
+        text, values = _as_written(column.gather(rows)), values[rows]
         for pattern, (low, high) in _STAMPS.items() if len(rows) else ():
-            fits = (
-                (values[rows] >= low) & (values[rows] < high) & _parse(text, pattern).is_not_null().to_numpy()
-            )
+            fits = _parse(text, pattern).is_not_null().to_numpy() & (values >= low) & (values < high)
             if fits.mean() >= 0.9:
                 first = int(fits.argmax())
                 or_unix = ", or 'unix' if it counts seconds since 1970" if high <= _UNIX_RANGE[1] else ""

@@ -56,12 +56,10 @@ def _advice(values: Floats, are_strays: bool) -> str:
 def why_not_logits(values: Floats) -> str | None:
     """Logits seldom all have one sign."""
     if (values >= 0).all():
-        counts = ", and divide counts by their row's sum" if values.ndim == 2 else ""
-        advice = f"pass --percent to divide percentages by 100{counts}"
+        by_sum = "divide counts by their row's sum" if values.ndim == 2 else ""
+        advice = ", and ".join(filter(None, ["pass --percent to divide percentages by 100", by_sum]))
         if (values > 100).any():
-            advice = (
-                "divide counts by their row's sum" if counts else "check that the column is the right one"
-            )
+            advice = by_sum or "check that the column is the right one"
         return f"No score is negative, and --logits misreads amounts: {advice}"
     if (values > _ROUNDING).any():
         return None

@@ -21,12 +21,8 @@ def aliases(spellings: Iterable[Label], classes: Collection[Label]) -> dict[Labe
     own = set(spellings)
     if not own or not classes or not own.isdisjoint(classes):
         return {}
-    return (
-        _by_case(own, classes)
-        or by_number(own, classes)
-        or _by_side(own, classes)
-        or _by_prefix(own, classes)
-    )
+    found = (link(own, classes) for link in (_by_case, by_number, _by_side, _by_prefix))
+    return next(filter(None, found), {})
 
 
 def as_negative_and_positive(labels: Collection[Label]) -> list[Label] | None:
@@ -73,12 +69,9 @@ def by_position(spelt: set[Label], named: list[Label] | None) -> dict[Label, Lab
 def _by_prefix(own: set[Label], classes: Collection[Label]) -> dict[Label, Label]:
     """As `__label__cat` stands for `cat`."""
     prefix = re.sub(r"[^_:]*$", "", str(next(iter(own))))
-    found = {label: label_of(str(label).removeprefix(prefix)) for label in own}
-    return (
-        {f"{prefix}{label}": label for label in classes}
-        if prefix and set(found.values()) <= set(classes) and all(isinstance(x, str) for x in found.values())
-        else {}
-    )
+    found = (label_of(str(label).removeprefix(prefix)) for label in own)
+    is_prefix = prefix and all(isinstance(label, str) and label in classes for label in found)
+    return {f"{prefix}{label}": label for label in classes} if is_prefix else {}
 
 
 def _numbered(labels: Iterable[Label]) -> tuple[str | None, dict[int, Label]]:

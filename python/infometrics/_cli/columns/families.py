@@ -28,11 +28,8 @@ def families(
 
     def merit(family: Family) -> tuple[int, int, int]:
         glob, parts = family
-        return (
-            len(parts),
-            sum(spellings.find(label_of(part)) is not None for part in parts.values()),
-            len(glob),
-        )
+        named = sum(spellings.find(label_of(part)) is not None for part in parts.values())
+        return len(parts), named, len(glob)
 
     used: set[str] = set()
     several = (family for family in cuts.items() if len(family[1]) > 1 and family[0].count("*") == 1)

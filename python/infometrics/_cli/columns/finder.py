@@ -32,9 +32,9 @@ def find_layout(pool: Pool, joined_truth: str | None = None) -> Layout:
     scores = given_scores(pool)
     pool.drop([*on, *(scores.columns if scores else ())])
     weight = weight or pool.take_only("weight", "the weight", pool.with_names(names.WEIGHT))
-    if options.every and not (
-        time := time or pool.take_only("time", "the time", pool.with_names(names.TIME))
-    ):
+    if options.every and not time:
+        time = pool.take_only("time", "the time", pool.with_names(names.TIME))
+    if options.every and not time:
         raise pool.error("--every needs a column of times: pass --time COL")
     layout = Layout(true or usual_truth(pool), scores, pred, confidence, weight, time, by, on, group)
     if pred is not None and not _holds_decisions(pool, pred, layout):
@@ -91,12 +91,9 @@ def _only(pool: Pool, layout: Layout, forms: list[ScoreForm]) -> ScoreForm | Non
 
 
 def _holds_decisions(pool: Pool, name: str, layout: Layout) -> bool:
-    values = pool.values
-    if values.is_packed(name):
-        return False
-    return not any(map(is_fraction, values.counts(name))) or any(
-        map(is_fraction, classes_in(pool, Layout(layout.true)))
-    )
+    if any(map(is_fraction, pool.values.counts(name))):
+        return any(map(is_fraction, classes_in(pool, Layout(layout.true))))
+    return not pool.values.is_packed(name)
 
 
 def check_complete(pool: Pool, layout: Layout) -> None:
@@ -111,11 +108,7 @@ def check_complete(pool: Pool, layout: Layout) -> None:
         if layout.confidence:
             problem = f"the confidence {quoted(layout.confidence)} needs its decision"
         raise pool.error(". ".join([problem, *offers_for_missing_parts(pool, layout)]))
-    if (
-        scores
-        and is_named_logits(scores.name)
-        and not (options.logits or options.probabilities or options.percent)
-    ):
+    if scores and is_named_logits(scores.name) and not options.names_a_scale:
         problem = f"{quoted(scores.name)} is named like logits, which are never guessed"
         hint = ", as its first rows suggest" if all(map(pool.values.is_share, scores.columns)) else ""
         raise pool.error(
@@ -134,10 +127,8 @@ def _check_nothing_left(pool: Pool, layout: Layout) -> None:
             f"Pass {flag('weight', name)} if so, or {flag('ignore', name)} if not"
         )
     for name in others if layout.true else ():
-        if names.fold(name).removeprefix("is") in names.REJECT_WORDS and set(pool.values.counts(name)) <= {
-            0,
-            1,
-        }:
+        is_named = names.fold(name).removeprefix("is") in names.REJECT_WORDS
+        if is_named and set(pool.values.counts(name)) <= {0, 1}:
             raise pool.error(
                 f"{quoted(name)} seems to mark rejects, which count only as a value among the decisions. "
                 f"Pass {flag('ignore', name)} to score those rows as decided"

@@ -37,9 +37,8 @@ class Join:
         self._matching = matching = Matching([title(log), title(files)], Pool(log[0], options), self._pool)
         self.log, self.truths = matching.sides
         for file in log:
-            for chunk in chunks_of(
-                [file], [*(self._on or file.columns[:1]), *matching.columns[0]], "Matching"
-            ):
+            columns = [*(self._on or file.columns[:1]), *matching.columns[0]]
+            for chunk in chunks_of([file], columns, "Matching"):
                 self.log.add(chunk, matching.ids(0, chunk, self._on), [])
         self._read_truths()
         lookup = Lookup(self.log, matching.pairs(), self.columns)

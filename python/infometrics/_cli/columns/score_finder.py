@@ -121,11 +121,8 @@ def _is_one_for_each_class(pool: Pool, family: Family, classes: set[Label]) -> b
     named = sum(spellings.find(label_of(part)) is not None for part in parts.values())
     if named > 1 or names_classes(parts.values(), classes) or pool.values.sum_to_one(parts):
         return True
-    return (
-        is_named_logits(glob)
-        or pool.options.logits
-        or (not classes and all(map(str.isdigit, parts.values())))
-    )
+    are_numbered = not classes and all(map(str.isdigit, parts.values()))
+    return is_named_logits(glob) or pool.options.logits or are_numbered
 
 
 def _best_cut(family: Family, classes: set[Label]) -> Family:

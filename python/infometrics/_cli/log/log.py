@@ -80,8 +80,7 @@ class Log:
     @property
     def _is_any_scale(self) -> bool:
         """Whether a rule takes the lone score on a scale of its own."""
-        is_named = self.options.logits or self.options.percent or self.options.probabilities
-        return self.decider is not None and self.decider.is_any_scale and not is_named
+        return self.decider is not None and self.decider.is_any_scale and not self.options.names_a_scale
 
     @cached_property
     def why_no_cross_entropy(self) -> str | None:

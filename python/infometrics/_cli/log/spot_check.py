@@ -42,10 +42,8 @@ class SpotCheck:
         as_written = RowReader(bare, classes, replace(options, percent=False), pool)
         rows = as_written.read(self._first, self._first_truth)[0]
         scores = np.zeros(0) if rows.scores is None and rows.confidences is None else rows.evidence
-        self.first_scores = scores[~np.isnan(scores if scores.ndim == 1 else scores.max(axis=1))]
-        self.starts_with_probabilities = len(self.first_scores) > 0 and are_mostly_probabilities(
-            self.first_scores
-        )
+        self.first_scores = scores = scores[~np.isnan(scores if scores.ndim == 1 else scores.max(axis=1))]
+        self.starts_with_probabilities = len(scores) > 0 and are_mostly_probabilities(scores)
         self._size = max(min(_ROWS, _CELLS // math.prod(scores.shape[1:])), 5)
         self._random, self._seen = np.random.default_rng(0), np.zeros(_FEW_CLASSES + 3)
         self._parts: list[tuple[Predictions, pl.DataFrame]] = []
@@ -144,7 +142,6 @@ def _are_readable(file: LogFile, columns: list[str]) -> bool:
 
 def _as_text(column: pl.Series) -> pl.Series:
     """Files may differ in a column's type."""
-    column = plain(column)
-    return (pl.Series(column.name, [None] * len(column)) if column.dtype.is_nested() else column).cast(
-        pl.String
-    )
+    if (column := plain(column)).dtype.is_nested():
+        return pl.Series(column.name, [None] * len(column), pl.String)
+    return column.cast(pl.String)

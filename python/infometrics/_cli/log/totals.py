@@ -92,12 +92,8 @@ class LogTotals:
     def _decomposition(self) -> Decomposition | None:
         """None without scores, on too few rows or one class, or where a loss is infinite."""
         rows = self.sample.small
-        if (
-            rows
-            and rows.scores is not None
-            and len(rows) >= _FEWEST_TO_CALIBRATE
-            and len(set(rows.truth)) > 1
-        ):
+        is_enough = rows and len(rows) >= _FEWEST_TO_CALIBRATE and len(set(rows.truth)) > 1
+        if rows and is_enough and rows.scores is not None:
             options: dict[str, Any] = {"sample_weight": rows.weights, "clip": self._clip}
             with suppress(ValueError):
                 return decompose(rows.truth, rows.scores, from_logits=rows.from_logits, **options)

@@ -5,7 +5,9 @@ import shlex
 import warnings
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -80,28 +82,18 @@ def tuned(log: Log, options: Namespace) -> Tuning:
     limits = {name: getattr(options, name) for name in (*CEILINGS, "guarantee")}
     limits |= {name: _floors(name, getattr(options, name), log, names) for name in FLOORS}
 
-    def fit(**changes: Any) -> DecisionRule:
-        return fit_rule(
-            **arguments,
-            labels=names.labels,
-            reject=names.reject,
-            from_logits=options.logits and not by_confidence,
-            objective=options.objective,
-            **(limits | changes),
-        )
+    classes: dict[str, Any] = {"labels": names.labels, "reject": names.reject}
+    settings = {"from_logits": options.logits and not by_confidence, "objective": options.objective}
+    fit = partial(fit_rule, **arguments, **classes, **settings, **limits)
 
     def allows(max_error_rate: float) -> bool:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)
-            try:
-                fit(max_error_rate=max_error_rate)
-            except NoRuleError:
-                return False
-        return True
+        with warnings.catch_warnings(action="ignore", category=UserWarning), suppress(NoRuleError):
+            fit(max_error_rate=max_error_rate)
+            return True
+        return False
 
     try:
-        with warnings.catch_warnings(record=True) as doubts:
-            warnings.simplefilter("always", UserWarning)
+        with warnings.catch_warnings(record=True, action="always", category=UserWarning) as doubts:
             rule = fit(cv=FOLDS if can_fold else None)
     except NoRuleError:
         raise
@@ -110,13 +102,7 @@ def tuned(log: Log, options: Namespace) -> Tuning:
 
     matrices = {"fitted": rule.confusion, "held_out": rule.held_out}
     if logged is not None or has_known_scale(rows):
-        counted = confusion_matrix(
-            truth,
-            names.of(rows.decided),
-            labels=names.labels,
-            reject=names.reject,
-            sample_weight=rows.weights,
-        )
+        counted = confusion_matrix(truth, names.of(rows.decided), **classes, sample_weight=rows.weights)
         matrices = {"before": counted, **matrices}
     notes = [*(in_flags(doubt.message) for doubt in doubts), *log.notes, *cautions]
     if not can_fold:

@@ -18,13 +18,12 @@ def matrix_table(
     matrix: ConfusionMatrix, fits: Callable[[Grid], bool] = lambda _: True, *, by_class: bool = False
 ) -> list[Part]:
     """`by_class` adds precision and recall, beside the matrix if there is room."""
-    names = [str(label) for label in matrix.labels]
-    beside = class_figures(matrix) if by_class and len(names) <= _MOST_SHOWN_WHOLE else None
-    if beside and (
-        grid := _whole(matrix, fits, [list(map(short_percent, shares[:2])) for _, shares in beside])
-    ):
-        return [grid]
-    grid = _whole(matrix, fits, None) if len(names) <= _MOST_SHOWN_WHOLE else None
+    is_small = len(matrix.labels) <= _MOST_SHOWN_WHOLE
+    if by_class and is_small:
+        beside = [list(map(short_percent, shares[:2])) for _, shares in class_figures(matrix)]
+        if grid := _whole(matrix, fits, beside):
+            return [grid]
+    grid = _whole(matrix, fits, None) if is_small else None
     return [grid or worst_confusions(matrix), *([class_table(matrix, _FEW_CLASSES)] if by_class else [])]
 
 

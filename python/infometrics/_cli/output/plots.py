@@ -44,11 +44,8 @@ def of_tuning(tuning: Tuning) -> list[Plot]:
     rows, matrix = tuning.rows, tuning.matrices["fitted"]
     rule = Plot("The scores and the rule", lambda ax: plot.rule(tuning.rule, **tuning.arguments, ax=ax))
     has_curve = rows.scores is None or has_known_scale(rows)
-    return [
-        rule,
-        confusion(matrix),
-        *(_reject_curves(rows, len(rows), matrix, "the rule") if has_curve else ()),
-    ]
+    curves = _reject_curves(rows, len(rows), matrix, "the rule") if has_curve else []
+    return [rule, confusion(matrix), *curves]
 
 
 def of_comparison(report: ComparisonReport) -> list[Plot]:

@@ -58,16 +58,11 @@ def overall(found: Findings, base: float) -> list[Part]:
 
 def _loss_rows(found: Findings, unit: str) -> list[Row]:
     figures = found.figures
-    rows = [
-        (
-            "cross-entropy",
-            figure(figures["cross_entropy"]),
-            _remark(unit, _interval(figures, "cross_entropy")),
-        ),
-        ("perplexity", figure(figures["perplexity"]), ""),
-    ]
+    about = _remark(unit, _interval(figures, "cross_entropy"))
+    rows = [("cross-entropy", figure(figures["cross_entropy"]), about)]
     if not math.isnan(baseline := figures["baseline_cross_entropy"]):
-        rows.insert(1, ("base rate", figure(baseline), f"{unit}, from always answering the classes' shares"))
+        rows.append(("base rate", figure(baseline), f"{unit}, from always answering the classes' shares"))
+    rows.append(("perplexity", figure(figures["perplexity"]), ""))
     if found.calibration:
         size = found.calibration.to_dict()["n"]
         source = f", on a sample of {size:,} rows" if size < figures["n"] else ""

@@ -45,13 +45,9 @@ def _parts(tuning: Tuning) -> list[Part]:
         "held_out": f"the rule, held out ({FOLDS} folds)",
     }
     ni = figures_like(matrix.ni for matrix in tuning.matrices.values())
+    n = f"{len(tuning.rows):,}"
     table = [
-        [
-            captions[name],
-            ni(m.ni),
-            *map(short_percent, (m.error_rate, m.reject_rate)),
-            f"{len(tuning.rows):,}",
-        ]
+        [captions[name], ni(m.ni), short_percent(m.error_rate), short_percent(m.reject_rate), n]
         for name, m in tuning.matrices.items()
     ]
     header = ["decisions", "NI", "error rate", "reject rate", "n"]

@@ -50,12 +50,8 @@ def load(source: Source) -> NDArray[Any]:
         raise InputError(
             f"{source.name}: more follows the first array. Save them as one, with np.concatenate"
         )
-    if (
-        array.ndim not in (1, 2)
-        or array.dtype.kind not in "biufUSM"
-        or array[:1].nbytes > _LARGEST_ROW
-        or 0 in array.shape[1:]
-    ):
+    is_table = array.ndim in (1, 2) and array.dtype.kind in "biufUSM" and 0 not in array.shape[1:]
+    if not is_table or array[:1].nbytes > _LARGEST_ROW:
         raise InputError(
             f"{source.name}: expected a column or a matrix, not {array.dtype} of shape {array.shape}"
         )

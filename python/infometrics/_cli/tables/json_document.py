@@ -30,12 +30,8 @@ def open_json(source: Source, encoding: str | None, wanted: Collection[str]) -> 
             table = table_in(source, first, wanted)
         if source.part is not None and not table:
             raise InputError(f"{source.name}: no such key, as the file is not one object with tables in it")
-        if (
-            not table
-            and "\n" not in first
-            and values.peek() != "["
-            and (not first or values.is_at_line_start)
-        ):
+        is_one_a_line = "\n" not in first and values.peek() != "[" and (not first or values.is_at_line_start)
+        if is_one_a_line and not table:
             return JsonLines(source, encoding, wanted, source)
         lines = Source(source.name, scratch_file())
         with lines.path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as copy:

@@ -30,11 +30,8 @@ def _proper_end(data: bytes, separator: str) -> int:
     edge = rf"\x{ord(separator):02x}\r\n"
     fields = rf'^(?:(?:"(?:[^"]|"")*" *|[^"{edge}][^{edge}]*)?[{edge}])*'
     text = pl.Series([data]).cast(pl.String)
-    return (
-        len(data)
-        if text.str.contains(f"{fields}$")[0]
-        else len(data) - len(text.str.replace(fields, "")[0].encode())
-    )
+    rest = "" if text.str.contains(f"{fields}$")[0] else text.str.replace(fields, "")[0]
+    return len(data) - len(rest.encode())
 
 
 def _first_swallowing(texts: pl.DataFrame, separator: str) -> int | None:

@@ -33,10 +33,8 @@ class Sheets:
             # zipfile reads no more of a part than its stated size.
             sizes = {part.filename: part.file_size for part in archive.infolist()}
             source.check_inflation(size := sum(sizes.values()), always_allowed=2 << 20)
-            if (
-                sum(sizes[name] for name in sizes if not re.match("xl/(worksheets|media)/", name))
-                > _MOST_LOADED
-            ):
+            loaded = (sizes[name] for name in sizes if not re.match("xl/(worksheets|media)/", name))
+            if sum(loaded) > _MOST_LOADED:
                 raise InputError(f"{source.name} holds too much to read as a workbook. Save the sheet as CSV")
             if damaged := archive.testzip():
                 raise zipfile.BadZipFile(f"the checksum of {damaged} is wrong")

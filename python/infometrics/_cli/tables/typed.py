@@ -43,9 +43,8 @@ def readable(column: pl.Series) -> pl.Series:
             return pl.Series(column.name, map(_text_or_hex, column), pl.String)
     if unit := _UNITS_A_DAY.get(dtype.time_unit) if isinstance(dtype, pl.Datetime) else int(dtype == pl.Date):
         counts = column.to_physical()
-        return counts.set(~(counts // unit).is_between(_FIRST_DAY, _LAST_DAY).fill_null(True), None).cast(
-            dtype
-        )
+        is_held = (counts // unit).is_between(_FIRST_DAY, _LAST_DAY).fill_null(True)
+        return counts.set(~is_held, None).cast(dtype)
     return column
 
 

@@ -79,11 +79,8 @@ class OneScore(ScoreForm):
     def _named(self, labels: Collection[Label]) -> Label | None:
         spellings = Spellings(labels)
         found = None if self._about == "" else spellings.find(self._about)
-        return (
-            spellings.find(self._ending)
-            if found is None and _NEGATIONS.isdisjoint(self._words[:-1])
-            else found
-        )
+        may_end_so = found is None and _NEGATIONS.isdisjoint(self._words[:-1])
+        return spellings.find(self._ending) if may_end_so else found
 
     def _named_by_negation(self, labels: list[Label]) -> Label | None:
         """`p_not_fraud` is about the class that is not `fraud`."""
