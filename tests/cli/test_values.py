@@ -178,3 +178,8 @@ def test_a_column_of_identifiers_is_refused(cli, write, monkeypatch):
     monkeypatch.setattr("infometrics._cli.columns.classes.MOST_CLASSES", 5)
     name = write("label,pred\n" + "".join(f"{i},0\n" for i in range(9)))
     assert "column 'label' has over 5 classes" in cli.error("report", name)
+
+
+def test_a_class_of_two_spellings_has_the_same_name_in_every_run(cli, write):
+    name = write("label,score\ntrue,0.75\n1,0.75\nfalse,0.25\n0,0.25\n")
+    assert {str(cli.json("report", name)["labels"]) for _ in range(20)} == {"[0, 1]"}

@@ -30,7 +30,8 @@ def single_values(column: pl.Series) -> pl.Series:
 
 def count_labels(column: pl.Series) -> Counter[Label]:
     counts: Counter[Label] = Counter()
-    for value, rows in single_values(column).alias("value").drop_nulls().value_counts().iter_rows():
+    # Of `1` and `true`, the first to be counted names the class, so the order must not be left to chance.
+    for value, rows in single_values(column).alias("value").drop_nulls().value_counts().sort("value").rows():
         if (label := cached_label_of(value)) is not None:
             counts[label] += rows
     return counts
