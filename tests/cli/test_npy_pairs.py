@@ -41,6 +41,7 @@ def test_names_tell_the_truth_from_decisions(cli, order, pair):
     [
         ({"a": TRUTH, "b": DECISIONS}, "could each be the truth"),
         ({"val": TRUTH, "test": DECISIONS}, "could each be the truth"),
+        ({"preds": DECISIONS, "probs": SCORES}, "could each be the truth"),
         ({"y_true": SCORES, "b": SCORES}, "holds fractions"),
         ({"y_true": SCORES, "y_pred": DECISIONS}, "holds fractions"),
         ({"y_true": TRUTH, "b": SCORES[:3]}, "4 and 3 rows"),
