@@ -1,7 +1,6 @@
 """Calibration against its oracle, and its laws, over dtypes, layouts, sizes and extreme scores."""
 
 import math
-import math
 import warnings
 
 import calibration_oracle as twin

@@ -83,7 +83,6 @@ if __name__ == "__main__":
     print(constant("EXP", 64, exp_polynomial(10)))
     print("\n/// A multiple of 2^r for |r| <= 1/8. The leading coefficient, which is 1, is left out.")
     print(constant("QUARTER", 32, quarter_polynomial()))
-    print(constant("QUARTER_POWERS", 32, [2 ** (mp.mpf(quarter) / 4) for quarter in range(4)]))
     print("\n/// exp(r) - 1 - r = r^2 p(r) for |r| <= ln(2) / 2.")
     print(constant("REMAINDER", 32, remainder_polynomial(4)))
     print("\n/// atanh s = s + s^3 p(s^2) for |s| <= (sqrt(2) - 1) / (sqrt(2) + 1).")

@@ -84,7 +84,7 @@ impl Update<'_> {
             *own = if own == other { *own } else { IGNORED };
             *other = *own;
         }
-        candidate.weights = baseline.weights;
+        candidate.weights[..rows.len()].copy_from_slice(&baseline.weights[..rows.len()]);
         block.weights = baseline.counted_weights(rows.len(), self.is_weighted());
         if block.invalid > 0 {
             // So far, a row that is bad in several ways has been counted for each.

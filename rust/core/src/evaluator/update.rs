@@ -165,7 +165,9 @@ impl<'a> Update<'a> {
         let numbers = KeyNumbers::new(i32::MAX as u32);
         let start = || self.part(&numbers, self.rows, machine.threads, with_squares);
         let visit = |part: &mut Part, rows| self.visit(machine.backend, rows, part);
-        machine.fold(self.rows, self.work_per_row(), start, visit, Part::merge)?.finish()
+        let pace =
+            if let Source::Scores(plan) = &self.source { plan.pace() } else { self.work_per_row().into() };
+        machine.fold(self.rows, pace, start, visit, Part::merge)?.finish()
     }
 
     /// `None` unless this is one row that counts. Its group is given as a `bucket`, and not by `set_groups`.

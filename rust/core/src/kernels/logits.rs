@@ -143,7 +143,7 @@ impl<S: Simd, T: Real> Others<S, T> {
     fn sum_quickly<const DECIDES: bool>(rows: &mut impl Sweep<S, T>) -> Self {
         let (shift, mut marks, mut top) = (rows.picked(), rows.no_bits(), rows.splat(MASKED));
         let shifted = Shifted::<S, T>::by(shift);
-        let [sum] = rows.sum(
+        let [sum] = rows.sum_unrolled(
             quick_pass([(SCORES, MASKED)]),
             #[inline(always)]
             |[sum], [logit]| {
@@ -162,7 +162,7 @@ impl<S: Simd, T: Real> Others<S, T> {
 /// The pass of a wide float32 row, which `paired` and `tall_logits` repeat bit for bit.
 #[inline(always)]
 pub(super) fn quick_pass<const N: usize>(operands: [(usize, f64); N]) -> Pass<N> {
-    Pass { without_true_class: true, tight: true, unrolled: true, ..Pass::over(operands, Fetch::Ahead) }
+    Pass { without_true_class: true, tight: true, ..Pass::over(operands, Fetch::Ahead) }
 }
 
 /// From the sum of the other classes' terms: the odds against the true class, and whether they can be used.

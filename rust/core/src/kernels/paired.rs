@@ -6,12 +6,13 @@
 //! - No pass looks for a maximum first. Any one class's logits will do as the shifts, unless the row is far
 //!   from them. A comparison takes the true class, so its two sums of exponentials have the bits of
 //!   `IndexLogits`. The KL alone takes the highest of p's first few columns.
-//! - That class's gap q - p is the centre, which is taken off every gap so that little cancels.
+//! - That class's gap q - p is the centre, which is taken off every gap so that little cancels. Where much
+//!   still does, a comparison tries once more, around the mean gap.
 //! - A small divergence needs φ(x) = exp(x) - 1 - x of each gap. That is a short polynomial near 0, and further
 //!   out it follows from the two exponentials, so there is no third.
 //! - Small rows come in crowds, so a comparison leaves φ out while the rows are large. The other sums are the
 //!   same either way, so a row's bits do not depend on its neighbours.
-//! - A row that is far, cancels or is invalid gets NaN, and the caller gives it to the separate kernels while it
+//! - A row that is far, cancels even so or is invalid gets NaN, and the caller gives it to the separate kernels while it
 //!   is still in the cache.
 
 use fearless_simd::prelude::*;
@@ -32,30 +33,37 @@ const LOWEST_GAP: f64 = -1e15;
 /// Around a centre past this, rounding q - p could lose digits that matter.
 const COARSE_CENTRE: f64 = 4.0;
 
+/// A centre is moved to the mean gap only from so near.
+const FURTHEST_RECENTRING: f64 = 30.0;
+/// A second pass costs more than several needless sums of φ.
+const EXPECTS_SMALL_BELOW: f64 = 8.0 * SMALL;
+
 /// What a row's terms are measured from.
 #[derive(Clone, Copy)]
 struct Origin<S: Simd, T: Real> {
     shifts: [Shifted<S, T>; 2],
     centre: Vector<S, T>,
+    /// Whether the gaps must keep the digits that q - p rounds away.
+    is_exact: bool,
 }
 
 impl<S: Simd, T: Real> Origin<S, T> {
     #[inline(always)]
     fn at([p, q]: [Vector<S, T>; 2]) -> Self {
-        Self { shifts: [Shifted::by(p), Shifted::by(q)], centre: q - p }
-    }
-
-    #[inline(always)]
-    fn is_coarse(self) -> bool {
-        self.centre[0].into().abs() > COARSE_CENTRE
+        let centre = q - p;
+        Self {
+            shifts: [Shifted::by(p), Shifted::by(q)],
+            centre,
+            is_exact: centre[0].into().abs() > COARSE_CENTRE,
+        }
     }
 
     /// The terms of p and q, and their gap. That of a class which p masks is finite, so it has no effect.
     #[inline(always)]
-    fn terms<const IS_COARSE: bool>(self, [p, q]: [Vector<S, T>; 2]) -> ([Term<S, T>; 2], Vector<S, T>) {
+    fn terms<const IS_EXACT: bool>(self, [p, q]: [Vector<S, T>; 2]) -> ([Term<S, T>; 2], Vector<S, T>) {
         let difference = q - p;
         let mut gap = difference - self.centre;
-        if IS_COARSE {
+        if IS_EXACT {
             // Knuth's two-sum recovers what the subtraction rounded away.
             let taken = q - difference;
             gap += capped::<S, T>((q - (difference + taken)) + (taken - p), 1.0);
@@ -92,23 +100,23 @@ pub(super) fn in_one_pass<S: Simd, T: Real, R: Sweep<S, T>>(row: &mut R) -> f64 
     let beside = row.largest(p.simd_eq(top_p).select(q, row.splat(MASKED)));
     let origin = Origin::<S, T>::at([top_p, beside]);
     match (Shifted::<S, T>::takes(top_p) & Shifted::<S, T>::takes(beside)).all_true() {
-        true if origin.is_coarse() => every_class::<S, T, true>(row, origin),
+        true if origin.is_exact => every_class::<S, T, true>(row, origin),
         true => every_class::<S, T, false>(row, origin),
         false => f64::NAN,
     }
 }
 
 #[inline(always)]
-fn every_class<S: Simd, T: Real, const IS_COARSE: bool>(
+fn every_class<S: Simd, T: Real, const IS_EXACT: bool>(
     row: &mut impl Sweep<S, T>,
     origin: Origin<S, T>,
 ) -> f64 {
     let (mut marks, mut lowest) = (row.no_bits(), row.splat(0.0));
     let [sum_p, sum_q, moment] = row.sum(
-        Pass { without_true_class: false, unrolled: false, ..quick_pass(LOGITS) },
+        Pass { without_true_class: false, ..quick_pass(LOGITS) },
         #[inline(always)]
         |[sum_p, sum_q, moment], logits| {
-            let ([p, q], gap) = origin.terms::<IS_COARSE>(logits);
+            let ([p, q], gap) = origin.terms::<IS_EXACT>(logits);
             (marks, lowest) = (gather_or::<S, T>(marks, p.marks | q.marks), gather_min::<S, T>(lowest, gap));
             let weight = p.value();
             (*sum_p, *sum_q, *moment) = (*sum_p + weight, q.add_to(*sum_q), weight.mul_add(gap, *moment));
@@ -156,17 +164,17 @@ impl PairedLogits {
 /// Over the classes other than the true one: the sums of `Origin::large`, and `WITH_PHI` that of p's terms times φ.
 /// `levelling` makes q's term equal to p's where the gap is 0.
 #[inline(always)]
-fn other_classes<S: Simd, const WITH_PHI: bool, const IS_COARSE: bool>(
+fn other_classes<S: Simd, const WITH_PHI: bool, const IS_EXACT: bool>(
     row: &mut impl PairSweep<S>,
     origin: Origin<S, f32>,
     levelling: Vector<S, f32>,
 ) -> Option<[Vector<S, f32>; 4]> {
     let mut lowest = row.splat(0.0);
-    let sums = row.sum(
-        Pass { notes_highest: true, unrolled: false, ..quick_pass(LOGITS) },
+    let sums = row.sum_noting_highest(
+        quick_pass(LOGITS),
         #[inline(always)]
         |[sum_p, sum_q, moment, remainders], logits| {
-            let ([p, q], gap) = origin.terms::<IS_COARSE>(logits);
+            let ([p, q], gap) = origin.terms::<IS_EXACT>(logits);
             let weight = p.value();
             lowest = gather_min::<S, f32>(lowest, gap);
             (*sum_p, *sum_q, *moment) = (p.add_to(*sum_p), q.add_to(*sum_q), weight.mul_add(gap, *moment));
@@ -188,31 +196,37 @@ impl PairKernel for PairedLogits {
             return;
         }
         let (true_p, true_q) = (row.picked_from(TARGETS), row.picked_from(SCORES));
-        let origin = Origin::<S, f32>::at([true_p, true_q]);
-        let (own_p, own_q) = (origin.shifts[0].exp(true_p).value(), origin.shifts[1].exp(true_q).value());
+        let (mut origin, mut is_second_try) = (Origin::<S, f32>::at([true_p, true_q]), false);
         let (others_p, others_q, divergence) = loop {
-            let with_phi = self.expects_small || origin.is_coarse();
-            let sums = match with_phi {
-                true if origin.is_coarse() => other_classes::<S, true, true>(row, origin, own_p / own_q),
-                true => other_classes::<S, true, false>(row, origin, own_p / own_q),
-                false => other_classes::<S, false, false>(row, origin, own_p),
+            let ([own_p, own_q], own_gap) = origin.terms::<true>([true_p, true_q]);
+            let [own_p, own_q] = [f64::from(own_p.value()[0]), f64::from(own_q.value()[0])];
+            let own_gap = if origin.is_exact { f64::from(own_gap[0]) } else { 0.0 };
+            let own_change = if own_gap == 0.0 { 0.0 } else { libm::expm1(own_gap) };
+            let (with_phi, levelling) = (self.expects_small, row.splat(own_p * (1.0 + own_change) / own_q));
+            let sums = match (with_phi, origin.is_exact) {
+                (true, true) => other_classes::<S, true, true>(row, origin, levelling),
+                (true, false) => other_classes::<S, true, false>(row, origin, levelling),
+                (false, true) => other_classes::<S, false, true>(row, origin, levelling),
+                (false, false) => other_classes::<S, false, false>(row, origin, levelling),
             };
             let Some([others_p, others_q, moment, remainders]) = sums else { return };
-            let (sum_p, sum_q) =
-                (f64::from(others_p[0]) + f64::from(own_p[0]), f64::from(others_q[0]) + f64::from(own_q[0]));
-            let large = origin.large([sum_p, sum_q, moment[0].into()]);
-            self.expects_small = large < 4.0 * SMALL;
-            if large >= SMALL || large.is_nan() {
-                break (others_p, others_q, large);
-            } else if with_phi {
-                let blur = if origin.is_coarse() { 0.0 } else { f64::from(origin.centre[0]) };
-                let coarseness = blur * blur * f64::from(others_p[0]);
-                break (
-                    others_p,
-                    others_q,
-                    small([moment[0].into(), remainders[0].into(), coarseness].map(|sum| sum / sum_p)),
-                );
+            let (sum_p, sum_q) = (f64::from(others_p[0]) + own_p, f64::from(others_q[0]) + own_q);
+            let moment = f64::from(moment[0]) + own_p * own_gap;
+            let mut divergence = origin.large([sum_p, sum_q, moment]);
+            self.expects_small = divergence < EXPECTS_SMALL_BELOW;
+            if divergence < SMALL && !with_phi {
+                continue;
+            } else if divergence < SMALL {
+                let blur = if origin.is_exact { 0.0 } else { f64::from(origin.centre[0]) };
+                let remainders = f64::from(remainders[0]) + own_p * (own_change - own_gap);
+                divergence =
+                    small([moment, remainders, blur * blur * f64::from(others_p[0])].map(|sum| sum / sum_p));
             }
+            let mean = moment / sum_p;
+            if is_second_try || !(divergence.is_nan() && mean.abs() < FURTHEST_RECENTRING) {
+                break (others_p, others_q, divergence);
+            }
+            (origin.centre, origin.is_exact, is_second_try) = (origin.centre + mean as f32, true, true);
         };
         let models = [(TARGETS, true_p, others_p), (SCORES, true_q, others_q)];
         for (model, (operand, picked, others)) in models.into_iter().enumerate() {

@@ -7,7 +7,7 @@ use crate::BLOCK;
 use crate::array::Grid;
 use crate::labels::IGNORED;
 use crate::simd::{Backend, Real, Shifted, dispatch, keep};
-use crate::sweep::{Block, Buffers, TallKernel, Tile, is_tall, sum_tall};
+use crate::sweep::{Block, Buffers, TallKernel, Tile, is_tall, sum_tall, vouch};
 
 /// Runs `IndexLogits` on a block, in whichever way suits its layout.
 pub fn score<T: Real, const DECIDES: bool>(block: &Block, cap: f64, buffers: &mut Buffers<T>) {
@@ -56,7 +56,7 @@ impl<const DECIDES: bool> Rows<DECIDES> {
             let [sum, picked] = [&sums, &rows.picked].map(#[inline(always)] |all| f32x16::from_slice(simd, &all[first..][..16]));
             let (odds, sound) = quick_odds::<_, f32>(sum, picked);
             let in_domain = Shifted::<_, f32>::in_domain(u32x16::from_slice(simd, &rows.marks[first..][..16]));
-            crate::sweep::vouch::<_, f32>(odds, sound & in_domain).store_slice(&mut rows.odds[first..][..16]);
+            vouch::<_, f32>(odds, sound & in_domain).store_slice(&mut rows.odds[first..][..16]);
         });
         rows
     }

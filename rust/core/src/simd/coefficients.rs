@@ -17,7 +17,6 @@ pub const EXP_F64: [f64; 10] = [
 
 /// A multiple of 2^r for |r| <= 1/8. The leading coefficient, which is 1, is left out.
 pub const QUARTER_F32: [f32; 3] = [4.332424e+0, 1.2492918e+1, 1.8023455e+1];
-pub const QUARTER_POWERS_F32: [f32; 4] = [1.0e+0, 1.1892071e+0, 1.4142135e+0, 1.6817929e+0];
 
 /// exp(r) - 1 - r = r^2 p(r) for |r| <= ln(2) / 2.
 pub const REMAINDER_F32: [f32; 4] = [8.341268e-3, 4.1833628e-2, 1.6666774e-1, 4.999975e-1];

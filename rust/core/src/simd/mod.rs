@@ -151,6 +151,14 @@ pub(crate) fn plainly<R>(body: impl FnOnce() -> R) -> R {
     body()
 }
 
+/// Aligns the calling function's stack. Else the vectors that it has no registers for may straddle cache lines.
+#[inline(always)]
+pub(crate) fn align_stack() {
+    #[repr(align(64))]
+    struct Line;
+    std::hint::black_box(&mut (Line, 0_u8));
+}
+
 /// Hints that the cache line at `address`, which need not be valid, will be read soon.
 #[inline(always)]
 pub(crate) fn prefetch(address: *const u8) {

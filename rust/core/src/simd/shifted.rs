@@ -14,7 +14,7 @@ use std::f64::consts::{LN_2, LOG2_E};
 
 use fearless_simd::{prelude::*, u32x16};
 
-use super::coefficients::{QUARTER_F32, QUARTER_POWERS_F32};
+use super::coefficients::QUARTER_F32;
 use super::real::{Bits, Mask, Real, Vector, abreast, recast, splat};
 
 /// Adding this rounds to a quarter, and leaves the number of quarters in the lowest bits.
@@ -23,6 +23,9 @@ const ROUNDER: f64 = (3 << 20) as f64;
 const LARGEST_SHIFT: f64 = 1e5;
 /// The nats in each power of two, given that log₂ e is rounded.
 const NATS_PER_BIT: f64 = 1.0 / LOG2_E as f32 as f64;
+
+/// 2^(q/4)
+const QUARTER_POWERS: [f32; 4] = [1.0, 1.189_207_1, std::f32::consts::SQRT_2, 1.681_792_9];
 
 #[derive(Clone, Copy)]
 pub struct Shifted<S: Simd, T: Real> {
@@ -115,7 +118,7 @@ fn quarter_powers<S: Simd, T: Real>(quarters: Bits<S, T>) -> Bits<S, T> {
     let table = u32x16::from_fn(
         simd,
         #[inline(always)]
-        |lane| (QUARTER_POWERS_F32[lane % 4].to_bits() & 0x7f_ffff).wrapping_sub((lane as u32 % 4) << 21),
+        |lane| (QUARTER_POWERS[lane % 4].to_bits() & 0x7f_ffff).wrapping_sub((lane as u32 % 4) << 21),
     );
     let quarters: u32x16<S> = recast(quarters);
     #[cfg(target_arch = "x86_64")]

@@ -1,4 +1,4 @@
-//! Turns long column-major rows into plain ones for `wide`.
+//! Turns long column-major rows into plain ones for `wide`, where a kernel is not written for `tall`.
 //!
 //! The plain way to read such a row is one element at a time. Each element then costs a whole cache
 //! line, and the line is gone before the next row wants it. Here instead:

@@ -39,23 +39,12 @@ pub struct Pass<const N: usize> {
     pub without_true_class: bool,
     /// Halve the runs, for sums that will be subtracted from each other.
     pub tight: bool,
-    /// Give `wide`'s whole runs a loop of fixed length, which the compiler writes out if the step is short.
-    pub unrolled: bool,
-    /// Have `wide` note where each operand's highest entry lies, for `PairSweep::highest`.
-    pub notes_highest: bool,
 }
 
 impl<const N: usize> Pass<N> {
     #[inline(always)]
     pub fn over(operands: [(usize, f64); N], fetch: Fetch) -> Self {
-        Self {
-            operands,
-            fetch,
-            without_true_class: false,
-            tight: false,
-            unrolled: false,
-            notes_highest: false,
-        }
+        Self { operands, fetch, without_true_class: false, tight: false }
     }
 
     #[inline(always)]
@@ -84,6 +73,16 @@ pub trait Sweep<S: Simd, T: Real> {
         pass: Pass<N>,
         step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N]),
     ) -> [Vector<S, T>; M];
+
+    /// The same, with several steps written out in each turn, which pays only for a short step on a wide row.
+    #[inline(always)]
+    fn sum_unrolled<const N: usize, const M: usize>(
+        &mut self,
+        pass: Pass<N>,
+        step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N]),
+    ) -> [Vector<S, T>; M] {
+        self.sum(pass, step)
+    }
 
     /// A few columns of one row, lane by lane, for a guess at its size. Only `wide` has them.
     #[inline(always)]

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::block::Block;
-use super::kernel::{SCORES, Sweep, TARGETS};
+use super::kernel::{Pass, SCORES, Sweep, TARGETS};
 use super::readers::{Converting, Reader};
 use super::wide::{Row, for_each_grids};
 use super::workspace::Buffers;
@@ -15,7 +15,14 @@ pub trait PairSweep<S: Simd>: Sweep<S, f32> {
     /// The true class's entry.
     fn picked_from(&self, operand: usize) -> Vector<S, f32>;
 
-    /// After a pass that `notes_highest`: the highest entry, and its first column.
+    /// `sum`, which also notes where each operand's highest entry lies.
+    fn sum_noting_highest<const M: usize>(
+        &mut self,
+        pass: Pass<2>,
+        step: impl FnMut(&mut [Vector<S, f32>; M], [Vector<S, f32>; 2]),
+    ) -> [Vector<S, f32>; M];
+
+    /// After that pass: the highest entry, and its first column.
     fn highest(&mut self, operand: usize) -> (f32, u32);
 }
 
@@ -28,6 +35,15 @@ impl<S: Simd, R: Reader<f32>> PairSweep<S> for Row<S, f32, R> {
     #[inline(always)]
     fn picked_from(&self, operand: usize) -> Vector<S, f32> {
         self.splat(self.reader.run(operand).0.value(self.class))
+    }
+
+    #[inline(always)]
+    fn sum_noting_highest<const M: usize>(
+        &mut self,
+        pass: Pass<2>,
+        step: impl FnMut(&mut [Vector<S, f32>; M], [Vector<S, f32>; 2]),
+    ) -> [Vector<S, f32>; M] {
+        self.add_up::<2, M, false, true>(pass, step)
     }
 
     #[inline(always)]

@@ -10,7 +10,7 @@ use std::ops::Range;
 use fearless_simd::{f32x16, f64x8, prelude::*};
 
 use super::kernel::{MAX_WIDTH, RUN};
-use super::workspace::{Column, Tile};
+use super::workspace::{Aligned, Column, Tile};
 use crate::BLOCK;
 use crate::array::Grid;
 use crate::parallel::pieces;
@@ -48,7 +48,7 @@ pub fn sum_tall(
 ) {
     let (width, padded) = (grid.columns().len, grid.rows().len.next_multiple_of(LANES));
     let (whole, mut totals) = (width / LANES * LANES, vec![0.0_f64; LANES / 2 * padded]);
-    let mut sums: [Column<f32>; 2] = [(); 2].map(|()| super::Aligned([0.0; BLOCK]));
+    let mut sums: [Column<f32>; 2] = [(); 2].map(|()| Aligned([0.0; BLOCK]));
     // The columns left over lie in the last lanes of the row's last vector.
     let left_over = (whole < width).then_some((width - LANES, whole..width));
     for (origin, run) in pieces(0..whole, RUN_COLUMNS).map(|run| (run.start, run)).chain(left_over) {

@@ -31,8 +31,11 @@ use super::gather::{gather, rows_to_gather};
 use super::kernel::{Fetch, Kernel, OPERANDS, Pass, SCORES, Sweep, add_compensated};
 use super::readers::{Converting, InPlace, Reader};
 use super::workspace::{Buffers, Outputs, Tile};
-use crate::simd::{Mask, Real, Vector, dispatch, gather_max, lane_numbers, prefetch};
+use crate::simd::{Mask, Real, Vector, align_stack, dispatch, gather_max, lane_numbers, prefetch};
 use crate::{array::Grid, labels::UNKNOWN, parallel::pieces};
+
+/// The vectors in one turn of an unrolled loop.
+const UNROLLED: usize = 4;
 
 /// A closure can be given an attribute only where it is an argument.
 #[inline(always)]
@@ -67,13 +70,14 @@ pub(super) struct Row<S: Simd, T: Real, R> {
     pub reader: R,
     pub class: usize,
     pub picked: T,
-    /// After a pass that `notes_highest`: each operand's highest entry, and where the first chunk with it begins.
+    /// After a pass with `NOTES_HIGHEST`: each operand's highest entry, and where the first chunk with it begins.
     pub highest: [(T, usize); OPERANDS],
 }
 
 impl<S: Simd, T: Real, R: Reader<T>> Row<S, T, R> {
     #[inline(always)]
     pub fn new(simd: S, reader: R) -> Self {
+        align_stack();
         Self { simd, reader, class: 0, picked: T::default(), highest: Default::default() }
     }
 
@@ -94,6 +98,118 @@ impl<S: Simd, T: Real, R: Reader<T>> Row<S, T, R> {
             }
         }
         0
+    }
+
+    /// `Sweep::sum`. What few passes need is a constant, so that the others take no time to compile it.
+    #[inline(always)]
+    pub fn add_up<const N: usize, const M: usize, const UNROLLS: bool, const NOTES_HIGHEST: bool>(
+        &mut self,
+        pass: Pass<N>,
+        mut step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N]),
+    ) -> [Vector<S, T>; M] {
+        let (simd, zero) = (self.simd, self.splat(0.0));
+        let width = self.reader.width();
+        let whole = width / T::LANES * T::LANES;
+        let run = if M == 0 { R::CHUNK } else { T::LANES * pass.run() };
+        let mut totals = [Total { sum: f64x8::splat(simd, 0.0), lost: f64x8::splat(simd, 0.0) }; M];
+        let mut starts = [std::ptr::null(); N];
+        let mut upcoming = [(std::ptr::null(), 0); N];
+        let (class, masked) = (T::of(self.class as i32 as f64), self.splat(f64::NEG_INFINITY));
+        let mut tops = [masked; N];
+        if NOTES_HIGHEST {
+            self.highest = [(masked[0], 0); OPERANDS];
+        }
+        for (chunk, end) in self.chunks(0) {
+            for (index, (operand, _)) in pass.operands.into_iter().enumerate() {
+                starts[index] = self.reader.chunk(operand, chunk.start..end).wrapping_sub(chunk.start);
+                upcoming[index] = self.reader.upcoming(operand, pass.fetch, chunk.start);
+            }
+            let mut read = inlined(
+                #[inline(always)]
+                |column: usize| {
+                    let mut values = [zero; N];
+                    for index in 0..N {
+                        // SAFETY: the vector lies within the chunk.
+                        values[index] = unsafe { R::load(simd, starts[index].wrapping_add(column)) };
+                        if NOTES_HIGHEST {
+                            tops[index] = gather_max::<S, T>(tops[index], values[index]);
+                        }
+                        if pass.fetch != Fetch::Nothing {
+                            let (next, stride) = &mut upcoming[index];
+                            prefetch(*next);
+                            *next = next.wrapping_offset(stride.wrapping_mul(T::LANES as isize));
+                        }
+                    }
+                    values
+                },
+            );
+            let mut column = chunk.start;
+            while column < chunk.end {
+                let mut sums = [zero; M];
+                let run_end = chunk.end.min(column + run);
+                let has_class = pass.without_true_class && self.class.wrapping_sub(column) < run;
+                if UNROLLS && !has_class && run_end - column == run {
+                    for _ in 0..pass.run() / UNROLLED {
+                        for _ in 0..UNROLLED {
+                            step(&mut sums, read(column));
+                            column += T::LANES;
+                        }
+                    }
+                } else if has_class {
+                    let mut numbers = lane_numbers::<S, T>(simd) + T::of(column as i32 as f64);
+                    while column < run_end {
+                        let mut values = read(column);
+                        for value in &mut values {
+                            *value = numbers.simd_eq(class).select(masked, *value);
+                        }
+                        step(&mut sums, values);
+                        (column, numbers) = (column + T::LANES, numbers + T::of(T::LANES as f64));
+                    }
+                } else {
+                    while column < run_end {
+                        step(&mut sums, read(column));
+                        column += T::LANES;
+                    }
+                }
+                for index in 0..M {
+                    totals[index].add::<T>(sums[index]);
+                }
+            }
+            for (index, (operand, _)) in pass.operands.into_iter().enumerate() {
+                if !NOTES_HIGHEST {
+                    break;
+                }
+                // SAFETY: the chunk is at least a vector long.
+                let last = unsafe { R::load(simd, starts[index].wrapping_add(end - T::LANES)) };
+                let top = tops[index].max(last).reduce_max();
+                let is_higher = top.into() > self.highest[operand].0.into();
+                self.highest[operand] =
+                    select_unpredictable(is_higher, (top, chunk.start), self.highest[operand]);
+            }
+        }
+        if whole < width {
+            // The last vector of the row, without the lanes that were counted already.
+            let numbers = lane_numbers::<S, T>(simd) + T::of((width - T::LANES) as i32 as f64);
+            let mut fresh = numbers.simd_ge(T::of(whole as i32 as f64));
+            if pass.without_true_class {
+                fresh &= numbers.simd_ne(class);
+            }
+            let (mut values, mut sums) = ([zero; N], [zero; M]);
+            for (index, (_, nothing)) in pass.operands.into_iter().enumerate() {
+                // SAFETY: the last chunk ends with the row and is longer than a vector.
+                let last = unsafe { R::load(simd, starts[index].wrapping_add(width - T::LANES)) };
+                values[index] = fresh.select(last, self.splat(nothing));
+            }
+            step(&mut sums, values);
+            for index in 0..M {
+                totals[index].add::<T>(sums[index]);
+            }
+        }
+        let mut sums = [zero; M];
+        for index in 0..M {
+            sums[index] = Vector::<S, T>::splat(simd, totals[index].value());
+        }
+        sums
     }
 
     /// Each chunk's whole vectors, and its end: the last takes the columns left over as well.
@@ -129,102 +245,18 @@ impl<S: Simd, T: Real, R: Reader<T>> Sweep<S, T> for Row<S, T, R> {
     fn sum<const N: usize, const M: usize>(
         &mut self,
         pass: Pass<N>,
-        mut step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N]),
+        step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N]),
     ) -> [Vector<S, T>; M] {
-        let (simd, zero) = (self.simd, self.splat(0.0));
-        let width = self.reader.width();
-        let whole = width / T::LANES * T::LANES;
-        let run = if M == 0 { R::CHUNK } else { T::LANES * pass.run() };
-        let mut totals = [Total { sum: f64x8::splat(simd, 0.0), lost: f64x8::splat(simd, 0.0) }; M];
-        let mut starts = [std::ptr::null(); N];
-        let mut upcoming = [(std::ptr::null(), 0); N];
-        let (class, masked) = (T::of(self.class as i32 as f64), self.splat(f64::NEG_INFINITY));
-        let mut tops = [masked; N];
-        if pass.notes_highest {
-            self.highest = [(masked[0], 0); OPERANDS];
-        }
-        for (chunk, end) in self.chunks(0) {
-            for (index, (operand, _)) in pass.operands.into_iter().enumerate() {
-                starts[index] = self.reader.chunk(operand, chunk.start..end).wrapping_sub(chunk.start);
-                upcoming[index] = self.reader.upcoming(operand, pass.fetch, chunk.start);
-            }
-            let mut read = inlined(
-                #[inline(always)]
-                |column: usize| {
-                    let mut values = [zero; N];
-                    for index in 0..N {
-                        // SAFETY: the vector lies within the chunk.
-                        values[index] = unsafe { R::load(simd, starts[index].wrapping_add(column)) };
-                        if pass.notes_highest {
-                            tops[index] = gather_max::<S, T>(tops[index], values[index]);
-                        }
-                        if pass.fetch != Fetch::Nothing {
-                            let (next, stride) = &mut upcoming[index];
-                            prefetch(*next);
-                            *next = next.wrapping_offset(stride.wrapping_mul(T::LANES as isize));
-                        }
-                    }
-                    values
-                },
-            );
-            let mut column = chunk.start;
-            while column < chunk.end {
-                let mut sums = [zero; M];
-                let run_end = chunk.end.min(column + run);
-                let has_class = pass.without_true_class && self.class.wrapping_sub(column) < run;
-                if has_class || (pass.unrolled && run_end - column < run) {
-                    let mut numbers = lane_numbers::<S, T>(simd) + T::of(column as i32 as f64);
-                    while column < run_end {
-                        let mut values = read(column);
-                        for value in values.iter_mut().filter(|_| pass.without_true_class) {
-                            *value = numbers.simd_eq(class).select(masked, *value);
-                        }
-                        step(&mut sums, values);
-                        (column, numbers) = (column + T::LANES, numbers + T::of(T::LANES as f64));
-                    }
-                } else {
-                    for _ in 0..if pass.unrolled { pass.run() } else { (run_end - column) / T::LANES } {
-                        step(&mut sums, read(column));
-                        column += T::LANES;
-                    }
-                }
-                for index in 0..M {
-                    totals[index].add::<T>(sums[index]);
-                }
-            }
-            for (index, (operand, _)) in pass.operands.into_iter().enumerate().filter(|_| pass.notes_highest)
-            {
-                // SAFETY: the chunk is at least a vector long.
-                let last = unsafe { R::load(simd, starts[index].wrapping_add(end - T::LANES)) };
-                let top = tops[index].max(last).reduce_max();
-                let is_higher = top.into() > self.highest[operand].0.into();
-                self.highest[operand] =
-                    select_unpredictable(is_higher, (top, chunk.start), self.highest[operand]);
-            }
-        }
-        if whole < width {
-            // The last vector of the row, without the lanes that were counted already.
-            let numbers = lane_numbers::<S, T>(simd) + T::of((width - T::LANES) as i32 as f64);
-            let mut fresh = numbers.simd_ge(T::of(whole as i32 as f64));
-            if pass.without_true_class {
-                fresh &= numbers.simd_ne(class);
-            }
-            let (mut values, mut sums) = ([zero; N], [zero; M]);
-            for (index, (_, nothing)) in pass.operands.into_iter().enumerate() {
-                // SAFETY: the last chunk ends with the row and is longer than a vector.
-                let last = unsafe { R::load(simd, starts[index].wrapping_add(width - T::LANES)) };
-                values[index] = fresh.select(last, self.splat(nothing));
-            }
-            step(&mut sums, values);
-            for index in 0..M {
-                totals[index].add::<T>(sums[index]);
-            }
-        }
-        let mut sums = [zero; M];
-        for index in 0..M {
-            sums[index] = Vector::<S, T>::splat(simd, totals[index].value());
-        }
-        sums
+        self.add_up::<N, M, false, false>(pass, step)
+    }
+
+    #[inline(always)]
+    fn sum_unrolled<const N: usize, const M: usize>(
+        &mut self,
+        pass: Pass<N>,
+        step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N]),
+    ) -> [Vector<S, T>; M] {
+        self.add_up::<N, M, true, false>(pass, step)
     }
 
     #[inline(always)]
