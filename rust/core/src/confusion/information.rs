@@ -129,6 +129,9 @@ impl Amount for Exact {
 
 impl Table {
     pub fn information(&self) -> Result<Information> {
+        if let Some(shrunk) = self.shrunk()? {
+            return shrunk.information();
+        }
         let whole = !self.is_weighted() || self.cells().iter().all(|(_, weight)| weight.to_u128().is_some());
         if whole && self.total()?.to_u128().is_some_and(|total| total <= u64::MAX.into()) {
             self.information_in::<u128>()

@@ -38,6 +38,9 @@ pub(super) fn longest(steps: &[Step]) -> [f64; 2] {
 impl Table {
     /// `None` for a weighted table, and where NI is undefined.
     pub fn ni_spread(&self, information: &Information) -> Result<Option<NiSpread>> {
+        if let Some(shrunk) = self.shrunk()? {
+            return shrunk.ni_spread(information);
+        }
         let Some(margins) = self.margins()? else { return Ok(None) };
         Ok(Some(NiSpread {
             ni: information.normalized(Norm::Target),
@@ -50,7 +53,8 @@ impl Table {
 
     /// That part of `ni_spread` alone.
     pub(crate) fn ni_bias(&self, information: &Information) -> Result<Option<NiBias>> {
-        self.margins()?.map(|margins| margins.plain_bias(information)).transpose()
+        let shrunk = self.shrunk()?;
+        shrunk.as_ref().unwrap_or(self).margins()?.map(|margins| margins.plain_bias(information)).transpose()
     }
 }
 

@@ -13,6 +13,23 @@ pub(super) struct Margins<'t> {
 }
 
 impl Table {
+    /// The table of the classes in use, in their order, if that is much smaller. It has the same information.
+    /// A batch of a language model's tokens has far more classes than cells.
+    pub(super) fn shrunk(&self) -> Result<Option<Self>> {
+        let reject = self.classes();
+        if reject as usize <= 8 * self.cells().len() + 256 {
+            return Ok(None);
+        }
+        let mut used = memory::with_capacity(2 * self.cells().len() + 1)?;
+        self.cells().for_each_place(|(row, column)| used.extend([row, column]))?;
+        used.push(reject);
+        used.sort_unstable();
+        used.dedup();
+        let number = |class: u32| used.partition_point(|&other| other < class) as u32;
+        let cells = self.cells().moved(|(row, column)| Some((number(row), number(column))))?;
+        Self::new(number(reject), self.is_weighted(), &cells.into()).map(Some)
+    }
+
     /// `None` where NI has no sampling theory: weights are not rows, and one true class has no entropy.
     pub(super) fn margins(&self) -> Result<Option<Margins<'_>>> {
         let Cells::Counts(cells) = self.cells() else { return Ok(None) };
