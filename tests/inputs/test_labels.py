@@ -255,3 +255,12 @@ optional = {"jax", "ml_dtypes", "pandas", "polars", "pyarrow", "scipy", "sklearn
 print(sorted(optional & set(sys.modules)))
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
+
+
+@pytest.mark.parametrize("options", [{}, {"axis": 0}], ids=["quick way", "general way"])
+def test_a_lone_label_keeps_a_nul_at_its_end(options):
+    evaluator = im.Evaluator(["a", "a\0"])
+    evaluator.update("a\0", np.array([0.75, 0.25]), **options)
+    assert evaluator.report().cross_entropy == pytest.approx(np.log(4))
+    with pytest.raises(ValueError, match="not one of the labels"):
+        im.Evaluator(["b", "a"]).update("a\0", np.array([0.75, 0.25]), **options)

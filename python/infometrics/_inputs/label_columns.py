@@ -149,6 +149,9 @@ def as_label_column(labels: object, name: str) -> LabelColumn:
         return LabelColumn(name, labels.numbers, labels.values)
     if (view := unwrapped(labels)) is not labels:
         return LabelColumn(name, view)
+    if isinstance(labels, str):
+        # NumPy would drop a NUL from its end.
+        return _number_objects([labels], (), name)
     if isinstance(labels, (list, tuple)):
         labels = plain_items(labels, name)
         if labels and isinstance(labels[0], str):

@@ -122,14 +122,7 @@ impl RowReader {
 
     fn bucket(&self, groups: Given) -> Quick<Option<u16>> {
         let bucket = |id| match self.holders.value(id)?.0 {
-            // The general way drops such an end from some holders, as NumPy does.
-            Value::Text(text) => found(
-                text.to_str()
-                    .ok()
-                    .filter(|text| !text.ends_with('\0'))
-                    .map(str::as_bytes)
-                    .map(bucket_of_text),
-            ),
+            Value::Text(text) => found(text.to_str().ok().map(str::as_bytes).map(bucket_of_text)),
             Value::Number(Label::Missing) => Err(Stop::Declined),
             Value::Number(number) => Ok(bucket_of(number)),
         };
