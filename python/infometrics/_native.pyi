@@ -5,6 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import CapsuleType
 
+from infometrics._inputs.entries import Scores
+
 _Array: TypeAlias = NDArray[Any]
 _Reduced: TypeAlias = float | NDArray[np.float64]
 
@@ -34,8 +36,8 @@ def clipped_costs(
     y_true: _Array, codebook: Codebook, y_proba: _Array, eps: float
 ) -> tuple[NDArray[np.float64], bool, float]: ...
 def cross_entropy(
-    y_true: _Array | CapsuleType,
-    y_score: _Array | CapsuleType,
+    y_true: Scores | CapsuleType,
+    y_score: Scores | CapsuleType,
     codebook: Codebook | None,
     from_logits: bool,
     sample_weight: _Array | None,
@@ -62,7 +64,7 @@ def binary_cross_entropy(
     threads: int | None,
 ) -> _Reduced: ...
 def entropy(
-    p: _Array,
+    p: Scores,
     from_logits: bool,
     sample_weight: _Array | None,
     base: float,
@@ -71,8 +73,8 @@ def entropy(
     threads: int | None,
 ) -> _Reduced: ...
 def kl_divergence(
-    p: _Array,
-    q: _Array,
+    p: Scores,
+    q: Scores,
     from_logits: bool,
     sample_weight: _Array | None,
     base: float,
@@ -188,7 +190,7 @@ class Uncertainty:
 
 _Coded: TypeAlias = tuple[_Array, Codebook]
 _CodedGroups: TypeAlias = tuple[_Array, Sequence[object] | None, object]
-_CodedBatch: TypeAlias = tuple[_Coded, _Array | None, _Coded | None, _Array | None, _CodedGroups | None]
+_CodedBatch: TypeAlias = tuple[_Coded, Scores | None, _Coded | None, _Array | None, _CodedGroups | None]
 
 @final
 class RowReader:
@@ -256,7 +258,7 @@ class PairedFigures:
     agreement: Spread
     divergences: list[tuple[float, float]]
 
-_CodedModel: TypeAlias = tuple[_Array | None, _Coded | None]
+_CodedModel: TypeAlias = tuple[Scores | None, _Coded | None]
 _CodedPair: TypeAlias = tuple[_Coded, bool, _CodedModel, _CodedModel, _Array | None, _CodedGroups | None]
 
 @final
@@ -363,7 +365,7 @@ class Decider:
         batches: _Array,
     ) -> Decider: ...
     def decide(
-        self, scores: _Array, decisions: _Codes | None, items: NDArray[np.uint8], out: NDArray[np.uint8]
+        self, scores: Scores, decisions: _Codes | None, items: NDArray[np.uint8], out: NDArray[np.uint8]
     ) -> NDArray[np.uintp]: ...
     def decide_row(self, y_score: object, y_pred: object) -> Any: ...
 

@@ -8,7 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from infometrics._calibration.survey import Survey, surveyed
-from infometrics._inputs.entries import BFLOAT16, Array, Codes, Floats, Mask, is_bfloat16, is_withdrawn
+from infometrics._inputs.entries import (
+    BFLOAT16,
+    Codes,
+    Floats,
+    Mask,
+    Scores,
+    is_bfloat16,
+    is_withdrawn,
+)
 from infometrics._inputs.scored_rows import ScoredRows
 
 # Wider scores can fill most of the memory, so the caller's own array is kept, and checked when it is used.
@@ -16,7 +24,7 @@ _MOST_CLASSES_COPIED = 32
 
 
 class KeptScores(NamedTuple):
-    scores: Array
+    scores: Scores
     classes: int
     from_logits: bool
     counted: Mask
@@ -31,7 +39,7 @@ class KeptScores(NamedTuple):
         assert rows.truth is not None
         is_copied = rows.classes <= _MOST_CLASSES_COPIED
         return cls(
-            rows.scores.copy() if is_copied else rows.scores,
+            np.array(rows.scores) if is_copied else rows.scores,
             rows.classes,
             bool(rows.from_logits),
             counted.reshape(rows.truth[0].shape),
@@ -55,7 +63,7 @@ class KeptScores(NamedTuple):
         if self.checksum is not None and self.probabilities(0) is None:
             return None
         return {
-            "scores": self.scores.tobytes(),
+            "scores": np.asarray(self.scores).tobytes(),
             "dtype": "bfloat16" if is_bfloat16(self.scores.dtype) else self.scores.dtype.str,
             "shape": self.scores.shape,
             "from_logits": self.from_logits,

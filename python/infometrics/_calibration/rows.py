@@ -9,7 +9,7 @@ from typing import Literal, get_args
 from infometrics import _native
 from infometrics._inputs.arrays import is_one_score
 from infometrics._inputs.batch import Batch
-from infometrics._inputs.entries import Array
+from infometrics._inputs.entries import Scores
 from infometrics._inputs.label_columns import Coder, LabelColumn
 from infometrics._inputs.labels import Classes, Value, as_classes
 from infometrics._inputs.named_columns import Names, implied_classes
@@ -23,13 +23,13 @@ def check_method(method: object) -> None:
         raise ValueError(f"method is {method!r:.60}; it must be 'auto', 'temperature' or 'affine'")
 
 
-def column_count(scores: Array) -> int:
+def column_count(scores: Scores) -> int:
     """The classes that scores stand for."""
     return 2 if is_one_score(scores) else scores.shape[-1]
 
 
 def classes_of(
-    labels: object, scores: Array, names: Names | None, column: LabelColumn, reject: Value | None
+    labels: object, scores: Scores, names: Names | None, column: LabelColumn, reject: Value | None
 ) -> Classes:
     """Those of `labels`, or else those that the columns are named after, or else the column numbers."""
     if labels is None and scores.shape[1:] != (1,):

@@ -16,6 +16,7 @@ from infometrics._inputs.entries import (
     Entries,
     Floats,
     Mask,
+    Scores,
     as_objects,
     is_bfloat16,
     is_missing,
@@ -162,7 +163,7 @@ def _objects_as_numbers(array: Array, name: str) -> Array:
         raise ValueError(f"{name} holds a number that is too large for a float") from None
 
 
-def is_one_score(scores: Array) -> bool:
+def is_one_score(scores: Scores) -> bool:
     """Whether a row has one score, which is the second of two classes'."""
     return scores.ndim < 2 or scores.shape[1:] == (1,)
 

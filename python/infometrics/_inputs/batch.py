@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from infometrics._inputs.arrays import optional_numbers
-from infometrics._inputs.entries import Array
+from infometrics._inputs.entries import Array, Scores
 from infometrics._inputs.label_columns import LabelColumn, as_label_column
 from infometrics._inputs.labels import Classes
 from infometrics._inputs.lookalikes import refuse_one_hot
@@ -18,7 +18,7 @@ class Batch(NamedTuple):
     """Truth, scores, decisions and weights. Nothing is checked yet but that each is of a readable type."""
 
     truth: LabelColumn
-    scores: Array | None = None
+    scores: Scores | None = None
     decisions: LabelColumn | None = None
     weights: Array | None = None
     score_names: Names | None = None
@@ -45,7 +45,7 @@ class Batch(NamedTuple):
             weights = np.broadcast_to(weights, self.truth.numbers.shape)
         return Batch(
             labels(self.truth),
-            None if scores is None else scores.reshape(*shape, -1)[places],
+            None if scores is None else np.asarray(scores).reshape(*shape, -1)[places],
             None if self.decisions is None else labels(self.decisions),
             None if weights is None else weights.reshape(shape)[places],
         )

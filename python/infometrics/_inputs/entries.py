@@ -37,6 +37,27 @@ class Entries(NamedTuple):
     """With it, `data` holds indices into it, and a null is one of its values."""
 
 
+class Columns:
+    """A table of equally long columns with one dtype and stride. `np.asarray` copies it into one array."""
+
+    __slots__ = ("columns", "dtype", "shape", "size")
+    ndim = 2
+
+    def __init__(self, columns: Sequence[Array]) -> None:
+        self.columns, self.dtype = tuple(columns), columns[0].dtype
+        self.shape: tuple[int, ...] = (len(columns[0]), len(columns))
+        self.size = len(columns[0]) * len(columns)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.stack(self.columns, dtype=dtype).T
+
+
+Scores: TypeAlias = "Array | Columns"
+
+
 class Loan(ABC):
     """The base of an array over another library's memory, which its owner can take back after the call."""
 
@@ -44,7 +65,7 @@ class Loan(ABC):
     def is_withdrawn(self) -> bool: ...
 
 
-def is_withdrawn(array: Array) -> bool:
+def is_withdrawn(array: Scores) -> bool:
     """Whatever keeps a caller's array must ask this before it reads it again."""
     base: object = array
     while isinstance(base, np.ndarray):

@@ -12,7 +12,8 @@ import numpy as np
 
 from infometrics._inputs.adapters import UNWRAPPERS, adapter_for
 from infometrics._inputs.arrays import as_numbers
-from infometrics._inputs.entries import Array
+from infometrics._inputs.entries import Array, Scores
+from infometrics._inputs.frames import as_scores, in_order, scores_in_order
 from infometrics._inputs.label_columns import LabelColumn
 from infometrics._inputs.labels import Classes, as_classes, describe_classes, plain_value
 
@@ -58,18 +59,14 @@ def column_order(names: Names | None, classes: Classes, name: str) -> list[int] 
     return _order(names, classes, name, "the labels")
 
 
-def in_order(array: Array, order: list[int] | None, axis: int = -1) -> Array:
-    return array if order is None else array[(slice(None),) * (axis % array.ndim) + (order,)]
-
-
 def read_scores(
     y_score: object, is_one_row: bool, axis: int = -1, name: str = "y_score"
-) -> tuple[Array, Names | None]:
+) -> tuple[Scores, Names | None]:
     """The scores, with the classes moved from `axis` to the last, and the names along that axis.
 
     A series's index names classes only if it `is_one_row`. Otherwise its own name is that of one column.
     """
-    scores = as_numbers(y_score, name)
+    scores = as_scores(y_score, name)
     is_unnamed = scores is y_score or (scores.ndim < 2 and not (is_one_row and scores.size > 1))
     names = own_name(y_score, scores) if is_unnamed else names_of(y_score, scores.shape, axis)
     if type(axis) is int and axis == -1:
@@ -78,10 +75,10 @@ def read_scores(
         raise TypeError(f"axis is {axis!r:.60}; it must be an integer")
     if not -scores.ndim <= axis < scores.ndim:
         raise ValueError(f"{name} has shape {scores.shape}, with no axis {axis} to hold the classes")
-    return np.moveaxis(scores, axis, -1), names
+    return scores if axis == scores.ndim - 1 else np.moveaxis(np.asarray(scores), axis, -1), names
 
 
-def in_class_order(scores: Array, names: Names | None, classes: Classes, name: str = "y_score") -> Array:
+def in_class_order(scores: Scores, names: Names | None, classes: Classes, name: str = "y_score") -> Scores:
     if names is None:
         return scores
     if scores.ndim == 1 and len(names) == 1:
@@ -90,10 +87,10 @@ def in_class_order(scores: Array, names: Names | None, classes: Classes, name: s
     if scores.shape[-1] == 1 and len(classes) == 2:
         check_positive_column(names, classes, name)
         return scores
-    return in_order(scores, column_order(names, classes, name))
+    return scores_in_order(scores, column_order(names, classes, name))
 
 
-def own_name(values: object, array: Array) -> Names | None:
+def own_name(values: object, array: Scores) -> Names | None:
     """That of the series that was read into `array`."""
     name = getattr(values, "name", None) if array.ndim == 1 and array is not values else None
     return [name] if isinstance(name, str) else None
@@ -189,17 +186,18 @@ def order_like(names: Names | None, model: Names | None, name: str, model_name: 
 
 
 def in_model_order(
-    array: Array, source: object, name: str, model: Names | None, model_name: str = "y_true", axis: int = -1
+    array: Scores, source: object, name: str, model: Names | None, model_name: str = "y_true", axis: int = -1
 ) -> Array:
     """`array`, which was read from `source`, with its columns in the order of the `model`'s."""
     if model is None or len(model) < 2:
-        return array
-    return in_order(array, order_like(names_of(source, array.shape, axis), model, name, model_name), axis)
+        return np.asarray(array)
+    order = order_like(names_of(source, array.shape, axis), model, name, model_name)
+    return in_order(np.asarray(array), order, axis)
 
 
 def matched_targets(
-    shares: Array, y_true: object, classes: Classes | None, score_names: Names | None, axis: int
-) -> Array:
+    shares: Scores, y_true: object, classes: Classes | None, score_names: Names | None, axis: int
+) -> Scores:
     """Soft targets in the order of the scores, which are in that of the `classes` if there are any."""
     names = names_of(y_true, shares.shape, axis)
     if names is None:
@@ -211,7 +209,7 @@ def matched_targets(
     else:
         model = range(len(names)) if score_names is None else score_names
         order = order_like(names, model, "y_true", "y_score")
-    return in_order(shares, order, axis)
+    return scores_in_order(shares, order, axis)
 
 
 def named_classes(names: Names | None) -> Classes | None:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from infometrics import _native
-from infometrics._inputs.entries import Array
+from infometrics._inputs.entries import Array, Scores
 
 
 class ScoredRows(NamedTuple):
     """The binding reads these by name, and the core checks them."""
 
-    scores: Array
+    scores: Scores
     classes: int
     from_logits: bool
     clip: float | None = None

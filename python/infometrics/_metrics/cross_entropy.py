@@ -12,7 +12,8 @@ from numpy import ndarray
 from infometrics import _native
 from infometrics._inputs.adapters import lent
 from infometrics._inputs.arrays import as_numbers, optional_numbers
-from infometrics._inputs.entries import Array, position
+from infometrics._inputs.entries import Array, Scores, position
+from infometrics._inputs.frames import as_scores, scores_in_order
 from infometrics._inputs.label_columns import Coder, LabelColumn, as_label_column
 from infometrics._inputs.labels import MISSING, Classes, as_classes, plain_marker, plain_value
 from infometrics._inputs.lookalikes import refuse_one_logit
@@ -24,10 +25,10 @@ from infometrics._inputs.named_columns import (
     column_order,
     implied_classes,
     in_model_order,
-    in_order,
     matched_targets,
     named_classes,
     names_of,
+    order_like,
     own_name,
 )
 from infometrics._native import cross_entropy as native_cross_entropy
@@ -312,7 +313,7 @@ def entropy(
     See Also:
         - [`infometrics.cross_entropy`][]: The loss of scores against the truth.
     """
-    scores = as_numbers(p, "p")
+    scores = as_scores(p, "p")
     sample_weight = optional_numbers(sample_weight, "sample_weight")
     found = _native.entropy(scores, from_logits, sample_weight, base, reduction, axis, threads)
     if from_logits:
@@ -352,9 +353,10 @@ def kl_divergence(
     See Also:
         - [`infometrics.cross_entropy`][]: The divergence plus the entropy of `p`.
     """
-    first, second = as_numbers(p, "p"), as_numbers(q, "q")
+    first, second = as_scores(p, "p"), as_scores(q, "q")
     if second is not q:
-        second = in_model_order(second, q, "q", names_of(p, first.shape, axis), "p", axis)
+        order = order_like(names_of(q, second.shape, axis), names_of(p, first.shape, axis), "q", "p")
+        second = scores_in_order(second, order, axis)
     sample_weight = optional_numbers(sample_weight, "sample_weight")
     found = _native.kl_divergence(first, second, from_logits, sample_weight, base, reduction, axis, threads)
     if from_logits:
@@ -362,12 +364,12 @@ def kl_divergence(
     return found
 
 
-def _check_logit_columns(logits: Array, name: str, axis: int) -> None:
+def _check_logit_columns(logits: Scores, name: str, axis: int) -> None:
     if logits.shape[axis] == 1:
         refuse_one_logit(name)
 
 
-def _column_indices(scores: Array, axis: int) -> range:
+def _column_indices(scores: Scores, axis: int) -> range:
     try:
         return range(min(scores.shape[axis], 1 << 31))
     except (IndexError, TypeError):
@@ -376,18 +378,18 @@ def _column_indices(scores: Array, axis: int) -> range:
 
 def _read(
     y_true: object, y_score: object, labels: object, ignore_index: Any, axis: int
-) -> tuple[Array, Array, _native.Codebook | None, Classes | None, Names | None]:
+) -> tuple[Scores, Scores, _native.Codebook | None, Classes | None, Names | None]:
     """The targets and scores with their columns matched; the codebook, the classes and the columns' names."""
-    scores = as_numbers(y_score, "y_score")
+    scores = as_scores(y_score, "y_score")
     classes = None if labels is None else as_classes(labels)
     column = as_label_column(y_true, "y_true")
     names = None if scores is y_score or scores.ndim < 2 else names_of(y_score, scores.shape, axis)
     if names and classes is not None and (order := column_order(names, classes, "y_score")) is not None:
-        scores, names = in_order(scores, order, axis), classes
+        scores, names = scores_in_order(scores, order, axis), classes
     if column.numbers.shape == scores.shape and scores.ndim > 1:
-        shares = column.numbers if column.values is None else as_numbers(y_true, "y_true")
-        shares = matched_targets(shares, y_true, classes, names, axis)
-        codebook = None if classes is None else Coder(classes).codebook(LabelColumn("y_true", shares))
+        given = column.numbers if column.values is None else as_numbers(y_true, "y_true")
+        shares = matched_targets(given, y_true, classes, names, axis)
+        codebook = None if classes is None else Coder(classes).codebook(LabelColumn("y_true", given))
         return shares, scores, codebook, classes or named_classes(names), names
     if classes is None and (classes := implied_classes(names, column)) is None:
         if column.values is None:

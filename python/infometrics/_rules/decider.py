@@ -7,7 +7,8 @@ import contextlib
 import numpy as np
 
 from infometrics import _native
-from infometrics._inputs.entries import Array, Codes, Floats
+from infometrics._inputs.entries import Array, Codes, Floats, Scores
+from infometrics._inputs.frames import rows_of
 from infometrics._inputs.label_columns import Coder
 from infometrics._inputs.labels import Value, label_array
 from infometrics._inputs.one_row import row_reader
@@ -36,18 +37,18 @@ class Decider:
             self._outcomes[:, None],
         )
 
-    def outcomes(self, scores: Array, decisions: Codes | None) -> Array:
+    def outcomes(self, scores: Scores, decisions: Codes | None) -> Array:
         """Each row's class or the reject marker."""
         if self._outcomes.dtype.hasobject:
             objects: Array = self._outcomes[self._pick(self._columns, scores, decisions)]
             return objects
         return self._pick(self._outcomes, scores, decisions)
 
-    def value(self, scores: Array, decisions: Codes | None) -> Value:
+    def value(self, scores: Scores, decisions: Codes | None) -> Value:
         """That of the first row, as a plain value."""
         return self._values[int(self._pick(self._columns, scores, decisions)[0])]
 
-    def _pick(self, items: Array, scores: Array, decisions: Codes | None) -> Array:
+    def _pick(self, items: Array, scores: Scores, decisions: Codes | None) -> Array:
         """The item of each row's column."""
         picked = np.empty(len(scores), items.dtype)
         unsure = self.core.decide(scores, decisions, items.view(np.uint8), picked.view(np.uint8))
@@ -55,13 +56,13 @@ class Decider:
             picked[unsure] = items[self._by_formula(scores, decisions, unsure)]
         return picked
 
-    def _by_formula(self, scores: Array, decisions: Codes | None, rows: Array) -> Columns:
+    def _by_formula(self, scores: Scores, decisions: Codes | None, rows: Array) -> Columns:
         reader, given = self._reader, None if decisions is None else decisions[rows]
         with contextlib.suppress(ValueError):
-            evidence = reader.read(scores[rows], given, with_probabilities=self.needs_probabilities)
+            evidence = reader.read(rows_of(scores, rows), given, with_probabilities=self.needs_probabilities)
             return self._policy.decide(evidence)
         # Only the whole batch knows the number of the bad row.
-        reader.check(scores, decisions)
+        reader.check(np.asarray(scores), decisions)
         raise ValueError("y_score was changed by another thread during the call")
 
 

@@ -132,7 +132,11 @@ class Sample:
             left = " of weight above 0" if self._ignored is None else " that are not ignored"
             raise ValueError("there are no rows" + ("" if counted is None else left))
         evidence = reader.read(
-            scores, decisions, counted, with_probabilities=with_probabilities, with_ranks=with_ranks
+            np.asarray(scores),
+            decisions,
+            counted,
+            with_probabilities=with_probabilities,
+            with_ranks=with_ranks,
         )
         return FittingRows(truth, evidence, weights)
 

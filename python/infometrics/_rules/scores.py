@@ -12,7 +12,7 @@ import numpy as np
 
 from infometrics import _native
 from infometrics._inputs.arrays import both_columns, refuse_nan
-from infometrics._inputs.entries import Array, Codes, Floats, Mask, is_bfloat16, to_float64
+from infometrics._inputs.entries import Array, Codes, Floats, Mask, Scores, is_bfloat16, to_float64
 from infometrics._inputs.label_columns import Coder, LabelColumn
 from infometrics._inputs.labels import Classes, Value
 from infometrics._inputs.named_columns import Names, in_class_order, read_scores
@@ -59,12 +59,14 @@ class Reader(NamedTuple):
     from_logits: bool
     is_confidence_a_probability: bool = False
 
-    def read_scores(self, y_score: object) -> tuple[Array, Names | None]:
+    def read_scores(self, y_score: object) -> tuple[Scores, Names | None]:
         """For scores that come without their truth, so that only the rule can tell one row from many."""
         may_be_one_row = len(self.labels) > 2 or getattr(y_score, "shape", 0) == (2,)
         return read_scores(y_score, self.form == "columns" and may_be_one_row)
 
-    def arrange(self, scores: Array, names: Names | None, is_decided: bool) -> tuple[Array, tuple[int, ...]]:
+    def arrange(
+        self, scores: Scores, names: Names | None, is_decided: bool
+    ) -> tuple[Scores, tuple[int, ...]]:
         """The scores as one entry or one row of columns for each case, and the shape of the cases."""
         if is_decided != (self.form == "confidence"):
             fitted = "without y_pred, so it takes no" if is_decided else "with y_pred, so it needs"
@@ -76,10 +78,10 @@ class Reader(NamedTuple):
         if classes == 2 and not is_one_row and (scores.ndim < 2 or scores.shape[-1] == 1):
             return _one_each(scores)
         if scores.shape == (0,):
-            scores = scores.reshape(0, classes)
+            scores = np.asarray(scores).reshape(0, classes)
         if scores.shape[-1:] != (classes,):
             raise ValueError(f"y_score has shape {scores.shape}, but there are {classes} classes")
-        return scores.reshape(-1, classes), scores.shape[:-1]
+        return scores if scores.ndim == 2 else np.asarray(scores).reshape(-1, classes), scores.shape[:-1]
 
     def encode(self, decisions: LabelColumn, shape: tuple[int, ...], weights: Array | None = None) -> Codes:
         """Decisions as columns of the matrix."""
@@ -169,10 +171,10 @@ def label_rows(column: LabelColumn, shape: tuple[int, ...]) -> LabelColumn:
     return LabelColumn(column.name, column.numbers.reshape(-1), column.values)
 
 
-def _one_each(scores: Array) -> tuple[Array, tuple[int, ...]]:
+def _one_each(scores: Scores) -> tuple[Array, tuple[int, ...]]:
     """`arrange` for one number to a case, which may stand in a column of its own."""
     is_column = scores.ndim > 1 and scores.shape[-1] == 1
-    return scores.reshape(-1), scores.shape[:-1] if is_column else scores.shape
+    return np.asarray(scores).reshape(-1), scores.shape[:-1] if is_column else scores.shape
 
 
 def _softmax_in_place(rows: Floats) -> Floats:

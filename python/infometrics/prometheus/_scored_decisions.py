@@ -44,9 +44,9 @@ def _read(y_pred: object, y_score: object, classes: Classes, watch: ColumnWatch)
     """Flat decisions, and for each a row of scores, or the one score of the second of two classes."""
     decisions = as_label_column(MISSING if y_pred is None else y_pred, "y_pred")
     shape, rows = decisions.numbers.shape, decisions.numbers.size
-    scores, names = read_scores(y_score, not shape)
+    given, names = read_scores(y_score, not shape)
     watch.check(names, classes)
-    scores = in_class_order(scores, names, classes)
+    scores = np.asarray(in_class_order(given, names, classes))
     if decisions.values is None:
         refuse_one_hot(None, decisions.numbers, len(classes))
     if scores.shape[-1:] == (len(classes),) and _squeezed(scores.shape[:-1]) == _squeezed(shape):

@@ -7,7 +7,7 @@ use infometrics_core::array::View;
 use infometrics_core::dtype::{Dtype, Format};
 use numpy::npyffi::_PyArray_GET_ITEM_DATA;
 use numpy::{Element, PyArray1, PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
-use pyo3::{exceptions::PyTypeError, ffi, prelude::*};
+use pyo3::{exceptions::PyTypeError, ffi, intern, prelude::*, types::PyCapsule};
 
 use crate::{dlpack, machine::run};
 
@@ -35,10 +35,7 @@ pub fn view<'a>(name: &'static str, array: &'a Array) -> PyResult<View<'a>> {
     };
     let format = Format { dtype, swapped: descriptor.is_native_byteorder() == Some(false) };
     // SAFETY: NumPy keeps every element that shape and strides reach alive while `array` is held.
-    Ok(unsafe {
-        let start = (*_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast_const().cast();
-        View::from_raw(name, start, format, array.shape(), array.strides())
-    })
+    Ok(unsafe { View::from_raw(name, start_of(array), format, array.shape(), array.strides()) })
 }
 
 pub fn array_or_capsule_view<'a>(name: &'static str, object: &'a Bound<PyAny>) -> PyResult<View<'a>> {
@@ -46,6 +43,58 @@ pub fn array_or_capsule_view<'a>(name: &'static str, object: &'a Bound<PyAny>) -
         Ok(capsule) => dlpack::view(name, capsule),
         Err(_) => view(name, object.cast()?),
     }
+}
+
+/// An argument that may hold a score for each class.
+pub enum Scores<'py> {
+    Array(Array<'py>),
+    Capsule(Bound<'py, PyCapsule>),
+    /// The facade's `Columns`, with each one's distance in bytes from the first.
+    Columns(Vec<Array<'py>>, Vec<isize>),
+}
+
+impl<'py> FromPyObject<'_, 'py> for Scores<'py> {
+    type Error = PyErr;
+
+    #[inline]
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        if let Ok(capsule) = object.cast_exact::<PyCapsule>() {
+            return Ok(Self::Capsule(capsule.to_owned()));
+        } else if let Ok(array) = object.cast::<PyUntypedArray>() {
+            return Ok(Self::Array(array.to_owned()));
+        }
+        let columns: Vec<Array> = object.getattr(intern!(object.py(), "columns"))?.extract()?;
+        let first = columns.first().filter(|first| first.ndim() == 1);
+        let is_like = |own: &Array, first: &Array| {
+            (own.shape(), own.strides()) == (first.shape(), first.strides())
+                && own.dtype().is_equiv_to(&first.dtype())
+        };
+        let Some(first) = first.filter(|first| columns.iter().all(|own| is_like(own, first))) else {
+            return Err(PyTypeError::new_err("the columns must have one axis, length, stride and dtype"));
+        };
+        let offset = |own| start_of(own).expose_provenance().wrapping_sub(start_of(first).addr()) as isize;
+        let offsets = columns.iter().map(offset).collect();
+        Ok(Self::Columns(columns, offsets))
+    }
+}
+
+impl Scores<'_> {
+    #[inline]
+    pub fn view(&self, name: &'static str) -> PyResult<View<'_>> {
+        match self {
+            Self::Array(array) => view(name, array),
+            Self::Capsule(capsule) => dlpack::view(name, capsule),
+            Self::Columns(columns, offsets) => {
+                // SAFETY: the columns are held, and `extract` found them alike and exposed them.
+                Ok(unsafe { view(name, &columns[0])?.with_columns_at(offsets) })
+            }
+        }
+    }
+}
+
+fn start_of(array: &Array) -> *const u8 {
+    // SAFETY: this reads a field of a live array.
+    unsafe { (*_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast_const().cast() }
 }
 
 /// The facade's stand-in, or ml_dtypes' type. Printing the dtype to see would take longer than a small call.

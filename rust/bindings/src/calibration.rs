@@ -5,7 +5,7 @@ use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::{exceptions::PyValueError, prelude::*};
 
 use crate::arguments::{self, Object, flag};
-use crate::arrays::{Array, empty, optional_view, view};
+use crate::arrays::{Array, Scores, empty, optional_view};
 use crate::confusion::Table;
 use crate::errors::OrRaise;
 use crate::labels::Codebook;
@@ -17,7 +17,7 @@ type Labels<'py> = Option<(Array<'py>, PyRef<'py, Codebook>)>;
 /// The facade's `ScoredRows`.
 #[derive(FromPyObject)]
 pub struct Arguments<'py> {
-    scores: Array<'py>,
+    scores: Scores<'py>,
     classes: usize,
     from_logits: Object<'py>,
     clip: Object<'py>,
@@ -33,8 +33,7 @@ impl Arguments<'_> {
         let truth = optional_view("y_true", self.truth.as_ref().map(|column| &column.0))?;
         let decisions = optional_view("y_pred", self.decisions.as_ref().map(|column| &column.0))?;
         let weights = optional_view("sample_weight", self.weights.as_ref())?;
-        let input =
-            Input::new(&view("y_score", &self.scores)?, self.classes, from_logits, clip).or_raise()?;
+        let input = Input::new(&self.scores.view("y_score")?, self.classes, from_logits, clip).or_raise()?;
         let truth = truth.as_ref().zip(self.truth.as_ref().map(|column| &column.1.0));
         let decisions = decisions.as_ref().zip(self.decisions.as_ref().map(|column| &column.1.0));
         input.with_columns(truth, decisions, weights.as_ref()).or_raise()

@@ -7,7 +7,7 @@ use infometrics_core::evaluator::{Running, Settings};
 use pyo3::prelude::*;
 
 use crate::arguments::Object;
-use crate::arrays::{Array, optional_view, view};
+use crate::arrays::{Array, Scores, optional_view, view};
 use crate::confusion::Table;
 use crate::errors::OrRaise;
 use crate::evaluator::{Coded, State, settings_record};
@@ -35,13 +35,14 @@ type ModelFigures = (StateTotals, Table, Uncertainty);
 
 /// One model's scores and decisions.
 #[derive(FromPyObject)]
-struct CodedModel<'py>(Option<Array<'py>>, Option<Coded<'py>>);
+struct CodedModel<'py>(Option<Scores<'py>>, Option<Coded<'py>>);
 
 impl CodedModel<'_> {
     fn inputs(&self, [scores, decisions]: [&'static str; 2]) -> PyResult<ModelInputs<'_>> {
         let decided =
             self.1.as_ref().map(|(array, codebook)| view(decisions, array).map(|view| (view, &codebook.0)));
-        Ok(ModelInputs { scores: optional_view(scores, self.0.as_ref())?, decisions: decided.transpose()? })
+        let scores = self.0.as_ref().map(|given| given.view(scores));
+        Ok(ModelInputs { scores: scores.transpose()?, decisions: decided.transpose()? })
     }
 }
 

@@ -11,7 +11,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::{IntoPyObjectExt, prelude::*, types::PyBool, types::PyString};
 
 use crate::arguments::{self, Object, argument, flag, shown};
-use crate::arrays::{Array, array_or_capsule_view, empty, optional_view, view};
+use crate::arrays::{Array, Scores, empty, optional_view, view};
 use crate::errors::OrRaise;
 use crate::labels::{Codebook, numeric_label};
 use crate::machine::{check_threads, run};
@@ -58,8 +58,8 @@ fn row_options<'a>(
 
 #[pyfunction]
 pub fn cross_entropy<'py>(
-    y_true: &Object<'py>,
-    y_score: &Object<'py>,
+    y_true: Scores<'py>,
+    y_score: Scores<'py>,
     codebook: Option<&Codebook>,
     from_logits: &Object<'py>,
     sample_weight: Option<&Array<'py>>,
@@ -82,8 +82,7 @@ pub fn cross_entropy<'py>(
         ..row_options(from_logits, axis, sample_weight)?
     };
     let codebook = codebook.map(|codebook| &codebook.0);
-    let (truth, scores) =
-        (array_or_capsule_view("y_true", y_true)?, array_or_capsule_view("y_score", y_score)?);
+    let (truth, scores) = (y_true.view("y_true")?, y_score.view("y_score")?);
     let mut plan = Plan::cross_entropy(&truth, &scores, codebook, &options);
     reduce(&mut plan, base, reduction, threads)
 }
@@ -114,7 +113,7 @@ pub fn binary_cross_entropy<'py>(
 
 #[pyfunction]
 pub fn entropy<'py>(
-    p: &Array<'py>,
+    p: Scores<'py>,
     from_logits: &Object<'py>,
     sample_weight: Option<&Array<'py>>,
     base: &Object<'py>,
@@ -123,7 +122,7 @@ pub fn entropy<'py>(
     threads: &Object<'py>,
 ) -> PyResult<Object<'py>> {
     reduce(
-        &mut Plan::entropy(&view("p", p)?, &row_options(from_logits, axis, sample_weight)?),
+        &mut Plan::entropy(&p.view("p")?, &row_options(from_logits, axis, sample_weight)?),
         base,
         reduction,
         threads,
@@ -132,8 +131,8 @@ pub fn entropy<'py>(
 
 #[pyfunction]
 pub fn kl_divergence<'py>(
-    p: &Array<'py>,
-    q: &Array<'py>,
+    p: Scores<'py>,
+    q: Scores<'py>,
     from_logits: &Object<'py>,
     sample_weight: Option<&Array<'py>>,
     base: &Object<'py>,
@@ -142,7 +141,7 @@ pub fn kl_divergence<'py>(
     threads: &Object<'py>,
 ) -> PyResult<Object<'py>> {
     let options = row_options(from_logits, axis, sample_weight)?;
-    reduce(&mut Plan::divergence(&view("p", p)?, &view("q", q)?, &options), base, reduction, threads)
+    reduce(&mut Plan::divergence(&p.view("p")?, &q.view("q")?, &options), base, reduction, threads)
 }
 
 /// Which of the `counted` rows hold bad scores, and the first fault.

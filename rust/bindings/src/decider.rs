@@ -5,7 +5,7 @@ use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::{exceptions::PyValueError, intern, prelude::*, types::PyTuple};
 
 use crate::arguments::Object;
-use crate::arrays::{Array, view};
+use crate::arrays::Scores;
 use crate::errors::OrRaise;
 use crate::holders::{attempt, found, require};
 use crate::machine::run;
@@ -59,13 +59,13 @@ impl Decider {
     /// Gives each row of `out` the bytes that `items` has for its column. Returns the rows that are unsure.
     fn decide<'py>(
         &self,
-        scores: &Array<'py>,
+        scores: Scores<'py>,
         decisions: Option<PyReadonlyArray1<'py, u32>>,
         items: PyReadonlyArray1<'py, u8>,
         mut out: PyReadwriteArray1<'py, u8>,
     ) -> PyResult<Bound<'py, PyArray1<usize>>> {
-        let (py, rule) = (scores.py(), &self.rule);
-        let rows = rule.rows_of(&view("y_score", scores)?).or_raise()?;
+        let (py, rule) = (items.py(), &self.rule);
+        let rows = rule.rows_of(&scores.view("y_score")?).or_raise()?;
         let decisions = decisions.as_ref().map(PyReadonlyArray1::as_slice).transpose()?.unwrap_or_default();
         let outcomes = Outcomes::new(items.as_slice()?, rule.classes as usize + 1, out.as_slice_mut()?);
         let work = rows.len().saturating_mul(rule.work_per_row(&rows));

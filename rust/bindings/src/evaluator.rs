@@ -10,7 +10,7 @@ use pyo3::types::{PyBool, PyFloat, PyString};
 use pyo3::{IntoPyObjectExt, prelude::*};
 
 use crate::arguments::{self, Object, argument, flag};
-use crate::arrays::{Array, optional_view, view};
+use crate::arrays::{Array, Scores, optional_view, view};
 use crate::confusion::Table;
 use crate::errors::OrRaise;
 use crate::groups::CodedGroups;
@@ -39,7 +39,7 @@ pub type Coded<'py> = (Array<'py>, PyRef<'py, Codebook>);
 #[derive(FromPyObject)]
 pub struct CodedBatch<'py>(
     pub Coded<'py>,
-    Option<Array<'py>>,
+    Option<Scores<'py>>,
     Option<Coded<'py>>,
     Option<Array<'py>>,
     Option<CodedGroups<'py>>,
@@ -53,7 +53,7 @@ impl CodedBatch<'_> {
         let update = Update::new(
             settings,
             (&classes, &y_true.1.0),
-            optional_view("y_score", y_score.as_ref())?.as_ref(),
+            y_score.as_ref().map(|scores| scores.view("y_score")).transpose()?.as_ref(),
             decisions.as_ref().zip(y_pred.as_ref().map(|(_, codebook)| &codebook.0)),
             optional_view("sample_weight", sample_weight.as_ref())?.as_ref(),
         );

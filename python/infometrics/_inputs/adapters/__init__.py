@@ -32,6 +32,9 @@ class Adapter(Protocol):
     def names(self, values: Any, axis: int) -> Sequence[object] | None:
         """The names along an axis, if it has any. Those that the library made up are a `range`."""
 
+    def columns(self, values: Any, fewest_rows: int) -> Sequence[object]:
+        """Those of a frame of floats that has so many rows, if `read` would copy them. Else none."""
+
 
 def unwrapped(values: Any) -> Any:
     """The short way for small calls: a NumPy view that the core can read, or else the object itself."""

@@ -43,6 +43,15 @@ def names(values: Any, axis: int) -> Sequence[object] | None:
     return [field.name for field in values.type] if is_struct else None
 
 
+def columns(values: Any, fewest_rows: int) -> Sequence[object]:
+    is_table = isinstance(values, (pa.Table, pa.RecordBatch))
+    is_struct = isinstance(values, (pa.Array, pa.ChunkedArray)) and types.is_struct(values.type)
+    if not (is_table or is_struct) or len(values) < fewest_rows:
+        return ()
+    parts = values.columns if is_table else values.flatten()
+    return parts if all(types.is_floating(part.type) for part in parts) else ()
+
+
 def _column(column: Any, name: str) -> Entries:
     if str(column.type) in _TEXT:
         column = column.dictionary_encode()

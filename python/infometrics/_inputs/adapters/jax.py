@@ -35,3 +35,7 @@ def _lent(values: Any) -> Array | None:
 
 def names(values: Any, axis: int) -> None:
     return None
+
+
+def columns(values: Any, fewest_rows: int) -> tuple[()]:
+    return ()

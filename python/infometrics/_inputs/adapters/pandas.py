@@ -40,6 +40,16 @@ def names(values: Any, axis: int) -> Sequence[object] | None:
     return range(len(index)) if is_default else index.tolist()
 
 
+def columns(values: Any, fewest_rows: int) -> Sequence[object]:
+    if not isinstance(values, pd.DataFrame) or len(values) < fewest_rows or values.shape[1] < 2:
+        return ()
+    if any(dtype.kind != "f" for dtype in set(values.dtypes)):
+        return ()
+    head = values.iloc[:2]
+    is_one_block = np.may_share_memory(head.to_numpy(), head.iloc[:, 0].to_numpy())
+    return () if is_one_block else [column for _, column in values.items()]
+
+
 def _as_arrow(array: Any) -> Any:
     return array.__arrow_array__() if isinstance(array, pd.arrays.ArrowExtensionArray) else None
 

@@ -40,6 +40,14 @@ def names(values: Any, axis: int) -> Sequence[object] | None:
     return range(values.width) if is_default else values.columns
 
 
+def columns(values: Any, fewest_rows: int) -> Sequence[object]:
+    if not isinstance(values, (pl.DataFrame, pl.Series)) or len(values) < fewest_rows:
+        return ()
+    if isinstance(values, pl.Series):
+        return columns(values.struct.unnest(), fewest_rows) if values.dtype == pl.Struct else ()
+    return values.get_columns() if all(kind.is_float() for kind in values.dtypes) else ()
+
+
 def _column(column: pl.Series, name: str) -> Entries:
     kind = column.dtype
     if kind == pl.String:

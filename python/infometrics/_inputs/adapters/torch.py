@@ -105,3 +105,7 @@ def read(values: Any, name: str) -> Entries:
 
 def names(values: Any, axis: int) -> None:
     return None
+
+
+def columns(values: Any, fewest_rows: int) -> tuple[()]:
+    return ()

@@ -10,11 +10,12 @@ from infometrics import _native
 from infometrics._inputs.arrays import is_one_score
 from infometrics._inputs.batch import Batch, read_beside
 from infometrics._inputs.entries import Array, to_float64
+from infometrics._inputs.frames import scores_in_order
 from infometrics._inputs.groups import read_groups
 from infometrics._inputs.label_columns import LabelColumn, as_label_column
 from infometrics._inputs.labels import Classes, Value, as_classes, check_one_type
 from infometrics._inputs.lookalikes import refuse_one_hot
-from infometrics._inputs.named_columns import implied_classes, in_model_order, in_order, names_of, order_like
+from infometrics._inputs.named_columns import implied_classes, in_model_order, names_of, order_like
 from infometrics._metrics.confusion import classes_seen
 
 _NAMES = "baseline", "candidate"
@@ -110,7 +111,7 @@ def read_pair(
     order = order_like(candidate.score_names, baseline.score_names, "candidate", "baseline")
     if order is not None and candidate.scores is not None:
         candidate = candidate._replace(
-            scores=in_order(candidate.scores, order), score_names=baseline.score_names
+            scores=scores_in_order(candidate.scores, order), score_names=baseline.score_names
         )
     if y_true is None and baseline.decisions and candidate.decisions and baseline.decisions.numbers.ndim == 2:
         names = names_of(decisions[0], baseline.decisions.numbers.shape)
