@@ -29,6 +29,12 @@ impl<'a> Axis<'a> {
         self.offsets.is_none()
     }
 
+    /// The axis as its stride alone gives it, which is the same if it `is_even`.
+    #[inline(always)]
+    pub(super) fn evened(&self) -> Self {
+        Self::even(self.len, self.stride)
+    }
+
     /// Whether a step along this axis is one past the end of `inner`.
     #[inline(always)]
     pub(super) fn continues(&self, inner: &Self) -> bool {

@@ -3,7 +3,7 @@
 //! Another thread may write to the array meanwhile, so nothing read here is trusted as an index
 //! until the copy of it has been checked.
 
-use std::{marker::PhantomData, ops::Range};
+use std::ops::Range;
 
 use super::{Address, Axis};
 use crate::dtype::{Format, Key, Stored, with_stored};
@@ -18,13 +18,6 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    #[inline(always)]
-    pub(crate) fn of<E: Stored>(values: &'a [E]) -> Self {
-        let (start, format) =
-            (Address(values.as_ptr().cast(), PhantomData), Format { dtype: E::DTYPE, swapped: false });
-        Self { start, format, axis: Axis::even(values.len(), size_of::<E>() as isize) }
-    }
-
     pub fn len(&self) -> usize {
         self.axis.len
     }

@@ -140,6 +140,18 @@ impl<'a> Grid<'a> {
         self.start.0
     }
 
+    /// Where an element is or would be. If an axis is uneven, that is only good for prefetching.
+    #[inline(always)]
+    pub fn address_by_strides(&self, row: usize, column: usize) -> *const u8 {
+        self.start.step(row, &self.rows.evened()).step(column, &self.columns.evened()).0
+    }
+
+    /// The same, where the columns may be uneven.
+    #[inline(always)]
+    pub fn address_in_column(&self, row: usize, column: usize) -> *const u8 {
+        self.start.step(row, &self.rows.evened()).step(column, &self.columns).0
+    }
+
     #[inline]
     pub fn slice(mut self, rows: Range<usize>) -> Self {
         self.rows.cut(rows, &mut self.start);
@@ -177,16 +189,34 @@ impl<'a> Grid<'a> {
 
     /// Whether the rows are evenly spaced plain arrays of `T`, though perhaps unaligned ones.
     #[inline]
-    pub(crate) fn has_plain_rows<T: Real>(&self) -> bool {
+    pub(crate) fn has_plain_rows<T: Stored>(&self) -> bool {
         self.format == Format { dtype: T::DTYPE, swapped: false }
             && self.columns.stride == size_of::<T>() as isize
             && self.rows.is_even()
     }
 
+    #[inline]
+    pub(crate) fn has_aligned_rows<T: Stored>(&self) -> bool {
+        self.has_plain_rows::<T>()
+            && self.start.0.cast::<T>().is_aligned()
+            && self.rows.stride % align_of::<T>() as isize == 0
+    }
+
     /// From each row, the value in the column that `columns` names, or else in the last.
     pub(crate) fn pick<T: Real>(&self, columns: &[u32], out: &mut [T]) {
         assert!(out.len() <= self.rows.len && self.columns.len > 0);
-        let (last, Self { start, rows, columns: across, format }) = (self.columns.len - 1, *self);
+        if self.rows.is_even() && self.columns.is_even() {
+            // This copy of the loop knows that it need not look for offsets.
+            Self { rows: self.rows.evened(), columns: self.columns.evened(), ..*self }
+                .pick_each(columns, out);
+        } else {
+            self.pick_each(columns, out);
+        }
+    }
+
+    #[inline(always)]
+    fn pick_each<T: Real>(self, columns: &[u32], out: &mut [T]) {
+        let (last, Self { start, rows, columns: across, format }) = (self.columns.len - 1, self);
         with_stored!(format.dtype, E => for (row, (value, &column)) in out.iter_mut().zip(columns).enumerate() {
             prefetch(start.step(row + 64, &rows).0);
             let address = start.step(row, &rows).step((column as usize).min(last), &across);

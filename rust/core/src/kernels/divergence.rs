@@ -64,6 +64,39 @@ pub struct LogitDivergence {
 impl Kernel for LogitDivergence {
     #[inline(always)]
     fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
+        let divergence = self.divergence(rows);
+        Figures::new(divergence, Mask::<S, T>::splat(rows.simd(), true))
+    }
+}
+
+impl LogitDivergence {
+    #[inline(always)]
+    fn divergence<S: Simd, T: Real, R: Sweep<S, T>>(&mut self, rows: &mut R) -> Vector<S, T> {
+        if const { R::IS_WIDE } { self.of_wide_row(rows) } else { self.of_narrow_rows(rows) }
+    }
+
+    #[inline(always)]
+    fn of_narrow_rows<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Vector<S, T> {
+        let tops = [maximum(rows, TARGETS), maximum(rows, SCORES)];
+        let (mut large, had_expected_small) = (rows.splat(0.0), self.expects_small);
+        if !had_expected_small {
+            large = ordinary(rows, tops);
+            if size_of::<T>() == 8 || large.simd_ge(T::of(SMALL)).all_true() {
+                return large;
+            }
+        }
+        let little = small(rows, tops);
+        self.expects_small = little.simd_lt(T::of(SURELY_SMALL)).all_true();
+        if had_expected_small && !self.expects_small {
+            large = ordinary(rows, tops);
+        }
+        large.simd_ge(T::of(SMALL)).select(large, little)
+    }
+
+    /// The same steps, but the highest logits are sought only if need be. As a loop it compiles each long pass
+    /// once, which would cost narrow rows a tenth of their speed.
+    #[inline(always)]
+    fn of_wide_row<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Vector<S, T> {
         let (mut large, mut little, mut tops) = (rows.splat(0.0), rows.splat(0.0), None);
         let is_small_first = size_of::<T>() == 4 && self.expects_small;
         for turn in 0..2 {
@@ -89,9 +122,7 @@ impl Kernel for LogitDivergence {
                 break;
             }
         }
-        let divergence =
-            if size_of::<T>() == 8 { large } else { large.simd_ge(T::of(SMALL)).select(large, little) };
-        Figures::new(divergence, Mask::<S, T>::splat(rows.simd(), true))
+        if size_of::<T>() == 8 { large } else { large.simd_ge(T::of(SMALL)).select(large, little) }
     }
 }
 

@@ -17,7 +17,9 @@ mod upcoming;
 mod wide;
 mod workspace;
 
-pub use {block::Block, kernel::*, pairs::*, tall::*, tiles::fill as fill_tile, workspace::*};
+pub use {
+    block::Block, kernel::*, narrow::for_each_tile, pairs::*, tall::*, tiles::fill as fill_tile, workspace::*,
+};
 
 use crate::simd::Real;
 

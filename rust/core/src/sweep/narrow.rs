@@ -21,12 +21,16 @@
 //!   score. Any other pass that must drop or restore it counts each lane's class down to 0, which takes no
 //!   branch.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
+use smallvec::SmallVec;
 
 use super::kernel::{Fetch, Kernel, MAX_WIDTH, OPERANDS, Pass, SCORES, Sweep, add_compensated};
-use super::upcoming::{SQUARE, Upcoming};
+use super::upcoming::{SQUARE, Upcoming, fetch_row, scattered};
 use super::workspace::{Buffers, Outputs, TILE_BYTES};
 use super::{block::Block, tiles::fill};
+use crate::array::Grid;
 use crate::parallel::pieces;
 use crate::simd::{self, Bits, Mask, Real, Vector, dispatch, prefetch};
 
@@ -135,6 +139,12 @@ impl<S: Simd, T: Real> Sweep<S, T> for Group<'_, S, T> {
 /// Runs the kernel on a block.
 #[inline(never)]
 pub fn score<T: Real, K: Kernel>(mut kernel: K, block: &Block, buffers: &mut Buffers<T>) {
+    for_each_tile(block, buffers, |tiles| kernel = tiles.run(kernel));
+}
+
+/// Fills the tiles with each stretch of the block's rows in turn.
+#[inline(always)]
+pub fn for_each_tile<T: Real>(block: &Block, buffers: &mut Buffers<T>, mut visit: impl FnMut(&mut Tiles<T>)) {
     let Buffers { tiles, staging, tall_tiles, picks, outputs } = buffers;
     let (backend, width) = (block.backend, block.width());
     let operands = block.operands.iter().flatten().count();
@@ -152,29 +162,66 @@ pub fn score<T: Real, K: Kernel>(mut kernel: K, block: &Block, buffers: &mut Buf
         groups = if width < SQUARE { groups.max(tall) } else { tall };
     }
     for rows in pieces(block.rows.clone(), groups * T::LANES) {
-        let mut upcoming = [Upcoming::NONE; OPERANDS];
+        let (mut upcoming, mut frames) = ([Upcoming::NONE; OPERANDS], SmallVec::<[_; OPERANDS]>::new());
         for (operand, source) in block.operands.iter().enumerate() {
             if let Some(source) = source {
                 fill(backend, source, rows.clone(), tiles[operand], &mut staging.0);
                 // The prefetches run a whole tile ahead even if this one is short, so they leave no gap.
                 upcoming[operand] = Upcoming::of::<T>(source, rows.start + groups * T::LANES);
+                frames.extend(scattered(source, rows.start + groups * T::LANES));
             }
         }
-        let offset = rows.start - block.rows.start;
-        let classes = &block.classes[offset..offset + rows.len().next_multiple_of(T::LANES)];
+        visit(&mut Tiles {
+            block,
+            places: rows.start - block.rows.start..rows.end - block.rows.start,
+            tiles: tiles.each_mut().map(|tile| &mut **tile),
+            upcoming: &mut upcoming,
+            frames: &frames,
+            picks: &mut picks.0,
+            outputs,
+        });
+    }
+}
+
+/// Some of a block's rows, with a filled tile for each operand.
+pub struct Tiles<'t, T: Real> {
+    block: &'t Block<'t>,
+    /// Their places in the block, and so in the outputs.
+    pub places: Range<usize>,
+    tiles: [&'t mut [T]; OPERANDS],
+    upcoming: &'t mut [Upcoming; OPERANDS],
+    frames: &'t [Grid<'t>],
+    picks: &'t mut [T],
+    pub outputs: &'t mut Outputs<T>,
+}
+
+impl<T: Real> Tiles<'_, T> {
+    /// Leaves the kernel's unfinished figures in the outputs. One that `OMITS_TRUE_CLASS` spoils the tile of scores.
+    #[inline(always)]
+    pub fn run<K: Kernel>(&mut self, kernel: K) -> K {
+        let (block, offset, width) = (self.block, self.places.start, self.block.width());
+        let classes = &block.classes[offset..offset + self.places.len().next_multiple_of(T::LANES)];
         if K::PICKS && block.has_classes {
-            pick::<T, K>(tiles[SCORES], width, classes, &mut picks.0);
+            pick::<T, K>(self.tiles[SCORES], width, classes, self.picks);
         }
         let filled =
-            |operand: usize| &*tiles[if block.operands[operand].is_some() { operand } else { SCORES }];
+            |operand: usize| &*self.tiles[if block.operands[operand].is_some() { operand } else { SCORES }];
         let loaded = Loaded {
             width,
             tiles: std::array::from_fn(filled),
-            upcoming: &upcoming,
+            upcoming: self.upcoming,
+            frames: std::mem::take(&mut self.frames),
             classes,
-            picks: &picks.0,
+            picks: self.picks,
         };
-        kernel = dispatch!(backend, simd => loaded.sweep(simd, kernel, offset, outputs));
+        let outputs = &mut *self.outputs;
+        dispatch!(block.backend, simd => loaded.sweep(simd, kernel, offset, outputs))
+    }
+
+    /// The next kernel takes this operand for its scores.
+    pub fn swap_scores_with(&mut self, operand: usize) {
+        self.tiles.swap(SCORES, operand);
+        self.upcoming.swap(SCORES, operand);
     }
 }
 
@@ -195,6 +242,8 @@ struct Loaded<'t, T: Real> {
     width: usize,
     tiles: [&'t [T]; OPERANDS],
     upcoming: &'t [Upcoming; OPERANDS],
+    /// The next tile's rows, for each operand that is `scattered`.
+    frames: &'t [Grid<'t>],
     classes: &'t [u32],
     picks: &'t [T],
 }
@@ -209,13 +258,16 @@ impl<T: Real> Loaded<'_, T> {
         mut offset: usize,
         outputs: &mut Outputs<T>,
     ) -> K {
-        let Self { width, mut tiles, upcoming, classes, picks } = self;
+        let Self { width, mut tiles, upcoming, frames, classes, picks } = self;
         assert!(width > 0 && tiles.iter().all(|tile| tile.len() >= classes.len() * width));
         for (number, (classes, picks)) in
             classes.chunks_exact(T::LANES).zip(picks.chunks_exact(T::LANES)).enumerate()
         {
             let (classes, picked) = (T::integers(simd, classes), Vector::<S, T>::from_slice(simd, picks));
             let omits_true_class = K::OMITS_TRUE_CLASS;
+            for frame in frames {
+                fetch_row(frame, (number + 1) * T::LANES - 1);
+            }
             let figures = kernel.run(&mut Group::<S, T> {
                 simd,
                 width,

@@ -34,7 +34,7 @@ pub trait PairKernel {
 impl<S: Simd, R: Reader<f32>> PairSweep<S> for Row<S, f32, R> {
     #[inline(always)]
     fn picked_from(&self, operand: usize) -> Vector<S, f32> {
-        self.splat(self.reader.run(operand).0.value(self.class))
+        Vector::<S, f32>::splat(self.simd, self.reader.entry(operand, self.class))
     }
 
     #[inline(always)]
@@ -67,9 +67,8 @@ impl Block<'_> {
                     row.class = self.classes[place] as usize;
                     // The true class's entries are needed first and lie anywhere, so they are fetched a row early.
                     for operand in [TARGETS, SCORES] {
-                        let (run, stride) = row.reader.run(operand);
                         let later = self.classes.get(place + 1).map_or(0, |&class| class as usize);
-                        prefetch(run.address(later).wrapping_offset(stride));
+                        prefetch(row.reader.address(operand, 1, later));
                     }
                     kernel.run(&mut row, place);
                 }

@@ -3,14 +3,14 @@
 //! `Converting` takes any operands in any layout. `InPlace` takes only 16- or 32-bit scores whose
 //! rows are plain arrays, and in return its loop has no call, no chunk and no copy.
 
-use std::ops::Range;
+use std::{ops::Range, slice::from_raw_parts};
 
 use fearless_simd::{f32x16, prelude::*};
 
 use super::kernel::{Fetch, OPERANDS, SCORES};
 use super::workspace::Tile;
 use crate::MAX_COLUMNS;
-use crate::array::{Grid, Run};
+use crate::array::Grid;
 use crate::dtype::{Dtype, Stored};
 use crate::simd::{Backend, Real, Vector, load, load_bfloat16, load_float16};
 
@@ -27,8 +27,8 @@ pub trait Reader<T: Real> {
     /// Moves to this row of the grid.
     fn go_to(&mut self, row: usize);
 
-    /// The current row of an operand, and the bytes from it to the next.
-    fn run(&self, operand: usize) -> (Run<'_>, isize);
+    /// An operand's rows, and the number of the current one.
+    fn place(&self, operand: usize) -> (&Grid<'_>, usize);
 
     /// Where these columns of an operand lie, until its next chunk is asked for.
     fn chunk(&mut self, operand: usize, columns: Range<usize>) -> *const Self::Element;
@@ -36,33 +36,41 @@ pub trait Reader<T: Real> {
     /// Safety: `T::LANES` elements at `address` are readable.
     unsafe fn load<S: Simd>(simd: S, address: *const Self::Element) -> Vector<S, T>;
 
-    fn score(&self, column: usize) -> T;
+    fn entry(&self, operand: usize, column: usize) -> T;
 
     #[inline(always)]
     fn width(&self) -> usize {
-        self.run(SCORES).0.len()
+        self.place(SCORES).0.columns().len
     }
 
-    /// Where a score is or would be, so many rows further on.
+    /// The address to prefetch for an entry, so many rows further on.
     #[inline(always)]
-    fn address(&self, rows_on: isize, column: usize) -> *const u8 {
-        let (run, row_stride) = self.run(SCORES);
-        run.address(column).wrapping_offset(row_stride.wrapping_mul(rows_on))
+    fn address(&self, operand: usize, rows_on: usize, column: usize) -> *const u8 {
+        let (grid, row) = self.place(operand);
+        grid.address_by_strides(row + rows_on, column)
+    }
+
+    /// The bytes from one column to the next.
+    #[inline(always)]
+    fn stride(&self, operand: usize) -> isize {
+        self.place(operand).0.columns().stride
     }
 
     /// The address to prefetch at the given column, and its advance for each column.
     #[inline(always)]
     fn upcoming(&self, operand: usize, fetch: Fetch, column: usize) -> (*const u8, isize) {
-        let (run, row_stride) = self.run(operand);
-        let ahead = run.stride().wrapping_mul(LEAD as isize);
+        let (stride, row_stride) = (self.stride(operand), self.place(operand).0.rows().stride);
+        let ahead = stride.wrapping_mul(LEAD as isize);
         let next_row = fetch == Fetch::Next && row_stride.unsigned_abs() > ahead.unsigned_abs();
-        (run.address(column).wrapping_offset(if next_row { row_stride } else { ahead }), run.stride())
+        (self.address(operand, 0, column).wrapping_offset(if next_row { row_stride } else { ahead }), stride)
     }
 }
 
 pub struct Converting<'a, T: Real> {
     backend: Backend,
     grids: &'a [Grid<'a>; OPERANDS],
+    /// The operands whose rows are aligned arrays of `T`, which need no converting.
+    is_plain: [bool; OPERANDS],
     row: usize,
     tiles: &'a mut [Tile<T>; OPERANDS],
     /// The first column of the chunk that is in each tile.
@@ -75,7 +83,17 @@ impl<'a, T: Real> Converting<'a, T> {
         grids: &'a [Grid<'a>; OPERANDS],
         tiles: &'a mut [Tile<T>; OPERANDS],
     ) -> Self {
-        Self { backend, grids, row: 0, tiles, loaded: [None; OPERANDS] }
+        let is_plain = grids.each_ref().map(Grid::has_aligned_rows::<T>);
+        Self { backend, grids, is_plain, row: 0, tiles, loaded: [None; OPERANDS] }
+    }
+
+    #[inline(always)]
+    fn plain(&self, operand: usize, columns: Range<usize>) -> &[T] {
+        let grid = &self.grids[operand];
+        assert!(self.is_plain[operand] && self.row < grid.rows().len);
+        // SAFETY: the row is in the grid, whose axes are even, and it is an aligned array of `T`.
+        let row = unsafe { from_raw_parts(grid.address_by_strides(self.row, 0).cast(), grid.columns().len) };
+        &row[columns]
     }
 }
 
@@ -89,19 +107,18 @@ impl<T: Real> Reader<T> for Converting<'_, T> {
     }
 
     #[inline(always)]
-    fn run(&self, operand: usize) -> (Run<'_>, isize) {
-        (self.grids[operand].row(self.row), self.grids[operand].rows().stride)
+    fn place(&self, operand: usize) -> (&Grid<'_>, usize) {
+        (&self.grids[operand], self.row)
     }
 
     #[inline(always)]
     fn chunk(&mut self, operand: usize, columns: Range<usize>) -> *const T {
-        let run = self.grids[operand].row(self.row);
-        if let Some(values) = run.as_reals::<T>() {
-            return values[columns].as_ptr();
+        if self.is_plain[operand] {
+            return self.plain(operand, columns).as_ptr();
         }
         let tile = &mut self.tiles[operand].0[..columns.len()];
         if self.loaded[operand].replace(columns.start) != Some(columns.start) {
-            run.slice(columns).read(self.backend, tile);
+            self.grids[operand].row(self.row).slice(columns).read(self.backend, tile);
         }
         tile.as_ptr()
     }
@@ -113,21 +130,24 @@ impl<T: Real> Reader<T> for Converting<'_, T> {
     }
 
     #[inline(always)]
-    fn score(&self, column: usize) -> T {
-        let run = self.run(SCORES).0;
-        run.as_reals::<T>().map_or_else(|| T::of(run.value(column)), |values| values[column])
+    fn entry(&self, operand: usize, column: usize) -> T {
+        match self.is_plain[operand] {
+            true => self.plain(operand, column..column + 1)[0],
+            false => T::of(self.grids[operand].row(self.row).value(column)),
+        }
     }
 }
 
 pub struct InPlace<'a, E> {
     grid: Grid<'a>,
+    row: usize,
     values: &'a [E],
 }
 
 impl<'a, E: Stored> InPlace<'a, E> {
     pub fn of(grid: &Grid<'a>) -> Option<Self> {
-        let values = grid.row(0).as_slice().filter(|_| grid.rows().stride % size_of::<E>() as isize == 0)?;
-        Some(Self { grid: *grid, values })
+        let values = grid.row(0).as_slice().filter(|_| grid.has_aligned_rows::<E>())?;
+        Some(Self { grid: *grid, row: 0, values })
     }
 }
 
@@ -137,12 +157,18 @@ impl<E: Stored> Reader<f32> for InPlace<'_, E> {
 
     #[inline(always)]
     fn go_to(&mut self, row: usize) {
+        self.row = row;
         self.values = self.grid.row(row).as_slice().expect("every row lies as the first does");
     }
 
     #[inline(always)]
-    fn run(&self, _: usize) -> (Run<'_>, isize) {
-        (Run::of(self.values), self.grid.rows().stride)
+    fn place(&self, _: usize) -> (&Grid<'_>, usize) {
+        (&self.grid, self.row)
+    }
+
+    #[inline(always)]
+    fn stride(&self, _: usize) -> isize {
+        size_of::<E>() as isize
     }
 
     #[inline(always)]
@@ -164,7 +190,7 @@ impl<E: Stored> Reader<f32> for InPlace<'_, E> {
     }
 
     #[inline(always)]
-    fn score(&self, column: usize) -> f32 {
+    fn entry(&self, _: usize, column: usize) -> f32 {
         self.values[column].value() as f32
     }
 }

@@ -17,12 +17,10 @@
 
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
-
 use super::workspace::TILE_BYTES;
 use crate::array::{Grid, Rows, View};
 use crate::parallel::pieces;
-use crate::simd::{Backend, Real, Transposition, Vector, dispatch, prefetch};
+use crate::simd::{Backend, Real, Transposition, dispatch};
 
 /// Fills a tile. Lanes past the last row keep whatever they held.
 ///
@@ -94,7 +92,7 @@ fn transpose_groups<T: Real>(backend: Backend, grid: &Grid, count: usize, tile: 
 /// Fills a tile from a grid whose columns are easier to read than its rows.
 fn load_columns<T: Real>(backend: Backend, grid: Grid, tile: &mut [T], staging: &mut [T]) {
     let (count, width) = (grid.rows().len, grid.columns().len);
-    dispatch!(backend, simd => for column in 0..width {
+    dispatch!(backend, _simd => for column in 0..width {
         let run = grid.column(column);
         let values = match run.as_reals::<T>() {
             Some(values) if count.is_multiple_of(T::LANES) => values,
@@ -104,13 +102,9 @@ fn load_columns<T: Real>(backend: Backend, grid: Grid, tile: &mut [T], staging: 
             }
         };
         let mut place = tile[column * T::LANES..values.len() * width].as_mut_ptr();
-        for (row, lanes) in (count..).step_by(T::LANES).zip(values.chunks_exact(T::LANES)) {
-            // A kernel's pass can prefetch only what strides reach.
-            if !grid.columns().is_even() {
-                prefetch(run.address(row));
-            }
+        for lanes in values.chunks_exact(T::LANES) {
             // SAFETY: the tile has a group for each vector of values, and each group has this column.
-            Vector::<_, T>::from_slice(simd, lanes).store_slice(unsafe { std::slice::from_raw_parts_mut(place, T::LANES) });
+            unsafe { place.copy_from_nonoverlapping(lanes.as_ptr(), T::LANES) };
             place = place.wrapping_add(width * T::LANES);
         }
     });

@@ -3,10 +3,12 @@
 //! The plain choice is the same group and column, one tile on. For column-major rows that takes one line
 //! from each column in turn, and memory serves stretches of adjacent lines much more quickly. So their
 //! tile has `SQUARE` groups, and within each square of that many columns, group and column change places.
+//!
+//! No stride leads from one column of a data frame to the next, so there each group asks for its lines at once.
 
 use super::kernel::RUN;
-use crate::array::Rows;
-use crate::simd::Real;
+use crate::array::{Grid, Rows};
+use crate::simd::{Real, prefetch};
 
 /// No run of columns crosses the edge of a square.
 pub const SQUARE: usize = RUN;
@@ -63,5 +65,18 @@ impl Upcoming {
             address = address.wrapping_offset(bytes.wrapping_mul(count as isize));
         }
         (address, walk.step)
+    }
+}
+
+/// The rows from `first` on, if their columns lie apart.
+pub fn scattered<'a>(rows: &Rows<'a>, first: usize) -> Option<Grid<'a>> {
+    (first < rows.len()).then(|| rows.grid_from(first)).filter(|grid| !grid.columns().is_even())
+}
+
+/// Prefetches this row of each column.
+#[inline(always)]
+pub fn fetch_row(grid: &Grid, row: usize) {
+    for column in 0..grid.columns().len {
+        prefetch(grid.address_in_column(row, column));
     }
 }

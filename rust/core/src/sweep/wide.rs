@@ -358,9 +358,9 @@ fn sweep<S: Simd, T: Real, K: Kernel>(
         if K::PICKS && block.has_classes {
             // The true class's score is needed first and lies anywhere, so it is fetched two rows early.
             if let Some(&later) = block.classes.get(place + 2) {
-                prefetch(row.reader.address(2, later as usize));
+                prefetch(row.reader.address(SCORES, 2, later as usize));
             }
-            row.picked = row.reader.score(row.class);
+            row.picked = row.reader.entry(SCORES, row.class);
         }
         let figures = kernel.run(&mut row);
         outputs.loss.0[place] = figures.loss[0];
