@@ -1,4 +1,4 @@
-"""The one pass over wide logits: each row's losses, decisions and KL, on rows that strain it."""
+"""The shared pass over two models' logits: each row's losses, decisions and KL, on rows that strain it."""
 
 import math
 
@@ -27,7 +27,7 @@ def baselines(generator, width):
     yield np.where(np.arange(width) % 3 == 1, -math.inf, noise)
 
 
-@pytest.mark.parametrize("width", [193, 1040, 5003])
+@pytest.mark.parametrize("width", [7, 100, 192, 193, 1040, 5003])
 @pytest.mark.parametrize("drift", [0, 1e-6, 1e-3, 0.06, 0.08, 0.3, 2])
 def test_each_row_has_an_evaluators_bits_and_an_accurate_kl(width, drift):
     generator = np.random.default_rng(width)
@@ -70,11 +70,32 @@ def test_a_class_that_only_one_model_masks():
 
 
 @pytest.mark.parametrize("bad", [math.nan, math.inf])
-@pytest.mark.parametrize("column", [0, 100, 299])
-def test_a_bad_logit_is_found_in_either_model(bad, column):
-    good = np.zeros((40, 300), "f4")
+@pytest.mark.parametrize(("width", "column"), [(10, 0), (10, 9), (300, 0), (300, 100), (300, 299)])
+def test_a_bad_logit_is_found_in_either_model(bad, width, column):
+    good = np.zeros((40, width), "f4")
     spoilt = good.copy()
     spoilt[33, column] = bad
     for name, models in (("baseline", (spoilt, good)), ("candidate", (good, spoilt))):
         with pytest.raises(ValueError, match=f"{name}: row 33, column {column}"):
             im.compare(np.zeros(40, int), *models, from_logits=True)
+
+
+@pytest.mark.parametrize("width", [10, 300])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_rows_that_do_not_count_leave_no_trace_among_many(width, is_weighted):
+    generator = np.random.default_rng(width)
+    p, q = generator.standard_normal((2, 1500, width), "f4")
+    truth, weights = generator.integers(width, size=len(p)), generator.random(len(p))
+    is_padding, is_bad = generator.random((2, len(p))) < 0.1
+    truth[is_padding], p[is_padding, 0], q[is_padding, 1] = -100, -math.inf, math.nan
+    q[is_bad, 2] = math.inf
+
+    def report(rows):
+        totals = im.Comparison(width, from_logits=True, ignore_index=-100, on_invalid="count")
+        totals.update(truth[rows], p[rows], q[rows], sample_weight=weights[rows] if is_weighted else None)
+        return totals.report()
+
+    got, want = report(slice(None)), report(~is_padding & ~is_bad)
+    assert (got.kl, got.cross_entropy, got.agreement) == (want.kl, want.cross_entropy, want.agreement)
+    assert got.baseline.confusion == want.baseline.confusion
+    assert got.baseline.n_invalid == np.count_nonzero(is_bad & ~is_padding)

@@ -1,6 +1,6 @@
 //! Scores a block of rows under both models. A row that is bad for either is bad for both.
 
-use std::ops::Range;
+use std::{hint::select_unpredictable, ops::Range};
 
 use super::binary;
 use super::inputs::{Scores, Update};
@@ -9,7 +9,7 @@ use crate::labels::{IGNORED, UNKNOWN};
 use crate::parallel::pieces;
 use crate::scores::Plan;
 use crate::selection::{OnInvalid, SelectedBlock};
-use crate::simd::Backend;
+use crate::simd::{Backend, dispatch};
 use crate::sweep::{self, Pooled};
 use crate::{BLOCK, Error, Result};
 
@@ -103,7 +103,8 @@ impl Update<'_> {
         block: &mut Block,
     ) -> Result<()> {
         let at_once = (SCORES_AT_ONCE / self.classes as usize).max(FEWEST_ROWS_AT_ONCE);
-        let is_fused = PairedLogits::takes(backend, self.classes as usize)
+        let is_fused = scores.divergence.is_some()
+            && PairedLogits::takes(backend, self.classes as usize)
             && scores.losses.iter().all(|plan| plan.reads_logits() && plan.fits_float32());
         let score = if is_fused { Self::score_together } else { Self::score_apart };
         pieces(rows.clone(), at_once)
@@ -130,18 +131,30 @@ impl Update<'_> {
             let swept = sweep::Block { backend, rows: rows.clone(), operands, classes, has_classes: true };
             PairedLogits::of(&swept, p.cap, &mut workspace.buffers)
         });
+        let Block { selected, losses, divergences, .. } = block;
+        let (old, new) = (&selected[0].classes[places.clone()], &selected[1].classes[places.clone()]);
         let mut is_left = [false; BLOCK];
-        for (index, place) in places.enumerate() {
-            let classes = block.selected.each_ref().map(|selected| selected.classes[place]);
-            is_left[index] =
-                classes[0] != IGNORED && (classes[1] >= UNKNOWN || found.divergences[index].is_nan());
-            block.divergences[place] = found.divergences[index].into();
-            for (model, plan) in scores.losses.iter().enumerate() {
-                block.losses[model][place] = found.losses[model][index].into();
-                if plan.decide {
-                    block.selected[model].decisions[place] = found.decisions[model][index];
-                }
-            }
+        let lefts = is_left.iter_mut().zip(old.iter().zip(new)).zip(&found.divergences);
+        let is_any_left = dispatch!(backend, _ => lefts.fold(false, |any, ((is_left, (&old, &new)), divergence)| {
+            *is_left = (old != IGNORED) & ((old.max(new) >= UNKNOWN) | divergence.is_nan());
+            any | *is_left
+        }));
+        let [old_losses, new_losses] = losses;
+        for (figures, found) in [
+            (old_losses, &found.losses[0]),
+            (new_losses, &found.losses[1]),
+            (divergences, &found.divergences),
+        ] {
+            let rows = figures[places.clone()].iter_mut().zip(found).zip(old);
+            dispatch!(backend, _ => for ((figure, &found), &class) in rows {
+                *figure = select_unpredictable(class == IGNORED, 0.0, found.into());
+            });
+        }
+        for (model, _) in scores.losses.iter().enumerate().filter(|(_, plan)| plan.decide) {
+            selected[model].decisions[places.clone()].copy_from_slice(&found.decisions[model][..rows.len()]);
+        }
+        if !is_any_left {
+            return Ok(());
         }
         let mut start = rows.start;
         for run in is_left[..rows.len()].chunk_by(PartialEq::eq) {

@@ -10,6 +10,7 @@ pub(crate) mod elementwise;
 pub(crate) mod every_class;
 pub(crate) mod logits;
 pub(crate) mod paired;
+mod paired_narrow;
 pub(crate) mod probabilities;
 pub(crate) mod soft;
 #[cfg(target_arch = "x86_64")]

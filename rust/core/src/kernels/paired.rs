@@ -17,7 +17,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::divergence::{LOGITS, SMALL};
+use super::divergence::{LOGITS, LogitDivergence, SMALL};
 use super::logits::{FAR_GAP, IndexLogits, MASKED, quick_odds, quick_pass};
 use crate::BLOCK;
 use crate::simd::{
@@ -141,8 +141,7 @@ pub struct PairedLogits {
 impl PairedLogits {
     /// Whether `IndexLogits` adds such rows in the same way.
     pub fn takes(backend: Backend, width: usize) -> bool {
-        width > IndexLogits::<true>::NARROW_UP_TO
-            && dispatch!(backend, simd => Shifted::<_, f32>::is_available(simd))
+        is_narrow(width) || dispatch!(backend, simd => Shifted::<_, f32>::is_available(simd))
     }
 
     pub fn of(block: &Block, cap: f64, buffers: &mut Buffers<f32>) -> Self {
@@ -152,13 +151,22 @@ impl PairedLogits {
             divergences: [f32::NAN; BLOCK],
             expects_small: true,
         };
-        block.sweep_pairs(&mut found, buffers);
+        if is_narrow(block.width()) {
+            found.share_tiles(block, cap, buffers);
+        } else {
+            block.sweep_pairs(&mut found, buffers);
+        }
         for sums in &mut found.losses {
             IndexLogits::<true>::new(cap)
                 .finish(block.backend, &mut sums[..block.rows.len().next_multiple_of(16)]);
         }
         found
     }
+}
+
+fn is_narrow(width: usize) -> bool {
+    const { assert!(IndexLogits::<true>::NARROW_UP_TO == LogitDivergence::NARROW_UP_TO) };
+    width <= LogitDivergence::NARROW_UP_TO
 }
 
 /// Over the classes other than the true one: the sums of `Origin::large`, and `WITH_PHI` that of p's terms times φ.
