@@ -89,3 +89,17 @@ def test_a_tensor_is_decided_as_its_values_are(dtype):
     expected = rule.predict(logits.detach().double().numpy()).tolist()
     assert rule.predict(logits).tolist() == [rule.predict(row) for row in logits] == expected
     assert [rule.predict(row).item() for row in logits[:, None]] == expected
+
+
+@pytest.mark.parametrize("offset", [0, -300, 9e4, -9e4, 2e5])
+@pytest.mark.parametrize("lead", [0, 15, 30])
+def test_wide_logits_far_from_zero_are_decided_beside_the_threshold(offset, lead):
+    logits = 3 * np.random.default_rng(0).standard_normal((20, 3000))
+    logits[:, 77] += lead
+    logits = (logits + offset).astype(np.float32)
+    for row, wide in enumerate(logits.astype(np.float64)):
+        odds = np.exp(np.delete(wide, wide.argmax()) - wide.max()).sum()
+        for change in (1e-4, -1e-4, 3e-5, -3e-5):
+            threshold = 1 / (1 + odds * (1 + change) + 1e-9 * change)
+            rule = im.threshold_rule((threshold,), labels=range(3000), scores="columns", from_logits=True)
+            assert rule.predict(logits[row]) == (wide.argmax() if change > 0 else -1)

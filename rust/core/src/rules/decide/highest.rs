@@ -12,7 +12,7 @@ use fearless_simd::prelude::*;
 use super::{Scores, UNSURE};
 use crate::kernels::check::{Check, as_read};
 use crate::kernels::logits::{MASKED, maximum};
-use crate::simd::{Real, dispatch, exp, keep};
+use crate::simd::{Real, Shifted, Vector, dispatch, exp, keep};
 use crate::sweep::{Fetch, Figures, Kernel, MAX_WIDTH, Outputs, Pass, Pooled, SCORES, Sweep};
 
 /// In float32 a term is off by under 6e-6 of itself, most of it from the subtraction, and the sum by under
@@ -35,26 +35,63 @@ impl<const NARROW_UP_TO: usize> Kernel for HighestLogit<NARROW_UP_TO> {
     #[inline(always)]
     fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
         let (top, one) = (maximum(rows, SCORES), rows.splat(1.0));
-        // NaN, +inf and a row with no finite logit all make a term NaN.
-        let [others, leaders] = rows.sum(
-            Pass::over([(SCORES, MASKED)], Fetch::Next),
-            #[inline(always)]
-            |[others, leaders], [logit]| {
-                let (term, trails) = (exp::<S, T>(logit - top), (logit - top).simd_lt(T::of(-NEAR_TIE)));
-                *others = term.fraction.mul_add(keep::<S, T>(trails, term.power), *others);
-                *leaders = trails.select(*leaders, *leaders + one);
-            },
-        );
+        let [others, leaders] = odds_and_leaders(rows, top);
         let mut sound = top.is_finite();
         if leaders.simd_gt(one).any_true() {
             sound &= !rows.any(
                 [(SCORES, MASKED)],
                 #[inline(always)]
-                |[logit]| logit.simd_lt(top) & (logit - top).simd_ge(T::of(-NEAR_TIE)),
+                |[logit]| logit.simd_lt(top) & logit.simd_ge(top - T::of(NEAR_TIE)),
             );
         }
         Figures { highest: rows.column_of(top), ..Figures::new(others + (leaders - one), sound) }
     }
+}
+
+/// Σ exp(logit - `top`) over the logits that trail it, and the number of those that do not.
+#[inline(always)]
+fn odds_and_leaders<S: Simd, T: Real, R: Sweep<S, T>>(rows: &mut R, top: Vector<S, T>) -> [Vector<S, T>; 2] {
+    if const { R::IS_WIDE && Shifted::<S, T>::IS_AVAILABLE } && Shifted::<S, T>::takes(top).all_true() {
+        let shifted = Shifted::<S, T>::by(top);
+        let [others, leaders] = beside_leaders(
+            rows,
+            top,
+            #[inline(always)]
+            |logit| {
+                let term = shifted.exp(logit);
+                [term.fraction, term.power]
+            },
+        );
+        return [others / shifted.exp(top).value(), leaders];
+    }
+    beside_leaders(
+        rows,
+        top,
+        #[inline(always)]
+        |logit| {
+            let term = exp::<S, T>(logit - top);
+            [term.fraction, term.power]
+        },
+    )
+}
+
+#[inline(always)]
+fn beside_leaders<S: Simd, T: Real>(
+    rows: &mut impl Sweep<S, T>,
+    top: Vector<S, T>,
+    fraction_and_power: impl Fn(Vector<S, T>) -> [Vector<S, T>; 2],
+) -> [Vector<S, T>; 2] {
+    let (one, near) = (rows.splat(1.0), top - T::of(NEAR_TIE));
+    // NaN, +inf and a row with no finite logit all make a term NaN.
+    rows.sum(
+        Pass::over([(SCORES, MASKED)], Fetch::Next),
+        #[inline(always)]
+        |[others, leaders], [logit]| {
+            let ([fraction, power], trails) = (fraction_and_power(logit), logit.simd_lt(near));
+            *others = fraction.mul_add(keep::<S, T>(trails, power), *others);
+            *leaders = trails.select(*leaders, *leaders + one);
+        },
+    )
 }
 
 /// Its loss is the highest probability.
