@@ -10,7 +10,7 @@ use crate::{BLOCK, Result, interrupt};
 /// Work is counted in elements read. This much takes about as long as starting a thread and waiting for it.
 const WORK_PER_REQUESTED_THREAD: usize = 1 << 19;
 /// Unless threads are asked for, each gets enough to repay that several times, under the quickest kernel.
-const WORK_PER_THREAD: usize = 1 << 21;
+const WORK_PER_THREAD: usize = 1 << 22;
 /// Threads take pieces of about this much work, so that a slow core holds nobody up.
 const WORK_PER_PIECE: usize = 1 << 18;
 

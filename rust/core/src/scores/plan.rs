@@ -247,7 +247,12 @@ impl<'a> Plan<'a> {
     }
 
     pub(crate) fn work_per_row(&self) -> usize {
-        let read = if self.reads_one_entry() && !self.validate { 4 } else { self.scores.width() };
+        let read = match (self.reads_one_entry(), self.validate) {
+            (true, false) => 4,
+            // A check alone is about twice as quick as an exponential.
+            (true, true) => self.scores.width().div_ceil(2),
+            (false, _) => self.scores.width(),
+        };
         read * (1 + usize::from(self.targets.is_some())) + 1
     }
 
