@@ -58,9 +58,9 @@ impl<S: Simd, T: Real> Origin<S, T> {
         }
     }
 
-    /// The terms of p and q, and their gap. That of a class which p masks is finite, so it has no effect.
+    /// The gap of a class which p masks is finite, so it has no effect.
     #[inline(always)]
-    fn terms<const IS_EXACT: bool>(self, [p, q]: [Vector<S, T>; 2]) -> ([Term<S, T>; 2], Vector<S, T>) {
+    fn gap<const IS_EXACT: bool>(self, [p, q]: [Vector<S, T>; 2]) -> Vector<S, T> {
         let difference = q - p;
         let mut gap = difference - self.centre;
         if IS_EXACT {
@@ -68,7 +68,12 @@ impl<S: Simd, T: Real> Origin<S, T> {
             let taken = q - difference;
             gap += capped::<S, T>((q - (difference + taken)) + (taken - p), 1.0);
         }
-        ([self.shifts[0].exp(p), self.shifts[1].exp(q)], capped::<S, T>(gap, HIGHEST_GAP))
+        capped::<S, T>(gap, HIGHEST_GAP)
+    }
+
+    #[inline(always)]
+    fn terms(self, [p, q]: [Vector<S, T>; 2]) -> [Term<S, T>; 2] {
+        [self.shifts[0].exp(p), self.shifts[1].exp(q)]
     }
 
     /// KL = ln(Zq / Zp) - mean(q - p), from the sums of both rows' terms and of p's times the gap, or else NaN.
@@ -112,14 +117,20 @@ fn every_class<S: Simd, T: Real, const IS_EXACT: bool>(
     origin: Origin<S, T>,
 ) -> f64 {
     let (mut marks, mut lowest) = (row.no_bits(), row.splat(0.0));
-    let [sum_p, sum_q, moment] = row.sum(
+    let [sum_p, sum_q, moment] = row.sum_in_turns(
         Pass { without_true_class: false, ..quick_pass(LOGITS) },
         #[inline(always)]
-        |[sum_p, sum_q, moment], logits| {
-            let ([p, q], gap) = origin.terms::<IS_EXACT>(logits);
-            (marks, lowest) = (gather_or::<S, T>(marks, p.marks | q.marks), gather_min::<S, T>(lowest, gap));
-            let weight = p.value();
-            (*sum_p, *sum_q, *moment) = (*sum_p + weight, q.add_to(*sum_q), weight.mul_add(gap, *moment));
+        |turn, [sum_p, sum_q, moment], logits| {
+            if turn.has(0) {
+                let p = origin.shifts[0].exp(logits[0]);
+                let (weight, gap) = (p.value(), origin.gap::<IS_EXACT>(logits));
+                (marks, lowest) = (gather_or::<S, T>(marks, p.marks), gather_min::<S, T>(lowest, gap));
+                (*sum_p, *moment) = (*sum_p + weight, weight.mul_add(gap, *moment));
+            }
+            if turn.has(1) {
+                let q = origin.shifts[1].exp(logits[1]);
+                (marks, *sum_q) = (gather_or::<S, T>(marks, q.marks), q.add_to(*sum_q));
+            }
         },
     );
     match (Shifted::<S, T>::in_domain(marks) & lowest.simd_gt(T::of(LOWEST_GAP))).all_true() {
@@ -169,24 +180,33 @@ fn is_narrow(width: usize) -> bool {
     width <= LogitDivergence::NARROW_UP_TO
 }
 
-/// Over the classes other than the true one: the sums of `Origin::large`, and `WITH_PHI` that of p's terms times φ.
-/// `levelling` makes q's term equal to p's where the gap is 0.
+/// Over the classes other than the true one: the sums of `Origin::large`, and that of p's terms times φ.
+/// `levelling` makes q's term equal to p's where the gap is 0. φ needs both terms, so it rules out turns.
 #[inline(always)]
-fn other_classes<S: Simd, const WITH_PHI: bool, const IS_EXACT: bool>(
+fn other_classes<S: Simd, const OMITS_PHI: bool, const IS_EXACT: bool>(
     row: &mut impl PairSweep<S>,
     origin: Origin<S, f32>,
     levelling: Vector<S, f32>,
 ) -> Option<[Vector<S, f32>; 4]> {
-    let mut lowest = row.splat(0.0);
-    let sums = row.sum_noting_highest(
+    let zero = row.splat(0.0);
+    let mut lowest = zero;
+    let sums = row.sum_noting_highest::<4, OMITS_PHI>(
         quick_pass(LOGITS),
         #[inline(always)]
-        |[sum_p, sum_q, moment, remainders], logits| {
-            let ([p, q], gap) = origin.terms::<IS_EXACT>(logits);
-            let weight = p.value();
-            lowest = gather_min::<S, f32>(lowest, gap);
-            (*sum_p, *sum_q, *moment) = (p.add_to(*sum_p), q.add_to(*sum_q), weight.mul_add(gap, *moment));
-            if WITH_PHI {
+        |turn, [sum_p, sum_q, moment, remainders], logits| {
+            let (mut weight, mut gap) = (zero, zero);
+            if turn.has(0) {
+                let p = origin.shifts[0].exp(logits[0]);
+                (weight, gap) = (p.value(), origin.gap::<IS_EXACT>(logits));
+                lowest = gather_min::<S, f32>(lowest, gap);
+                (*sum_p, *moment) = (p.add_to(*sum_p), weight.mul_add(gap, *moment));
+            }
+            if !turn.has(1) {
+                return;
+            }
+            let q = origin.shifts[1].exp(logits[1]);
+            *sum_q = q.add_to(*sum_q);
+            if !OMITS_PHI {
                 let square = gap * gap;
                 let near = weight * square * exp_remainder_near_zero::<S, f32>(gap);
                 let far = (q.fraction * levelling).mul_sub(q.power, weight.mul_add(gap, weight));
@@ -206,16 +226,17 @@ impl PairKernel for PairedLogits {
         let (true_p, true_q) = (row.picked_from(TARGETS), row.picked_from(SCORES));
         let (mut origin, mut is_second_try) = (Origin::<S, f32>::at([true_p, true_q]), false);
         let (others_p, others_q, divergence) = loop {
-            let ([own_p, own_q], own_gap) = origin.terms::<true>([true_p, true_q]);
+            let ([own_p, own_q], own_gap) =
+                (origin.terms([true_p, true_q]), origin.gap::<true>([true_p, true_q]));
             let [own_p, own_q] = [f64::from(own_p.value()[0]), f64::from(own_q.value()[0])];
             let own_gap = if origin.is_exact { f64::from(own_gap[0]) } else { 0.0 };
             let own_change = if own_gap == 0.0 { 0.0 } else { libm::expm1(own_gap) };
             let (with_phi, levelling) = (self.expects_small, row.splat(own_p * (1.0 + own_change) / own_q));
             let sums = match (with_phi, origin.is_exact) {
-                (true, true) => other_classes::<S, true, true>(row, origin, levelling),
-                (true, false) => other_classes::<S, true, false>(row, origin, levelling),
-                (false, true) => other_classes::<S, false, true>(row, origin, levelling),
-                (false, false) => other_classes::<S, false, false>(row, origin, levelling),
+                (true, true) => other_classes::<S, false, true>(row, origin, levelling),
+                (true, false) => other_classes::<S, false, false>(row, origin, levelling),
+                (false, true) => other_classes::<S, true, true>(row, origin, levelling),
+                (false, false) => other_classes::<S, true, false>(row, origin, levelling),
             };
             let Some([others_p, others_q, moment, remainders]) = sums else { return };
             let (sum_p, sum_q) = (f64::from(others_p[0]) + own_p, f64::from(others_q[0]) + own_q);

@@ -21,8 +21,8 @@ pub(crate) use log::{
     Halfway, NEGLIGIBLE, PART_UNIT, divergence_parts, half_ln, half_ln_of_normal, ln, ln_1p, ln_either,
 };
 pub(crate) use real::{
-    Bits, Mask, Real, Vector, at_least, at_most, gather_max, gather_min, gather_or, keep, lane_numbers, load,
-    splat,
+    Bits, Mask, Real, Vector, at_least, at_most, gather_max, gather_min, gather_or, has_few_registers, keep,
+    lane_numbers, load, splat,
 };
 pub(crate) use shifted::{Shifted, Term};
 pub(crate) use short::{load_bfloat16, load_float16};

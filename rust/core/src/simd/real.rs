@@ -193,6 +193,12 @@ pub unsafe fn load<S: Simd, T: Real>(simd: S, address: *const T) -> Vector<S, T>
     Vector::<S, T>::load_array(simd, lanes)
 }
 
+/// Whether a vector takes two of only 16 registers.
+#[inline(always)]
+pub fn has_few_registers<S: Simd>(_: S) -> bool {
+    cfg!(target_arch = "x86_64") && size_of::<S::f32s>() == 32
+}
+
 /// For a state of one row that is the same whichever lane each value went to. On AVX2, whose registers are
 /// few, it takes one of them instead of two.
 #[inline(always)]

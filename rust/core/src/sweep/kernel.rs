@@ -53,6 +53,21 @@ impl<const N: usize> Pass<N> {
     }
 }
 
+/// The operands whose share of a step is due.
+#[derive(Clone, Copy)]
+pub enum Turn {
+    All,
+    Of(usize),
+}
+
+impl Turn {
+    /// `index` is the operand's place in the pass.
+    #[inline(always)]
+    pub fn has(self, index: usize) -> bool {
+        !matches!(self, Self::Of(due) if due != index)
+    }
+}
+
 /// Either one row in each lane, or one row whose figures are the same in every lane.
 pub trait Sweep<S: Simd, T: Real> {
     /// Whether it is one row.
@@ -82,6 +97,21 @@ pub trait Sweep<S: Simd, T: Real> {
         step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N]),
     ) -> [Vector<S, T>; M] {
         self.sum(pass, step)
+    }
+
+    /// `sum`, for a step too long for AVX2's registers. There a wide row goes through each run once for each
+    /// operand. A sum belongs to one turn, so the bits are the same.
+    #[inline(always)]
+    fn sum_in_turns<const M: usize>(
+        &mut self,
+        pass: Pass<2>,
+        mut step: impl FnMut(Turn, &mut [Vector<S, T>; M], [Vector<S, T>; 2]),
+    ) -> [Vector<S, T>; M] {
+        self.sum(
+            pass,
+            #[inline(always)]
+            |sums, values| step(Turn::All, sums, values),
+        )
     }
 
     /// A few columns of one row, lane by lane, for a guess at its size. Only `wide` has them.

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::block::Block;
-use super::kernel::{Pass, SCORES, Sweep, TARGETS};
+use super::kernel::{Pass, SCORES, Sweep, TARGETS, Turn};
 use super::readers::{Converting, Reader};
 use super::wide::{Row, for_each_grids};
 use super::workspace::Buffers;
@@ -15,11 +15,11 @@ pub trait PairSweep<S: Simd>: Sweep<S, f32> {
     /// The true class's entry.
     fn picked_from(&self, operand: usize) -> Vector<S, f32>;
 
-    /// `sum`, which also notes where each operand's highest entry lies.
-    fn sum_noting_highest<const M: usize>(
+    /// `sum` or `sum_in_turns`, which also notes where each operand's highest entry lies.
+    fn sum_noting_highest<const M: usize, const IN_TURNS: bool>(
         &mut self,
         pass: Pass<2>,
-        step: impl FnMut(&mut [Vector<S, f32>; M], [Vector<S, f32>; 2]),
+        step: impl FnMut(Turn, &mut [Vector<S, f32>; M], [Vector<S, f32>; 2]),
     ) -> [Vector<S, f32>; M];
 
     /// After that pass: the highest entry, and its first column.
@@ -38,12 +38,12 @@ impl<S: Simd, R: Reader<f32>> PairSweep<S> for Row<S, f32, R> {
     }
 
     #[inline(always)]
-    fn sum_noting_highest<const M: usize>(
+    fn sum_noting_highest<const M: usize, const IN_TURNS: bool>(
         &mut self,
         pass: Pass<2>,
-        step: impl FnMut(&mut [Vector<S, f32>; M], [Vector<S, f32>; 2]),
+        step: impl FnMut(Turn, &mut [Vector<S, f32>; M], [Vector<S, f32>; 2]),
     ) -> [Vector<S, f32>; M] {
-        self.add_up::<2, M, false, true>(pass, step)
+        self.add_up::<2, M, false, true, IN_TURNS>(pass, step)
     }
 
     #[inline(always)]

@@ -28,10 +28,12 @@ use half::{bf16, f16};
 
 use super::block::Block;
 use super::gather::{gather, rows_to_gather};
-use super::kernel::{Fetch, Kernel, OPERANDS, Pass, SCORES, Sweep, add_compensated};
+use super::kernel::{Fetch, Kernel, OPERANDS, Pass, SCORES, Sweep, Turn, add_compensated};
 use super::readers::{Converting, InPlace, Reader};
 use super::workspace::{Buffers, Outputs, Tile};
-use crate::simd::{Mask, Real, Vector, align_stack, dispatch, gather_max, lane_numbers, prefetch};
+use crate::simd::{
+    Mask, Real, Vector, align_stack, dispatch, gather_max, has_few_registers, lane_numbers, prefetch,
+};
 use crate::{array::Grid, labels::UNKNOWN, parallel::pieces};
 
 /// The vectors in one turn of an unrolled loop.
@@ -102,10 +104,16 @@ impl<S: Simd, T: Real, R: Reader<T>> Row<S, T, R> {
 
     /// `Sweep::sum`. What few passes need is a constant, so that the others take no time to compile it.
     #[inline(always)]
-    pub fn add_up<const N: usize, const M: usize, const UNROLLS: bool, const NOTES_HIGHEST: bool>(
+    pub fn add_up<
+        const N: usize,
+        const M: usize,
+        const UNROLLS: bool,
+        const NOTES_HIGHEST: bool,
+        const IN_TURNS: bool,
+    >(
         &mut self,
         pass: Pass<N>,
-        mut step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N]),
+        mut step: impl FnMut(Turn, &mut [Vector<S, T>; M], [Vector<S, T>; N]),
     ) -> [Vector<S, T>; M] {
         let (simd, zero) = (self.simd, self.splat(0.0));
         let width = self.reader.width();
@@ -126,12 +134,14 @@ impl<S: Simd, T: Real, R: Reader<T>> Row<S, T, R> {
             }
             let mut read = inlined(
                 #[inline(always)]
-                |column: usize| {
+                |turn: Turn, column: usize| {
                     let mut values = [zero; N];
                     for index in 0..N {
                         // SAFETY: the vector lies within the chunk.
                         values[index] = unsafe { R::load(simd, starts[index].wrapping_add(column)) };
-                        if NOTES_HIGHEST {
+                        if !turn.has(index) {
+                            continue;
+                        } else if NOTES_HIGHEST {
                             tops[index] = gather_max::<S, T>(tops[index], values[index]);
                         }
                         if pass.fetch != Fetch::Nothing {
@@ -148,29 +158,42 @@ impl<S: Simd, T: Real, R: Reader<T>> Row<S, T, R> {
                 let mut sums = [zero; M];
                 let run_end = chunk.end.min(column + run);
                 let has_class = pass.without_true_class && self.class.wrapping_sub(column) < run;
-                if UNROLLS && !has_class && run_end - column == run {
-                    for _ in 0..pass.run() / UNROLLED {
-                        for _ in 0..UNROLLED {
-                            step(&mut sums, read(column));
-                            column += T::LANES;
+                let mut take = inlined(
+                    #[inline(always)]
+                    |turn: Turn| {
+                        let mut column = column;
+                        if UNROLLS && !has_class && run_end - column == run {
+                            for _ in 0..pass.run() / UNROLLED {
+                                for _ in 0..UNROLLED {
+                                    step(turn, &mut sums, read(turn, column));
+                                    column += T::LANES;
+                                }
+                            }
+                        } else if has_class {
+                            let mut numbers = lane_numbers::<S, T>(simd) + T::of(column as i32 as f64);
+                            while column < run_end {
+                                let mut values = read(turn, column);
+                                for value in &mut values {
+                                    *value = numbers.simd_eq(class).select(masked, *value);
+                                }
+                                step(turn, &mut sums, values);
+                                (column, numbers) = (column + T::LANES, numbers + T::of(T::LANES as f64));
+                            }
+                        } else {
+                            while column < run_end {
+                                step(turn, &mut sums, read(turn, column));
+                                column += T::LANES;
+                            }
                         }
-                    }
-                } else if has_class {
-                    let mut numbers = lane_numbers::<S, T>(simd) + T::of(column as i32 as f64);
-                    while column < run_end {
-                        let mut values = read(column);
-                        for value in &mut values {
-                            *value = numbers.simd_eq(class).select(masked, *value);
-                        }
-                        step(&mut sums, values);
-                        (column, numbers) = (column + T::LANES, numbers + T::of(T::LANES as f64));
-                    }
+                    },
+                );
+                if IN_TURNS && has_few_registers(simd) {
+                    take(Turn::Of(0));
+                    take(Turn::Of(1));
                 } else {
-                    while column < run_end {
-                        step(&mut sums, read(column));
-                        column += T::LANES;
-                    }
+                    take(Turn::All);
                 }
+                column = run_end;
                 for index in 0..M {
                     totals[index].add::<T>(sums[index]);
                 }
@@ -200,7 +223,7 @@ impl<S: Simd, T: Real, R: Reader<T>> Row<S, T, R> {
                 let last = unsafe { R::load(simd, starts[index].wrapping_add(width - T::LANES)) };
                 values[index] = fresh.select(last, self.splat(nothing));
             }
-            step(&mut sums, values);
+            step(Turn::All, &mut sums, values);
             for index in 0..M {
                 totals[index].add::<T>(sums[index]);
             }
@@ -245,18 +268,35 @@ impl<S: Simd, T: Real, R: Reader<T>> Sweep<S, T> for Row<S, T, R> {
     fn sum<const N: usize, const M: usize>(
         &mut self,
         pass: Pass<N>,
-        step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N]),
+        mut step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N]),
     ) -> [Vector<S, T>; M] {
-        self.add_up::<N, M, false, false>(pass, step)
+        self.add_up::<N, M, false, false, false>(
+            pass,
+            #[inline(always)]
+            |_, sums, values| step(sums, values),
+        )
     }
 
     #[inline(always)]
     fn sum_unrolled<const N: usize, const M: usize>(
         &mut self,
         pass: Pass<N>,
-        step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N]),
+        mut step: impl FnMut(&mut [Vector<S, T>; M], [Vector<S, T>; N]),
     ) -> [Vector<S, T>; M] {
-        self.add_up::<N, M, true, false>(pass, step)
+        self.add_up::<N, M, true, false, false>(
+            pass,
+            #[inline(always)]
+            |_, sums, values| step(sums, values),
+        )
+    }
+
+    #[inline(always)]
+    fn sum_in_turns<const M: usize>(
+        &mut self,
+        pass: Pass<2>,
+        step: impl FnMut(Turn, &mut [Vector<S, T>; M], [Vector<S, T>; 2]),
+    ) -> [Vector<S, T>; M] {
+        self.add_up::<2, M, false, false, true>(pass, step)
     }
 
     #[inline(always)]
