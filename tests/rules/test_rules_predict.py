@@ -97,9 +97,9 @@ def test_wide_logits_far_from_zero_are_decided_beside_the_threshold(offset, lead
     logits = 3 * np.random.default_rng(0).standard_normal((20, 3000))
     logits[:, 77] += lead
     logits = (logits + offset).astype(np.float32)
-    for row, wide in enumerate(logits.astype(np.float64)):
-        odds = np.exp(np.delete(wide, wide.argmax()) - wide.max()).sum()
+    for row, doubles in enumerate(logits.astype(np.float64)):
+        odds = np.exp(np.delete(doubles, doubles.argmax()) - doubles.max()).sum()
         for change in (1e-4, -1e-4, 3e-5, -3e-5):
             threshold = 1 / (1 + odds * (1 + change) + 1e-9 * change)
             rule = im.threshold_rule((threshold,), labels=range(3000), scores="columns", from_logits=True)
-            assert rule.predict(logits[row]) == (wide.argmax() if change > 0 else -1)
+            assert rule.predict(logits[row]) == (doubles.argmax() if change > 0 else -1)

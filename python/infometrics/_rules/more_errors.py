@@ -9,8 +9,6 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
 from infometrics import _native
 from infometrics._metrics.matrix import ConfusionMatrix
 from infometrics._rules.diagnosis import effective_rows
@@ -98,7 +96,7 @@ def _own_threshold(rows: FittingRows, reader: Reader, found: Found) -> tuple[flo
     """The least score that decides the second class without a rule, and the name of those decisions."""
     score = rows.evidence.score
     # The extremes show whether all the scores are probabilities.
-    if reader.from_logits or are_probabilities(np.array([score.min(), score.max()])):
+    if reader.from_logits or are_probabilities(score):
         return math.nextafter(0.0 if reader.from_logits else 0.5, 1), "the scores' own decisions"
     threshold = found.most_accurate
     if threshold is None:

@@ -160,8 +160,10 @@ def _check_scores(scores: Array, from_logits: bool, counted: Mask | None) -> Non
         raise BadScoreError(fault.message)
 
 
-def are_probabilities(scores: Array) -> bool:
-    return _native.check_scores(scores, False, None)[1] is None
+def are_probabilities(scores: Floats) -> bool:
+    """For one score a row. The two extremes settle it, and a check of every bad row would be slow."""
+    extremes = np.array([scores.min(initial=1), scores.max(initial=0)])
+    return _native.check_scores(extremes, False, None)[1] is None
 
 
 def label_rows(column: LabelColumn, shape: tuple[int, ...]) -> LabelColumn:
