@@ -140,6 +140,12 @@ def test_an_interval_has_a_width_and_holds_its_figure_and_any_of_a_lower_level(s
             assert low < high
 
 
+def test_the_interval_of_a_huge_figure_has_a_width():
+    report = im.compare([1, 1], np.zeros(2), np.full(2, -1e30), from_logits=True)
+    for low, high in (report.kl.interval(), report.candidate.cross_entropy_interval()):
+        assert low < high == pytest.approx(low, rel=1e-15)
+
+
 @settings(max_examples=settings().max_examples // 2)
 @given(st.data(), streams(FEW | FUSED))
 def test_a_row_that_is_bad_for_either_model_is_left_out_of_both(data, stream):

@@ -137,6 +137,13 @@ def test_aurc_is_the_mean_risk_over_the_most_confident_rows():
     assert curve.ni.max() == pytest.approx(im.fit_rule(y, p).confusion.ni, rel=1e-12)
 
 
+def test_aurc_is_1_if_every_weighted_row_is_wrong():
+    weights = [1.7896958946, 1.7896958946, 1.7896958946, 0.1813141054]
+    for scale in np.linspace(1, 2, 50):
+        curve = im.reject_curve([0, 1, 0, 0], [0.9, 0.05, 0.8, 0.7], sample_weight=np.power(weights, scale))
+        assert 1 - 1e-15 < curve.aurc <= 1
+
+
 def test_a_two_class_curve_is_the_same_from_every_form_of_score():
     y, p = imbalanced(7, priors=(0.7, 0.3), signal=1.0)
     expected = im.reject_curve(y, p)

@@ -51,6 +51,8 @@ class Margin(NamedTuple):
         reaches = errors * self.error, errors * self.error
         if self.is_skewed and value > 0 and self.error > 0:
             reaches = _gamma_reaches(value, self.error, errors)
+        # Beside a huge figure, a smaller reach would be rounded away.
+        least = max(least, math.ulp(value))
         below, above = (
             max(math.hypot(reach, unseen, bias), least)
             for reach, bias in zip(reaches, self.biases, strict=True)

@@ -110,6 +110,7 @@ pub fn reject_curve(rows: Decided) -> Result<RejectCurve> {
             curve.thresholds.push(score(lowest));
         }
     })?;
-    curve.aurc = area / float(at_first);
+    // The rounded steps can add up to more than the whole.
+    curve.aurc = (area / float(at_first)).clamp(0.0, 1.0);
     Ok(curve)
 }
