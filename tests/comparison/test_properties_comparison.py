@@ -140,6 +140,15 @@ def test_an_interval_has_a_width_and_holds_its_figure_and_any_of_a_lower_level(s
             assert low < high
 
 
+def test_a_change_in_ni_at_the_end_of_its_range_has_a_width():
+    right, useless = [0, 1] * 6, [0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 1]
+    worse = im.compare(right, None, None, baseline_pred=right, candidate_pred=useless).ni
+    better = im.compare(right, None, None, baseline_pred=useless, candidate_pred=right).ni
+    for level in (0.1, 0.5):
+        assert worse.interval(level)[0] == -1 < worse.interval(level)[1]
+        assert better.interval(level)[0] < 1 == better.interval(level)[1]
+
+
 def test_the_interval_of_a_huge_figure_has_a_width():
     report = im.compare([1, 1], np.zeros(2), np.full(2, -1e30), from_logits=True)
     for low, high in (report.kl.interval(), report.candidate.cross_entropy_interval()):

@@ -57,7 +57,9 @@ class Margin(NamedTuple):
             max(math.hypot(reach, unseen, bias), least)
             for reach, bias in zip(reaches, self.biases, strict=True)
         )
-        low, high = min(value + self.shift - below, value), max(value + self.shift + above, value)
+        # From a centre outside the range, none of the interval might be left inside it.
+        centre = min(max(value + self.shift, self.bounds[0]), self.bounds[1])
+        low, high = min(centre - below, value), max(centre + above, value)
         return max(low, self.bounds[0]), min(high, self.bounds[1])
 
 
