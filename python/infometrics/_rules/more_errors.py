@@ -95,7 +95,6 @@ def refuse_more_errors(
 def _own_threshold(rows: FittingRows, reader: Reader, found: Found) -> tuple[float, str]:
     """The least score that decides the second class without a rule, and the name of those decisions."""
     score = rows.evidence.score
-    # The extremes show whether all the scores are probabilities.
     if reader.from_logits or are_probabilities(score):
         return math.nextafter(0.0 if reader.from_logits else 0.5, 1), "the scores' own decisions"
     threshold = found.most_accurate

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use infometrics_core::evaluator::{Row, Settings};
 use infometrics_core::unlabelled::{Doubt, Scores};
 use numpy::PyReadonlyArray1;
-use pyo3::types::{PyBool, PyDict, PyInt, PyString, PyTuple};
+use pyo3::types::{PyDict, PyString, PyTuple};
 use pyo3::{intern, prelude::*};
 use smallvec::SmallVec;
 
@@ -14,7 +14,7 @@ use crate::arguments::Object;
 use crate::arrays::{Array, view};
 use crate::errors::OrRaise;
 use crate::evaluator::State;
-use crate::holders::{Quick, attempt, found, require};
+use crate::holders::{Quick, attempt, found, is_plain_integer, require};
 use crate::machine::run;
 use crate::one_row::{Given, RowReader, require_last_axis};
 
@@ -175,7 +175,7 @@ impl RowCounter {
         let tags = found(tags.cast_exact::<PyDict>().ok().filter(|tags| tags.len() == self.tag_names.len()))?;
         let text = |name| -> Quick<Object> {
             let value = found(tags.get_item(name)?)?;
-            if value.is_exact_instance_of::<PyInt>() || value.is_exact_instance_of::<PyBool>() {
+            if is_plain_integer(&value) {
                 return found(value.str().ok()).map(Bound::into_any);
             }
             // A string of another type may call itself equal to a text that is not its own.

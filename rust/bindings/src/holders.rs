@@ -71,7 +71,7 @@ fn is_numpy_scalar(value: &Object) -> bool {
     }
 }
 
-fn is_plain_integer(value: &Object) -> bool {
+pub fn is_plain_integer(value: &Object) -> bool {
     value.is_exact_instance_of::<PyInt>() || value.is_exact_instance_of::<PyBool>()
 }
 

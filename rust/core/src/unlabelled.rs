@@ -6,6 +6,7 @@ use fearless_simd::{f64x8, prelude::*};
 use smallvec::{SmallVec, smallvec};
 
 use crate::array::{Rows, View};
+use crate::kernels::check::both_classes;
 use crate::parallel::{Machine, pieces};
 use crate::scores::{Options, Plan, check_row};
 use crate::selection::OnInvalid;
@@ -137,12 +138,7 @@ impl<'a> Scores<'a> {
         let mut both = SmallVec::with_capacity(2 * rows.len());
         for row in rows {
             check_row(&self.rows, row, self.from_logits, true)?;
-            let second = self.rows.row(row).value(0);
-            both.extend(match self.from_logits {
-                // The higher logit becomes 0, since a single one may be +inf and one in a row may not.
-                true => [(-second).min(0.0), second.min(0.0)],
-                false => [1.0 - second, second].map(|share| share.clamp(0.0, 1.0)),
-            });
+            both.extend(both_classes(self.rows.row(row).value(0), self.from_logits));
         }
         Ok(both)
     }

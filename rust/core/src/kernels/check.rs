@@ -22,6 +22,23 @@ pub fn sum_tolerance(width: usize) -> f64 {
     (0.005 * width as f64).min(0.05) + 1e-6
 }
 
+/// The value from 0 to 1, if it is a probability or a rounding away from one. This is the documented limit.
+#[inline(always)]
+pub fn as_probability(value: f64) -> Option<f64> {
+    (-ROUNDING..=1.0 + ROUNDING).contains(&value).then(|| value.clamp(0.0, 1.0).abs())
+}
+
+/// The scores of two classes, from the second one's. The second is NaN if that score is bad.
+#[inline(always)]
+pub fn both_classes(second: f64, from_logits: bool) -> [f64; 2] {
+    match from_logits {
+        // The higher logit becomes 0, since a single one may be +inf and one in a row may not.
+        true if second > 0.0 => [-second, 0.0],
+        true => [0.0, second],
+        false => as_probability(second).map_or([f64::NAN; 2], |share| [1.0 - share, share]),
+    }
+}
+
 /// The check on a row of probabilities.
 #[derive(Clone, Copy)]
 pub struct Check {
@@ -43,6 +60,29 @@ impl Check {
             |[sum], [value]| *sum += probability_or_nan::<S, T>(value),
         );
         self.is_near_one::<S, T>(sum)
+    }
+
+    /// `passes` for the scores, mostly in one quicker pass, and each row's highest score.
+    #[inline(always)]
+    pub fn passes_with_highest<S: Simd, T: Real>(
+        self,
+        rows: &mut impl Sweep<S, T>,
+    ) -> (Mask<S, T>, Vector<S, T>) {
+        let (mut top, mut highest) = (rows.no_bits(), rows.splat(0.0));
+        let [sum] = rows.sum(
+            Pass::over([(SCORES, 0.0)], Fetch::Ahead),
+            #[inline(always)]
+            |[sum], [p]| {
+                highest = highest.max(p);
+                top = top.max(p.to_bits());
+                *sum += p;
+            },
+        );
+        let mut sound = self.passes_as_stored(rows, top, sum);
+        if sound.any_false() {
+            sound |= self.passes(rows, SCORES);
+        }
+        (sound, rows.largest(highest))
     }
 
     /// A quicker check, which fails rows that need `as_read`. `top` is the largest of the values'

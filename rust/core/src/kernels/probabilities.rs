@@ -43,23 +43,10 @@ impl<const DECIDES: bool> Kernel for IndexProbabilities<DECIDES> {
 
     #[inline(always)]
     fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
-        let (mut top, mut highest) = (rows.no_bits(), rows.splat(0.0));
-        let [sum] = rows.sum(
-            Pass::over([(SCORES, 0.0)], Fetch::Ahead),
-            #[inline(always)]
-            |[sum], [p]| {
-                highest = highest.max(p);
-                top = top.max(p.to_bits());
-                *sum += p;
-            },
-        );
-        let mut sound = self.check.passes_as_stored(rows, top, sum);
-        if sound.any_false() {
-            sound |= self.check.passes(rows, SCORES);
-        }
+        let (sound, highest) = self.check.passes_with_highest(rows);
         let mut figures = Figures::new(rows.picked(), sound);
         if DECIDES {
-            figures.highest = rows.column_of(rows.largest(highest));
+            figures.highest = rows.column_of(highest);
         }
         figures
     }

@@ -2,7 +2,7 @@
 
 use super::plan::{Plan, Quantity};
 use crate::array::{Rows, Run};
-use crate::kernels::check::{ROUNDING, sum_tolerance};
+use crate::kernels::check::{ROUNDING, as_probability, sum_tolerance};
 use crate::kernels::divergence::SumRounding;
 use crate::kernels::probabilities::costs_in_place;
 use crate::selection::Selected;
@@ -14,10 +14,6 @@ pub struct RowScore {
     pub loss: f64,
     /// The row's share of a mean's denominator, before its sample weight.
     pub mass: f64,
-}
-
-fn as_probability(value: f64) -> Option<f64> {
-    (-ROUNDING..=1.0 + ROUNDING).contains(&value).then(|| value.clamp(0.0, 1.0).abs())
 }
 
 fn not_a_score(run: Run) -> Fault {

@@ -13,9 +13,9 @@
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::two_classes::{as_probability, with_second_class};
+use super::two_classes::with_second_class;
 use super::{Form, Scores, UNSURE};
-use crate::kernels::check::{Check, as_read, logit_or_infinity, probability_or_nan};
+use crate::kernels::check::{Check, as_read, both_classes, logit_or_infinity, probability_or_nan};
 use crate::parallel::pieces;
 use crate::simd::{Mask, dispatch, exp};
 use crate::sweep::fill_tile;
@@ -232,12 +232,7 @@ fn fill_two_classes(scores: &Scores, form: Form, tile: &mut [Lanes]) {
     with_second_class(scores, form, |values, _| {
         for (values, [first, second]) in values.chunks(LANES).zip(tile.as_chunks_mut::<2>().0) {
             for (lane, &value) in values.iter().enumerate() {
-                // The higher logit becomes 0, since a single one may be +inf and one in a row may not.
-                [first[lane], second[lane]] = match scores.from_logits {
-                    true if value > 0.0 => [-value, 0.0],
-                    true => [0.0, value],
-                    false => [1.0 - as_probability(value), as_probability(value)],
-                };
+                [first[lane], second[lane]] = both_classes(value, scores.from_logits);
             }
         }
     });

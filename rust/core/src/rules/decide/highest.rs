@@ -105,19 +105,7 @@ impl Kernel for HighestProbability {
 
     #[inline(always)]
     fn run<S: Simd, T: Real>(&mut self, rows: &mut impl Sweep<S, T>) -> Figures<S, T> {
-        let (mut bits, mut top) = (rows.no_bits(), rows.splat(0.0));
-        let [sum] = rows.sum(
-            Pass::over([(SCORES, 0.0)], Fetch::Ahead),
-            #[inline(always)]
-            |[sum], [p]| {
-                (top, bits) = (top.max(p), bits.max(p.to_bits()));
-                *sum += p;
-            },
-        );
-        let (top, mut sound) = (rows.largest(top), self.0.passes_as_stored(rows, bits, sum));
-        if sound.any_false() {
-            sound |= self.0.passes(rows, SCORES);
-        }
+        let (sound, top) = self.0.passes_with_highest(rows);
         Figures { highest: rows.column_of(top), ..Figures::new(as_read::<S, T>(top), sound) }
     }
 }

@@ -18,7 +18,7 @@ use std::ops::Range;
 pub use self::{costs::CostTable, outcomes::Outcomes, weighted::WeightedClasses};
 use crate::array::{Rows, View};
 use crate::dtype::Dtype;
-use crate::kernels::check::ROUNDING;
+use crate::kernels::check::as_probability;
 use crate::parallel::pieces;
 use crate::simd::{Backend, dispatch};
 use crate::sweep::{Block, Kernel, OPERANDS, Outputs, Pooled};
@@ -171,18 +171,12 @@ impl Rule {
             let rows = columns.iter_mut().zip(confidences).zip(decisions);
             dispatch!(scores.backend, _ => for ((column, &confidence), &decision) in rows {
                 // A row that was rejected already may have a confidence on any scale.
-                let is_bad = is_probability & (decision != reject) & !is_in_range(confidence);
+                let is_bad = is_probability & (decision != reject) & as_probability(confidence).is_none();
                 let kept = select_unpredictable(confidence < least, reject, decision.min(reject));
                 *column = select_unpredictable(is_bad | confidence.is_nan(), UNSURE, kept);
             });
         });
     }
-}
-
-/// Whether a value is a probability, or a rounding away from one.
-#[inline(always)]
-fn is_in_range(value: f64) -> bool {
-    (-ROUNDING..=1.0 + ROUNDING).contains(&value)
 }
 
 /// Up to `BLOCK` rows.

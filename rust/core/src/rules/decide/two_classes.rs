@@ -2,8 +2,8 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Form, Scores, UNSURE, is_in_range};
-use crate::kernels::check::{Check, logit_or_infinity};
+use super::{Form, Scores, UNSURE};
+use crate::kernels::check::{Check, as_probability, logit_or_infinity};
 use crate::simd::{Real, dispatch};
 use crate::sweep::{Fetch, Figures, Kernel, Pass, SCORES, Sweep};
 
@@ -42,17 +42,11 @@ pub(super) fn with_second_class(scores: &Scores, form: Form, read: impl FnOnce(&
     });
 }
 
-/// The value from 0 to 1, or NaN if it is no probability.
-#[inline(always)]
-pub(super) fn as_probability(value: f64) -> f64 {
-    if is_in_range(value) { value.clamp(0.0, 1.0) } else { f64::NAN }
-}
-
 pub(super) fn bands(scores: &Scores, form: Form, [low, high]: [f64; 2], columns: &mut [u32]) {
     with_second_class(scores, form, |values, are_probabilities| {
         let rows = columns.iter_mut().zip(values);
         dispatch!(scores.backend, _simd => for (column, &value) in rows {
-            let score = if are_probabilities { as_probability(value) } else { value };
+            let score = if are_probabilities { as_probability(value).unwrap_or(f64::NAN) } else { value };
             // 0 below both thresholds, 2 between them and 2 - 1 above both.
             let band = 2 * u32::from(score >= low) - u32::from(score >= high);
             *column = if score.is_nan() { UNSURE } else { band };
