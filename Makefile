@@ -68,7 +68,7 @@ bench: build
 	$(BIN)/python -m pip install --quiet --group bench
 	set -e; for script in benchmarks/bench_*.py; do $(BIN)/python $$script; done
 
-# Wheels and other CPUs; docs/platforms.md says what each target needs.
+# Wheels and other CPUs; docs/reference/platforms.md says what each target needs.
 .PHONY: wheels test-wheel test-oldest test-no-avx2 test-neon test-aarch64 test-free-threaded
 PYTHONS ?= python3.11 python3.12 python3.13 python3.14 python3.15
 FREE_THREADED ?= python3.14t

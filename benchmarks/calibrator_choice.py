@@ -1,4 +1,4 @@
-"""Print the table of docs/calibration.md: what each method of calibration loses on new rows.
+"""Print the table of docs/guides/calibration.md: what each method of calibration loses on new rows.
 
 python benchmarks/calibrator_choice.py
 """

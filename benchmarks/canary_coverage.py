@@ -1,4 +1,4 @@
-"""How often the intervals hold on split traffic, and for log-likelihoods: see docs/intervals.md."""
+"""How often the intervals hold on split traffic, and for log-likelihoods: see docs/methods/intervals.md."""
 
 import argparse
 from typing import Any

@@ -1,4 +1,4 @@
-"""How often a guaranteed rule breaks its limits, and what it gives up: the tables of docs/guarantee.md.
+"""How often a guaranteed rule breaks its limits, and what it gives up: see docs/methods/guarantee.md.
 
     python benchmarks/guarantee_simulation.py LOG.csv
 

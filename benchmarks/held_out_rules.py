@@ -1,4 +1,4 @@
-"""Prints the held-out tables of docs/choosing-a-rule.md.
+"""Prints the held-out tables of docs/guides/choosing-a-rule.md.
 
     python benchmarks/held_out_rules.py DATA_FOLDER
 
@@ -117,7 +117,9 @@ def print_many_classes(title: str, samples: list[Sample], rules: Rules) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Print the held-out tables of docs/choosing-a-rule.md.")
+    parser = argparse.ArgumentParser(
+        description="Print the held-out tables of docs/guides/choosing-a-rule.md."
+    )
     parser.add_argument("folder", type=Path, help="the folder that holds the data")
     folder = parser.parse_args().folder
 

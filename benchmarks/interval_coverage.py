@@ -1,4 +1,4 @@
-"""How often each interval holds the truth, by seeded simulation: the figures in docs/intervals.md."""
+"""How often each interval holds the truth, by seeded simulation: the figures in docs/methods/intervals.md."""
 
 import argparse
 from collections.abc import Callable

@@ -1,6 +1,6 @@
 """Other libraries' entropies and KL divergences in the form that `infometrics fuzz` calls.
 
-docs/findings.md has the commands.
+docs/methods/findings.md has the commands.
 """
 
 from typing import SupportsFloat

@@ -1,4 +1,4 @@
-"""Draw docs/digits.png: the confusion matrix and the reject curve of digits_predictions.csv.
+"""Draw docs/images/digits.png: the confusion matrix and the reject curve of digits_predictions.csv.
 
 python examples/make_readme_picture.py
 """
@@ -23,7 +23,7 @@ def main() -> None:
     plot.reject_curve(im.reject_curve(truth.astype(int), scores), ax=right)
     right.set_title("Rejecting the least confident", fontsize="medium")
     right.set(xlim=(0, 0.4), xticks=[0, 0.1, 0.2, 0.3, 0.4])
-    figure.savefig(HERE.parent / "docs" / "digits.png", dpi=90)
+    figure.savefig(HERE.parent / "docs" / "images" / "digits.png", dpi=90)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Other libraries' metrics in the form that `infometrics fuzz` calls. docs/findings.md has the commands.
+"""Other libraries' metrics as `infometrics fuzz` calls them. docs/methods/findings.md has the commands.
 
 Each function imports its own library, so only the one under test need be installed.
 """

@@ -1,4 +1,4 @@
-"""Runs `check_accumulator` on the streaming classes of torchmetrics. docs/findings.md has the results."""
+"""Runs `check_accumulator` on torchmetrics's classes. docs/methods/findings.md has the results."""
 
 from dataclasses import replace
 from typing import Any

@@ -20,7 +20,7 @@ import pyspark
 from pyspark.sql import SparkSession
 
 ROWS = 1_000_000
-PAGE = Path(__file__).parents[1] / "docs" / "services.md"
+PAGE = Path(__file__).parents[1] / "docs" / "guides" / "services.md"
 
 
 def predictions():

@@ -25,7 +25,7 @@ def commands(page):
 # The guide to releasing needs a shell, and has a test of its own.
 PAGES = [
     page
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
     if commands(page) and page.name != "releasing.md"
 ]
 

@@ -1,4 +1,4 @@
-"""Runs docs/releasing.md from top to bottom, as a reader would, and then its alerts."""
+"""Runs docs/guides/releasing.md from top to bottom, as a reader would, and then its alerts."""
 
 import os
 import re
@@ -34,7 +34,7 @@ def guide(tmp_path_factory):
     folder, names = tmp_path_factory.mktemp("guide"), {}
     (folder / "examples").mkdir()
     shutil.copy(ROOT / "examples" / "digits_predictions.csv", folder / "examples")
-    for kind, text in BLOCK.findall((ROOT / "docs" / "releasing.md").read_text("utf-8")):
+    for kind, text in BLOCK.findall((ROOT / "docs" / "guides" / "releasing.md").read_text("utf-8")):
         if kind == "python":
             with pytest.MonkeyPatch.context() as patch:
                 patch.chdir(folder)

@@ -14,7 +14,7 @@ import pytest
 DOCS = Path(__file__).parents[2] / "docs"
 # The modules that the manual's reference is generated from.
 MODULES = sorted(
-    name for page in DOCS.glob("*.md") for name in re.findall(r"^::: (\S+)", page.read_text("utf-8"), re.M)
+    name for page in DOCS.rglob("*.md") for name in re.findall(r"^::: (\S+)", page.read_text("utf-8"), re.M)
 )
 
 

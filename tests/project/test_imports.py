@@ -1,4 +1,4 @@
-"""What each part of the package may import. docs/architecture.md gives the reasons."""
+"""What each part of the package may import. docs/methods/architecture.md gives the reasons."""
 
 import ast
 import graphlib

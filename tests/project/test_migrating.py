@@ -1,4 +1,4 @@
-"""Runs both sides of each row of docs/migrating.md that maps one call to another."""
+"""Runs both sides of each row of docs/guides/migrating.md that maps one call to another."""
 
 import math
 import re
@@ -9,7 +9,7 @@ import infometrics as im
 import numpy as np
 import pytest
 
-PAGE = (Path(__file__).parents[2] / "docs/migrating.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/guides/migrating.md").read_text("utf-8")
 RANDOM = np.random.default_rng(0)
 TRUTH, DECISIONS = RANDOM.integers(3, size=(2, 40))
 LOGITS, OTHER_LOGITS = RANDOM.normal(size=(2, 40, 3))

@@ -133,7 +133,7 @@ def test_version_2_adds_the_documented_groups():
 
 
 def test_the_bytes_are_as_documented():
-    """Builds them from docs/formats.md alone."""
+    """Builds them from docs/reference/formats.md alone."""
 
     def totals(loss):
         return struct.pack("<2Q", 2, 0) + exact(loss) + exact(2) + exact(0)

@@ -78,7 +78,7 @@ def test_golden_bytes_are_written_and_read(make):
 
 
 def test_the_bytes_are_as_documented():
-    """Builds them from docs/formats.md alone."""
+    """Builds them from docs/reference/formats.md alone."""
 
     both = Fraction(0.1) + Fraction(1e30)
     assert weighted().to_bytes() == sealed(

@@ -80,7 +80,7 @@ def test_a_golden_pickle_loads_with_its_limit():
 
 
 def test_the_bytes_are_as_documented():
-    """Builds them from docs/formats.md alone."""
+    """Builds them from docs/reference/formats.md alone."""
     each, pair = plain(), compared()
     entries = entry(whole(-7), each[-7]), entry(text("früh"), each["früh"]), entry(b"\5", each[None])
     assert each.to_bytes() == built(0, [], *entries)

@@ -1,4 +1,4 @@
-"""The building blocks of docs/formats.md, written from that page alone, and damage to try on a decoder."""
+"""The building blocks of docs/reference/formats.md, from that page alone, and damage for a decoder."""
 
 import random
 import struct

@@ -184,7 +184,7 @@ def report_of(
     confusion = wrap_table(table, classes) if classes else ConfusionMatrix(np.zeros((0, 0), int))
     mean, finite_mean = (math.nan if mean is None else mean for mean in (totals.mean, totals.finite_mean))
     report = Report(totals.rows, totals.invalid_rows, totals.infinite_rows, mean, finite_mean, confusion)
-    # Pickles hold these keys, as docs/formats.md says.
+    # Pickles hold these keys, as docs/reference/formats.md says.
     basis: dict[str, Any] = {"is_all_scored": 0 < totals.rows == totals.scored_rows, "is_grouped": False}
     if uncertainty is not None:
         margin = means.of_loss(uncertainty, uncommon_share(confusion._table))

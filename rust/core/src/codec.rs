@@ -1,4 +1,4 @@
-//! The pieces of the stored formats, which `docs/formats.md` describes. Everything is little-endian.
+//! The pieces of the stored formats, which `docs/reference/formats.md` describes. Everything is little-endian.
 
 use crate::exact::Exact;
 use crate::{Error, Result};

@@ -1,4 +1,4 @@
-//! From a group's id to its bucket. `docs/formats.md` gives the hash, which stored totals depend on.
+//! From a group's id to its bucket. `docs/reference/formats.md` gives the hash, which stored totals depend on.
 
 use crate::array::{Rows, Shape, View};
 use crate::labels::Label;

@@ -1,1 +1,1 @@
-"""From what the core knows of a figure's spread to its interval. docs/intervals.md has the methods."""
+"""From what the core knows of a figure's spread to its interval. See docs/methods/intervals.md."""

@@ -11,7 +11,7 @@ Interval = tuple[float, float]
 
 
 class Margin(NamedTuple):
-    """All that an interval of any level is made from. Pickles hold its fields, as docs/formats.md says."""
+    """All that an interval of any level is made from. Pickles hold its fields: docs/reference/formats.md."""
 
     bounds: Interval
     """The figure's range."""

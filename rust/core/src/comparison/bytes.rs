@@ -1,4 +1,4 @@
-//! A comparison's stored form. `docs/formats.md` describes it, and golden files pin it.
+//! A comparison's stored form. `docs/reference/formats.md` describes it, and golden files pin it.
 
 use std::sync::Arc;
 

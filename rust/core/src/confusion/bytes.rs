@@ -1,4 +1,4 @@
-//! A table's stored form. `docs/formats.md` describes it, and golden files pin it.
+//! A table's stored form. `docs/reference/formats.md` describes it, and golden files pin it.
 
 use super::cells::as_count;
 use super::{Cell, Cells, Table, checked_classes};

@@ -1,7 +1,7 @@
 //! What a confidence interval for the NI of the population behind the rows is made from.
 //!
 //! It is the delta method on the scale asin √NI, where the spread stays finite and nearly even right up
-//! to 0 and 1, around an NI corrected for its upward bias. `docs/intervals.md` gives its coverage.
+//! to 0 and 1, around an NI corrected for its upward bias. `docs/methods/intervals.md` gives its coverage.
 
 use super::margins::Margins;
 use super::steps::Step;

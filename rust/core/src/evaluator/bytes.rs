@@ -1,4 +1,4 @@
-//! An evaluator's stored form. `docs/formats.md` describes it, and golden files pin it.
+//! An evaluator's stored form. `docs/reference/formats.md` describes it, and golden files pin it.
 
 use std::sync::Arc;
 

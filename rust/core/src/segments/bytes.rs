@@ -1,4 +1,4 @@
-//! The stored form of segments. `docs/formats.md` describes it, and golden files pin it.
+//! The stored form of segments. `docs/reference/formats.md` describes it, and golden files pin it.
 
 use super::keys::{Columns, is_key};
 use super::limits::keep_pace;
