@@ -1,4 +1,8 @@
-"""Two spellings of the same classes, as when a model says `LABEL_1` and the truth says 1."""
+"""Two spellings of the same classes, as when a model says `LABEL_1` and the truth says 1.
+
+They are matched by case, by number, by side (`POSITIVE` and `1`) or past a prefix (`__label__cat`).
+Numbers beside names are places in `--labels`.
+"""
 
 import re
 from collections.abc import Collection, Iterable

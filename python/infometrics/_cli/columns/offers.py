@@ -1,4 +1,7 @@
-"""The flags to paste for a part that no name gave: every unused column that has the shape for it."""
+"""The flags to paste for a part that no name gave: every unused column that has the shape for it.
+
+Offers come from the first 1,000 rows, and the outer 300 columns on each side.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence

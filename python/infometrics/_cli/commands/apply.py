@@ -12,6 +12,14 @@ from . import flags
 
 
 def add_flags(parser: ArgumentParser) -> None:
+    parser.epilog = (
+        "Without --force, --out replaces only an empty file, or a log with the same columns and no other "
+        "sheet or key. Several inputs need the same columns, except for JSON, and for Parquet the same "
+        "types. Text is written as UTF-8. JSON to JSON keeps nesting, digits and 'classes', and Parquet to "
+        "Parquet keeps its types. Elsewhere, times with a zone become UTC. A sheet's mixed column becomes "
+        "text, and so does a value that a workbook would round. A matrix with named classes becomes an "
+        "object in each row."
+    )
     parser.add_argument("rule", metavar="RULE.json", help="a rule from tune or DecisionRule.to_json()")
     flags.add_files(parser)
     flags.add_input(parser)

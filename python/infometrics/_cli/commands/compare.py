@@ -7,6 +7,14 @@ from . import flags
 
 
 def add_flags(parser: ArgumentParser) -> None:
+    parser.epilog = (
+        "A flag that names a column applies to each log that has it. --logits and --percent apply only to "
+        "a log that holds such scores. One log is enough to hold the truth, the weights and the groups; "
+        "where both do, they must agree. If only one log has scores, only the decisions are compared. "
+        "--skip-invalid leaves out of both logs a row that is bad in either. Periods are the baseline's if "
+        "it has times, and a segment that only one log has fails its tests. --json prints "
+        "ComparisonReport.to_dict() with any segments, and the notes go to standard error."
+    )
     parser.add_argument(
         "baseline", metavar="BASELINE", help="the log of the model to compare with, or a glob"
     )

@@ -27,7 +27,11 @@ def add_files(parser: ArgumentParser) -> None:
 
 
 def add_join(parser: ArgumentParser, on: str = "the ids that match a row to its truth") -> None:
-    join = parser.add_argument_group("joining")
+    join = parser.add_argument_group(
+        "joining",
+        "Ids match as text, but 7 and 7.0 are one id. If the log has no other answer, its column of the "
+        "truth's name is taken as the answer, as in a contest's submission.",
+    )
     join.add_argument("--join", metavar="FILE", **_SEVERAL, help="take the truth from these files")
     join.add_argument("--on", metavar="COL", **_SEVERAL, help=on)
 
@@ -62,7 +66,12 @@ def as_test(start: str) -> dict[str, Any]:
 
 
 def add_segments(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("segments").add_argument
+    add = parser.add_argument_group(
+        "segments",
+        "A period is a number and one of s, m, h, d, w, mo and y. A segment with no row to score is only "
+        "named in a note, unless the whole log has no labels. Rows of weight 0 and unmatched truths make "
+        "no segment.",
+    ).add_argument
     add("--by", metavar="COL", nargs="+", action="extend", help="a row for each value of these columns")
     add("--every", metavar="PERIOD", type=_period, help="a row for each period: 15m, 1h, 1d, 1w, 1mo")
     add("--time", metavar="COL", help="the time of each row, for --every")
@@ -94,7 +103,10 @@ def add_input(parser: ArgumentParser) -> None:
     add("--ignore", **_COLUMNS, help="columns not to consider")
 
     values = parser.add_argument_group("values")
-    order = "the classes, in a list's order; for one score, NEGATIVE,POSITIVE"
+    order = (
+        "the classes, in a list's order; for one score, NEGATIVE,POSITIVE. Any other class is then an "
+        "error. It saves a pass over the rows, except for label and score pairs"
+    )
     values.add_argument("--labels", metavar="A,B,...", type=_labels, help=order)
     add = values.add_mutually_exclusive_group().add_argument
     add("--reject", metavar="VALUE", type=_label, help="the decision that means 'abstained'")

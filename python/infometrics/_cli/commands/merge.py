@@ -27,6 +27,10 @@ class _KeepsPlace(Action):
 
 
 def add_flags(parser: ArgumentParser) -> None:
+    parser.epilog = (
+        "No input may name the file of --into, and only one command at a time may add to it. A gzipped "
+        "state may inflate to 64 MiB or 32 times its size, whichever is more; unpack a larger one first."
+    )
     parser.add_argument(
         "files", metavar="STATE", nargs="+", help="files from --save or Evaluator.to_bytes(), or globs"
     )

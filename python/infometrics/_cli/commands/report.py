@@ -9,6 +9,12 @@ from . import flags
 
 
 def add_flags(parser: ArgumentParser) -> None:
+    parser.epilog = (
+        "Past 20 classes, or in a narrow terminal, the text shows the ten worst confusions in place of the "
+        "matrix; --json has every class. The page of --html runs no script, and draws its reject curve from "
+        "a random sample of at most 100,000 rows. --base applies to the text, the JSON and the gates. The "
+        "shares of all decisions ignore weights if only the labelled rows have them."
+    )
     flags.add_files(parser)
     flags.add_input(parser)
     flags.add_join(parser)

@@ -12,6 +12,12 @@ from . import flags
 
 
 def add_flags(parser: ArgumentParser) -> None:
+    parser.epilog = (
+        "A single score may be on any scale, but a rule that was fitted on probabilities refuses other "
+        "values. --json prints the keys rule, before, fitted and held_out. The held-out figures come from "
+        "five folds, and the printed matrix is of the fitting rows. The rule's reject marker is the value "
+        "of --reject, or NaN with --reject-missing. Otherwise it is -1, or 'reject' for string classes."
+    )
     flags.add_files(parser)
     flags.add_input(parser)
     flags.add_join(parser)

@@ -1,4 +1,7 @@
-"""Whether a confidence in one of two classes is that class's probability, and so gives the other's too."""
+"""Whether a confidence in one of two classes is that class's probability, and so gives the other's too.
+
+A saved state omits the cross-entropy that this gives, because the next day's log may not give one.
+"""
 
 from contextlib import closing
 

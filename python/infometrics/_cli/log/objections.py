@@ -1,4 +1,9 @@
-"""Stopping, with the flags to paste, where the values speak against the columns that names chose."""
+"""Stopping, with the flags to paste, where the values speak against the columns that names chose.
+
+Values can only object and never choose, so one header has one reading whatever the day's rows hold. A
+truth that copies the answer passes on a few dozen rows, or where the scores leave a gap, since a perfect
+model looks the same. `apply` judges only its first rows.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass

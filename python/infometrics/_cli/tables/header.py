@@ -1,4 +1,8 @@
-"""The header among the first rows of a table, and the table among several."""
+"""The header among the first rows of a table, and the table among several.
+
+The header is the first row that is about as wide and as full as the table, unless a later one names both
+a truth and an answer, or the columns that flags name. R's unnamed column of row names is read too.
+"""
 
 import re
 import shlex

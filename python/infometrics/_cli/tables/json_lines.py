@@ -1,4 +1,7 @@
-"""JSON Lines. Every value is read as text, so that no type is guessed from the first rows."""
+"""JSON Lines. Every value is read as text, so that no type is guessed from the first rows.
+
+A key counts wherever in the file it first comes, and a repeated key has its first value.
+"""
 
 import json
 import math

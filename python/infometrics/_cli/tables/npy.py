@@ -1,4 +1,8 @@
-"""`.npy` files as a log. The names of two say which holds the truth, and which the model's answers."""
+"""`.npy` files as a log. The names of two say which holds the truth, and which the model's answers.
+
+Flags know the columns as `y_true`, and as `scores`, `logits` or `y_pred`. One file of scores is a log
+without labels.
+"""
 
 import re
 from itertools import pairwise

@@ -1,4 +1,7 @@
-"""Text files: UTF-8, or what `--encoding` names."""
+"""Text files: UTF-8, or what `--encoding` names.
+
+Bytes that do not decode are an error, except in an unused column of a UTF-8 CSV file.
+"""
 
 import codecs
 import io

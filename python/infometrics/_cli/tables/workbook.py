@@ -1,4 +1,7 @@
-"""One sheet of an `.xlsx` workbook. Every cell is read as text, as a CSV file's would be."""
+"""One sheet of an `.xlsx` workbook. Every cell is read as text, as a CSV file's would be.
+
+The header is found as in CSV. A cell gives its value and not what it shows, and `#N/A` is empty.
+"""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import compress, islice

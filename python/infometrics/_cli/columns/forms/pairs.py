@@ -1,4 +1,7 @@
-"""Scores that come with their labels in each row, for every class or for the likeliest few."""
+"""Scores that come with their labels in each row, for every class or for the likeliest few.
+
+Pairs are top-k if no row lists every class, and they are logits or some row sums to under 0.999.
+"""
 
 from collections.abc import Collection
 

@@ -1,4 +1,8 @@
-"""CSV and TSV."""
+"""CSV and TSV.
+
+Cells stay text, so that `007` survives, but quoting and line ends are not kept. A class loses the
+apostrophe that guards a leading `=`, `+`, `-` or `@` when it is read back.
+"""
 
 import codecs
 from typing import BinaryIO
