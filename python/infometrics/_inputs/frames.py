@@ -1,4 +1,8 @@
-"""Scores whose columns lie apart, as a data frame's do. The core reads those without a copy."""
+"""Scores whose columns lie apart, as a data frame's do. The core reads those without a copy.
+
+Only a column that has nulls, several chunks or a narrower type than the others is copied. Frames of soft
+targets are copied whole.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""Matches the named columns of data frames to the classes, and to each other."""
+"""Matches the named columns of data frames to the classes, and to each other.
+
+The names 0 to K-1 in order, and polars' `column_0` and so on, count as no names. If the labels are those
+numbers in another order, that is ambiguous and an error. A rule sorts numeric labels that it finds in names.
+
+Soft targets and a `class_weight` Series are matched to `labels=`, or else to the columns of `y_score`.
+A multi-label frame is matched to the columns of `y_true`, and `kl_divergence`'s `q` to those of `p`. An
+index is matched where it runs along the classes: in a Series that is one row, or a frame with `axis=0`.
+"""
 
 from __future__ import annotations
 

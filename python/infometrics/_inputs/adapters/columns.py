@@ -1,4 +1,8 @@
-"""What the readers of pandas, polars and Arrow share: dictionaries, lists and frames."""
+"""What the readers of pandas, polars and Arrow share: dictionaries, lists and frames.
+
+The codes of a categorical are read in place if they are one chunk without nulls, and there are no more
+categories than rows. Arrow-backed pandas columns are read as Arrow's are.
+"""
 
 from __future__ import annotations
 
