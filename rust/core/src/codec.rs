@@ -1,4 +1,13 @@
 //! The pieces of the stored formats, which `docs/reference/formats.md` describes. Everything is little-endian.
+//!
+//! Each value has one encoding, so equal totals give equal bytes. A reader refuses any other
+//! encoding, a wrong checksum, missing or extra bytes, invalid settings, and totals that contradict
+//! each other. It allocates only for what it has read, never by a stated length. The checksum finds
+//! accidents; it does not authenticate.
+//!
+//! The tests in `tests/stored/` try truncations, flipped bits, and seeded changes with the checksum
+//! repaired. `make fuzz-decoder MINUTES=3` runs all four decoders under cargo-fuzz, which needs a
+//! nightly Rust.
 
 use crate::exact::Exact;
 use crate::{Error, Result};

@@ -1,4 +1,8 @@
 //! A comparison's stored form. `docs/reference/formats.md` describes it, and golden files pin it.
+//!
+//! Version 1 may hold closed groups, which were added up within one update and stored without their
+//! ids. Each stays a unit of its own, whose rows count as alike in weight. While any of them has a
+//! truth, the intervals of NI are its whole range.
 
 use std::sync::Arc;
 
