@@ -35,7 +35,8 @@ class ConfusionMatrix:
 
     Args:
         counts: m × m or m × (m+1) counts, weights or joint probabilities. A data frame's
-            index and columns are matched by name.
+            index and columns are matched by name. Floats make the matrix weighted, even whole ones. An
+            `Evaluator`'s matrix is weighted while it holds a row whose weight is not 1.
         labels: The classes in order; 0 to m-1 by default.
 
     Examples:
