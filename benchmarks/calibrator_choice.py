@@ -1,4 +1,4 @@
-"""Print the table of docs/guides/calibration.md: what each method of calibration loses on new rows.
+"""Print what each method of calibration loses on new rows. docs/methods/calibration.md quotes some lines.
 
 python benchmarks/calibrator_choice.py
 """

@@ -47,6 +47,8 @@ def decompose(
     for each row, and the scores: a copy for up to 32 classes, and beyond that your own array. The arguments
     that are not listed here are those of `fit_calibrator`.
 
+    It does not warn as `fit_calibrator` does. Its account remarks on separable rows and useless scores.
+
     Args:
         y_pred: The decisions. Without it, the highest score decides, and the first on a tie.
         reject: The value in `y_pred` that means "abstained". `math.nan` means any missing value.

@@ -45,6 +45,8 @@ class Decomposition:
 
     The figures are separate estimates, and nothing forces them into order. `calibration_loss` and
     `score_information` can be slightly negative, and `decision_information` can exceed `score_information`.
+    The decisions' figure runs high on few rows, and that of the scores counts only what this kind of
+    calibrator can bring out.
 
     Examples:
         >>> import infometrics as im

@@ -35,7 +35,11 @@ def expected_confusion(
     Cell (i, j) is the sum of P(class i) over the rows decided j. It is only as good as the calibration: an
     overconfident model expects fewer errors than it makes. The matrix says so when it is printed or drawn.
 
-    The number of classes times the number of distinct decisions may be at most 10,000,000.
+    The number of classes times the number of distinct decisions may be at most 10,000,000, which takes up
+    to about 1 GB.
+
+    A cell is the exact sum of its rows' weighted probabilities. From 16- and 32-bit logits of more than 32
+    classes, each probability is within 1e-5 × value + 2e-16. Any others are computed in float64.
 
     Args:
         y_score: A score for each class, on the last axis. With two classes, a 1-D score is the second's.

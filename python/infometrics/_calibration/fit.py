@@ -42,7 +42,17 @@ def fit_calibrator(
     """Fit softmax(log p / temperature + bias) for the least cross-entropy.
 
     Fit it on rows that the model was not trained on. The scores are read where they lie, several times. Where
-    the loss has no minimum, the result is still finite and a `UserWarning` says why.
+    the loss has no minimum, the result is still finite and a `UserWarning` says why:
+
+    - If a calibrator can decide every row rightly, the fit stops where all the rows together cost half a nat,
+      apart from ties. With weights, the lightest row counts as one. Scores that cost less are left alone.
+    - If the scores do no better than a guess, it stops at a temperature of 1e12, or for huge or tiny logits
+      at about 1e12 times their size. A temperature is never negative.
+    - If a class has no rows, its bias is lowered until the class is expected on at most half a row in all.
+      If those halves cost more than the other biases win, the temperature stands alone.
+
+    Logits may be of any size: scaling them scales the temperature, and changes nothing else. A logit that
+    lies 1e30 times further below its row's highest than is usual counts as probability 0.
 
     Args:
         y_true: The true class of each row. Distributions are not accepted.
