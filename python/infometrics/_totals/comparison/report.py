@@ -43,7 +43,8 @@ class ComparisonReport:
         reject_rate: The change in the share of rows that were rejected.
         selective_risk: The change in the share of errors among the rows that each model accepted. If only
             some of the rows came in groups, its standard error is an upper bound.
-        kl: The mean of KL(baseline ‖ candidate), in nats.
+        kl: The mean of KL(baseline ‖ candidate), in nats. It is infinite if the candidate rules out a class
+            that the baseline allows, even under `clip`.
         agreement: The share of rows on which the two decisions are equal. Two rejects are equal.
 
     Examples:
@@ -73,7 +74,10 @@ class ComparisonReport:
     _is_paired: ClassVar[bool] = True
 
     def kl_quantile(self, q: float) -> float:
-        """The least KL that a share `q` of the rows, by weight, do not exceed. It is within 1%, or 1e-12."""
+        """The least KL that a share `q` of the rows, by weight, do not exceed.
+
+        It is within 1% or 1e-12, on top of the error in each row's own KL.
+        """
         from numbers import Real
 
         if isinstance(q, bool) or not isinstance(q, Real):

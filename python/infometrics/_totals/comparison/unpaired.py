@@ -48,7 +48,8 @@ def compare_totals(baseline: Evaluator, candidate: Evaluator) -> ComparisonRepor
     The rows must have been dealt to the two at random, in any proportion. The differences are unpaired, so
     they need more rows than those of `compare` do. `kl` and `agreement` are NaN, and `n` counts both models'
     rows. For rows in groups, the figures of the decisions have no standard error, and their intervals are as
-    wide as if the rows of a group were all alike. The loss has no interval if some rows came without scores.
+    wide as if the rows of a group were all alike. The loss has no interval if some rows came without scores,
+    and then passes no test. To compare one class's error rate, keep evaluators of that class's rows alone.
 
     Args:
         baseline: An evaluator with `intervals=True`.
