@@ -1,4 +1,9 @@
-"""How often the intervals hold on split traffic, and for log-likelihoods: see docs/methods/intervals.md."""
+"""How often the intervals hold on split traffic, and for log-likelihoods: see docs/methods/intervals.md.
+
+The first five figures are the lowest percentage over the pairs of arms; a line of 10 groups has 10 in each
+arm. The next is the percentage of runs in which an anytime interval held at every look. The last is of paired
+log-likelihoods without classes, at the sample sizes of interval_coverage.py.
+"""
 
 import argparse
 from typing import Any

@@ -1,4 +1,10 @@
-"""How often each interval holds the truth, by seeded simulation: the figures in docs/methods/intervals.md."""
+"""How often each interval holds the truth, by seeded simulation: the figures in docs/methods/intervals.md.
+
+Each figure is the lowest percentage over a population's sample sizes; a line of 10 groups has only one size.
+A model's own figures are those of whichever model did less well. The last column is the percentage of runs in
+which an anytime interval of the loss, NI or the error rate ever favoured the wrong model, for the worst of
+the three. A run looks 40 times on its way to twice the largest sample.
+"""
 
 import argparse
 from collections.abc import Callable

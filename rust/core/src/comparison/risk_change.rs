@@ -1,4 +1,7 @@
 //! The change in the share of errors among the accepted rows, with its standard error by the delta method.
+//!
+//! A rejected row has no influence on a model's risk R. Any other has its error less R, over the
+//! coverage.
 
 use super::means::{FIGURES, Figure, MEANS};
 use super::triples;
