@@ -345,6 +345,12 @@ def kl_divergence(
     is taken off, so that a divergence of 1e-10 keeps three digits. With `from_logits=True` both hold logits.
     The other arguments are those of `cross_entropy`.
 
+    That correction applies where one array of probabilities is float32 and the other float32 or float64. The
+    result is then Σ (p log(p / q) - p + q), plus the part of Σ p - Σ q that is more than rounding. None of
+    that difference counts up to a size r, all of it counts from 2r, and twice its excess over r counts in
+    between. So a row that lacks some mass is not renormalised. For K classes, r is 1.5e-7 × √K, but at least
+    1.5e-6 and at most 3e-5. The error bounds are measured against this value.
+
     Examples:
         >>> import infometrics as im
         >>> round(im.kl_divergence([[1.0, 0.0]], [[0.25, 0.75]], base=2), 4)
