@@ -4,7 +4,11 @@
 
 The log stands for the population, and rows are drawn from it with replacement. After a header, each line
 has a true class and a decision, both whole numbers, and a confidence from 0 to 1. MAPIE is in the `bench`
-dependency group.
+dependency group. It controls the precision of accepting, on its default 100 thresholds.
+
+For one threshold, the log's classes are merged into 4, or into 50 of 2% each. The two classes are whether the
+decision is wrong, as logged or reweighted so that 2% are. Tied scores are rounded to steps of 0.05.
+Precision, recall and class errors are those of the second class. The draws are seeded.
 """
 
 import argparse

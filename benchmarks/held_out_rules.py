@@ -1,9 +1,13 @@
-"""Prints the held-out tables of docs/guides/choosing-a-rule.md.
+"""Prints in full the held-out tables of docs/methods/rules.md.
 
     python benchmarks/held_out_rules.py DATA_FOLDER
 
 The folder holds `imdb_labels.npy`, `imdb_probabilities.npy`, `cifar10_labels.npy`,
 `cifar10_probabilities.npy` and `imagenet_resnet34_top1.csv`. That page says where they come from.
+
+Each run has new folds and, where rows are thinned or simulated, new rows. Every figure but "fitted NI" is
+held out. "Let through" is the positives' own error rate. "Gain" is NI less the argmax's, ± its standard
+deviation over the runs.
 """
 
 import argparse
@@ -117,9 +121,7 @@ def print_many_classes(title: str, samples: list[Sample], rules: Rules) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description="Print the held-out tables of docs/guides/choosing-a-rule.md."
-    )
+    parser = argparse.ArgumentParser(description="Print the held-out tables of docs/methods/rules.md.")
     parser.add_argument("folder", type=Path, help="the folder that holds the data")
     folder = parser.parse_args().folder
 

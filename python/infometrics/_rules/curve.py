@@ -62,7 +62,10 @@ class RejectCurve:
 
     @property
     def augrc(self) -> float:
-        """The area under P(wrong and accepted) against coverage, by trapezoids from (0, 0)."""
+        """The area under P(wrong and accepted) against coverage, by trapezoids from (0, 0).
+
+        Lower is better. It gives less weight than `aurc` to the few most confident rows.
+        """
         coverage = np.append(1 - self.reject_rate, 0)
         wrong = np.append(self.selective_risk, 0) * coverage
         return float(((coverage[:-1] - coverage[1:]) * (wrong[:-1] + wrong[1:])).sum() / 2)

@@ -66,7 +66,8 @@ def fit_rule(
 
     Scores are compared as float64, so integers beyond 2⁵³ may tie, and so may rows of logits whose best class
     leads by more than about 37. Fitting takes memory in proportion to the rows, of which there may be 2³² -
-    1. With `per_class` it holds all the scores as float64.
+    1. With `per_class` it holds all the scores as float64. Ctrl-C stops a search at once, but between
+    searches it waits for NumPy to finish a pass over the rows.
 
     Args:
         y_true: The true classes.
@@ -83,11 +84,13 @@ def fit_rule(
         max_reject_rate: The largest share of the fitting rows to reject. 0 forbids rejecting.
         objective: `"ni"`; `"ni_accepted"`, under which a reject earns nothing; or `"coverage"`, for the
             fewest rejects and then the highest NI. None is `"ni"`, except that, like `"coverage"`, it refuses
-            a rule that makes clearly more errors. A score that is no probability or logit is held against its
-            best single threshold.
+            a rule that makes clearly more errors. That means a fifth more, and more by three standard errors,
+            where whole weights count as that many rows. A score that is no probability or logit is held
+            against its best single threshold. Only a two-class rule without `per_class` is ever refused.
         per_class: With three or more columns, fit a weight and a threshold for each class. The result is
             a local optimum, no worse on the fitting rows than the rule with one threshold. It takes no
-            limit but `max_reject_rate`, no costs and no guarantee.
+            limit but `max_reject_rate`, no costs, no guarantee and not `objective="coverage"`. The rule picks
+            the highest weight times probability, and rejects if that probability is below its threshold.
         cv: A number of stratified folds. Each is decided by a rule fitted on the others, giving `held_out`.
             A row is held out with all of its weight, so a table of counts gives figures that are too poor.
         random_state: The seed of the folds, and of the rows that lay out a guarantee's candidates.
@@ -106,13 +109,16 @@ def fit_rule(
             of the limits in their population is at most 1 - `guarantee`. A fit that gives no rule counts as
             a success, so where most fits give none, more of the rules that do come may break a limit. The
             rows must be independent, unweighted and new to the model, and the limits chosen without a look at
-            them.
+            them. The rule keeps to the limits on the fitting rows as well. If the rows are sorted, the chance
+            includes the draw that `random_state` seeds.
         ignore_index: Rows with this true class are left out, whatever they hold.
 
     Raises:
         ValueError: No rule that accepts a row meets the limits, or none can be guaranteed on so few rows;
             the message says what could be had. Or the rule makes clearly more errors, and you have not chosen
-            that. Or a score is NaN, only one true class occurs, or `reject` is a class.
+            that. Or a score is NaN, only one true class occurs, or `reject` is a class. Finding what could be
+            had takes a few dozen more searches.
+        MemoryError: The working copies of the rows do not fit.
 
     Warns:
         UserWarning: If the scores carry no information, or run the wrong way. The test is three standard

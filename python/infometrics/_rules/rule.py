@@ -125,6 +125,9 @@ class DecisionRule:
     ) -> Any:
         """Each row's class or the reject marker: an array for many rows, a plain value for one.
 
+        The scores are read in place. Every row is decided as float64 arithmetic decides it, in any layout and
+        on any CPU. The rare rows in which rounding could change the decision take a slower way.
+
         Args:
             y_score: Scores of the kind that the rule was made for, with any leading axes. A two-class rule
                 takes the second class's score or both columns. If it was fitted on columns, a bare pair of

@@ -1,7 +1,8 @@
 //! A weight and a reject threshold for each class, by coordinate ascent with exact line searches.
 //!
 //! The rule decides the class with the largest `weight * probability`, the first on a tie, and rejects
-//! where that class's probability is below its threshold.
+//! where that class's probability is below its threshold. A line search takes O(N log N), and every
+//! round makes at least one for each weight and threshold.
 
 use super::Goal;
 use super::confidence::{Move, sort, sweep};
