@@ -29,7 +29,8 @@ class Evaluator(RunningTotals[_native.State]):
     Its size follows the cells of the matrix that are in use. `a + b` and `sum(evaluators)` give a new
     evaluator with the rows of all. `a - b` gives one without the rows of `b`, and raises `ValueError` if a
     total would go below 0. `a += b` and `a -= b` change `a` in place. `a == b` compares the settings and the
-    totals. Evaluators whose settings differ, `threads` aside, refuse to combine.
+    totals. Evaluators whose settings differ, `threads` aside, refuse to combine. Subtraction cannot notice
+    every row that was never added.
 
     Args:
         labels: The classes in column order, or a number K for 0 to K-1. With `log_likelihood`, None means
@@ -41,7 +42,8 @@ class Evaluator(RunningTotals[_native.State]):
             value above 1e-4 and -9999, which OpenAI's API writes where it has no value, are bad rows.
         clip: Raise every probability below this to it.
         ignore_index: Rows whose `y_true` equals this add nothing.
-        on_invalid: "raise" refuses a whole update for one bad row; "count" leaves bad rows out.
+        on_invalid: "raise" refuses a whole update for one bad row; "count" leaves bad rows out, with their
+            decisions. A bad shape or type still raises.
         threads: The most threads that one update may use. It is no part of the stored bytes.
         intervals: Also keep the sums of squares that give the cross-entropy an interval, and NI one under
             sampling weights. Combined with an evaluator that lacks them, the result lacks them too, which
@@ -115,6 +117,12 @@ class Evaluator(RunningTotals[_native.State]):
         axis: int = -1,
     ) -> None:
         """Add a batch with any leading axes, or one row. It is all or nothing.
+
+        One row is quick as Python or NumPy scalars, a list, an array, a tensor or a batch of one. A pandas,
+        polars or Arrow object is read as a batch, which takes ten times as long or more.
+
+        If a signal's handler raises, nothing has been added, unless the signal came in the few microseconds
+        between the addition and the return. Converting a long list or a column of strings holds the GIL.
 
         Args:
             y_true: The true classes. Distributions are not accepted.

@@ -46,7 +46,9 @@ class WindowedEvaluator:
 
     A row goes to the bucket of its own timestamp. No row of the window that ends at this machine's clock
     is ever dropped, nor one of the newest window of a replayed log. Of the other buckets, the 2 × `buckets`
-    + 64 that were written last are kept too. A report is whole, or it raises.
+    + 64 that were written last are kept too. So a clock that is put right, stray timestamps and two streams
+    that interleave lose nothing. A report is whole, or it raises.
+
     It pickles, threads may share it, and it works after `fork()`.
 
     Args:
@@ -111,7 +113,8 @@ class WindowedEvaluator:
         """Add rows as `Evaluator.update` does. It is all or nothing.
 
         `timestamp` is a datetime or Unix seconds, for all the rows or one for each; None means now.
-        One more than a window (at least five minutes) ahead of this machine's clock is a bad value.
+        One more than a window (at least five minutes) ahead of this machine's clock is a bad value, and so
+        is a missing one. The usual cause of the first is milliseconds given for seconds.
 
         A naive `datetime` is local time, whereas NumPy's and pandas' naive times are UTC.
         """
@@ -150,6 +153,8 @@ class WindowedEvaluator:
 
         Raises:
             ValueError: Some rows of that window are no longer kept. The message gives their span of time.
+                Only the 1,024 largest gaps between such spans are remembered, so after a long, sparse stream
+                an empty window far in the past may be refused too.
         """
         seconds = time.time() if now is None else unix_seconds(now, "now")
         if not _EARLIEST <= seconds <= _LATEST:

@@ -67,7 +67,20 @@ def evaluate(
 
     Each argument is a Dask array, series or data frame, or an array or column in memory. Rows are
     matched by position, and the chunks need not line up. Where chunk lengths are unknown, as in a data
-    frame, one more pass finds them: persist a frame that is costly to compute.
+    frame, one more pass finds them: persist a frame that is costly to compute. Read only the columns that you
+    need, because the arguments' graphs are left unoptimised so that their rows stay paired.
+
+    These arguments are refused, since their rows may be in different orders:
+
+    - Series whose indexes differ, as after sorting one. A function in `map_partitions` may still give its
+      result a new index.
+    - Series of different frames, unless their index is unique, and has a name or known divisions.
+    - Columns of a shuffled frame that were persisted one by one.
+    - Arrays from `.values` or `.to_dask_array()` whose shuffles may differ. Shuffles by `"tasks"` and `"p2p"`
+      with equal numbers of partitions pass. So do those that a later sort undoes, which takes one more pass.
+    - Arrays of unknown length that come out differently each time that they are computed.
+
+    The order of a NumPy array, or of a persisted array of known length, is taken on trust.
 
     Args:
         y_true: The true classes. It may be None for log-likelihoods with `labels=None`.
