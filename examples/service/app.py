@@ -1,4 +1,11 @@
-"""A fraud classifier that abstains by a fitted rule, takes late labels, and tries a canary."""
+"""A fraud classifier that abstains by a fitted rule, takes late labels, and tries a canary.
+
+A prediction waits for its label in `service.sqlite`, or in the file that `SERVICE_DATABASE` names, so it
+outlives a restart. One that is never labelled stays there. A payment with no risk goes to review:
+
+    curl 127.0.0.1:8000/predict --json '{"id": "1", "tenant": "acme", "risk": null}'
+    curl 127.0.0.1:8000/label --json '{"id": "1", "label": "fraud"}'
+"""
 
 import math
 import os
@@ -56,7 +63,8 @@ def predict(payment: Payment) -> dict[str, float | str | None]:
     model = canary.deal(payment.id)
     answer = fraud_score(payment.risk, model)
     decision = rule.predict(answer, on_invalid="reject")
-    # Without its NaN the row counts as the review that it is. on_invalid="count" would leave it out.
+    # Without its NaN the row counts as the review that it is. on_invalid="count" would leave it out,
+    # and a model that fails on its hard rows would look better for it.
     score = None if math.isnan(answer) else answer
     row = (payment.id, payment.tenant, canary.TRIAL, model, score, decision)
     try:

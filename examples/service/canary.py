@@ -1,4 +1,8 @@
-"""Deals payments to two models, and judges the canary on totals that all workers share."""
+"""Deals payments to two models, and judges the canary on totals that all workers share.
+
+The verdict is "worse" if the interval of some change lies wholly above `MARGIN`, "no worse" if all lie below
+it, and otherwise "undecided". For a new canary, change `TRIAL`.
+"""
 
 import math
 import random

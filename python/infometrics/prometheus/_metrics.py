@@ -44,17 +44,23 @@ class Metrics:
     Only sums are exported, because a mean or an NI from each worker cannot be combined. It works in
     `prometheus_client`'s multiprocess mode, and threads may share it. The series of a set of tags are all
     created at zero when it is first seen. The limit is about 20,000 series, and past it the rows of a new set
-    count under the value `other` for every tag.
+    count under the value `other` for every tag. That set takes no room, and can be created at zero like any
+    other. Without `labelnames`, the series are created at once.
+
+    It works after `fork()`. In multiprocess mode, objects with the same namespace add to the same series,
+    and a call takes several times as long, since it writes to a file. That mode has one lock for all metrics,
+    so a fork while a thread uses a metric of your own can still hang the child.
 
     A loss of over 745 nats, whose probability no float64 can hold, counts as infinite.
 
     Args:
         labels: The classes in column order, or a number K for 0 to K-1. With `log_likelihood=True`, None
-            exports the loss alone.
+            exports the loss alone, and `decided` then takes only an empty call.
         labelnames: The names of the tags by which figures are kept apart, such as `("model",)`.
         namespace: The start of every counter's name.
         registry: Where the counters are registered, by default in `prometheus_client`'s own registry.
-            None registers them nowhere.
+            None registers them nowhere. The registry of a `MultiProcessCollector` is refused, since it would
+            export every series twice.
         detail: "matrix" keeps every cell, in about K² series for a set of tags. "classes" keeps each class's
             outcomes and decisions, in 4K or 5K, and so has no NI. "totals" keeps nothing by class, and so has
             no baseline either. None takes the most of which one set of tags fits the limit.
@@ -164,7 +170,7 @@ class Metrics:
             y_pred: The decisions.
             y_score: Their scores, as for `update`, with the classes on the last axis. They give the mean
                 entropy and the expected error rate, which is only as good as their calibration. Under
-                `on_invalid="count"`, a decision with a bad score is left out whole.
+                `on_invalid="count"`, a decision with a bad score is left out whole. `clip` does not apply.
             tags: A value or a column for each of `labelnames`, as for `update`.
         """
         if self._row_counter.decided(y_pred, y_score, tags):

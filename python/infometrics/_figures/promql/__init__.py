@@ -59,7 +59,12 @@ def rules(
     `<namespace>:overall:<figure>:<window>` from the counters of all of a job's tags. The figures, such as
     `ni`, `error_rate` and `recall`, are named as in `infometrics report --json`. A figure that is undefined
     has no sample, so none is ever NaN. The same rules serve every `detail`, and a figure has no sample while
-    the window holds a row that was counted in too little detail for it.
+    the window holds a row that was counted in too little detail for it. Rules for several windows can be
+    loaded together, one file for each.
+
+    An alert's value is the figure, or NaN if that is undefined. Over no rows a count is 0, so `n_invalid<=0`
+    holds and `n>=1` fails. If nothing is scraped, the alert has no `job`. If one of several jobs dies, its
+    alert ends after a day, when the job is taken to be retired.
 
     Args:
         window: A Prometheus duration, such as "5m" or "1h30m". It must span at least four scrapes: a
@@ -67,13 +72,17 @@ def rules(
         namespace: The one given to `Metrics`.
         require: Tests such as `"error_rate<=0.05"` or `"recall[fraud]>=0.8"`. Each becomes an alert that
             fires while the overall figure breaks the bound or is undefined, as it is when nothing is scraped.
+            A class is spelt as in the counters' labels, and `error_rate[fraud]` tests `class_error_rate`.
         require_each: Tests that every set of tags must pass. Each becomes an alert that fires for every set
             that fails, with its tags. A set that is idle for the whole window may leave a figure undefined.
+            If all of a job's sets are idle or gone, the alert fires as the overall one does. A tag with the
+            name of an alert's own label, such as `test`, comes as `exported_test`.
         replica_labels: The labels that tell a service's replicas apart. The rules add across them, and take
             every other label for a tag.
 
     Raises:
         ValueError: A test names a figure that Prometheus cannot compute. The message lists those that it can.
+            Or a test cannot fail.
 
     Examples:
         >>> from infometrics.prometheus import rules
