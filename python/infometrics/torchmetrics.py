@@ -51,6 +51,10 @@ class Scores(Metric):  # type: ignore[misc]
     are copied to the CPU, where the totals stay whatever `to` is given. As with any `Metric`, `state_dict`
     holds the totals only after `persistent(True)`.
 
+    It works in a `MetricCollection`. Its memory follows the cells of the matrix that are in use, not the
+    number of batches. Under `torch.distributed`, `compute` gives every process the figures of all the rows,
+    to the bit, however unequal the batches were. `dist_sync_on_step=True` does so for each call's batch too.
+
     Args:
         labels: A number K for the classes 0 to K-1, or the values of `target` in column order.
         **evaluator_options: Those of `Evaluator`, such as `from_logits` and `ignore_index`, and those of
@@ -87,7 +91,11 @@ class Scores(Metric):  # type: ignore[misc]
     # torchmetrics wants its state as tensors. Making one on demand spares each update the whole matrix.
     @property
     def totals(self) -> torch.Tensor:
-        """The metric's one state: a copy of its evaluator's `to_bytes()`, as a `uint8` tensor on the CPU."""
+        """The metric's one state: a copy of its evaluator's `to_bytes()`, as a `uint8` tensor on the CPU.
+
+        `Evaluator.from_bytes(scores.totals.numpy().tobytes()).report()` gives the whole report, with its
+        matrix.
+        """
         return _tensor_of(self._evaluator)
 
     @totals.setter
@@ -107,9 +115,11 @@ class Scores(Metric):  # type: ignore[misc]
         """Add a batch. It is all or nothing.
 
         Args:
-            preds: A score for each class, or with two classes a 1-D score for the second. Integers shaped
-                like `target` are decisions, which give no cross-entropy.
-            target: The true classes.
+            preds: A score for each of K classes, shaped `(N, K, ...)` or `(N, ..., K)`. With two classes it
+                may be a 1-D score for the second, so flatten both tensors if they have more axes. Integers
+                shaped like `target` are decisions, which may be the `reject` marker and give no
+                cross-entropy.
+            target: The true classes, shaped `(N, ...)`.
             y_pred: Decisions to count in place of the highest score, such as those of a rule that rejects.
             sample_weight: A weight for each row.
             axis: The axis of `preds` that holds the classes. Without it, this is axis 1 or the last,
@@ -177,7 +187,18 @@ class Scores(Metric):  # type: ignore[misc]
         self._doubt = b""
 
     def state_dict(self, destination: Any = None, prefix: str = "", keep_vars: bool = False) -> Any:
-        """After `persistent(True)`, the totals. Among several processes, they say whose they are."""
+        """After `persistent(True)`, the totals. Among several processes, they say whose they are.
+
+        Totals that were kept under other labels or options are refused on loading. Any number of processes
+        can load a state that holds the rows of all, and the first takes them.
+
+        In two cases a state loads, but `compute` then raises in every process until `reset`, as does a save
+        that gathers:
+
+        - The state holds the rows of another process alone.
+        - Several processes load the same state, and a lone process saved it. Load it into one process only.
+          Where equal states really hold different rows, assign each to `totals` instead.
+        """
         stored = super().state_dict(destination=destination, prefix=prefix, keep_vars=keep_vars)
         if (key := f"{prefix}totals") in stored:
             stored[key] = totals = self._stored(

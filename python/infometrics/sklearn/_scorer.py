@@ -29,14 +29,21 @@ _STRATIFY = "Use stratified folds, and no more of them than the rarest class has
 def scorer(name: ScoreName, *, reject: object = None) -> Scorer:
     """A scorer for `scoring=` in scikit-learn's searches and cross-validation. Higher is better.
 
-    It takes the labels from the fitted classifier's `classes_`. From a `MutualInformationClassifier`, even
-    one inside a pipeline or a search, it also takes the reject marker and `ignore_index`.
+    It takes the labels from the fitted classifier's `classes_`, which may be strings or any integers. From a
+    `MutualInformationClassifier`, even one inside a pipeline or a search, it also takes the reject marker
+    and `ignore_index`.
 
     The scorer is called as `(estimator, X, y_true, *, sample_weight=None)`, and pickles. Under metadata
-    routing, ask for the weights with its `set_score_request(sample_weight=True)`.
+    routing, ask for the weights with its `set_score_request(sample_weight=True)`. Without routing,
+    `cross_validate` and the searches of scikit-learn 1.6 weight only the fit, and later searches weight the
+    score too.
 
     A true class of probability 0, such as one that the training rows lacked, gives a `"neg_cross_entropy"`
-    of `-inf`. Test rows of a single class give an `"ni"` of NaN. Both come with a `RuntimeWarning`.
+    of `-inf`. Test rows of a single class give an `"ni"` of NaN. Both come with a `RuntimeWarning`. In
+    every other case, a fold that lacks a class is scored as usual.
+
+    `TunedThresholdClassifierCV` takes only what `make_scorer` gives, so pass it
+    `make_scorer(infometrics.normalized_information)` instead.
 
     Args:
         name: `"ni"` scores `predict`. `"neg_cross_entropy"` scores `predict_proba`, in nats.
