@@ -2,6 +2,15 @@
 
 They keep scikit-learn's conventions, which differ from the rest of infometrics: labels are sorted,
 probabilities are clipped, and a data frame's columns are read by position. scikit-learn is not imported.
+
+They compute in float64 or exactly, so results for float32 and float16 differ by scikit-learn's rounding.
+Each argument may have at most 1,048,576 classes or clusters, and a tensor must be on the CPU. Results are
+NumPy arrays and floats, whatever `array_api_dispatch` says. Errors and warnings are of scikit-learn's kinds,
+but worded differently.
+
+The tests compare them with scikit-learn's on generated input. They also run scikit-learn's own tests, without
+the checks of wording and of array API dispatch. One of those fails, because it expects the integer overflow
+that `confusion_matrix` avoids.
 """
 
 from infometrics._base.stored_names import name_publicly

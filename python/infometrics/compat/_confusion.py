@@ -41,6 +41,9 @@ def confusion_matrix(
 ) -> NDArray[Any]:
     """The square matrix whose cell (i, j) counts the rows of true class i that were decided as j.
 
+    If a sum of integer weights does not fit int64, the array has dtype object. So two weights of 2⁶³ - 1 in
+    one cell give 2⁶⁴ - 2, where scikit-learn 1.9.1 gives -2.
+
     Args:
         y_true: The true classes.
         y_pred: The decisions.

@@ -29,6 +29,9 @@ if TYPE_CHECKING:
 def mutual_info_score(labels_true: Any, labels_pred: Any, *, contingency: Any = None) -> float:
     """The mutual information of two labelings of the same rows, in nats.
 
+    Fractions in `contingency` are kept, so `[[2.4, 0.6], [0.6, 2.4]]` gives 0.193. scikit-learn 1.9.1 cuts
+    them off and gives 0.693. A negative count raises `ValueError`, where scikit-learn gives NaN.
+
     Args:
         labels_true: One labeling. Its labels need have nothing in common with the other's.
         labels_pred: The other.

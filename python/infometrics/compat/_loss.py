@@ -37,6 +37,10 @@ def log_loss(
 ) -> float:
     """Cross-entropy in nats, with probabilities clipped to [eps, 1 - eps] for their dtype's eps.
 
+    The sum over 200,000 float16 probabilities of 0.5 is 138629.4, where scikit-learn 1.9.1 sums in float16
+    and gives `inf`. A 2-D `y_true` must hold 0 and 1, where scikit-learn also takes other pairs of integers,
+    as factors.
+
     Args:
         y_true: The true classes, or a matrix of 0 and 1 with a column for each class.
         y_proba: A column of probabilities for each class in sorted order, or the greater class's alone.
