@@ -1,7 +1,8 @@
 //! An evaluator's or a comparison's totals for each key.
 //!
 //! `split` has a `dealer` on each thread score an update's rows where they lie, and deal the results out by their
-//! `keys`. That gives segments of their own, and `merging` adds those in one last step.
+//! `keys`. That gives segments of their own, and `merging` adds those in one last step: it makes
+//! room in every segment, and then adds with nothing left that can fail.
 
 mod bytes;
 mod dealer;

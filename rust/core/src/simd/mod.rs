@@ -1,8 +1,17 @@
 //! Run-time choice of instruction set, and the vector arithmetic written once for all of them.
 //!
-//! Every back end computes on the same logical lanes, so those with fused multiply-add (AVX2,
-//! AVX-512 and NEON) give the same bits. A function that is generic over `Simd` must be
-//! `#[inline(always)]` up to the nearest `dispatch!`, or it silently loses the instruction set.
+//! Every back end computes on the same logical lanes, 16 of float32 or 8 of float64, so those with
+//! fused multiply-add (AVX2, AVX-512 and NEON) give the same bits. Vector code has three rules:
+//!
+//! - A function that is generic over `Simd` must be `#[inline(always)]` up to the nearest
+//!   `dispatch!`, or it silently loses the instruction set.
+//! - A loop inside `dispatch!` vectorises only if it runs over iterators, not captured slices.
+//! - A branch that depends only on types needs a `const` condition. Otherwise every kernel is
+//!   compiled with it for every back end, which takes minutes.
+//!
+//! Under `cargo mutants`, a mutant takes seconds rather than half a minute in a copy whose
+//! `dispatch!` has AVX2 alone, with `#[inline(never)]` for `#[inline(always)]` and
+//! `-C target-cpu=native`.
 
 mod coefficients;
 mod exp;
