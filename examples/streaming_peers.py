@@ -1,11 +1,11 @@
 """Runs `check_accumulator` on torchmetrics's classes. docs/methods/findings.md has the results."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import torch
 from infometrics import testing
+from torch import Tensor
 from torchmetrics.clustering import HomogeneityScore, MutualInfoScore
 from torchmetrics.regression import KLDivergence
 from torchmetrics.text import Perplexity
@@ -19,24 +19,24 @@ class Adapter:
         self.metric = metric
         self.merge = (lambda other: metric.merge_state(other.metric)) if merges else None
 
-    def update(self, first: np.ndarray, second: np.ndarray) -> None:
-        self.metric.update(torch.from_numpy(first), torch.from_numpy(second))
+    def update(self, first: Tensor, second: Tensor) -> None:
+        self.metric.update(first, second)
 
     def compute(self) -> float:
         return float(self.metric.compute())
 
 
 class Clustering(Adapter):
-    def update(self, y_true: np.ndarray, y_pred: np.ndarray) -> None:
+    def update(self, y_true: Tensor, y_pred: Tensor) -> None:
         super().update(y_pred, y_true)
 
 
 class LogPerplexity(Adapter):
-    def update(self, y_true: np.ndarray, logits: np.ndarray) -> None:
+    def update(self, y_true: Tensor, logits: Tensor) -> None:
         super().update(logits[None], y_true[None])
 
     def compute(self) -> float:
-        return float(np.log(super().compute()))
+        return math.log(super().compute())
 
 
 CHECKS: dict[Any, tuple[type[Adapter], dict[str, Any]]] = {
@@ -50,7 +50,9 @@ CHECKS: dict[Any, tuple[type[Adapter], dict[str, Any]]] = {
 def verdict(metric: Any, merges: bool) -> str:
     adapter, options = CHECKS[metric]
     try:
-        testing.check_accumulator(lambda k: adapter(metric(), merges), convention=FLOAT32, seed=0, **options)
+        testing.check_accumulator(
+            lambda k: adapter(metric(), merges), framework="torch", convention=FLOAT32, seed=0, **options
+        )
     except AssertionError as failure:
         return str(failure)
     return "It passes."

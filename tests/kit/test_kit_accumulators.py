@@ -7,7 +7,7 @@ import infometrics as im
 import numpy as np
 import pytest
 from infometrics import testing
-from kit_messages import code_in, law_and_kind, message_of
+from kit_messages import advised_options, code_in, law_and_kind, message_of
 
 QUICK = {"max_classes": 9, "max_rows": 100, "max_examples": 15, "seed": 0}
 
@@ -101,6 +101,68 @@ def test_the_code_of_a_failure_repeats_it(make):
     exec(code, {"make": faulty.Loss})
     with pytest.raises((AssertionError, ZeroDivisionError)):
         exec(code, {"make": make})
+
+
+def auc(y_true, y_score):
+    gaps = y_score[y_true == 1, None].astype(np.float64) - y_score[y_true == 0]
+    return (np.sign(gaps).mean() + 1) / 2 if gaps.size else np.nan
+
+
+@pytest.mark.parametrize(
+    ("inputs", "reference"),
+    [
+        ("binary", auc),
+        ("decisions", lambda y_true, y_pred: -np.sum(y_true != y_pred)),
+        ("probabilities", lambda y_true, y_score: y_score[-1, 0] + len(y_true)),
+        ("logits", lambda y_true, logits: np.median(logits.argmax(axis=1) - y_true)),
+    ],
+    ids=["undefined for one class", "a negative sum", "in the order of the rows", "no mean"],
+)
+def test_a_reference_may_be_any_metric(inputs, reference):
+    make = partial(KeepsItsBatches, reference)
+    assert testing.check_accumulator(make, reference=reference, inputs=inputs, rtol=0, **QUICK) is None
+
+
+def test_a_right_accumulator_passes_against_a_reference_with_the_whole_long_stream():
+    assert faulty.AGAINST(faulty.Brier, max_examples=15, seed=0) is None
+
+
+def test_a_failure_repeats_without_the_reference():
+    code = code_in(message_of(faulty.AGAINST, faulty.BrierOfEachBatchAveraged))
+    exec(code, {"make": faulty.Brier})
+    with pytest.raises(AssertionError):
+        exec(code, {"make": faulty.BrierOfEachBatchAveraged})
+
+
+def test_the_tolerances_advised_for_a_reference_pass():
+    check = partial(faulty.AGAINST, rtol=0, **QUICK)
+    assert check(faulty.Brier, **advised_options(message_of(check, faulty.Brier))) is None
+
+
+def test_a_reference_that_fails_on_part_of_a_stream_is_an_error_with_those_rows():
+    def reference(y_true, y_score):
+        return faulty.one_shot.brier(y_true, y_score) + 0 / (len(y_true) - 3)
+
+    with pytest.raises(ValueError, match="reference raised ZeroDivisionError") as caught:
+        faulty.AGAINST(faulty.Brier, reference=reference, **QUICK)
+    with pytest.raises(ZeroDivisionError):
+        exec(code_in(str(caught.value)), {"reference": reference})
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({}, "either metric, or reference"),
+        ({"metric": "ni", "reference": min}, "either metric, or reference"),
+        ({"metric": "ni", "rtol": 1e-3}, "go with reference"),
+        ({"reference": min, "rtol": 0}, "inputs must be one of"),
+        ({"reference": min, "inputs": "logits"}, "rtol must be a number"),
+        ({"reference": min, "inputs": "binary", "rtol": 0, "from_logits": True}, "goes with metric"),
+    ],
+)
+def test_options_that_would_be_ignored_are_refused(options, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        testing.check_accumulator(faulty.Loss, **options)
 
 
 def test_an_object_that_is_no_accumulator_is_a_failure():

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import faulty_metrics as faulty
+import hypothesis
 import numpy as np
 import pytest
 from infometrics import testing
@@ -42,6 +43,39 @@ def test_the_seed_in_a_message_repeats_the_run():
     check, fn = faulty.FAULTY["rejected_rows_dropped"]
     first = message_of(check, fn, seed=None)
     assert message_of(check, fn, seed=int(re.search(r"seed=(\d+)", first)[1])) == first
+
+
+@pytest.mark.parametrize(
+    "profile",
+    [
+        {"backend": "hypothesis-urandom"},
+        {"derandomize": False, "max_examples": 1, "phases": [hypothesis.Phase.explicit]},
+        {"deadline": 1e-3, "suppress_health_check": [], "verbosity": hypothesis.Verbosity.debug},
+    ],
+    ids=str,
+)
+def test_a_seed_draws_the_same_inputs_under_any_profile(profile):
+    def inputs():
+        seen = []
+        testing.check_cross_entropy(
+            lambda *pair: seen.append(repr(pair)) or faulty.probability_loss(*pair),
+            max_classes=3,
+            max_examples=10,
+            seed=5,
+        )
+        return seen
+
+    usual, before = inputs(), hypothesis.settings()
+    try:
+        hypothesis.settings.register_profile("other", before, **profile)
+    except hypothesis.errors.InvalidArgument:
+        pytest.skip("this Hypothesis has no second backend")
+    hypothesis.settings.register_profile("before", before)
+    hypothesis.settings.load_profile("other")
+    try:
+        assert inputs() == usual
+    finally:
+        hypothesis.settings.load_profile("before")
 
 
 def first_row_only(y_true, y_score):
@@ -177,6 +211,9 @@ def test_weights_and_soft_targets_reach_the_function(check):
         (functools.partial(testing.check_accumulator, min, metric="auc"), "'kl-divergence'"),
         (functools.partial(testing.check_accumulator, min, metric="ni", from_logits=True), "takes decisions"),
         (functools.partial(testing.check_accumulator, min, metric="ni", max_rows=0), "max_rows"),
+        (functools.partial(testing.check_entropy, min, framework="keras"), "'numpy', 'torch', 'jax'"),
+        (functools.partial(testing.check_cross_entropy, min, ignore_index="pad"), "whole number"),
+        (functools.partial(testing.check_cross_entropy, min, ignore_index=0, soft_targets=True), "have none"),
         (functools.partial(Convention, clip=2), "clip"),
         (functools.partial(Convention, layouts=("diagonal",)), "layouts"),
         (functools.partial(Convention, rtol={"float": 1e-3}), "keys of rtol"),

@@ -9,6 +9,7 @@ from infometrics import testing
 
 LOSS = partial(testing.check_accumulator, metric="cross-entropy")
 NI = partial(testing.check_accumulator, metric="ni")
+AGAINST = partial(testing.check_accumulator, reference=one_shot.brier, inputs="probabilities", rtol=1e-9)
 
 # By name: the check, the class, and the law that it breaks.
 FAULTY = {}
@@ -187,3 +188,27 @@ class OnlyTheLastThousandBatchesKept:
     def compute(self):
         total, rows = np.sum(self.batches, axis=0)
         return total / rows
+
+
+class Brier(Loss):
+    def update(self, y_true, y_score):
+        self.total += one_shot.brier(y_true, y_score) * len(y_true) if len(y_true) else 0
+        self.rows += len(y_true)
+
+
+@breaks("batching", AGAINST)
+class BrierOfEachBatchAveraged(Brier):
+    def update(self, y_true, y_score):
+        if len(y_true):
+            self.total += one_shot.brier(y_true, y_score)
+            self.rows += 1
+
+
+@breaks("merged argument", AGAINST)
+class BrierMergeDrainsItsArgument(Brier, MergeDrainsItsArgument):
+    pass
+
+
+@breaks("long stream", AGAINST)
+class BrierRowsCountedInFloat32(Brier, RowsCountedInFloat32):
+    pass

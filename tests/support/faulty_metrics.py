@@ -444,6 +444,88 @@ def divergence_of_a_wide_row_lacks_its_last_column(p, q):
     return kl_divergence(p[:, :kept], q[:, :kept])
 
 
+# Padding
+
+PADDED = partial(LOGITS, ignore_index=-100)
+
+
+def counted(y_true, logits, padding=-100):
+    return y_true[y_true != padding], logits[y_true != padding]
+
+
+@checked_with(PADDED, RIGHT)
+def padded_loss(y_true, logits):
+    return logit_loss(*counted(y_true, logits))
+
+
+@checked_with(partial(LOGITS, ignore_index=0), RIGHT)
+def loss_padded_with_a_class(y_true, logits):
+    return logit_loss(*counted(y_true, logits, 0))
+
+
+@checked_with(partial(PADDED, weighted=True), RIGHT)
+def weighted_padded_loss(y_true, logits, sample_weight):
+    weights = np.where(y_true == -100, 0, sample_weight.astype(np.float64))
+    return np.average(row_losses(y_true[weights > 0], logits[weights > 0]), weights=weights[weights > 0])
+
+
+@checked_with(PADDED)
+def padding_counted_in_the_divisor(y_true, logits):
+    return row_losses(*counted(y_true, logits)).sum() / len(y_true)
+
+
+@checked_with(partial(PADDED, weighted=True))
+def weight_of_padding_counted_in_the_divisor(y_true, logits, sample_weight):
+    weights = sample_weight.astype(np.float64)
+    return weighted_padded_loss(y_true, logits, weights) * weights[y_true != -100].sum() / weights.sum()
+
+
+@checked_with(PADDED)
+def padding_scored_as_the_first_class(y_true, logits):
+    return row_losses(np.maximum(y_true, 0), logits).sum() / (y_true >= 0).sum()
+
+
+@checked_with(PADDED)
+def infinite_loss_of_padding_multiplied_by_zero(y_true, logits):
+    return (row_losses(np.maximum(y_true, 0), logits) * (y_true >= 0)).sum() / (y_true >= 0).sum()
+
+
+@checked_with(PADDED)
+def padding_only_looked_for_at_the_end(y_true, logits):
+    rows = (y_true >= 0).sum()
+    return logit_loss(np.maximum(y_true[:rows], 0), logits[:rows])
+
+
+@checked_with(PADDED)
+def rows_of_no_loss_taken_for_padding(y_true, logits):
+    losses = row_losses(*counted(y_true, logits))
+    return losses.sum() / max(np.count_nonzero(losses), 1)
+
+
+@checked_with(PADDED)
+def chunks_weighted_by_their_rows_with_padding(y_true, logits):
+    chunks = [(y_true[i : i + 128], logits[i : i + 128]) for i in range(0, len(y_true), 128)]
+    chunks = [chunk for chunk in chunks if (chunk[0] >= 0).any()]
+    return np.average([padded_loss(*chunk) for chunk in chunks], weights=[len(y) for y, _ in chunks])
+
+
+@checked_with(PADDED)
+def chunk_of_padding_alone_is_nan(y_true, logits):
+    chunks = [(y_true[i : i + 1024], logits[i : i + 1024]) for i in range(0, len(y_true), 1024)]
+    return sum(padded_loss(*chunk) * (chunk[0] >= 0).sum() for chunk in chunks) / (y_true >= 0).sum()
+
+
+@checked_with(partial(LOGITS, ignore_index=0))
+def only_negative_labels_left_out_of_the_divisor(y_true, logits):
+    return row_losses(*counted(y_true, logits, 0)).sum() / (y_true >= 0).sum()
+
+
+@checked_with(partial(LOGITS, ignore_index=0))
+def column_of_the_padding_dropped(y_true, logits):
+    y_true, logits = counted(y_true, logits, 0)
+    return logit_loss(y_true - 1, logits[:, 1:])
+
+
 # Against a reference
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ._conventions import NAMED, Convention, loss_tolerance
 from ._failures import Failure
+from ._frameworks import JAX
 from ._metrics import Case
 from ._rounding import Rounding
 from ._search import Search, Survey
@@ -35,7 +36,8 @@ def advice(search: Search, survey: Survey) -> str:
 def _named_tasks(task: Task) -> Iterator[tuple[str, Task]]:
     """The stricter first. Only "exact" admits all their input, and other input could crash the function."""
     if task.convention == NAMED["exact"] and not task.reference:
-        for name in ("torch", "sklearn") if task.is_loss else ("sklearn", "torch"):
+        names = ["torch", "sklearn"] if task.is_loss else ["sklearn", "torch"]
+        for name in ["jax"] if task.framework is JAX else names:
             if (other := replace(task, convention=NAMED[name])).widest == task.widest:
                 yield name, other
 
@@ -55,7 +57,7 @@ def _excuses(search: Search, task: Task, failure: Failure) -> bool:
         return False
     if not _admits(task, failure.case) or (task.every_class and failure.error is not None):
         return True
-    layouts = tuple(layout for layout in failure.case.layouts if layout in task.convention.layouts)
+    layouts = tuple(layout for layout in failure.case.layouts if layout in task.layouts)
     return not fails(replace(failure.case, task=task, layouts=layouts))
 
 

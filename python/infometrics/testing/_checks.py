@@ -1,11 +1,7 @@
 """One-line tests of an implementation of a metric."""
 
-import contextlib
-import inspect
-import numbers
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +10,10 @@ from numpy.typing import DTypeLike
 from ._advice import advice
 from ._conventions import Convention
 from ._journal import temporary_journal
+from ._laws import LAWS
+from ._options import require_function, streamed, task_with_reference
 from ._search import MAX_EXAMPLES, Search, choose_seed
+from ._streams import STREAM_LAWS
 from ._tasks import (
     BINARY_CROSS_ENTROPY,
     CROSS_ENTROPY,
@@ -25,40 +24,20 @@ from ._tasks import (
     METRICS,
     MUTUAL_INFORMATION,
     NI,
-    Reference,
-    Stream,
     Task,
     make_task,
-    whole_number,
+    require_one_of,
 )
-from ._trials import laws_of
-
-_INPUTS = {
-    "probabilities": CROSS_ENTROPY,
-    "logits": CROSS_ENTROPY,
-    "binary": BINARY_CROSS_ENTROPY,
-    "decisions": NI,
-}
-
-
-def _require_function(name: str, fn: object) -> None:
-    if not callable(fn):
-        raise TypeError(f"{name} must be a function, not {type(fn).__name__}")
-
-
-def _require_one_of(name: str, value: object, choices: Iterable[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
 def _check(fn: Callable[..., Any], task: Task, max_examples: int, seed: int | None) -> None:
     __tracebackhide__ = True
-    _require_function("fn", fn)
+    require_function("fn", fn)
     if max_examples < 1:
         raise ValueError(f"max_examples must be at least 1, not {max_examples}")
     if task.shortfall:
         warnings.warn(task.shortfall, stacklevel=3)
-    seed = choose_seed(seed)
+    seed, task = choose_seed(seed), task if task.stream else task.fitted_to(fn)
     with temporary_journal(seed) as journal, np.errstate(under="ignore"):
         search = Search(fn, task, max_examples, seed, journal)
         survey = search.survey(until=lambda failure: failure.is_gross)
@@ -74,10 +53,12 @@ def check_cross_entropy(
     fn: Callable[..., Any],
     *,
     from_logits: bool = False,
-    convention: str | Convention = "exact",
+    framework: str = "numpy",
+    convention: str | Convention | None = None,
     dtypes: Iterable[DTypeLike] | None = None,
     soft_targets: bool = False,
     weighted: bool = False,
+    ignore_index: int | None = None,
     max_classes: int = DEFAULT_CLASSES,
     max_examples: int = MAX_EXAMPLES,
     seed: int | None = None,
@@ -85,17 +66,24 @@ def check_cross_entropy(
     """Test that `fn(y_true, y_score)` is the mean cross-entropy in nats.
 
     Args:
-        fn: Takes NumPy arrays, N classes in 0..K-1 and `(N, K)` scores, and returns what `float()` accepts.
+        fn: Takes N classes in 0..K-1 and `(N, K)` scores, and returns what `float()` accepts.
         from_logits: Whether the scores are logits rather than probabilities.
-        convention: `"exact"`, `"sklearn"`, `"torch"` or a `Convention`: the clipping, input and tolerance.
+        framework: Whose arrays `fn` gets: `"numpy"`, `"torch"` or `"jax"`. With the last two, it gets the
+            scores first if its first parameter has a name such as `input`, `logits` or `preds`, or its
+            second one such as `target` or `labels`. With `"jax"`, and neither weights nor padding, it may
+            return the loss of each row.
+        convention: `"exact"`, `"sklearn"`, `"torch"`, `"jax"` or a `Convention`: the clipping, input and
+            tolerance. The default is `"exact"` for NumPy, and otherwise the framework's own.
         dtypes: Which of float16, bfloat16, float32 and float64 to try; by default the convention's.
         soft_targets: Pass distributions, shaped and typed like the scores, in place of classes.
         weighted: Also pass `sample_weight=`, and expect the weighted mean.
+        ignore_index: The label of padding, such as -100. Rows with it are drawn, and must count in neither
+            the sum nor the divisor. At least one row always counts. `fn` is not told the label.
         max_classes: The widest rows to try, up to 1,048,576. That width is always tried, and so are the
             powers of two below it and the widths on either side of them.
         max_examples: How many random inputs to try besides. Each costs about ten calls of `fn`.
-        seed: Repeats an earlier run, on the same versions of infometrics, Hypothesis and NumPy. Each
-            failure gives its seed.
+        seed: Repeats an earlier run, on the same versions of infometrics, Hypothesis and NumPy, under
+            any Hypothesis profile. Each failure gives its seed.
 
     Raises:
         AssertionError: Names the broken law, says whether the failure is gross or rounding and which
@@ -112,14 +100,16 @@ def check_cross_entropy(
     """
     __tracebackhide__ = True
     options = {"from_logits": from_logits, "soft_targets": soft_targets, "weighted": weighted}
-    _check(fn, make_task(CROSS_ENTROPY, convention, dtypes, max_classes, **options), max_examples, seed)
+    task = make_task(CROSS_ENTROPY, convention, dtypes, max_classes, framework, ignore_index, **options)
+    _check(fn, task, max_examples, seed)
 
 
 def check_binary_cross_entropy(
     fn: Callable[..., Any],
     *,
     from_logits: bool = False,
-    convention: str | Convention = "exact",
+    framework: str = "numpy",
+    convention: str | Convention | None = None,
     dtypes: Iterable[DTypeLike] | None = None,
     soft_targets: bool = False,
     weighted: bool = False,
@@ -129,9 +119,9 @@ def check_binary_cross_entropy(
 ) -> None:
     """Test that `fn(y_true, y_score)` is the mean binary cross-entropy in nats.
 
-    `y_true` holds N integers 0 or 1, or with `soft_targets` floats in [0, 1]. `y_score` holds N scores of the
-    positive class. N goes up to `max_classes`, as in one row of a multi-label model. The rest is as in
-    `check_cross_entropy`.
+    `y_true` holds N integers 0 or 1, or with `soft_targets` floats in [0, 1]. For `framework="torch"` it
+    always has the type of the scores. `y_score` holds N scores of the positive class. N goes up to
+    `max_classes`, as in one row of a multi-label model. The rest is as in `check_cross_entropy`.
 
     Examples:
         >>> import infometrics as im
@@ -143,16 +133,16 @@ def check_binary_cross_entropy(
     """
     __tracebackhide__ = True
     options = {"from_logits": from_logits, "soft_targets": soft_targets, "weighted": weighted}
-    _check(
-        fn, make_task(BINARY_CROSS_ENTROPY, convention, dtypes, max_classes, **options), max_examples, seed
-    )
+    task = make_task(BINARY_CROSS_ENTROPY, convention, dtypes, max_classes, framework, **options)
+    _check(fn, task, max_examples, seed)
 
 
 def check_entropy(
     fn: Callable[..., Any],
     *,
     from_logits: bool = False,
-    convention: str | Convention = "exact",
+    framework: str = "numpy",
+    convention: str | Convention | None = None,
     dtypes: Iterable[DTypeLike] | None = None,
     weighted: bool = False,
     max_classes: int = DEFAULT_CLASSES,
@@ -172,7 +162,9 @@ def check_entropy(
         - [`infometrics.testing.check_cross_entropy`][]: Describes the options.
     """
     __tracebackhide__ = True
-    task = make_task(ENTROPY, convention, dtypes, max_classes, from_logits=from_logits, weighted=weighted)
+    task = make_task(
+        ENTROPY, convention, dtypes, max_classes, framework, from_logits=from_logits, weighted=weighted
+    )
     _check(fn, task, max_examples, seed)
 
 
@@ -180,7 +172,8 @@ def check_kl_divergence(
     fn: Callable[..., Any],
     *,
     from_logits: bool = False,
-    convention: str | Convention = "exact",
+    framework: str = "numpy",
+    convention: str | Convention | None = None,
     dtypes: Iterable[DTypeLike] | None = None,
     weighted: bool = False,
     max_classes: int = DEFAULT_CLASSES,
@@ -202,7 +195,7 @@ def check_kl_divergence(
     """
     __tracebackhide__ = True
     task = make_task(
-        KL_DIVERGENCE, convention, dtypes, max_classes, from_logits=from_logits, weighted=weighted
+        KL_DIVERGENCE, convention, dtypes, max_classes, framework, from_logits=from_logits, weighted=weighted
     )
     _check(fn, task, max_examples, seed)
 
@@ -210,7 +203,8 @@ def check_kl_divergence(
 def check_normalized_information(
     fn: Callable[..., Any],
     *,
-    convention: str | Convention = "exact",
+    framework: str = "numpy",
+    convention: str | Convention | None = None,
     weighted: bool = False,
     max_classes: int = DEFAULT_CLASSES,
     max_examples: int = MAX_EXAMPLES,
@@ -232,13 +226,14 @@ def check_normalized_information(
         - [`infometrics.testing.check_cross_entropy`][]: Describes the options.
     """
     __tracebackhide__ = True
-    _check(fn, make_task(NI, convention, None, max_classes, weighted=weighted), max_examples, seed)
+    _check(fn, make_task(NI, convention, None, max_classes, framework, weighted=weighted), max_examples, seed)
 
 
 def check_mutual_information(
     fn: Callable[..., Any],
     *,
-    convention: str | Convention = "exact",
+    framework: str = "numpy",
+    convention: str | Convention | None = None,
     max_classes: int = DEFAULT_CLASSES,
     max_examples: int = MAX_EXAMPLES,
     seed: int | None = None,
@@ -259,7 +254,7 @@ def check_mutual_information(
         - [`infometrics.testing.check_cross_entropy`][]: Describes the options.
     """
     __tracebackhide__ = True
-    _check(fn, make_task(MUTUAL_INFORMATION, convention, None, max_classes), max_examples, seed)
+    _check(fn, make_task(MUTUAL_INFORMATION, convention, None, max_classes, framework), max_examples, seed)
 
 
 def check_against(
@@ -270,6 +265,7 @@ def check_against(
     rtol: float,
     atol: float = 0,
     laws: Iterable[str] = ("no side effects", "layout"),
+    framework: str = "numpy",
     convention: str | Convention | None = None,
     dtypes: Iterable[DTypeLike] | None = None,
     max_classes: int = DEFAULT_CLASSES,
@@ -279,7 +275,7 @@ def check_against(
     """Test that `fn(y_true, y)` gives the same number as your own `reference(y_true, y)`, for any metric.
 
     Args:
-        fn: Takes NumPy arrays, and returns what `float()` accepts.
+        fn: Takes two arrays, and returns what `float()` accepts.
         reference: The same, but trusted. It gets contiguous copies. Where it gives NaN, as for a metric
             that is undefined, the input is not tried.
         inputs: What `y` holds: `(N, K)` `"probabilities"` or `"logits"`, N `"binary"` probabilities of class
@@ -289,6 +285,8 @@ def check_against(
         laws: What must hold besides "no exception" and "value". The default ones hold for every metric. Add
             those that hold for yours: "range" (never negative), "row order", "splitting", "repetition",
             "relabelling" and "logit shift".
+        framework: As in `check_cross_entropy`. The reference gets its arrays too, or NumPy's if it raises
+            an error on those.
         convention: Limits the input, as in `check_cross_entropy`. Its clipping and tolerances are not used.
         dtypes: The float types of the scores: by default the convention's, or else float32 and float64.
         max_classes: As in `check_cross_entropy`.
@@ -311,43 +309,35 @@ def check_against(
         - [`infometrics.testing.check_cross_entropy`][]: Needs no reference.
     """
     __tracebackhide__ = True
-    _require_function("reference", reference)
-    _require_one_of("inputs", inputs, _INPUTS)
-    for name, bound in (("rtol", rtol), ("atol", atol)):
-        if not isinstance(bound, numbers.Real):
-            raise TypeError(f"{name} must be a number, not {bound!r}")
-    rtol, atol = float(rtol), float(atol)
-    if convention is None:
-        convention = Convention(dtypes=("float32", "float64"))
-    task = make_task(_INPUTS[inputs], convention, dtypes, max_classes, from_logits=inputs == "logits")
-    limits = replace(task.convention, rtol=rtol, atol=atol, information_rtol=rtol, ni_atol=atol)
     asked = [laws] if isinstance(laws, str) else list(laws)
-    # Only a reference can say that a metric of decisions is a mean of rows.
-    possible = dict.fromkeys([*(law.name for law in laws_of(task)), "splitting"])
+    task = task_with_reference(
+        reference,
+        inputs,
+        rtol=rtol,
+        atol=atol,
+        laws=["no exception", "value", *asked],
+        convention=convention,
+        dtypes=dtypes,
+        max_classes=max_classes,
+        framework=framework,
+    )
+    possible = [law.name for law in LAWS if law.applies(task)]
     for law in asked:
-        _require_one_of(f"for {inputs}, each of laws", law, possible)
-    trusted = Reference(reference, frozenset(["no exception", "value", *asked]), task.convention)
-    _check(fn, replace(task, convention=limits, reference=trusted), max_examples, seed)
-
-
-def _stream_of(make: Callable[[int], Any], metric: str, max_rows: int | None) -> Stream:
-    merges = needs_labels = False
-    with contextlib.suppress(Exception):  # the check itself reports a `make` that fails
-        sample = make(2)
-        merges = getattr(sample, "merge", None) is not None
-        parameters = list(inspect.signature(sample.update).parameters.values())
-        second = parameters[1] if metric == ENTROPY and len(parameters) > 1 else None
-        if second is not None and second.kind in (second.POSITIONAL_ONLY, second.POSITIONAL_OR_KEYWORD):
-            needs_labels = second.default is second.empty
-    return Stream(max_rows, merges, needs_labels)
+        require_one_of(f"for {inputs}, each of laws", law, possible)
+    _check(fn, task, max_examples, seed)
 
 
 def check_accumulator(
     make: Callable[[int], Any],
     *,
-    metric: str,
+    metric: str | None = None,
+    reference: Callable[..., Any] | None = None,
+    inputs: str | None = None,
+    rtol: float | None = None,
+    atol: float = 0,
     from_logits: bool = False,
-    convention: str | Convention = "exact",
+    framework: str = "numpy",
+    convention: str | Convention | None = None,
     dtypes: Iterable[DTypeLike] | None = None,
     max_classes: int = DEFAULT_CLASSES,
     max_rows: int | None = None,
@@ -365,7 +355,13 @@ def check_accumulator(
         metric: `"cross-entropy"` or `"binary-cross-entropy"`, where `y` holds scores; `"ni"` or
             `"mutual-information"`, where it holds decisions, with -1 for a reject; `"kl-divergence"`, for
             `update(p, q)`; or `"entropy"`, for `update(p)` or for `update(y_true, p)` with `y_true` all 0.
-        from_logits: Whether the scores are logits rather than probabilities.
+        reference: In place of `metric`, a trusted `reference(y_true, y)` as for `check_against`. It gets all
+            the rows that an object has had, in order, as one batch, and so the whole long stream at once.
+        inputs: With `reference`, as in `check_against`.
+        rtol: With `reference`, as in `check_against`.
+        atol: With `reference`, as in `check_against`.
+        from_logits: With `metric`, whether the scores are logits rather than probabilities.
+        framework: As in `check_cross_entropy`, for the arguments of `update`.
         convention: As in `check_cross_entropy`, but a batch need not hold every class.
         dtypes: As in `check_cross_entropy`.
         max_classes: As in `check_cross_entropy`.
@@ -389,11 +385,28 @@ def check_accumulator(
         - [`infometrics.testing.check_cross_entropy`][]: Tests a function of one batch.
     """
     __tracebackhide__ = True
-    _require_function("make", make)
-    _require_one_of("metric", metric, METRICS)
-    if metric not in LOSSES and (from_logits or dtypes is not None):
-        raise ValueError(f"from_logits and dtypes describe scores, and {metric} takes decisions")
-    task = make_task(metric, convention, dtypes, max_classes, from_logits=from_logits)
-    if max_rows is not None:
-        max_rows = whole_number("max_rows", max_rows, 8, 1 << 40)
-    _check(make, replace(task, stream=_stream_of(make, metric, max_rows)), max_examples, seed)
+    require_function("make", make)
+    if (metric is None) == (reference is None):
+        raise TypeError("give either metric, or reference with inputs and rtol")
+    if reference is None:
+        metric = require_one_of("metric", metric, METRICS)
+        if inputs is not None or rtol is not None or atol:
+            raise TypeError("inputs, rtol and atol go with reference. For a metric, use a Convention")
+        if metric not in LOSSES and (from_logits or dtypes is not None):
+            raise ValueError(f"from_logits and dtypes describe scores, and {metric} takes decisions")
+        task = make_task(metric, convention, dtypes, max_classes, framework, from_logits=from_logits)
+    elif from_logits and inputs != "logits":
+        raise TypeError('from_logits goes with metric. For a reference, use inputs="logits"')
+    else:
+        task = task_with_reference(
+            reference,
+            inputs,
+            rtol=rtol,
+            atol=atol,
+            laws=[law.name for law in STREAM_LAWS if law.name != "range"],
+            convention=convention,
+            dtypes=dtypes,
+            max_classes=max_classes,
+            framework=framework,
+        )
+    _check(make, streamed(task, make, max_rows), max_examples, seed)

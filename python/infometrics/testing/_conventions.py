@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from ._floats import LIMITS
@@ -31,6 +31,8 @@ class Convention:
         layouts: The memory layouts accepted, out of `strategies.LAYOUTS`.
         infinite_logits: Whether logits may be `-inf`, and binary logits either infinity.
         max_logit: The largest magnitude of a finite logit.
+        sums_in_dtype: Whether the rows, their losses and the gaps between logits must each add up to less
+            than the largest value of the scores' dtype, which for float16 is 65,504.
         every_class: Whether `y_true` must hold each class that has a score.
         rejects: Whether `y_pred` may hold -1, and a table a reject column.
         max_total: The largest total of a table of counts.
@@ -38,6 +40,8 @@ class Convention:
             None is 1e-12 for float64 and 1e-5 for the others.
         atol: The absolute error allowed on top. None is 1e-300 for float64 and 1e-30 for the others.
             A KL divergence is allowed at least 1e-13 for float64 and 2e-6 for the others.
+        rounds_at_logits: Whether a loss may also be off by the dtype's epsilon times the highest logit of a
+            row, as it is where one logit is taken from a finished log-sum-exp.
         information_rtol: The relative error allowed in mutual information and NI.
         information_atol: The absolute error allowed on top in mutual information.
         ni_atol: The absolute error allowed on top in NI.
@@ -57,11 +61,13 @@ class Convention:
     layouts: tuple[str, ...] = LAYOUTS
     infinite_logits: bool = True
     max_logit: float = 1e280
+    sums_in_dtype: bool = False
     every_class: bool = False
     rejects: bool = True
     max_total: int = 2**63 - 1
     rtol: float | Mapping[str, float] | None = None
     atol: float | Mapping[str, float] | None = None
+    rounds_at_logits: bool = False
     information_rtol: float = 1e-12
     information_atol: float = 0.0
     ni_atol: float = 1e-12
@@ -86,7 +92,7 @@ class Convention:
 
     @staticmethod
     def named(name: str) -> "Convention":
-        """`"exact"`, `"sklearn"` or `"torch"`. Vary one with `dataclasses.replace`."""
+        """`"exact"`, `"sklearn"`, `"torch"` or `"jax"`. Vary one with `dataclasses.replace`."""
         if not isinstance(name, str) or name not in NAMED:
             raise ValueError(f"convention must be a Convention or one of {', '.join(NAMED)}, not {name!r}")
         return NAMED[name]
@@ -139,6 +145,7 @@ NAMED = {
         layouts=("c", "fortran", "sliced", "strided"),
         infinite_logits=False,
         max_logit=1e30,
+        sums_in_dtype=True,
         rtol=_WORKING_RELATIVE,
         atol=_WORKING_PRECISION,
         information_rtol=1e-5,
@@ -146,3 +153,4 @@ NAMED = {
         ni_atol=1e-4,
     ),
 }
+NAMED["jax"] = replace(NAMED["torch"], binary_clip=None, rounds_at_logits=True)

@@ -7,6 +7,7 @@ import numpy as np
 from ._floats import LIMITS, rounded_to
 from ._layouts import Array
 from ._metrics import Case
+from ._padding import pad
 from ._tasks import BINARY_CROSS_ENTROPY, CROSS_ENTROPY, DEFAULT_CLASSES, ENTROPY, KL_DIVERGENCE, NI, Task
 from .strategies._basics import shapes, size_options
 from .strategies._dials import Dials, strategy
@@ -18,6 +19,9 @@ from .strategies._tables import count_tables
 MAX_CLASSES_ALL_PRESENT = 33
 MAX_CLASSES_OF_A_TABLE = 17
 LAYOUTS_PER_CASE = 3
+# Where each new shape takes a compilation, there are few. Half of one of these lengths is another.
+FEW_LENGTHS = (1, 2, 3, 6, 12, 24, 48, 96)
+FEW_CLASSES = (2, 3, 10, 100)
 
 
 def _plant_classes(y_true: Array, classes: int) -> None:
@@ -25,20 +29,26 @@ def _plant_classes(y_true: Array, classes: int) -> None:
     y_true[:classes] = y_true[-classes:] = np.eye(classes) if y_true.ndim == 2 else np.arange(classes)
 
 
-def fitting(name: str, classes: int, signed: bool = False) -> np.dtype[Any]:
+def fitting(name: str, classes: int, other_label: int | None = None) -> np.dtype[Any]:
     """That type of label, or int64 where it cannot hold the labels."""
     dtype: np.dtype[Any] = np.dtype(name)
-    fits = np.iinfo(dtype).max >= classes and not (signed and dtype.kind == "u")
+    fits = all(np.iinfo(dtype).min <= label <= np.iinfo(dtype).max for label in (classes, other_label or 0))
     return dtype if fits else np.dtype(np.int64)
 
 
 def layouts_from(task: Task, start: int) -> tuple[str, ...]:
-    accepted = task.convention.layouts
+    accepted = task.layouts
     return (accepted[start:] + accepted[:start])[:LAYOUTS_PER_CASE]
 
 
 def _label_dtype(dials: Dials, task: Task, classes: int, signed: bool = False) -> np.dtype[Any]:
-    return fitting(dials.choose(task.convention.label_dtypes), classes, signed)
+    return fitting(dials.choose(task.convention.label_dtypes), classes, -1 if signed else task.ignore_index)
+
+
+def _rounded_down(task: Task, size: int, few: tuple[int, ...], least: int = 1) -> int:
+    if not task.framework.compiles_each_shape:
+        return size
+    return max(least, *(each for each in few if each <= size))
 
 
 def _shape(dials: Dials, task: Task) -> tuple[int, int]:
@@ -46,6 +56,8 @@ def _shape(dials: Dials, task: Task) -> tuple[int, int]:
     # The oracle takes up to four exponentials for each cell of a divergence, and one for a cross-entropy.
     cells = 4096 if task.metric == CROSS_ENTROPY and not task.stream else 1024
     rows, classes = shapes(dials, max_classes=min(most, task.max_classes), max_cells=cells)
+    rows = _rounded_down(task, rows, FEW_LENGTHS[:4])
+    classes = _rounded_down(task, classes, FEW_CLASSES)
     return rows + (2 * classes - 1) * task.every_class, classes
 
 
@@ -70,14 +82,15 @@ def _multiclass(dials: Dials, task: Task) -> dict[str, Array]:
 
 def _binary(dials: Dials, task: Task) -> dict[str, Array]:
     convention, dtype = task.convention, dials.choose(task.dtypes)
-    rows = dials.choose(size_options(4 if task.every_class else 1))
+    least = 4 if task.every_class else 1
+    rows = _rounded_down(task, dials.choose(size_options(least)), FEW_LENGTHS, least)
     if task.from_logits:
         infinite, bound = convention.infinite_logits, convention.max_logit
         y_score = binary_logits(dials, rows, dtype=dtype, layout="c", infinite=infinite, max_magnitude=bound)
     else:
         y_score = binary_probabilities(dials, rows, dtype=dtype, layout="c")
     soft = task.soft_targets
-    dtype = dtype if soft else _label_dtype(dials, task, 2)
+    dtype = dtype if task.has_float_targets else _label_dtype(dials, task, 2)
     y_true = binary_targets(dials, y_score, from_logits=task.from_logits, soft=soft, dtype=dtype, layout="c")
     if task.every_class:
         _plant_classes(y_true, 2)
@@ -121,7 +134,7 @@ def _decisions(dials: Dials, task: Task) -> dict[str, Array]:
     classes = dials.choose(size_options(2, min(DEFAULT_CLASSES, task.max_classes)))
     rejects = task.convention.rejects
     dtype = _label_dtype(dials, task, classes, signed=rejects)
-    rows = dials.choose(size_options(2, 600))
+    rows = _rounded_down(task, dials.choose(size_options(2, 600)), FEW_LENGTHS)
     y_true, y_pred = decisions(dials, rows, classes, rejects=rejects, dtype=dtype, layout="c")
     # NI is undefined for one true class, and implementations may fairly differ there.
     if y_true[0] == y_true[-1]:
@@ -130,8 +143,9 @@ def _decisions(dials: Dials, task: Task) -> dict[str, Array]:
 
 
 def _table(dials: Dials, task: Task) -> dict[str, Array]:
-    reject_column, total = None if task.convention.rejects else False, task.convention.max_total
+    reject_column, total = None if task.convention.rejects else False, task.max_total
     classes = dials.choose(size_options(2, min(MAX_CLASSES_OF_A_TABLE, task.max_classes)))
+    classes = _rounded_down(task, classes, FEW_CLASSES)
     return {"counts": count_tables(dials, classes, reject_column=reject_column, max_total=total, layout="c")}
 
 
@@ -148,12 +162,16 @@ def cases(dials: Dials, task: Task) -> Case:
     arrays = _SCORED.get(task.metric, _table if task.takes_table else _decisions)(dials, task)
     last = list(arrays.values())[-1]
     if task.weighted:
-        dtype = last.dtype if task.is_loss else np.dtype(np.float64)
+        dtype = (
+            last.dtype if task.is_loss else np.dtype(np.float64 if task.framework.has_64_bits else np.float32)
+        )
         sample_weight = weights(dials, len(last), dtype=dtype, layout="c")
         if task.metric == NI:
             sample_weight[[0, -1]] = sample_weight.max()  # these two rows differ in class
         arrays["sample_weight"] = sample_weight
-    layouts = layouts_from(task, dials.choose(range(len(task.convention.layouts))))
+    if task.ignore_index is not None:
+        pad(dials, arrays, task.ignore_index, spared=last.shape[1] if task.every_class else 0)
+    layouts = layouts_from(task, dials.choose(range(len(task.layouts))))
     if layouts[0] == "broadcast" and task.is_loss:
         for name in arrays.keys() & {"y_score", "p", "q"}:
             arrays[name][1:] = arrays[name][:1]

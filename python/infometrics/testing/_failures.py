@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from ._conventions import Tolerance
-from ._laws import Law
+from ._frameworks import NUMPY
+from ._laws import NO_EXCEPTION, Law
 from ._metrics import Case
 from ._rounding import Rounding
 from ._source import first_call, inputs, legend, with_imports
@@ -85,6 +86,22 @@ class Failure:
         why = self.rounding.value if self.rounding else "more than the precision of the floats explains"
         return f"off by {miss:.2g}, {why}"
 
+    def _hint(self) -> str:
+        """What to do if the error came of being called in the wrong way."""
+        task, error = self.case.task, self.error
+        if error is None:
+            return ""
+        if task.framework is NUMPY:
+            is_of_types = self.law is NO_EXCEPTION and isinstance(error, TypeError | AttributeError)
+            if is_of_types or re.search("ndarray|numpy array", str(error)):
+                return (
+                    'It was handed NumPy arrays. For a function of tensors, pass framework="torch" '
+                    '(--framework torch) or framework="jax", and convert nothing yourself.'
+                )
+        elif self.law is NO_EXCEPTION and "y_true" in self.case.arrays and not task.truth_last:
+            return "It was handed y_true first. If it takes that second, name its second parameter `target`."
+        return ""
+
     def message(self, seed: int, advice: str = "") -> str:
         task = self.case.task
         subject = "against the reference" if task.reference else f"for {task.metric}"
@@ -92,6 +109,7 @@ class Failure:
             f'The law "{self.law.name}" fails {subject}: {self.law.statement}.',
             *self._outcome(),
             f"kind:     {self.kind!s} ({self._reason_for_kind()})",
+            self._hint(),
             advice,
             f"seed={seed} repeats this run. The smallest failing input found, {legend(self.case)}:",
         ]

@@ -15,7 +15,7 @@ class Journal:
         """The file must be unbuffered. Without one, nothing is kept."""
         self._seed, self._file = seed, file
         self._case: Case | None = None
-        self._end_of_inputs = 0
+        self._inputs, self._end_of_inputs = "", 0
         # The name of the lines that are run. A fatal error's traceback, which pytest prints, shows it.
         self.label = f"<infometrics: seed={seed}, input in {file.name}>" if file else "<infometrics>"
 
@@ -24,15 +24,11 @@ class Journal:
             return
         if self._case is None or case.arrays is not self._case.arrays:
             head = f"# seed={self._seed} repeats this run. The last call, {legend(case)}:"
+            self._case, self._inputs = case, inputs(case, tidy=False)
             self._file.seek(0)
-            self._end_of_inputs = self._file.write(
-                f"{head}\n{with_imports(inputs(case, tidy=False))}\n".encode()
-            )
-            self._case = case
-        if "with_layout(" in code:
-            code = f"from infometrics.testing.strategies import with_layout\n{code}"
+            self._end_of_inputs = self._file.write(f"{head}\n{with_imports(self._inputs)}\n".encode())
         self._file.seek(self._end_of_inputs)
-        self._file.write(f"{code}\n".encode())
+        self._file.write(f"{with_imports(code, self._inputs)}\n".encode())
         self._file.truncate()
 
 

@@ -1,8 +1,8 @@
 """The laws that a metric obeys.
 
 A law turns a case into a few lines of Python that set `given` and `expected`. The lines that are run are
-the lines that a failure prints, so the printed code cannot drift from the test. They see `np`, `fn`,
-`with_layout`, the case's arrays, and `result`, which is what `fn` gave for those arrays.
+the lines that a failure prints, so the printed code cannot drift from the test. They see `np`, the framework,
+`fn`, `with_layout`, the case's arrays, and `result`, which is what `fn` gave for those arrays.
 """
 
 import math
@@ -17,6 +17,7 @@ from ._source import call, literal
 from ._tasks import BINARY_CROSS_ENTROPY, CROSS_ENTROPY, ENTROPY, MUTUAL_INFORMATION, NI, Task
 
 MAX_REPEATED_CELLS = 1 << 17
+REPEATED_ROWS_OF_ONE_SHAPE = 96 * 683  # past 2¹⁶
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,7 @@ def _row_order(case: Case) -> Iterator[str]:
 
 
 def _splitting(case: Case) -> Iterator[str]:
-    rows = case.rows
-    weights = case.arrays.get("sample_weight", np.ones(rows)).astype(np.float64)
-    cut = rows // 2
+    weights, cut = case.weights, case.rows // 2
     head, tail = math.fsum(weights[:cut]), math.fsum(weights[cut:])
     if not head or not tail:
         return
@@ -87,12 +86,16 @@ def _splitting(case: Case) -> Iterator[str]:
 def _repetition(case: Case) -> Iterator[str]:
     cells = max(array.size for array in case.arrays.values())
     times = min(2**case.doublings + 1, MAX_REPEATED_CELLS // cells)
+    if case.task.framework.compiles_each_shape:  # nearly every case of one width then comes to one shape
+        rows = min(REPEATED_ROWS_OF_ONE_SHAPE, MAX_REPEATED_CELLS * case.rows // cells)
+        times = rows // 12 * 12 // case.rows
+    times = int(min(times, case.headroom))
     if times > 1:
         yield _same_as(call(case, f"np.repeat({{}}, {times}, axis=0)"))
 
 
 def _scaling(case: Case) -> Iterator[str]:
-    times = min(3**case.doublings, case.task.convention.max_total // int(case.arrays["counts"].sum()))
+    times = min(3**case.doublings, case.task.max_total // int(case.arrays["counts"].sum()))
     if times > 1:
         yield _same_as(call(case, f"{{}} * {times}"))
 
@@ -111,6 +114,8 @@ def _relabelling(case: Case) -> Iterator[str]:
         yield "last = max(y_true.max(), y_pred.max())\n" + _same_as(
             call(case, y_true="last - y_true", y_pred="np.where(y_pred < 0, y_pred, last - y_pred)")
         )
+    elif task.ignore_index is not None:
+        yield _rotated_around(case, task.ignore_index)
     elif task.metric == CROSS_ENTROPY:
         y_true = "np.roll(y_true, 1, axis=1)" if task.soft_targets else "(y_true + 1) % y_score.shape[1]"
         yield _same_as(call(case, y_true=y_true, y_score="np.roll(y_score, 1, axis=1)"))
@@ -118,6 +123,16 @@ def _relabelling(case: Case) -> Iterator[str]:
         yield _swapped_classes(case)
     else:
         yield _same_as(call(case, **{name: f"np.roll({name}, 1, axis=1)" for name in case.score_names}))
+
+
+def _rotated_around(case: Case, ignore_index: int) -> str:
+    """The padding keeps its label, and so does the class of that number if there is one."""
+    return (
+        f"new = np.arange({case.width})\n"
+        f"new[new != {ignore_index}] = np.roll(new[new != {ignore_index}], -1)\n"
+        f"renumbered, counted = y_true.copy(), y_true != {ignore_index}\n"
+        "renumbered[counted] = new[y_true[counted]]\n"
+    ) + _same_as(call(case, y_true="renumbered", y_score="np.take(y_score, np.argsort(new), axis=1)"))
 
 
 def _swapped_classes(case: Case) -> str:
@@ -164,10 +179,11 @@ def _has_logit_rows(task: Task) -> bool:
 
 
 NO_EXCEPTION = Law("no exception", "valid input gives a number", lambda case: [""])
+VALUE = Law("value", "the result is the exact value, within the tolerance", _value, slack=1)
 
 LAWS = (
     NO_EXCEPTION,
-    Law("value", "the result is the exact value, within the tolerance", _value, slack=1),
+    VALUE,
     Law("range", "the result is not NaN, and lies between the least and the most possible", _range, slack=1),
     Law(
         "no side effects",

@@ -1,15 +1,26 @@
 """One input of a metric, with its exact value and its tolerance."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _grouped, oracle
 from ._conventions import Tolerance, clip_of, divergence_tolerance, loss_tolerance
+from ._floats import LIMITS
 from ._layouts import Array
 from ._tasks import BINARY_CROSS_ENTROPY, CROSS_ENTROPY, ENTROPY, KL_DIVERGENCE, NI, Task
+
+
+class Run(NamedTuple):
+    """Some rows of a case, each of them `times` over."""
+
+    start: int
+    stop: int
+    times: int = 1
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,7 +34,7 @@ class Case:
     program: int = 0  # which random batches and merges an accumulator gets
     source: str | None = None  # the lines that built the arrays, where Hypothesis did not draw them
     stream_rows: int = 0  # the length of the long stream, if it is made of this case's rows
-    reference_value: float | None = None
+    reference: Callable[[list[Run] | None], float] | None = None  # its value for these rows, or for all
 
     @property
     def rows(self) -> int:
@@ -47,29 +58,63 @@ class Case:
             return self.rows
         return int(max(self.arrays["y_true"].max(), self.arrays["y_pred"].max())) + 1
 
+    @property
+    def is_padding(self) -> Array:
+        if self.task.ignore_index is None:
+            return np.zeros(self.rows, bool)
+        return np.asarray(self.arrays["y_true"] == self.task.ignore_index)
+
+    @property
+    def weights(self) -> Array:
+        """How much each row counts."""
+        given = self.arrays.get("sample_weight", np.ones(self.rows)).astype(np.float64)
+        return np.where(self.is_padding, 0, given)
+
     @cached_property
     def exact(self) -> float:
         arrays, task = self.arrays, self.task
-        if self.reference_value is not None:
-            return self.reference_value
+        if self.reference:
+            return self.reference(None)
         if task.takes_table and self.source:
             cells = np.nonzero(arrays["counts"])
             return _grouped.information(task.metric, cells[0], cells[1], arrays["counts"][cells])
         if task.takes_table:
             return oracle.ConfusionMatrix(arrays["counts"]).mutual_information()
         if self.source or task.stream:
-            return self.exact_with(arrays.get("sample_weight", np.ones(self.rows)).astype(np.float64))
+            return self._exact_with(self.weights)
         if task.metric == NI:
             return oracle.normalized_information(**arrays, reject=-1)  # type: ignore[arg-type]
 
         options: dict[str, Any] = {**self._widened(), "from_logits": task.from_logits}
         if task.metric == CROSS_ENTROPY:
+            options["ignore_index"] = task.ignore_index
             return float(oracle.cross_entropy(**options, clip=self._clip, validate=False))
         if task.metric == BINARY_CROSS_ENTROPY:
             return float(oracle.binary_cross_entropy(**options, clip=self._clip))
         return float(oracle.entropy(**options) if task.metric == ENTROPY else oracle.kl_divergence(**options))
 
-    def exact_with(self, times: Array) -> float:
+    @property
+    def headroom(self) -> float:
+        """How many times over the convention admits these rows."""
+        if not (self.task.convention.sums_in_dtype and self.task.is_loss):
+            return math.inf
+        room = LIMITS[self.dtype].largest / 2
+        scores = np.concatenate([self.arrays[name].astype(np.float64).ravel() for name in self.score_names])
+        if (np.abs(scores[np.isfinite(scores)]) > room).any():
+            return 0
+        mean = abs(self.exact) if math.isfinite(self.exact) else 0
+        return room / (max(self.rows, float(self.weights.sum())) * max(1, mean))
+
+    def exact_of(self, runs: list[Run]) -> float:
+        """The value of a stream of these rows."""
+        if self.reference:
+            return self.reference(runs)
+        times = np.zeros(self.rows)
+        for run in runs:
+            times[run.start : run.stop] += run.times
+        return self._exact_with(times)
+
+    def _exact_with(self, times: Array) -> float:
         """The value when each row occurs a whole number of times."""
         if self.task.is_loss:
             return _grouped.mean(self._row_losses, times)
@@ -100,4 +145,7 @@ class Case:
 
     @cached_property
     def _row_losses(self) -> Array:
-        return _grouped.row_losses(self.task, self._widened(), self._clip)
+        arrays = self._widened()
+        if self.is_padding.any():  # any class will do for a row of no weight
+            arrays["y_true"] = np.where(self.is_padding, 0, arrays["y_true"])
+        return _grouped.row_losses(self.task, arrays, self._clip)

@@ -5,6 +5,7 @@ from enum import Enum
 
 import numpy as np
 
+from ._conventions import Tolerance
 from ._floats import LIMITS
 from ._laws import Law, shift_of
 from ._metrics import Case
@@ -36,6 +37,13 @@ def _largest_peak(law: Law, case: Case) -> float:
     peaks = (case.arrays[name].astype(np.float64).max(axis=1) for name in case.score_names)
     shift = shift_of(case) if law.name == "logit shift" else 0
     return shift + max(float(np.abs(peak).max()) for peak in peaks)
+
+
+def tolerance_of(law: Law, case: Case) -> Tolerance:
+    relative, absolute = case.tolerance
+    if case.task.convention.rounds_at_logits:
+        absolute += LIMITS[case.dtype].eps * _largest_peak(law, case)
+    return Tolerance(law.slack * relative, law.slack * absolute)
 
 
 def _target_entropy(case: Case) -> float:

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from ._frameworks import JAX
 from ._layouts import Array
 from ._metrics import Case
-from ._tasks import BINARY_CROSS_ENTROPY
+from ._tasks import BINARY_CROSS_ENTROPY, Task
 
 _IMPORTS = {
+    "jnp.": "import jax.numpy as jnp",
     "ml_dtypes.": "import ml_dtypes",
     "np.": "import numpy as np",
+    "torch.": "import torch",
     "with_layout(": "from infometrics.testing.strategies import with_layout",
 }
 
@@ -48,31 +51,51 @@ def inputs(case: Case, tidy: bool = True) -> str:
     return case.source or "\n".join(assignment(name, array, tidy) for name, array in case.arrays.items())
 
 
-def with_imports(body: str) -> str:
-    return "\n".join([*(line for used, line in _IMPORTS.items() if used in body), body])
+def with_imports(body: str, earlier: str = "") -> str:
+    """What the `earlier` lines of the script use is imported already."""
+    lines = [line for used, line in _IMPORTS.items() if used in body and used not in earlier]
+    return "\n".join([*lines, body])
 
 
-def arguments(case: Case, each: str = "{}", **special: str) -> str:
-    """The case's arrays, with the template `each` around every one not given in `special`."""
-    return ", ".join(
-        ("sample_weight=" if name == "sample_weight" else "") + special.get(name, each.format(name))
-        for name in case.arrays
-    )
+def variables(case: Case, each: str = "{}") -> str:
+    return ", ".join(each.format(name) for name in case.arrays)
+
+
+def _arguments(case: Case, task: Task, each: str, special: dict[str, str]) -> str:
+    """The case's arrays as `task` hands them over, with `each` around every one not given in `special`."""
+    given = {
+        name: task.framework.converted(special.get(name, each.format(name)), array.dtype)
+        for name, array in case.arrays.items()
+    }
+    if task.stream and task.stream.needs_labels:  # entropy has no true classes, so it gets zeros
+        zeros = f"np.zeros(len({each.format('p')}), np.int64)"
+        given = {"y_true": task.framework.converted(zeros, np.dtype(np.int64)), **given}
+    keywords = [f"sample_weight={given.pop('sample_weight')}"] if task.weighted else []
+    order = -1 if task.truth_last and "y_true" in given else 1
+    return ", ".join([*list(given.values())[::order], *keywords])
+
+
+def call_of(function: str, case: Case, task: Task, each: str = "{}", **special: str) -> str:
+    result = f"{function}({_arguments(case, task, each, special)})"
+    # optax gives the loss of each row. With weights or padding, the divisor is for the function to choose.
+    if task.framework is JAX and task.is_loss and not task.weighted and task.ignore_index is None:
+        result = f"np.asarray({result}, np.float64).mean()"
+    return f"float({result})"
 
 
 def call(case: Case, each: str = "{}", **special: str) -> str:
-    return f"float(fn({arguments(case, each, **special)}))"
+    """An accumulator's `fn` is the script's own, and takes the arrays as they are."""
+    if case.task.stream:
+        return f"float(fn({variables(case, each)}))"
+    return call_of("fn", case, case.task, each, **special)
 
 
 def new_accumulator(case: Case) -> str:
     return f"make({2 if case.task.metric == BINARY_CROSS_ENTROPY else case.width})"
 
 
-def update(case: Case, accumulator: str, given: str) -> str:
-    """A call of `update`. Entropy has no true classes, so an accumulator that wants some gets zeros."""
-    assert case.task.stream
-    labels = f"np.zeros(len({given}), np.int64), " if case.task.stream.needs_labels else ""
-    return f"{accumulator}.update({labels}{given})"
+def update(case: Case, accumulator: str, each: str = "{}") -> str:
+    return f"{accumulator}.update({_arguments(case, case.task, each, {})})"
 
 
 def first_call(case: Case) -> str:
@@ -81,9 +104,9 @@ def first_call(case: Case) -> str:
     if not case.task.stream:
         return result
     return (
-        f"def fn({arguments(case)}):\n"
+        f"def fn({variables(case)}):\n"
         f"    fresh = {new_accumulator(case)}\n"
-        f"    {update(case, 'fresh', arguments(case))}\n"
+        f"    {update(case, 'fresh')}\n"
         f"    return fresh.compute()\n{result}"
     )
 

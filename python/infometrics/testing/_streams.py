@@ -9,8 +9,8 @@ import numpy as np
 
 from ._drawn import fitting
 from ._laws import LAWS, NO_EXCEPTION, Law
-from ._metrics import Case
-from ._source import arguments, assignment, literal, new_accumulator, update
+from ._metrics import Case, Run
+from ._source import assignment, literal, new_accumulator, update, variables
 from ._tasks import BINARY_CROSS_ENTROPY, CROSS_ENTROPY, ENTROPY, KL_DIVERGENCE, Task
 from ._wide import built_case
 
@@ -23,16 +23,17 @@ STREAM_THAT_IS_KEPT = 1 << 14
 
 
 class _Program:
-    """Lines that drive accumulators, and how many times each accumulator has had each row."""
+    """Lines that drive accumulators, and the rows that each accumulator has had."""
 
     def __init__(self, case: Case, purpose: str, names: str = "a") -> None:
         self.case, self.rng = case, Random(f"{purpose} {case.program}")
         self.lines = [f"{name} = {new_accumulator(case)}" for name in names]
-        self.held = {name: np.zeros(case.rows) for name in names}
+        self.held: dict[str, list[Run]] = {name: [] for name in names}
 
     def update(self, name: str, start: int, stop: int) -> None:
-        self.lines.append(update(self.case, name, arguments(self.case, f"{{}}[{start}:{stop}]")))
-        self.held[name][start:stop] += 1
+        self.lines.append(update(self.case, name, f"{{}}[{start}:{stop}]"))
+        if stop > start:
+            self.held[name].append(Run(start, stop))
 
     def update_with_all(self, name: str) -> None:
         self.update(name, 0, self.case.rows)
@@ -45,14 +46,14 @@ class _Program:
             self.update(name, start, start + 1 + more)
 
     def update_repeatedly(self, name: str, row: int, batch: int, updates: int) -> None:
-        batches = arguments(self.case, f"np.repeat({{}}[{row}:{row + 1}], {batch}, axis=0)")
+        batches = variables(self.case, f"np.repeat({{}}[{row}:{row + 1}], {batch}, axis=0)")
         if updates and batch:
             self.lines += [
-                f"{arguments(self.case, '{}_batch')} = {batches}",
+                f"{variables(self.case, '{}_batch')} = {batches}",
                 f"for _ in range({updates}):",
-                f"    {update(self.case, name, arguments(self.case, '{}_batch'))}",
+                f"    {update(self.case, name, '{}_batch')}",
             ]
-            self.held[name][row] += batch * updates
+            self.held[name].append(Run(row, row + 1, batch * updates))
 
     def merge(self, name: str, other: str) -> None:
         self.lines.append(f"{name}.merge({other})")
@@ -60,7 +61,7 @@ class _Program:
 
     def checked(self, name: str) -> Iterator[str]:
         """The program so far, ending in a test of one accumulator, unless its value is undefined."""
-        if self.held[name].any() and not math.isnan(exact := self.case.exact_with(self.held[name])):
+        if self.held[name] and not math.isnan(exact := self.case.exact_of(self.held[name])):
             yield "\n".join([*self.lines, f"expected = {literal(exact)}", f"given = float({name}.compute())"])
 
 
@@ -156,7 +157,7 @@ def _long_stream(case: Case) -> Iterator[str]:
 
 def large_batches(case: Case, count: int) -> str:
     """Lines that give an accumulator fresh arrays, which stay in memory only if it keeps them."""
-    batch = arguments(case, f"np.repeat({{}}[:1], {LARGE_BATCH}, axis=0)")
+    batch = f"np.repeat({{}}[:1], {LARGE_BATCH}, axis=0)"
     return f"a = {new_accumulator(case)}\nfor _ in range({count}):\n    {update(case, 'a', batch)}"
 
 
@@ -184,9 +185,10 @@ STREAM_LAWS = (
 )
 
 # The second row's loss is about 0.4 of the first's, so a stalled sum or count shows, and so do both.
+# Both classes occur, since a caller's own metric may be undefined for one.
 _PLAIN_ROWS: dict[str, dict[str, list[Any]]] = {
-    CROSS_ENTROPY: {"y_score": [[0.25, 0.75], [0.5625, 0.4375]]},
-    BINARY_CROSS_ENTROPY: {"y_score": [0.75, 0.4375]},
+    CROSS_ENTROPY: {"y_score": [[0.75, 0.25], [0.5625, 0.4375]]},
+    BINARY_CROSS_ENTROPY: {"y_score": [0.25, 0.4375]},
     ENTROPY: {"p": [[0.5, 0.5], [0.921875, 0.078125]]},
     KL_DIVERGENCE: {"p": [[0.875, 0.125], [0.625, 0.375]], "q": [[0.25, 0.75], [0.25, 0.75]]},
 }
@@ -197,7 +199,8 @@ def plain_case(task: Task, seed: int, stream_rows: int = 0) -> Case:
     labels = fitting(task.convention.label_dtypes[0], 2)
     if task.is_loss:
         dtype = np.dtype(np.float32) if np.float32 in task.dtypes else task.dtypes[0]
-        arrays = {"y_true": np.zeros(2, labels)} if "y_score" in _PLAIN_ROWS[task.metric] else {}
+        y_true = np.array([1, 0], dtype if task.has_float_targets else labels)
+        arrays = {"y_true": y_true} if "y_score" in _PLAIN_ROWS[task.metric] else {}
         for name, rows in _PLAIN_ROWS[task.metric].items():
             values = np.array(rows)
             if task.from_logits:

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from ._conventions import Convention
 from ._floats import float_dtype
+from ._frameworks import FRAMEWORKS, NUMPY, TORCH, Framework
 
 CROSS_ENTROPY = "cross-entropy"
 BINARY_CROSS_ENTROPY = "binary-cross-entropy"
@@ -59,12 +60,33 @@ class Task:
     max_classes: int = DEFAULT_CLASSES
     stream: Stream | None = None
     reference: Reference | None = None
+    framework: Framework = NUMPY
+    truth_last: bool = False  # among the function's arguments
+    ignore_index: int | None = None
+
+    def fitted_to(self, function: Callable[..., Any]) -> "Task":
+        return replace(self, truth_last=self.framework.takes_truth_last(function))
 
     @cached_property
     def dtypes(self) -> tuple[np.dtype[Any], ...]:
         if self.chosen_dtypes is None:
-            return tuple(float_dtype(name) for name in self.convention.dtypes)
+            dtypes = tuple(float_dtype(name) for name in self.convention.dtypes)
+            return tuple(d for d in dtypes if d.itemsize < 8 or self.framework.has_64_bits) or dtypes
         return self.chosen_dtypes
+
+    @cached_property
+    def layouts(self) -> tuple[str, ...]:
+        return tuple(name for name in self.convention.layouts if name in self.framework.layouts) or ("c",)
+
+    @cached_property
+    def max_total(self) -> int:
+        return min(self.convention.max_total, 2**63 - 1 if self.framework.has_64_bits else 2**31 - 1)
+
+    @property
+    def has_float_targets(self) -> bool:
+        """PyTorch's binary losses take their labels in the type of the scores."""
+        is_binary_loss = self.metric == BINARY_CROSS_ENTROPY and not self.reference
+        return self.soft_targets or (is_binary_loss and self.framework is TORCH)
 
     @property
     def is_loss(self) -> bool:
@@ -105,20 +127,38 @@ def whole_number(name: str, value: object, least: int, most: int) -> int:
     return int(value)
 
 
+def require_one_of(name: str, value: object, choices: Iterable[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
 def make_task(
     metric: str,
-    convention: str | Convention,
+    convention: str | Convention | None,
     dtypes: Iterable[DTypeLike] | None = None,
     max_classes: int = DEFAULT_CLASSES,
+    framework: str = "numpy",
+    ignore_index: int | None = None,
     **options: Any,
 ) -> Task:
+    arrays = FRAMEWORKS[require_one_of("framework", framework, FRAMEWORKS)]
+    arrays.load()
     if not isinstance(convention, Convention):
-        convention = Convention.named(convention)
+        convention = Convention.named(arrays.convention if convention is None else convention)
+    if ignore_index is not None:
+        most = 2**63 - 1 if arrays.has_64_bits else 2**31 - 1
+        ignore_index = whole_number("ignore_index", ignore_index, -most - 1, most)
+        if options.get("soft_targets"):
+            raise ValueError("ignore_index is a label, and soft targets have none")
     if dtypes is not None and (isinstance(dtypes, str) or not isinstance(dtypes, Iterable)):
         dtypes = [dtypes]
     chosen = None if dtypes is None else tuple(float_dtype(dtype) for dtype in dtypes)
     max_classes = whole_number("max_classes", max_classes, 2, MOST_CLASSES)
-    task = Task(metric, convention, chosen, max_classes=max_classes, **options)
+    options |= {"max_classes": max_classes, "framework": arrays, "ignore_index": ignore_index}
+    task = Task(metric, convention, chosen, **options)
     if not task.dtypes:
         raise ValueError("dtypes is empty")
+    if task.is_loss and np.float64 in task.dtypes and not arrays.has_64_bits:
+        raise ValueError("JAX turns float64 into float32: leave it out of dtypes, or set JAX_ENABLE_X64=1")
     return task

@@ -8,6 +8,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import hypothesis
@@ -16,12 +17,13 @@ import numpy as np
 from ._conventions import Tolerance
 from ._drawn import cases
 from ._failures import Failure, described
+from ._frameworks import NUMPY
 from ._journal import Journal
 from ._laws import LAWS, NO_EXCEPTION, Law
 from ._layouts import with_layout
-from ._metrics import Case
-from ._rounding import rounding_behind
-from ._source import arguments, first_call, inputs, with_imports
+from ._metrics import Case, Run
+from ._rounding import rounding_behind, tolerance_of
+from ._source import call_of, first_call, inputs, with_imports
 from ._streams import LARGE_BATCH, LONG_STREAM, STREAM_LAWS, STREAM_THAT_IS_KEPT, large_batches, plain_case
 from ._tasks import Task
 from ._wide import wide_cases
@@ -38,6 +40,7 @@ def for_each_drawn_case(task: Task, visit: Callable[[Case], None], max_examples:
     @hypothesis.seed(seed)
     @hypothesis.settings(
         max_examples=max_examples,
+        backend="hypothesis",
         database=None,
         deadline=None,
         derandomize=False,
@@ -99,10 +102,12 @@ class Trials:
 
     def failures(self, case: Case, laws: Iterable[Law]) -> Iterator[Failure]:
         """Every way in which the case breaks these laws, found as it is asked for."""
-        if case.task.reference and case.reference_value is None:
-            case = self._with_reference_value(case, case.task.reference.function)
+        if case.task.reference and not case.reference:
+            case = replace(case, reference=partial(self._ask, case.task.reference.function, case))
             if math.isnan(case.exact):
                 return
+        if case.headroom < 1:
+            return
         if case.stream_rows and case.task.stream and not case.task.stream.max_rows and self._keeps_rows(case):
             case = replace(case, stream_rows=STREAM_THAT_IS_KEPT)
         setup = first_call(case)
@@ -127,7 +132,7 @@ class Trials:
         self.widest[law.name] = max(self.widest[law.name], case.width)
 
     def _failure(self, law: Law, case: Case, code: str, known: dict[str, Any], setup: str) -> Failure | None:
-        tolerance = Tolerance(*(law.slack * bound for bound in case.tolerance))
+        tolerance = tolerance_of(law, case)
         names, error = self._execute(case, code, known, f"{setup}\n")
         if error is not None:
             return Failure(law, case, code, tolerance, error=error)
@@ -154,21 +159,34 @@ class Trials:
             if not was_tracing:
                 tracemalloc.stop()
 
-    def _with_reference_value(self, case: Case, reference: Callable[..., Any]) -> Case:
-        code = f"expected = float(reference({arguments(case)}))"
-        names, error = self._execute(case, code, {"reference": reference})
-        if error is not None:
-            raise BadReference(
-                f"the reference raised {described(error)}. It must give a number, or NaN to pass over an "
-                f"input such as this:\n\n{with_imports(inputs(case))}\n{code}"
-            ) from error
-        return replace(case, reference_value=names["expected"])
+    def _ask(self, reference: Callable[..., Any], case: Case, runs: list[Run] | None) -> float:
+        """It gets the framework's arrays, or NumPy's if it raises an error on those."""
+        choice, each = "", "{}"
+        if runs:
+            parts = (f"np.arange({run.start}, {run.stop}).repeat({run.times})" for run in runs)
+            choice, each = f"rows = np.concatenate([{', '.join(parts)}])\n", "{}[rows]"
+        errors = []
+        for framework in dict.fromkeys([case.task.framework, NUMPY]):
+            task = replace(case.task, framework=framework).fitted_to(reference)
+            code = f"{choice}expected = {call_of('reference', case, task, each)}"
+            names, error = self._execute(case, code, {"reference": reference})
+            if error is None:
+                return float(names["expected"])
+            errors.append((error, code))
+        raised = ", and on NumPy's arrays ".join(described(error) for error, _ in errors)
+        error, code = errors[0]
+        script = with_imports(f"{inputs(case)}\n{code}")
+        raise BadReference(
+            f"the reference raised {raised}. It must give a number, or NaN to pass over an input such as "
+            f"this:\n\n{script}"
+        ) from error
 
     def _execute(
         self, case: Case, code: str, known: dict[str, Any], earlier: str = ""
     ) -> tuple[dict[str, Any], BaseException | None]:
         """Run lines on fresh copies of the arrays; give the names they set, and what they raised."""
-        names = {"np": np, "with_layout": with_layout, **known}
+        framework = case.task.framework
+        names = {"np": np, framework.alias: framework.load(), "with_layout": with_layout, **known}
         names |= {name: array.copy() for name, array in case.arrays.items()}
         self.journal.record(case, earlier + code)
         try:

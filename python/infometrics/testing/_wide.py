@@ -13,6 +13,7 @@ import numpy as np
 
 from ._drawn import fitting, layouts_from
 from ._metrics import Case
+from ._padding import other_class
 from ._source import assignment, dtype_name, literal, with_imports
 from ._tasks import BINARY_CROSS_ENTROPY, ENTROPY, KL_DIVERGENCE, Task
 
@@ -39,7 +40,7 @@ def _levels(rng: Random) -> list[float]:
 
 
 def _label_dtype(task: Task, rng: Random, classes: int, signed: bool = False) -> np.dtype[Any]:
-    return fitting(rng.choice(task.convention.label_dtypes), classes, signed)
+    return fitting(rng.choice(task.convention.label_dtypes), classes, -1 if signed else task.ignore_index)
 
 
 def _scores(
@@ -89,13 +90,16 @@ def _rows_of_scores(
     if task.soft_targets:
         return lines + scores("y_true")
     chosen = [rng.randrange(width // 2, width), width - 2, 0 if is_wrong else width - 1, 0]
+    if (padding := task.ignore_index) is not None:
+        chosen = [padding, *(other_class(label, width, padding) for label in chosen), padding]
+        lines.append("y_score = y_score[[2, 0, 1, 2, 3, 0]]")
     return [*lines, assignment("y_true", np.array(chosen, labels))]
 
 
 def _binary(task: Task, rng: Random, width: int, dtype: np.dtype[Any]) -> list[str]:
     """The last quarter differs from the rest, and the last score is badly wrong."""
     rows = max(width, 4) if task.every_class else width
-    labels = dtype if task.soft_targets else _label_dtype(task, rng, 2)
+    labels = dtype if task.has_float_targets else _label_dtype(task, rng, 2)
     pattern = [0.125, 0.75] if task.soft_targets and not task.every_class else [0, 1]
     return [
         f"x = np.resize({_levels(rng)}, {rows})",
@@ -133,8 +137,8 @@ def _table(task: Task, rng: Random, width: int) -> list[str]:
     """Two diagonals, and a quarter of the total in the last corner."""
     columns = width + (task.convention.rejects and rng.random() < 0.5)
     lines = [f"counts = np.zeros(({width}, {columns}), np.int64)"]
-    if task.convention.max_total < 20 * width:
-        return [*lines, f"counts[0, 0], counts[-1, -1] = {min(1, task.convention.max_total - 1)}, 1"]
+    if task.max_total < 20 * width:
+        return [*lines, f"counts[0, 0], counts[-1, -1] = {min(1, task.max_total - 1)}, 1"]
     return [
         *lines,
         f"classes = np.arange({width})",
@@ -168,7 +172,7 @@ def built_case(task: Task, rng: Random, lines: list[str], stream_rows: int = 0) 
         exec(with_imports(source), names)
     order = ("counts", "y_true", "y_score", "y_pred", "p", "q", "sample_weight")
     arrays = {name: names[name] for name in order if name in names}
-    layouts = layouts_from(task, rng.randrange(len(task.convention.layouts)))
+    layouts = layouts_from(task, rng.randrange(len(task.layouts)))
     return Case(task, arrays, layouts, rng.randint(1, 16), rng.randrange(256), source, stream_rows)
 
 

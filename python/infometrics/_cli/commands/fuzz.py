@@ -32,10 +32,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--max-classes", type=int, metavar="N", help="the widest rows to try or write (default: 300)")
     add(
         "--convention",
-        default="exact",
         metavar="NAME",
-        help="exact (the default), sklearn, torch, or MODULE:NAME of your own Convention",
+        help="exact, sklearn, torch, jax, or a Convention as MODULE:NAME (default: follows --framework)",
     )
+    add("--framework", choices=["numpy", "torch", "jax"], default="numpy", help="whose arrays it takes")
+    add("--ignore-index", type=int, metavar="LABEL", help="draw rows with this label, which must not count")
     add("--logits", action="store_true", help="the scores are logits")
     add("--soft-targets", action="store_true", help="pass distributions in place of classes")
     add("--weighted", action="store_true", help="also pass sample_weight=")
@@ -74,13 +75,13 @@ def _work(args: argparse.Namespace, seed: int, journal: Path) -> Generator[str, 
     """Everything that runs the user's code. It yields what to print, and returns the exit status."""
     from ...testing import _journal, _search, _vectors
 
-    task = _task(args)
     max_examples = _search.MAX_EXAMPLES if args.max_examples is None else args.max_examples
     if max_examples < 1:
         raise InputError("--max-examples must be at least 1")
     fn = None if args.function is None else _load(args.function)
     if args.function is not None and not callable(fn):
         raise InputError(f"{quoted(args.function)} is not a function")
+    task = _task(args)  # after the user's module, which may turn on JAX's 64 bits
     if args.vectors is not None:
         vectors = _vectors.generate(task, max_examples, seed, wide=args.max_classes is not None)
         write_atomically(str(args.vectors), vectors.encode())
@@ -89,7 +90,8 @@ def _work(args: argparse.Namespace, seed: int, journal: Path) -> Generator[str, 
         yield task.shortfall
     if fn is None:
         return 0
-    yield f"{args.function} as {args.metric}, convention {args.convention}, seed {seed}\n"
+    convention, task = args.convention or task.framework.convention, task.fitted_to(fn)
+    yield f"{args.function} as {args.metric}, convention {convention}, seed {seed}\n"
     with journal.open("wb", buffering=0) as file:
         return (
             yield from _report(_search.Search(fn, task, max_examples, seed, _journal.Journal(seed, file)))
@@ -116,6 +118,8 @@ def _task(args: argparse.Namespace) -> "Task":
 
     if args.soft_targets and args.metric not in _CROSS_ENTROPIES:
         raise InputError("--soft-targets is for the cross-entropies only")
+    if args.ignore_index is not None and (args.metric != "cross-entropy" or args.soft_targets):
+        raise InputError("--ignore-index is for cross-entropy with class labels only")
     for flag in ("logits", "dtypes"):
         if getattr(args, flag) and args.metric not in _LOSSES:
             raise InputError(f"--{flag} is for entropy, kl-divergence and the cross-entropies only")
@@ -125,9 +129,11 @@ def _task(args: argparse.Namespace) -> "Task":
     try:
         return make_task(
             args.metric,
-            _load(args.convention) if ":" in args.convention else args.convention,
+            _load(args.convention) if ":" in (args.convention or "") else args.convention,
             None if args.dtypes is None else args.dtypes.split(","),
             whole_number("--max-classes", max_classes, 2, MOST_CLASSES),
+            args.framework,
+            args.ignore_index,
             from_logits=args.logits,
             soft_targets=args.soft_targets,
             weighted=args.weighted,

@@ -1,0 +1,234 @@
+"""`framework=`: the frameworks' own losses pass as they are, and faults in their code are still found."""
+
+import subprocess
+import sys
+from functools import partial
+
+import faulty_metrics as faulty
+import infometrics as im
+import numpy as np
+import pytest
+from infometrics import testing
+from kit_messages import code_in, law_and_kind, message_of
+
+QUICK = {"seed": 0, "max_examples": 60, "max_classes": 9}
+TORCH = partial(testing.check_cross_entropy, framework="torch", from_logits=True, **QUICK)
+# Each shape and dtype takes a compilation.
+JAX = partial(TORCH, framework="jax", max_classes=2, max_examples=25)
+BINARY = partial(testing.check_binary_cross_entropy, **QUICK)
+DTYPES = ["float64", "float32", "bfloat16", "float16"]
+HINT = 'framework="torch" (--framework torch)'
+
+
+def peer(name):
+    return pytest.importorskip(name, reason=f"{name} is a large download; install the `peers` group")
+
+
+@pytest.fixture(scope="module")
+def torch():
+    return peer("torch")
+
+
+@pytest.fixture(scope="module")
+def losses(torch):
+    return torch.nn.functional
+
+
+@pytest.fixture(scope="module")
+def jax():
+    return peer("jax")
+
+
+@pytest.fixture(scope="module")
+def optax():
+    return peer("optax")
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("options", [{}, {"soft_targets": True}, {"ignore_index": -100}], ids=str)
+def test_torchs_cross_entropy_passes(losses, dtype, options):
+    assert TORCH(losses.cross_entropy, dtypes=[dtype], **options) is None
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_torchs_binary_losses_pass(torch, losses, dtype):
+    check = partial(BINARY, framework="torch", dtypes=[dtype])
+    assert check(losses.binary_cross_entropy) is None
+    assert check(torch.nn.BCEWithLogitsLoss(), from_logits=True) is None
+
+
+@pytest.mark.parametrize("dtype", DTYPES[1:])
+def test_optaxs_losses_pass(jax, optax, dtype):
+    assert JAX(jax.jit(optax.softmax_cross_entropy_with_integer_labels), dtypes=[dtype]) is None
+    binary = jax.jit(optax.sigmoid_binary_cross_entropy)
+    assert BINARY(binary, **JAX.keywords, dtypes=[dtype]) is None
+
+
+def test_names_say_which_argument_is_the_truth(torch, losses):
+    for fn in [
+        lambda y_true, y_score: losses.cross_entropy(y_score, y_true),
+        lambda a, b: losses.cross_entropy(b, a),
+        lambda labels, logits: losses.cross_entropy(logits, labels),
+        lambda logits, y: losses.cross_entropy(logits, y),
+        lambda x, target: losses.cross_entropy(x, target),
+        torch.nn.CrossEntropyLoss(),
+    ]:
+        assert TORCH(fn, max_examples=1) is None
+    assert "second parameter `target`" in message_of(TORCH, lambda x, y: losses.cross_entropy(x, y))
+
+
+def test_numpy_functions_get_the_truth_first_whatever_their_names():
+    assert faulty.LOGITS(lambda scores, labels: faulty.logit_loss(scores, labels), **QUICK) is None
+
+
+@pytest.mark.parametrize("framework", ["torch", "jax"])
+@pytest.mark.parametrize(
+    ("check", "metric", "options"),
+    [
+        (testing.check_entropy, im.entropy, {"weighted": True}),
+        (testing.check_kl_divergence, partial(im.kl_divergence, from_logits=True), {"from_logits": True}),
+        (testing.check_binary_cross_entropy, im.binary_cross_entropy, {"dtypes": ["bfloat16"]}),
+        (
+            testing.check_normalized_information,
+            partial(im.normalized_information, reject=-1),
+            {"weighted": True},
+        ),
+        (
+            testing.check_mutual_information,
+            lambda counts: im.ConfusionMatrix(counts).mutual_information(),
+            {},
+        ),
+    ],
+)
+def test_every_check_hands_over_the_frameworks_arrays_with_every_bit(framework, check, metric, options):
+    kind = peer("torch").Tensor if framework == "torch" else peer("jax").Array
+
+    def fn(*arrays, **weights):
+        assert all(isinstance(array, kind) for array in [*arrays, *weights.values()])
+        return metric(*arrays, **weights)
+
+    assert (
+        check(fn, framework=framework, convention="exact", **options, **QUICK | {"max_examples": 20}) is None
+    )
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_failure_pastes_as_torchs(losses, dtype):
+    def padding_in_the_divisor(logits, target):
+        return losses.cross_entropy(logits, target, reduction="none").mean()
+
+    message = message_of(TORCH, padding_in_the_divisor, ignore_index=-100, dtypes=[dtype])
+    assert law_and_kind(message) == ("value", "gross")
+    exec(code_in(message), {"fn": losses.cross_entropy})
+    with pytest.raises(AssertionError):
+        exec(code_in(message), {"fn": padding_in_the_divisor})
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_a_failure_pastes_as_jaxs(jax, optax, dtype):
+    @jax.jit
+    def overflows(logits, labels):
+        return jax.numpy.log(jax.numpy.exp(logits).sum(axis=1)) - logits[np.arange(len(labels)), labels]
+
+    message = message_of(JAX, overflows, dtypes=[dtype])
+    assert law_and_kind(message)[1] == "gross"
+    exec(code_in(message), {"fn": optax.softmax_cross_entropy_with_integer_labels})
+    with pytest.raises(AssertionError):
+        exec(code_in(message), {"fn": overflows})
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_tensors_keep_their_strides_and_show_what_was_written_to_them(losses, dtype):
+    def ignores_strides(logits, target):
+        return losses.cross_entropy(logits.as_strided(logits.shape, (logits.shape[1], 1)), target)
+
+    def overwrites(logits, target):
+        return losses.cross_entropy(logits.sub_(logits.amax(1, keepdim=True)), target)
+
+    assert law_and_kind(message_of(TORCH, ignores_strides, dtypes=[dtype])) == ("layout", "gross")
+    assert law_and_kind(message_of(TORCH, overwrites, dtypes=[dtype])) == ("no side effects", "gross")
+
+
+def test_the_exact_convention_still_sees_what_the_frameworks_own_allows(jax, optax, losses):
+    assert law_and_kind(message_of(TORCH, losses.cross_entropy, convention="exact", dtypes=["float32"]))
+    loss = jax.jit(optax.softmax_cross_entropy_with_integer_labels)
+    assert law_and_kind(message_of(JAX, loss, convention="torch"))[1] == "rounding"
+
+
+def test_a_function_of_tensors_that_is_handed_numpy_is_told_the_option(torch, losses):
+    def wrapper(y_true, logits):
+        return losses.cross_entropy(torch.from_numpy(logits), torch.from_numpy(y_true))
+
+    for fn, dtype in [
+        (losses.cross_entropy, "float32"),
+        (lambda y_true, logits: -logits.log_softmax(1).gather(1, y_true[:, None]).mean(), "float32"),
+        (lambda y_true, logits: logits.size(0), "float32"),
+        (wrapper, "bfloat16"),
+    ]:
+        assert HINT in message_of(faulty.LOGITS, fn, dtypes=[dtype], convention="torch")
+
+
+def test_other_failures_say_nothing_of_frameworks(no_advice):
+    assert "framework" not in message_of(faulty.LOGITS, lambda y_true, logits: logits[9999, 0])
+    assert "framework" not in message_of(faulty.PROBABILITIES, faulty.mean_over_cells)
+
+
+def test_float64_is_refused_where_jax_would_narrow_it(jax):
+    with pytest.raises(ValueError, match="JAX_ENABLE_X64"):
+        JAX(min, dtypes=["float64"])
+
+
+def test_a_reference_may_take_tensors_or_numpys_arrays(losses):
+    def in_float64(logits, target):
+        return losses.cross_entropy(logits.double(), target)
+
+    check = partial(testing.check_against, inputs="logits", rtol=1e-5, atol=1e-5, framework="torch", **QUICK)
+    for reference in (in_float64, faulty.logit_loss):
+        assert check(losses.cross_entropy, reference, convention="torch") is None
+        summed = partial(losses.cross_entropy, reduction="sum")
+        assert law_and_kind(message_of(partial(check, reference=reference), summed)) == ("value", "gross")
+
+
+def test_a_torchmetrics_metric_is_checked_as_it_is():
+    class Accuracy(peer("torchmetrics").MeanMetric):
+        def update(self, preds, target):
+            assert (target >= 0).all()
+            super().update(preds == target)
+
+    class FirstRowOnly(Accuracy):
+        def update(self, preds, target):
+            super().update(preds[:1], target[:1])
+
+    check = partial(
+        testing.check_accumulator,
+        reference=lambda y_true, y_pred: (y_true == y_pred).double().mean(),
+        inputs="decisions",
+        rtol=1e-6,
+        framework="torch",
+        max_rows=100,
+        **QUICK | {"max_examples": 5},
+    )
+    assert check(lambda classes: Accuracy()) is None
+    assert "torch.as_tensor(y_pred" in code_in(message_of(check, lambda classes: FirstRowOnly()))
+
+
+def fuzz(arguments):
+    """In a process of its own, since the command forks and the frameworks have threads."""
+    command = [sys.executable, "-m", "infometrics", "fuzz", *arguments.split()]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.usefixtures("torch")
+def test_the_command_takes_the_framework():
+    done = fuzz(
+        "torch.nn.functional:cross_entropy --metric cross-entropy --logits --framework torch "
+        "--ignore-index -100 --dtypes bfloat16 --max-examples 20 --max-classes 9 --seed 0"
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "convention torch" in done.stdout
+
+
+def test_a_framework_that_is_not_installed_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(ModuleNotFoundError, match="needs torch, which is not installed"):
+        TORCH(min)
