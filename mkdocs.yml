@@ -82,12 +82,15 @@ nav:
       - reference/flags.md
       - reference/log-columns.md
       - reference/log-formats.md
+      - reference/prometheus.md
       - reference/formats.md
       - reference/platforms.md
   - Methods and measurements:
       - methods/performance.md
       - methods/accuracy.md
       - methods/intervals.md
+      - methods/calibration.md
+      - methods/rules.md
       - methods/guarantee.md
       - methods/findings.md
       - methods/architecture.md
