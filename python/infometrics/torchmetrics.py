@@ -195,7 +195,7 @@ class Scores(Metric):  # type: ignore[misc]
         In two cases a state loads, but `compute` then raises in every process until `reset`, as does a save
         that gathers:
 
-        - The state holds the rows of another process alone.
+        - The state holds one process's rows, but was saved under another rank or number of processes.
         - Several processes load the same state, and a lone process saved it. Load it into one process only.
           Where equal states really hold different rows, assign each to `totals` instead.
         """

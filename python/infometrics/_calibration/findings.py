@@ -18,6 +18,7 @@ _STORED_AS = {
     "weights": np.dtype("<f8"),
     "complements": np.dtype(bool),
 }
+# Version 1 kept no scores, so it opens, but cannot answer for `label=`.
 _NOT_IN_VERSION_1: dict[str, Any] = {"complements": None, "precision": "float64", "kept": None}
 
 

@@ -54,6 +54,9 @@ def fit_calibrator(
     Logits may be of any size: scaling them scales the temperature, and changes nothing else. A logit that
     lies 1e30 times further below its row's highest than is usual counts as probability 0.
 
+    The search for a temperature alone may work in float32, if the scores have 16 or 32 bits. The search for
+    biases works in float64.
+
     Args:
         y_true: The true class of each row. Distributions are not accepted.
         y_score: A score for each class, on the last axis. With two classes, a 1-D score is the second's.

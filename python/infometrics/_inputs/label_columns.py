@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 # Python objects are numbered this many at a time, so that too many classes are refused early.
+# A pandas or Arrow column of strings is encoded whole before it can be refused.
 _OBJECTS_PER_STEP = 1 << 18
 
 

@@ -61,8 +61,9 @@ class MutualInformationClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstim
     `scoring=scorer("ni")`.
 
     Args:
-        estimator: A classifier with `predict_proba`, or else `decision_function`. To use one that is
-            already fitted, wrap it in `sklearn.frozen.FrozenEstimator`.
+        estimator: A classifier with `predict_proba`, or else a `decision_function` with a score for each
+            class. Scores for pairs of classes, as from `SVC(decision_function_shape="ovo")`, are refused.
+            To use one that is already fitted, wrap it in `sklearn.frozen.FrozenEstimator`.
         max_reject_rate: The largest share of the out-of-fold rows to reject. 0 forbids rejecting.
         objective: `"ni"`, `"ni_accepted"` or `"coverage"`, as for `fit_rule`. Here none of them refuses a
             rule for its errors.

@@ -1,4 +1,7 @@
-"""Columns of numbers, and of lists of numbers, whether typed or written as text."""
+"""Columns of numbers, and of lists of numbers, whether typed or written as text.
+
+A typed time is never a number.
+"""
 
 import warnings
 from collections.abc import Sequence

@@ -114,7 +114,7 @@ def add_input(parser: ArgumentParser) -> None:
     add = values.add_mutually_exclusive_group().add_argument
     add("--logits", action="store_true", help="the scores are logits")
     add("--probabilities", action="store_true", help="they are probabilities, whatever their name")
-    add("--percent", action="store_true", help="they are percentages")
+    add("--percent", action="store_true", help="they, or the confidences, are percentages")
     add = values.add_argument
     add("--missing", metavar="TEXT", type=_label, **REPEATED, help="a label that means 'missing', such as NA")
     add("--decimal", metavar="MARK", choices=[".", ","], help="the decimal mark of weights such as 1,234")

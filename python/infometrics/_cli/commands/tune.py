@@ -16,7 +16,9 @@ def add_flags(parser: ArgumentParser) -> None:
         "A single score may be on any scale, but a rule that was fitted on probabilities refuses other "
         "values. --json prints the keys rule, before, fitted and held_out. The held-out figures come from "
         "five folds, and the printed matrix is of the fitting rows. The rule's reject marker is the value "
-        "of --reject, or NaN with --reject-missing. Otherwise it is -1, or 'reject' for string classes."
+        "of --reject, or NaN with --reject-missing. Otherwise it is -1, or 'reject' for string classes. "
+        "A rule with no ceiling on the errors of all classes gets a warning if it is not refused, but makes "
+        "clearly more errors than the logged decisions or the highest score."
     )
     flags.add_files(parser)
     flags.add_input(parser)
