@@ -9,7 +9,7 @@ import infometrics as im
 import numpy as np
 import pytest
 from infometrics import testing
-from kit_messages import code_in, law_and_kind, message_of
+from kit_messages import advised_options, code_in, law_and_kind, message_of
 
 QUICK = {"seed": 0, "max_examples": 60, "max_classes": 9}
 TORCH = partial(testing.check_cross_entropy, framework="torch", from_logits=True, **QUICK)
@@ -55,6 +55,46 @@ def test_torchs_binary_losses_pass(torch, losses, dtype):
     check = partial(BINARY, framework="torch", dtypes=[dtype])
     assert check(losses.binary_cross_entropy) is None
     assert check(torch.nn.BCEWithLogitsLoss(), from_logits=True) is None
+    soft = {"from_logits": True, "soft_targets": True, "seed": 2, "max_examples": 300}
+    assert check(losses.binary_cross_entropy_with_logits, **soft) is None
+
+
+def test_a_loss_that_casts_to_float32_passes_and_in_float64_only_rounds(losses, no_advice):
+    def upcast(logits, labels):
+        return losses.cross_entropy(logits.float(), labels)
+
+    assert TORCH(upcast, ignore_index=-100) is None
+    assert law_and_kind(message_of(TORCH, upcast, dtypes=["float64"], max_examples=200))[1] == "rounding"
+
+
+def test_a_loss_that_rounds_as_optaxs_does_is_told_its_convention(torch):
+    def by_hand(logits, target):
+        return (logits.logsumexp(1) - logits.gather(1, target[:, None])[:, 0]).mean()
+
+    check = partial(TORCH, dtypes=["bfloat16"])
+    assert advised_options(message_of(check, by_hand)) == {"convention": "jax"}
+    assert check(by_hand, convention="jax") is None
+
+
+def test_jax_is_given_no_probability_that_it_would_take_for_zero(jax):
+    fn = jax.jit(lambda probs, labels: -jax.numpy.log(probs[np.arange(len(labels)), labels]))
+    assert JAX(fn, from_logits=False, seed=1, max_examples=100) is None
+
+
+@pytest.mark.parametrize(
+    "reduce",
+    [
+        lambda rows: rows[: len(rows) // 4 * 4] if len(rows) > 8 else rows,
+        lambda rows: np.mean([part.mean() for part in np.array_split(rows, 4)]) if len(rows) > 8 else rows,
+        lambda rows: rows + np.zeros((len(rows), 1)),
+    ],
+    ids=["remainder dropped", "mean of the means of parts", "broadcast to a square"],
+)
+def test_the_few_shapes_of_jax_still_show_faults_in_the_rows(jax, reduce, no_advice):
+    def fn(logits, labels):
+        return reduce(faulty.row_losses(np.asarray(labels), np.asarray(logits)))
+
+    assert law_and_kind(message_of(JAX, fn, max_examples=100))[1] == "gross"
 
 
 @pytest.mark.parametrize("dtype", DTYPES[1:])
@@ -71,10 +111,13 @@ def test_names_say_which_argument_is_the_truth(torch, losses):
         lambda labels, logits: losses.cross_entropy(logits, labels),
         lambda logits, y: losses.cross_entropy(logits, y),
         lambda x, target: losses.cross_entropy(x, target),
+        lambda y_hat, y: losses.cross_entropy(y_hat, y),
+        lambda inputs, logits: losses.cross_entropy(logits, inputs),
         torch.nn.CrossEntropyLoss(),
     ]:
         assert TORCH(fn, max_examples=1) is None
-    assert "second parameter `target`" in message_of(TORCH, lambda x, y: losses.cross_entropy(x, y))
+    unnamed = message_of(partial(BINARY, framework="torch"), lambda a, b: losses.binary_cross_entropy(a, b))
+    assert "lambda logits, target" in unnamed
 
 
 def test_numpy_functions_get_the_truth_first_whatever_their_names():
@@ -166,6 +209,7 @@ def test_a_function_of_tensors_that_is_handed_numpy_is_told_the_option(torch, lo
         (wrapper, "bfloat16"),
     ]:
         assert HINT in message_of(faulty.LOGITS, fn, dtypes=[dtype], convention="torch")
+    assert "convert nothing" in message_of(TORCH, wrapper)
 
 
 def test_other_failures_say_nothing_of_frameworks(no_advice):
@@ -187,6 +231,35 @@ def test_a_reference_may_take_tensors_or_numpys_arrays(losses):
         assert check(losses.cross_entropy, reference, convention="torch") is None
         summed = partial(losses.cross_entropy, reduction="sum")
         assert law_and_kind(message_of(partial(check, reference=reference), summed)) == ("value", "gross")
+
+
+def test_a_reference_for_numpy_gets_its_arguments_in_the_order_of_its_names(torch):
+    def recall(preds, target):
+        return (preds[target.astype(int) == 1] == 1).mean()
+
+    check = partial(testing.check_against, reference=recall, inputs="decisions", rtol=1e-9, framework="torch")
+    assert check(lambda preds, target: (preds[target == 1] == 1).double().mean(), **QUICK) is None
+    precision = message_of(check, lambda preds, target: (target[preds == 1] == 1).double().mean(), **QUICK)
+    assert law_and_kind(precision) == ("value", "gross")
+
+
+def test_a_reference_for_numpy_keeps_its_float64_beside_jax(jax, optax):
+    def naive(y_true, logits, dtype):
+        wide = logits.astype(dtype)
+        return np.log(np.exp(wide).sum(axis=1)) - wide[np.arange(len(wide)), y_true]
+
+    check = partial(
+        testing.check_against,
+        reference=partial(naive, dtype=np.float64),
+        inputs="logits",
+        rtol=1e-4,
+        atol=1e-3,
+        framework="jax",
+        convention=testing.Convention(dtypes=("float32",), infinite_logits=False, max_logit=500),
+        **QUICK | {"max_classes": 2},
+    )
+    assert check(jax.jit(optax.softmax_cross_entropy_with_integer_labels)) is None
+    assert law_and_kind(message_of(check, partial(naive, dtype=np.float32))) == ("value", "gross")
 
 
 def test_a_torchmetrics_metric_is_checked_as_it_is():

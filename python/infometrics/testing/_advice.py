@@ -9,7 +9,7 @@ import numpy as np
 
 from ._conventions import NAMED, Convention, loss_tolerance
 from ._failures import Failure
-from ._frameworks import JAX
+from ._frameworks import JAX, NUMPY
 from ._metrics import Case
 from ._rounding import Rounding
 from ._search import Search, Survey
@@ -34,7 +34,9 @@ def advice(search: Search, survey: Survey) -> str:
 
 
 def _named_tasks(task: Task) -> Iterator[tuple[str, Task]]:
-    """The stricter first. Only "exact" admits all their input, and other input could crash the function."""
+    """The stricter first. None brings new kinds of input, which could crash the function."""
+    if task.convention == NAMED["torch"] and task.framework is not NUMPY and not task.reference:
+        yield "jax", replace(task, convention=NAMED["jax"])
     if task.convention == NAMED["exact"] and not task.reference:
         names = ["torch", "sklearn"] if task.is_loss else ["sklearn", "torch"]
         for name in ["jax"] if task.framework is JAX else names:

@@ -71,10 +71,11 @@ def check_cross_entropy(
         framework: Whose arrays `fn` gets: `"numpy"`, `"torch"` or `"jax"`. With the last two, it gets the
             scores first if its first parameter has a name such as `input`, `logits` or `preds`, or its
             second one such as `target` or `labels`. With `"jax"`, and neither weights nor padding, it may
-            return the loss of each row.
+            return the loss of each row, of which only the mean is checked.
         convention: `"exact"`, `"sklearn"`, `"torch"`, `"jax"` or a `Convention`: the clipping, input and
             tolerance. The default is `"exact"` for NumPy, and otherwise the framework's own.
-        dtypes: Which of float16, bfloat16, float32 and float64 to try; by default the convention's.
+        dtypes: Which of float16, bfloat16, float32 and float64 to try. The default is the convention's,
+            but without float64 for a framework. The tolerance follows the dtype, so include float32.
         soft_targets: Pass distributions, shaped and typed like the scores, in place of classes.
         weighted: Also pass `sample_weight=`, and expect the weighted mean.
         ignore_index: The label of padding, such as -100. Rows with it are drawn, and must count in neither
@@ -285,10 +286,11 @@ def check_against(
         laws: What must hold besides "no exception" and "value". The default ones hold for every metric. Add
             those that hold for yours: "range" (never negative), "row order", "splitting", "repetition",
             "relabelling" and "logit shift".
-        framework: As in `check_cross_entropy`. The reference gets its arrays too, or NumPy's if it raises
-            an error on those.
+        framework: As in `check_cross_entropy`. The reference may be written for that framework or for NumPy.
+            It is tried on tensors before NumPy's arrays, and on NumPy's before JAX's. Labels are integers.
         convention: Limits the input, as in `check_cross_entropy`. Its clipping and tolerances are not used.
-        dtypes: The float types of the scores: by default the convention's, or else float32 and float64.
+        dtypes: The float types of the scores: by default the convention's, or else float32 and, for NumPy,
+            float64.
         max_classes: As in `check_cross_entropy`.
         max_examples: As in `check_cross_entropy`.
         seed: As in `check_cross_entropy`.

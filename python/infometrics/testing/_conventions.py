@@ -26,13 +26,14 @@ class Convention:
             cross-entropies are clipped, and never their logits.
         binary_clip: The same for binary cross-entropy, for p and 1 - p, where it differs from `clip`.
         clip_high: Probabilities above 1 - clip are lowered to it too.
-        dtypes: The float types of the scores.
+        dtypes: The float types of the scores. With `framework=`, float64 is left out unless it stands alone.
         label_dtypes: The integer types of the labels.
         layouts: The memory layouts accepted, out of `strategies.LAYOUTS`.
         infinite_logits: Whether logits may be `-inf`, and binary logits either infinity.
         max_logit: The largest magnitude of a finite logit.
-        sums_in_dtype: Whether the rows, their losses and the gaps between logits must each add up to less
-            than the largest value of the scores' dtype, which for float16 is 65,504.
+        computes_in_dtype: Whether the work is done in the scores' dtype. The count of the rows, the sum of
+            their losses and the gaps between logits are then kept within its range, which for float16 ends
+            at 65,504. A binary loss with soft targets may then be off by epsilon times the logit.
         every_class: Whether `y_true` must hold each class that has a score.
         rejects: Whether `y_pred` may hold -1, and a table a reject column.
         max_total: The largest total of a table of counts.
@@ -61,7 +62,7 @@ class Convention:
     layouts: tuple[str, ...] = LAYOUTS
     infinite_logits: bool = True
     max_logit: float = 1e280
-    sums_in_dtype: bool = False
+    computes_in_dtype: bool = False
     every_class: bool = False
     rejects: bool = True
     max_total: int = 2**63 - 1
@@ -145,7 +146,7 @@ NAMED = {
         layouts=("c", "fortran", "sliced", "strided"),
         infinite_logits=False,
         max_logit=1e30,
-        sums_in_dtype=True,
+        computes_in_dtype=True,
         rtol=_WORKING_RELATIVE,
         atol=_WORKING_PRECISION,
         information_rtol=1e-5,

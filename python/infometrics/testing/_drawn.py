@@ -22,6 +22,8 @@ LAYOUTS_PER_CASE = 3
 # Where each new shape takes a compilation, there are few. Half of one of these lengths is another.
 FEW_LENGTHS = (1, 2, 3, 6, 12, 24, 48, 96)
 FEW_CLASSES = (2, 3, 10, 100)
+# The two primes leave a remainder in any kernel's blocks of rows.
+FEW_ROWS = (1, 2, 3, 6, 13, 131)
 
 
 def _plant_classes(y_true: Array, classes: int) -> None:
@@ -56,8 +58,8 @@ def _shape(dials: Dials, task: Task) -> tuple[int, int]:
     # The oracle takes up to four exponentials for each cell of a divergence, and one for a cross-entropy.
     cells = 4096 if task.metric == CROSS_ENTROPY and not task.stream else 1024
     rows, classes = shapes(dials, max_classes=min(most, task.max_classes), max_cells=cells)
-    rows = _rounded_down(task, rows, FEW_LENGTHS[:4])
-    classes = _rounded_down(task, classes, FEW_CLASSES)
+    rows = _rounded_down(task, rows, FEW_ROWS)
+    classes = _rounded_down(task, classes, FEW_CLASSES if rows <= 6 else (2,))
     return rows + (2 * classes - 1) * task.every_class, classes
 
 
@@ -160,6 +162,8 @@ _SCORED = {
 @strategy
 def cases(dials: Dials, task: Task) -> Case:
     arrays = _SCORED.get(task.metric, _table if task.takes_table else _decisions)(dials, task)
+    for array in arrays.values():
+        task.framework.flush(array)
     last = list(arrays.values())[-1]
     if task.weighted:
         dtype = (

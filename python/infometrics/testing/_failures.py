@@ -87,19 +87,22 @@ class Failure:
         return f"off by {miss:.2g}, {why}"
 
     def _hint(self) -> str:
-        """What to do if the error came of being called in the wrong way."""
-        task, error = self.case.task, self.error
-        if error is None:
-            return ""
-        if task.framework is NUMPY:
-            is_of_types = self.law is NO_EXCEPTION and isinstance(error, TypeError | AttributeError)
-            if is_of_types or re.search("ndarray|numpy array", str(error)):
-                return (
-                    'It was handed NumPy arrays. For a function of tensors, pass framework="torch" '
-                    '(--framework torch) or framework="jax", and convert nothing yourself.'
-                )
-        elif self.law is NO_EXCEPTION and "y_true" in self.case.arrays and not task.truth_last:
-            return "It was handed y_true first. If it takes that second, name its second parameter `target`."
+        """What to do if the failure came of being called in the wrong way."""
+        task = self.case.task
+        speaks_of_numpy = re.search("ndarray|numpy array", str(self.error))
+        is_of_types = self.law is NO_EXCEPTION and isinstance(self.error, TypeError | AttributeError)
+        if task.framework is NUMPY and (speaks_of_numpy or is_of_types):
+            return (
+                'It was handed NumPy arrays. For a function of tensors, pass framework="torch" '
+                '(--framework torch) or framework="jax", and convert nothing yourself.'
+            )
+        if speaks_of_numpy:
+            return f"It was handed the arrays of {task.framework.name}, so convert nothing yourself."
+        if task.truth_last is None and self.is_gross and "y_true" in self.case.arrays:
+            return (
+                "The names of its parameters do not say which is the truth, so it was handed y_true first. "
+                "If it takes that second, name them as in `lambda logits, target: fn(logits, target)`."
+            )
         return ""
 
     def message(self, seed: int, advice: str = "") -> str:

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ._layouts import LAYOUTS
+from ._floats import LIMITS
+from ._layouts import LAYOUTS, Array
 
 _TRUTHS = {"label", "labels", "target", "targets", "truth", "y_true"}
 _OUTPUTS = {"input", "inputs", "logits", "output", "outputs", "pred", "preds", "predictions", "probs"}
-_OUTPUTS |= {"scores", "y_pred", "y_score"}
+_OUTPUTS |= {"scores", "x", "y_hat", "y_pred", "y_score"}
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class Framework:
     def compiles_each_shape(self) -> bool:
         return self is JAX
 
+    def flush(self, array: Array) -> None:
+        """JAX takes a subnormal number for 0, so it is given none."""
+        if self is JAX and array.dtype.name in LIMITS and array.dtype != np.float16:
+            array[np.abs(array.astype(np.float64)) < LIMITS[array.dtype.name].smallest_normal] = 0
+
     def converted(self, array: str, dtype: np.dtype[Any]) -> str:
         """Code for this framework's form of a NumPy array. A CPU tensor shares its memory and strides."""
         if self is TORCH and dtype.name == "bfloat16":
@@ -48,15 +54,21 @@ class Framework:
             return f"torch.as_tensor({array})"
         return f"jnp.asarray({array})" if self is JAX else array
 
-    def takes_truth_last(self, function: Callable[..., Any]) -> bool:
-        """The frameworks' own losses do, and the names of their parameters say so."""
+    def takes_truth_last(self, function: Callable[..., Any]) -> bool | None:
+        """The frameworks' own losses do, as the names of their parameters say. None if those do not tell."""
         if self is NUMPY:
             return False
         try:
             first, second, *_ = inspect.signature(getattr(function, "forward", function)).parameters
         except (TypeError, ValueError):  # no signature, or fewer than two names
-            return False
-        return first in _OUTPUTS or (second in _TRUTHS and first not in _TRUTHS)
+            return None
+        is_first, is_last = first in _TRUTHS or second in _OUTPUTS, second in _TRUTHS or first in _OUTPUTS
+        return None if is_first == is_last else is_last
+
+    @property
+    def for_a_reference(self) -> tuple["Framework", ...]:
+        """Whose arrays to offer one, in turn. On JAX's, code for NumPy would run, and lose its float64."""
+        return (NUMPY, JAX) if self is JAX else (TORCH, NUMPY) if self is TORCH else (NUMPY,)
 
 
 NUMPY = Framework("numpy", "numpy", "np", "exact", LAYOUTS)

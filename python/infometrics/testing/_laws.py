@@ -17,7 +17,8 @@ from ._source import call, literal
 from ._tasks import BINARY_CROSS_ENTROPY, CROSS_ENTROPY, ENTROPY, MUTUAL_INFORMATION, NI, Task
 
 MAX_REPEATED_CELLS = 1 << 17
-REPEATED_ROWS_OF_ONE_SHAPE = 96 * 683  # past 2¹⁶
+# Most of the few lengths that are drawn divide these, so the cases of one width come to one shape.
+FEW_REPEATED_ROWS = (0, 96, 96 * 11, 96 * 101, 96 * 683)
 
 
 @dataclass(frozen=True)
@@ -85,11 +86,10 @@ def _splitting(case: Case) -> Iterator[str]:
 
 def _repetition(case: Case) -> Iterator[str]:
     cells = max(array.size for array in case.arrays.values())
-    times = min(2**case.doublings + 1, MAX_REPEATED_CELLS // cells)
-    if case.task.framework.compiles_each_shape:  # nearly every case of one width then comes to one shape
-        rows = min(REPEATED_ROWS_OF_ONE_SHAPE, MAX_REPEATED_CELLS * case.rows // cells)
-        times = rows // 12 * 12 // case.rows
-    times = int(min(times, case.headroom))
+    most = int(min(MAX_REPEATED_CELLS // cells, case.headroom))
+    times = min(2**case.doublings + 1, most)
+    if case.task.framework.compiles_each_shape:
+        times = max(rows for rows in FEW_REPEATED_ROWS if rows <= most * case.rows) // case.rows
     if times > 1:
         yield _same_as(call(case, f"np.repeat({{}}, {times}, axis=0)"))
 

@@ -96,13 +96,13 @@ class Case:
     @property
     def headroom(self) -> float:
         """How many times over the convention admits these rows."""
-        if not (self.task.convention.sums_in_dtype and self.task.is_loss):
+        if not (self.task.convention.computes_in_dtype and self.task.is_loss):
             return math.inf
         room = LIMITS[self.dtype].largest / 2
         scores = np.concatenate([self.arrays[name].astype(np.float64).ravel() for name in self.score_names])
         if (np.abs(scores[np.isfinite(scores)]) > room).any():
             return 0
-        mean = abs(self.exact) if math.isfinite(self.exact) else 0
+        mean = abs(self.exact) if not self.task.reference and math.isfinite(self.exact) else 0
         return room / (max(self.rows, float(self.weights.sum())) * max(1, mean))
 
     def exact_of(self, runs: list[Run]) -> float:

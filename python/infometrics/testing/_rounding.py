@@ -32,8 +32,11 @@ def _precision(case: Case, given: float) -> str:
 
 def _largest_peak(law: Law, case: Case) -> float:
     """A log-sum-exp is rounded at the size of its row's highest logit."""
-    if not case.task.from_logits or case.task.metric == BINARY_CROSS_ENTROPY:
+    if not case.task.from_logits:
         return 0
+    if case.task.metric == BINARY_CROSS_ENTROPY:  # where a soft target takes a share of the logit off it
+        sizes = np.abs(case.arrays["y_score"].astype(np.float64))
+        return float(sizes.max(where=np.isfinite(sizes), initial=0)) if case.task.soft_targets else 0
     peaks = (case.arrays[name].astype(np.float64).max(axis=1) for name in case.score_names)
     shift = shift_of(case) if law.name == "logit shift" else 0
     return shift + max(float(np.abs(peak).max()) for peak in peaks)
@@ -41,7 +44,8 @@ def _largest_peak(law: Law, case: Case) -> float:
 
 def tolerance_of(law: Law, case: Case) -> Tolerance:
     relative, absolute = case.tolerance
-    if case.task.convention.rounds_at_logits:
+    convention, is_binary = case.task.convention, case.task.metric == BINARY_CROSS_ENTROPY
+    if convention.rounds_at_logits or (is_binary and convention.computes_in_dtype):
         absolute += LIMITS[case.dtype].eps * _largest_peak(law, case)
     return Tolerance(law.slack * relative, law.slack * absolute)
 
@@ -72,7 +76,7 @@ def rounding_behind(law: Law, case: Case, expected: float, given: float) -> Roun
     if error <= 4 * LIMITS["float32"].eps * (1 + abs(expected)):
         return Rounding.FLOAT32
     eps = LIMITS[case.dtype].eps
-    if error <= allowed + 4 * eps * _largest_peak(law, case):
+    if error <= allowed + 4 * LIMITS[precision].eps * _largest_peak(law, case):
         return Rounding.LARGE_LOGITS
     if case.task.metric == NI and not case.task.reference and error * _target_entropy(case) <= 64 * eps:
         return Rounding.SMALL_ENTROPY

@@ -1,11 +1,12 @@
 """Arrays and calls, written as Python."""
 
 import textwrap
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ._frameworks import JAX
+from ._frameworks import JAX, Framework
 from ._layouts import Array
 from ._metrics import Case
 from ._tasks import BINARY_CROSS_ENTROPY, Task
@@ -61,33 +62,37 @@ def variables(case: Case, each: str = "{}") -> str:
     return ", ".join(each.format(name) for name in case.arrays)
 
 
-def _arguments(case: Case, task: Task, each: str, special: dict[str, str]) -> str:
-    """The case's arrays as `task` hands them over, with `each` around every one not given in `special`."""
+def _arguments(case: Case, framework: Framework, truth_last: bool | None, each: str, **special: str) -> str:
+    """The case's arrays, with the template `each` around every one not given in `special`."""
     given = {
-        name: task.framework.converted(special.get(name, each.format(name)), array.dtype)
+        name: framework.converted(special.get(name, each.format(name)), array.dtype)
         for name, array in case.arrays.items()
     }
-    if task.stream and task.stream.needs_labels:  # entropy has no true classes, so it gets zeros
+    if case.task.stream and case.task.stream.needs_labels:  # entropy has no true classes, so it gets zeros
         zeros = f"np.zeros(len({each.format('p')}), np.int64)"
-        given = {"y_true": task.framework.converted(zeros, np.dtype(np.int64)), **given}
-    keywords = [f"sample_weight={given.pop('sample_weight')}"] if task.weighted else []
-    order = -1 if task.truth_last and "y_true" in given else 1
+        given = {"y_true": framework.converted(zeros, np.dtype(np.int64)), **given}
+    keywords = [f"sample_weight={given.pop('sample_weight')}"] if case.task.weighted else []
+    order = -1 if truth_last and "y_true" in given else 1
     return ", ".join([*list(given.values())[::order], *keywords])
 
 
-def call_of(function: str, case: Case, task: Task, each: str = "{}", **special: str) -> str:
-    result = f"{function}({_arguments(case, task, each, special)})"
+def _number(result: str, task: Task) -> str:
     # optax gives the loss of each row. With weights or padding, the divisor is for the function to choose.
     if task.framework is JAX and task.is_loss and not task.weighted and task.ignore_index is None:
-        result = f"np.asarray({result}, np.float64).mean()"
+        result = f"np.array({result}, np.float64, ndmin=1).mean(axis=0)"
     return f"float({result})"
 
 
 def call(case: Case, each: str = "{}", **special: str) -> str:
-    """An accumulator's `fn` is the script's own, and takes the arrays as they are."""
-    if case.task.stream:
+    task = case.task
+    if task.stream:  # whose `fn` is the script's own, and takes the arrays as they are
         return f"float(fn({variables(case, each)}))"
-    return call_of("fn", case, case.task, each, **special)
+    return _number(f"fn({_arguments(case, task.framework, task.truth_last, each, **special)})", task)
+
+
+def call_of_reference(case: Case, reference: Callable[..., Any], arrays: Framework, each: str) -> str:
+    truth_last = case.task.framework.takes_truth_last(reference)
+    return _number(f"reference({_arguments(case, arrays, truth_last, each)})", case.task)
 
 
 def new_accumulator(case: Case) -> str:
@@ -95,7 +100,7 @@ def new_accumulator(case: Case) -> str:
 
 
 def update(case: Case, accumulator: str, each: str = "{}") -> str:
-    return f"{accumulator}.update({_arguments(case, case.task, each, {})})"
+    return f"{accumulator}.update({_arguments(case, case.task.framework, case.task.truth_last, each)})"
 
 
 def first_call(case: Case) -> str:

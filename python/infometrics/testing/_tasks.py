@@ -61,7 +61,7 @@ class Task:
     stream: Stream | None = None
     reference: Reference | None = None
     framework: Framework = NUMPY
-    truth_last: bool = False  # among the function's arguments
+    truth_last: bool | None = False  # among the function's arguments; None if it is first for want of a sign
     ignore_index: int | None = None
 
     def fitted_to(self, function: Callable[..., Any]) -> "Task":
@@ -71,7 +71,8 @@ class Task:
     def dtypes(self) -> tuple[np.dtype[Any], ...]:
         if self.chosen_dtypes is None:
             dtypes = tuple(float_dtype(name) for name in self.convention.dtypes)
-            return tuple(d for d in dtypes if d.itemsize < 8 or self.framework.has_64_bits) or dtypes
+            # Right code for a framework often casts to float32, as `logits.float()` does.
+            return tuple(d for d in dtypes if d.itemsize < 8 or self.framework is NUMPY) or dtypes
         return self.chosen_dtypes
 
     @cached_property

@@ -17,13 +17,12 @@ import numpy as np
 from ._conventions import Tolerance
 from ._drawn import cases
 from ._failures import Failure, described
-from ._frameworks import NUMPY
 from ._journal import Journal
 from ._laws import LAWS, NO_EXCEPTION, Law
 from ._layouts import with_layout
 from ._metrics import Case, Run
 from ._rounding import rounding_behind, tolerance_of
-from ._source import call_of, first_call, inputs, with_imports
+from ._source import call_of_reference, first_call, inputs, with_imports
 from ._streams import LARGE_BATCH, LONG_STREAM, STREAM_LAWS, STREAM_THAT_IS_KEPT, large_batches, plain_case
 from ._tasks import Task
 from ._wide import wide_cases
@@ -160,20 +159,18 @@ class Trials:
                 tracemalloc.stop()
 
     def _ask(self, reference: Callable[..., Any], case: Case, runs: list[Run] | None) -> float:
-        """It gets the framework's arrays, or NumPy's if it raises an error on those."""
         choice, each = "", "{}"
         if runs:
             parts = (f"np.arange({run.start}, {run.stop}).repeat({run.times})" for run in runs)
             choice, each = f"rows = np.concatenate([{', '.join(parts)}])\n", "{}[rows]"
         errors = []
-        for framework in dict.fromkeys([case.task.framework, NUMPY]):
-            task = replace(case.task, framework=framework).fitted_to(reference)
-            code = f"{choice}expected = {call_of('reference', case, task, each)}"
+        for arrays in case.task.framework.for_a_reference:
+            code = f"{choice}expected = {call_of_reference(case, reference, arrays, each)}"
             names, error = self._execute(case, code, {"reference": reference})
             if error is None:
                 return float(names["expected"])
             errors.append((error, code))
-        raised = ", and on NumPy's arrays ".join(described(error) for error, _ in errors)
+        raised = ", and on the other kind of array ".join(described(error) for error, _ in errors)
         error, code = errors[0]
         script = with_imports(f"{inputs(case)}\n{code}")
         raise BadReference(
