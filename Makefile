@@ -26,7 +26,7 @@ build: $(VENV)/.ready
 
 test: build
 	cargo test --locked -p infometrics-core
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: build
 	cargo fmt --all --check
