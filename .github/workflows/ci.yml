@@ -19,6 +19,9 @@ jobs:
     name: Lint, the manual and all tests, with every optional package
     runs-on: ubuntu-24.04
     timeout-minutes: 60
+    env:
+      # A newer Rust brings new lints, which must not block a release. Raise this in a commit of its own.
+      RUSTUP_TOOLCHAIN: "1.95.0"
     steps:
       - uses: actions/checkout@v6
         with:
@@ -26,6 +29,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component rustfmt,clippy
       - run: .ci/run
       - uses: actions/upload-artifact@v6
         with:
