@@ -1,6 +1,7 @@
 """`infometrics compare` pairs two logs' rows, and gives what the library gives."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -114,11 +115,12 @@ def test_gates_test_changes_and_each_models_own_figures(cli):
 def test_the_page_keeps_names_as_text(cli):
     pytest.importorskip("matplotlib", reason="draws the plots")
     names = np.array(["<script>", "$b$"])
-    old = save({"label": names[Y], "pred": names[DECIDED]}, "<i>.csv")
+    file = "&lt.csv" if os.name == "nt" else "<i>.csv"  # Windows allows no < in a file's name.
+    old = save({"label": names[Y], "pred": names[DECIDED]}, file)
     cli.text("compare", old, save({"pred": names[OTHER_MODEL]}, "new.csv"), "--html", "page.html")
     page = Path("page.html").read_text("utf-8")
     assert page.count("<img") == 3
-    assert not re.search("<script|<i>", page)
+    assert not re.search(r"<script|<i>|&lt\.csv", page)
 
 
 def test_a_flag_serves_the_log_that_it_fits(cli):

@@ -97,5 +97,5 @@ def test_a_column_of_a_page_has_one_number_format(cli, logs):
     log = save({"label": TRUTH, "score": sure, "site": SITES, "sample_weight": weights})
     cli.text("report", log, "--by", "site", "--html", "report.html")
     for name in ("compare.html", "report.html"):
-        page = re.sub("95% interval", "", Path(name).read_text())
+        page = re.sub("95% interval", "", Path(name).read_text("utf-8"))
         assert max(map(len, formats_by_column(page))) == 1

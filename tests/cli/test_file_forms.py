@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import math
+import os
 import unicodedata
 
 import numpy as np
@@ -95,7 +96,8 @@ def assert_clean_result(report):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_clean_result(cli, write, form):
-    assert_clean_result(cli.json("report", write(FORMS[form], "log [1] *.DAT")))
+    name = "log [1].DAT" if os.name == "nt" else "log [1] *.DAT"  # Windows allows no * in a file's name.
+    assert_clean_result(cli.json("report", write(FORMS[form], name)))
 
 
 @pytest.mark.parametrize("form", FORMS)
