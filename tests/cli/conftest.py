@@ -1,4 +1,5 @@
 import json
+import tempfile
 from dataclasses import dataclass
 
 import pytest
@@ -43,12 +44,17 @@ class Command:
 
 
 @pytest.fixture
-def cli(capsys, tmp_path, monkeypatch):
+def cli(capsys, tmp_path, tmp_path_factory, monkeypatch):
     pytest.importorskip("polars", reason="the command line reads files with polars")
     pytest.importorskip("pyarrow", reason="the command line reads files with pyarrow")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "100")
-    return Command(capsys)
+    scratch = tmp_path_factory.getbasetemp() / "scratch"
+    scratch.mkdir(exist_ok=True)
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    before = set(scratch.glob(".infometrics-*"))
+    yield Command(capsys)
+    assert set(scratch.glob(".infometrics-*")) == before, "the command left a temporary file"
 
 
 @pytest.fixture

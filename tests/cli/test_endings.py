@@ -1,5 +1,6 @@
 """How the command ends when something other than its input goes wrong. Status 1 is for gates alone."""
 
+import io
 import os
 import signal
 import subprocess
@@ -87,13 +88,22 @@ def test_a_signal_leaves_no_copy_of_standard_input(cli, name):
     assert not os.listdir()
 
 
-@posix_only
 def test_a_signal_leaves_no_draft_of_an_output(cli, write):
-    stop_while_writing = "import os, signal; os.fsync = lambda _: signal.raise_signal(signal.SIGTERM)\n"
+    # On Windows, Ctrl-Break is the request to stop, and any signal ends a process with status 3.
+    name, status = ("SIGBREAK", 3) if os.name == "nt" else ("SIGTERM", -signal.SIGTERM)
+    stop_while_writing = f"import os, signal; os.fsync = lambda _: signal.raise_signal(signal.{name})\n"
     log, state = write(LOG), write("before", "state")
     command = [sys.executable, "-c", stop_while_writing + SCRIPT, "report", log, "--force", "--save", state]
-    assert subprocess.run(command, check=False).returncode == -signal.SIGTERM
+    assert subprocess.run(command, check=False).returncode == status
     assert {path.name: path.read_text() for path in Path().iterdir()} == {log: LOG, state: "before"}
+
+
+@pytest.mark.parametrize("end", ["b\n", "b,c,d\n"], ids=["success", "error"])
+def test_no_copy_of_standard_input_is_left(cli, small_batches, monkeypatch, end):
+    """The `cli` fixture looks for it."""
+    log = LOG + "a,a\n" * 100 + f"a,{end}"
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(log.encode())))
+    assert cli("report", "-").status == (2 if "," in end else 0)
 
 
 def test_signals_are_left_as_they_were(cli, write):

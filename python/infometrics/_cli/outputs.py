@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 from .errors import InputError
 from .files import STATE_MAGIC, Source
-from .temporary import removed_afterwards, temporary_path
+from .temporary import removed_afterwards, temporary_path, this_run
 
 _HEAD_BYTES = 4096
 _MOST_LINKS = 40
@@ -57,7 +57,7 @@ class Output(NamedTuple):
     def is_from_earlier_run(self) -> bool:
         if self.kind is None or not os.path.isfile(self.name):
             return False
-        with suppress(InputError, OSError):
+        with suppress(InputError, OSError), this_run.part():
             return self.kind.is_held_by(Source(self.name, Path(self.name)))
         return False
 

@@ -1,18 +1,47 @@
 """Temporary files that are removed when the process is told to stop, too."""
 
+import gc
 import os
 import shutil
 import signal
 import tempfile
 import threading
+import traceback
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-_STOPS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+_STOPS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
+_MOST_WINDOWS_FILES = 8192
 _in_use: set[Path] = set()
+
+
+class _Run(ExitStack):
+    """Lets go of files before they are removed or replaced, which Windows does not do to an open one."""
+
+    def __exit__(self, *raised: Any) -> bool | None:
+        # The variables in an error's traceback hold open files and mapped arrays.
+        error, seen = raised[1], set()
+        while error is not None and id(error) not in seen:
+            seen.add(id(error))
+            traceback.clear_frames(error.__traceback__)
+            error = error.__context__
+        return super().__exit__(*raised)
+
+    @contextmanager
+    def part(self) -> Iterator[None]:
+        """What is opened meanwhile is closed at the end of this part, and not of the run."""
+        earlier = self.pop_all()
+        try:
+            with self:
+                yield
+        finally:
+            self.push(earlier)
+
+
 # Holds what lives as long as the command runs. `main` closes it.
-this_run = ExitStack()
+this_run = _Run()
 
 
 def scratch_folder() -> Path:
@@ -47,6 +76,9 @@ def removed_afterwards(path: Path) -> Iterator[Path]:
         yield path
     finally:
         _remove(path)
+        if os.path.exists(path):
+            gc.collect()  # Garbage may hold it open.
+            _remove(path)
         _in_use.remove(path)
         for number in handled:
             signal.signal(number, signal.SIG_DFL)
@@ -62,6 +94,8 @@ def _remove(path: Path) -> None:
 
 def _stop(number: int, _frame: object) -> None:
     """Raises nothing, since a library could catch that and go on."""
+    if os.name == "nt":
+        os.closerange(3, _MOST_WINDOWS_FILES)
     for path in _in_use:
         _remove(path)
     signal.signal(number, signal.SIG_DFL)
