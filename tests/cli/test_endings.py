@@ -14,7 +14,7 @@ LOG = "label,pred\na,a\nb,a\n"
 MODULE = [sys.executable, "-m", "infometrics"]
 SCRIPT = "import sys\nfrom infometrics._cli.main import main\nsys.exit(main())\n"
 
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and pipes")
+posix_only = pytest.mark.skipif(os.name != "posix", reason="Windows cannot send these signals to a process")
 
 
 class Panic(BaseException):
@@ -61,9 +61,10 @@ def test_a_package_that_cannot_be_imported(tmp_path, start, status, broken):
     assert (result.returncode, b"broken" in result.stderr) == (status, True)
 
 
-@posix_only
+@pytest.mark.parametrize("unbuffered", ["", "1"])
 @pytest.mark.parametrize("stream", ["stdout", "stderr"])
-def test_a_broken_pipe_is_no_failed_gate(cli, write, stream):
+def test_a_broken_pipe_is_no_failed_gate(cli, write, monkeypatch, stream, unbuffered):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
     reader, writer = os.pipe()
     os.close(reader)
     command = [*MODULE, "report", write(LOG if stream == "stdout" else "")]

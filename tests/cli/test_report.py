@@ -204,3 +204,11 @@ def test_an_ascii_terminal_shows_escapes(cli, write, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
     assert cli("report", write("label,pred\né,é\na,a\n")).status == 0
     assert b"\\xe9" in sys.stdout.buffer.getvalue()
+
+
+@pytest.mark.skipif(os.name != "nt", reason="elsewhere the locale tells the encoding")
+@pytest.mark.parametrize(("asked", "encoding"), [("", "utf-8"), ("cp932", "cp932")])
+def test_windows_writes_utf8_to_a_pipe_unless_told_otherwise(cli, write, asked, encoding):
+    command = [sys.executable, "-m", "infometrics", "report", write("label,pred\n猫,猫\na,a\n")]
+    variables = {**os.environ, "PYTHONIOENCODING": asked}
+    assert "猫".encode(encoding) in subprocess.check_output(command, env=variables)

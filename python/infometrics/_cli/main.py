@@ -3,14 +3,13 @@
 import argparse
 import gc
 import importlib
-import io
-import os
 import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 
 from .. import __version__
+from . import streams
 from .commands import apply, compare, fuzz, merge, prometheus_rules, report, tune
 from .errors import InputError
 from .output.document import visible
@@ -35,25 +34,27 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Only a command that has run to its end gives status 1, which tells a pipeline that a gate failed."""
     options = None
     try:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
+        streams.set_encodings()
         options = _parser().parse_args(_with_labels_attached(sys.argv[1:] if argv is None else argv))
         if argv is None and hasattr(options, "true"):
             _import_readers()
         with this_run:
             status: int = _COMMANDS[options.command][0].run(options)
         sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit.
-        return _BROKEN_PIPE
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BaseException as error:  # A panic of polars is no Exception, and a fuzzed function may exit.
         if isinstance(error, SystemExit) and options is None:
             raise
+        if streams.is_broken_pipe(error):
+            return _BROKEN_PIPE
         with suppress(Exception):
             _explain(error)
         return _FAILED
+    finally:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(Exception):
+                streams.flush_or_discard(stream)
     return status
 
 
