@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import infometrics as im
@@ -21,7 +22,7 @@ WRITERS = [
     ["fuzz", "--metric", "entropy", "--max-examples", "2", "--vectors"],
 ]
 writers = pytest.mark.parametrize("command", WRITERS, ids=lambda words: f"{words[0]} {words[-1]}")
-on_posix = pytest.mark.skipif(os.name != "posix", reason="it needs /dev/fd and links")
+on_posix = pytest.mark.skipif(os.name != "posix", reason="Windows has no /dev/fd")
 
 
 @pytest.fixture(autouse=True)
@@ -52,10 +53,27 @@ def test_one_kind_of_output_does_not_replace_another(cli):
     assert "not a rule" in cli.error("tune", "log.csv", "--out", "day.state")
 
 
-@on_posix
+@writers
+def test_an_output_can_be_thrown_away(cli, command):
+    before = sorted(os.listdir())
+    cli.text(*command, os.devnull)
+    assert sorted(os.listdir()) == before
+
+
+def test_a_read_only_output_leaves_no_draft(cli):
+    """Windows refuses to replace it, and other systems go by the folder's mode."""
+    before = sorted(os.listdir())
+    os.chmod("day.state", 0o444)
+    cli("report", "log.csv", "--save", "day.state")
+    assert sorted(os.listdir()) == before
+
+
 @pytest.mark.parametrize("link", [os.link, os.symlink])
 def test_not_even_force_replaces_an_input(cli, link):
-    link("log.csv", "alias.csv")
+    with suppress(OSError):
+        link("log.csv", "alias.csv")
+    if os.name == "nt" and not os.path.exists("alias.csv"):
+        pytest.skip("on Windows, a symbolic link takes a privilege")
     assert "inputs" in cli.error("report", "log.csv", "--html", "alias.csv", "--force")
     assert Path("log.csv").read_text() == LOG
 

@@ -92,7 +92,7 @@ def check_outputs(outputs: Iterable[Output], inputs: Sequence[Source], *, force:
             raise InputError(f"cannot write {name}: it is named for two outputs")
         if path.is_dir():
             raise InputError(f"cannot write {name}: it is a folder")
-        if not path.parent.is_dir():
+        if not (os.path.exists(name) or path.parent.is_dir()):  # Windows has NUL in no folder.
             raise InputError(f"cannot write {name}: its folder does not exist")
         if not force:
             output.check_replaces()
@@ -142,7 +142,8 @@ def open_atomically(name: str) -> Iterator[BinaryIO]:
     try:
         with temporary_path(path.parent) as draft:
             with draft.open("xb") as file:
-                if path.exists():
+                # All that Windows has of a mode is read-only, and such a draft could not be removed.
+                if path.exists() and os.name != "nt":
                     draft.chmod(stat.S_IMODE(path.stat().st_mode))
                 yield file
                 file.flush()

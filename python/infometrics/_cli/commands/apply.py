@@ -1,6 +1,7 @@
 """`infometrics apply`."""
 
 import math
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 
@@ -42,7 +43,8 @@ def run(options: Namespace) -> int:
     if not options.column.strip():
         raise InputError("--column needs a name")
     if options.out == "-":
-        raise InputError("--out needs the name of a file. For standard output, pass /dev/stdout")
+        advice = "" if os.name == "nt" else ". For standard output, pass /dev/stdout"
+        raise InputError(f"--out needs the name of a file{advice}")
     log = open_log(options, named((options.out, None)), is_scored=False)
     counts = write_decided(log, options.out, options.column, force=options.force)
     rows = [("decided", f"{counts.sum():,}", "rows"), *summary.left_out(0, log.counts.invalid)]
