@@ -95,6 +95,7 @@ jobs:
             3.12
             3.11
       - run: sudo apt-get update && sudo apt-get install --yes qemu-user
+      - run: python .ci/absolute_links.py
       - run: make wheels test-wheel test-no-avx2
       - uses: actions/upload-artifact@v6
         with:

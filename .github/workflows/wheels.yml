@@ -39,6 +39,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
+      - run: python .ci/absolute_links.py
       - uses: PyO3/maturin-action@v1
         with:
           target: ${{ matrix.platform.target }}
