@@ -1,6 +1,6 @@
 """Installs a built wheel in fresh environments, with no Rust on the PATH, and runs the tests on it.
 
-Each environment has NumPy, pytest and hypothesis, so tests of optional packages skip.
+Each environment has NumPy, pytest and hypothesis, so tests of other packages skip unless they are asked for.
 Arguments after `--` go to pytest.
 """
 
@@ -17,6 +17,8 @@ from minimums import minimums
 ROOT = Path(__file__).resolve().parents[1]
 # These would hide the wheel, or decide what the check is there to observe.
 UNSET = {"PYTHONPATH", "PYTHONHOME", "PYTHON_GIL", "INFOMETRICS_SIMD", "VIRTUAL_ENV"}
+# What tests/cli uses beside the `cli` extra.
+COMMAND_TESTS_NEED = ["pandas", "prometheus-client", "scipy"]
 
 
 def check(python: str, options: argparse.Namespace, folder: Path) -> None:
@@ -27,14 +29,18 @@ def check(python: str, options: argparse.Namespace, folder: Path) -> None:
     def run(*command: str, path: str) -> None:
         subprocess.run(command, env=environment | {"PATH": path}, cwd=ROOT, check=True)
 
-    def install(*what: str) -> None:
-        flags = ["--quiet", "--no-compile", "--only-binary=:all:", "--disable-pip-version-check"]
-        run(inside, "-m", "pip", "install", *flags, *what, path=str(scripts))
+    def pip(*arguments: str) -> None:
+        flags = ["--quiet", "--only-binary=:all:", "--disable-pip-version-check"]
+        run(inside, "-m", "pip", *arguments, *flags, path=str(scripts))
 
     run(python, "-m", "venv", str(folder), path=environment["PATH"])
     numpy = minimums()["numpy"] if options.numpy == "oldest" else "numpy"
-    install(numpy, "pytest", "hypothesis", *options.add)
-    install("--no-index", "--find-links", str(options.dist.resolve()), "infometrics")
+    # pip picks the wheel for this Python. Once it is named by its path, no release can stand in for it.
+    dist = str(options.dist.resolve())
+    pip("download", "--no-index", "--no-deps", "--find-links", dist, "--dest", str(folder), "infometrics")
+    (wheel,) = folder.glob("*.whl")
+    extras = f"[{','.join(options.extras)}]" if options.extras else ""
+    pip("install", "--no-compile", f"{wheel}{extras}", numpy, "pytest", "hypothesis", *options.add)
     emulator = [options.qemu, "-cpu", options.cpu] if options.cpu else []
     expected = "portable" if options.cpu else "any"
     tests = [inside, str(ROOT / ".ci" / "run_installed.py"), expected, *options.pytest]
@@ -53,6 +59,12 @@ def main() -> int:
     parser.add_argument("--python", nargs="+", default=[sys.executable], help="names or paths")
     parser.add_argument("--numpy", choices=["oldest", "newest"], default="newest")
     parser.add_argument("--add", nargs="+", default=[], metavar="PACKAGE", help="install these too")
+    parser.add_argument("--extras", nargs="+", default=[], metavar="EXTRA", help="install these extras")
+    parser.add_argument(
+        "--commands",
+        action="store_true",
+        help="install what tests/cli needs and run it. A test that lacks a package fails",
+    )
     parser.add_argument("--cpu", help="run under QEMU as this x86-64 CPU, which must lack AVX2")
     parser.add_argument("--qemu", default=os.environ.get("QEMU_X86_64", "qemu-x86_64"))
     parser.add_argument("pytest", nargs="*")
@@ -61,6 +73,10 @@ def main() -> int:
         parser.error(f"no wheel in {options.dist}: run `make wheels`")
     if options.cpu and not shutil.which(options.qemu):
         parser.error(f"no {options.qemu}: install qemu-user, or set QEMU_X86_64")
+    if options.commands:
+        options.extras += ["cli"]
+        options.add += COMMAND_TESTS_NEED
+        options.pytest += ["-p", "no_missing_packages", "-o", "testpaths=tests/cli"]
 
     outcomes = {}
     for python in options.python:

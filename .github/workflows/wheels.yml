@@ -15,7 +15,7 @@ jobs:
   wheel:
     name: ${{ matrix.platform.target }}, ${{ matrix.python }}
     runs-on: ${{ matrix.platform.runner }}
-    timeout-minutes: 60
+    timeout-minutes: 90
     strategy:
       fail-fast: false
       matrix:
@@ -54,12 +54,21 @@ jobs:
         run: |
           docker run --rm --volume "$PWD:/io" --workdir /io "quay.io/pypa/musllinux_1_2_$(uname -m)" \
             "$PYTHON" .ci/check_wheel.py
+      # matplotlib has no wheel for musl on Arm, and polars has none for a Python without the GIL.
+      - name: Test the commands on musl
+        if: matrix.platform.target == 'x86_64-unknown-linux-musl' && matrix.python == '3.11'
+        run: |
+          docker run --rm --volume "$PWD:/io" --workdir /io quay.io/pypa/musllinux_1_2_x86_64 \
+            "$PYTHON" .ci/check_wheel.py --commands
       - name: Test with the newest NumPy
         if: env.MUSL == 'false'
         run: python .ci/check_wheel.py
       - name: Test with the oldest NumPy
         if: env.MUSL == 'false' && matrix.python == '3.11'
         run: python .ci/check_wheel.py --numpy oldest
+      - name: Test the commands
+        if: env.MUSL == 'false' && matrix.python == '3.11'
+        run: python .ci/check_wheel.py --commands
       - uses: actions/setup-python@v6
         if: env.MUSL == 'false' && matrix.python == '3.11'
         with:
@@ -67,6 +76,9 @@ jobs:
       - name: Test on the newest Python
         if: env.MUSL == 'false' && matrix.python == '3.11'
         run: python .ci/check_wheel.py
+      - name: Test the commands on the newest Python
+        if: env.MUSL == 'false' && matrix.python == '3.11'
+        run: python .ci/check_wheel.py --commands
 
       - uses: actions/upload-artifact@v6
         with:

@@ -58,3 +58,21 @@ def test_no_address_is_made_up(rewrite):
     with pytest.raises(subprocess.CalledProcessError) as caught:
         rewrite("[a](a.md)", GITHUB_REPOSITORY="")
     assert b"GITHUB_REPOSITORY" in caught.value.stderr
+
+
+@pytest.mark.parametrize(
+    ("tests", "passes"),
+    [
+        ("pytest.importorskip('absent', reason='optional')", False),
+        ("def test_it(): pytest.importorskip('absent')", False),
+        ("def test_it(): assert pytest.importorskip('math').pi", True),
+        ("def test_it(): pytest.skip('this system has no such thing')", True),
+    ],
+)
+def test_a_missing_package_can_be_made_a_failure(tmp_path, tests, passes):
+    shutil.copy(ROOT / ".ci" / "no_missing_packages.py", tmp_path)
+    (tmp_path / "test_it.py").write_text(f"import pytest\ndef test_other(): pass\n{tests}\n")
+    command = [sys.executable, "-m", "pytest", "-p", "no_missing_packages"]
+    environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, check=False)
+    assert (done.returncode == 0, b"for want of absent" not in done.stdout) == (passes, passes)
