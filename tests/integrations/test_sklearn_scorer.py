@@ -145,9 +145,11 @@ def test_a_search_runs_in_other_processes_and_pickles():
 @pytest.mark.parametrize("labels", [["spam", "ham"], [1, 2, 3]], ids=str)
 def test_an_estimator_that_cross_validates_itself(labels):
     ours, theirs = (
-        LogisticRegressionCV(Cs=2, cv=2, scoring=scoring).fit(*data(labels)).scores_[labels[0]]
+        LogisticRegressionCV(Cs=2, cv=2, scoring=scoring).fit(*data(labels)).scores_
         for scoring in (scorer("neg_cross_entropy"), "neg_log_loss")
     )
+    if isinstance(theirs, dict):  # By class, before scikit-learn 1.10.
+        ours, theirs = ours[labels[0]], theirs[labels[0]]
     assert ours == close(theirs)
 
 
