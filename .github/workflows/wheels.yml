@@ -69,6 +69,10 @@ jobs:
       - name: Test the commands
         if: env.MUSL == 'false' && matrix.python == '3.11'
         run: python .ci/check_wheel.py --commands
+      # An import that turns the GIL on fails this too.
+      - name: Test the extras that install without the GIL
+        if: matrix.platform.target == 'x86_64-unknown-linux-gnu' && matrix.python == '3.14t'
+        run: python .ci/check_wheel.py --extras dask plot prometheus sklearn testing -- tests/integrations
       - uses: actions/setup-python@v6
         if: env.MUSL == 'false' && matrix.python == '3.11'
         with:
