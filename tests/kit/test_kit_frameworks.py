@@ -50,6 +50,10 @@ def test_torchs_cross_entropy_passes(losses, dtype, options):
     assert TORCH(losses.cross_entropy, dtypes=[dtype], **options) is None
 
 
+def test_torchs_rounding_of_many_tiny_terms_is_allowed_for(losses):
+    assert TORCH(losses.cross_entropy, dtypes=DTYPES[::-1], seed=5, max_examples=300, max_classes=300) is None
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_torchs_binary_losses_pass(torch, losses, dtype):
     check = partial(BINARY, framework="torch", dtypes=[dtype])

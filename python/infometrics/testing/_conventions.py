@@ -33,7 +33,8 @@ class Convention:
         max_logit: The largest magnitude of a finite logit.
         computes_in_dtype: Whether the work is done in the scores' dtype. The count of the rows, the sum of
             their losses and the gaps between logits are then kept within its range, which for float16 ends
-            at 65,504. A binary loss with soft targets may then be off by epsilon times the logit.
+            at 65,504. A loss may then also be off by one epsilon for every four classes, up to 64, and a
+            binary loss with soft targets by epsilon times the logit.
         every_class: Whether `y_true` must hold each class that has a score.
         rejects: Whether `y_pred` may hold -1, and a table a reject column.
         max_total: The largest total of a table of counts.

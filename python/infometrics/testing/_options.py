@@ -60,9 +60,7 @@ def task_with_reference(
     if convention is None:
         convention = Convention(dtypes=("float32", "float64"))
     task = make_task(metric, convention, dtypes, max_classes, framework, from_logits=inputs == "logits")
-    limits = replace(
-        task.convention, rtol=rtol, atol=atol, information_rtol=rtol, ni_atol=atol, rounds_at_logits=False
-    )
+    limits = replace(task.convention, rtol=rtol, atol=atol, information_rtol=rtol, ni_atol=atol)
     return replace(task, convention=limits, reference=Reference(reference, frozenset(laws), task.convention))
 
 

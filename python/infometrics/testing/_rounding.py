@@ -42,12 +42,21 @@ def _largest_peak(law: Law, case: Case) -> float:
     return shift + max(float(np.abs(peak).max()) for peak in peaks)
 
 
+def _allowance(law: Law, case: Case) -> float:
+    """The absolute error that the convention allows for the way in which a loss is computed."""
+    task, eps = case.task, LIMITS[case.dtype].eps
+    if task.reference or not task.is_loss:
+        return 0
+    in_dtype, is_binary = task.convention.computes_in_dtype, task.metric == BINARY_CROSS_ENTROPY
+    at_logits = task.convention.rounds_at_logits or (in_dtype and is_binary)
+    # Each tiny term that joins a sum near 1 is rounded. Even 16-bit kernels sum a row in float32.
+    terms = min(case.width, 256) / 4 if in_dtype and not is_binary else 0
+    return (eps * _largest_peak(law, case) if at_logits else 0) + min(eps, LIMITS["float32"].eps) * terms
+
+
 def tolerance_of(law: Law, case: Case) -> Tolerance:
     relative, absolute = case.tolerance
-    convention, is_binary = case.task.convention, case.task.metric == BINARY_CROSS_ENTROPY
-    if convention.rounds_at_logits or (is_binary and convention.computes_in_dtype):
-        absolute += LIMITS[case.dtype].eps * _largest_peak(law, case)
-    return Tolerance(law.slack * relative, law.slack * absolute)
+    return Tolerance(law.slack * relative, law.slack * (absolute + _allowance(law, case)))
 
 
 def _target_entropy(case: Case) -> float:
