@@ -18,11 +18,12 @@ MODULES = sorted(
 )
 
 
-def public_modules(package):
-    yield package.__name__
-    for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-        if "._" not in found.name:
-            yield from public_modules(importlib.import_module(found.name)) if found.ispkg else [found.name]
+def public_modules(name, folder):
+    """Found without importing them, since some need an extra."""
+    yield name
+    for found in pkgutil.iter_modules([folder]):
+        if not found.name.startswith("_"):
+            yield from public_modules(f"{name}.{found.name}", folder / found.name)
 
 
 def skip_for_missing_package(error):
@@ -31,7 +32,7 @@ def skip_for_missing_package(error):
 
 
 def test_the_reference_holds_every_public_module_once():
-    assert sorted(public_modules(infometrics)) == MODULES
+    assert sorted(public_modules("infometrics", Path(infometrics.__file__).parent)) == MODULES
 
 
 @pytest.fixture
