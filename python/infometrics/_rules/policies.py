@@ -29,8 +29,8 @@ class Bands:
 
     def decide(self, evidence: ReducedScores) -> Columns:
         # 0 below both thresholds, 2 between them and 2 - 1 above both.
-        columns = (evidence.score >= self.low).view(np.uint8) * np.uint8(2)
-        columns -= (evidence.score >= self.high).view(np.uint8)
+        columns = (evidence.score >= self.low).astype(np.uint8) * np.uint8(2)
+        columns -= (evidence.score >= self.high).astype(np.uint8)
         return columns
 
 

@@ -114,6 +114,11 @@ pub fn empty<T: Element>(py: Python<'_>, len: usize) -> PyResult<Bound<'_, PyArr
     Ok(py.import("numpy")?.call_method1("empty", (len, T::get_dtype(py)))?.cast_into()?)
 }
 
+/// A view of NumPy's bools. They can hold any byte, as those of NumPy 1.24.0 do, and a Rust `bool` must not.
+pub fn bytes_of<'py>(bools: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray1<u8>>> {
+    Ok(bools.cast::<PyArray1<bool>>()?.call_method1("view", ("u1",))?.cast_into()?)
+}
+
 /// The bytes as a Python object. A large one is filled without the GIL, and may raise `MemoryError`.
 pub fn bytes_object(py: Python<'_>, bytes: Vec<u8>) -> PyResult<Bound<'_, PyAny>> {
     // SAFETY: a null source leaves the new object's bytes unwritten, and nobody else has it until they are.

@@ -5,7 +5,7 @@ use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::{exceptions::PyValueError, prelude::*};
 
 use crate::arguments::{self, Object, flag};
-use crate::arrays::{Array, Scores, empty, optional_view};
+use crate::arrays::{Array, Scores, bytes_of, empty, optional_view};
 use crate::confusion::Table;
 use crate::errors::OrRaise;
 use crate::labels::Codebook;
@@ -149,7 +149,7 @@ pub fn survey_rows<'py>(py: Python<'py>, rows: Arguments, label: Option<usize>) 
 }
 
 type Floats<'py> = PyReadonlyArray1<'py, f64>;
-type Mask<'py> = PyReadonlyArray1<'py, bool>;
+type Mask<'py> = Bound<'py, PyAny>;
 
 /// The fields of `Judged`, in its order.
 #[derive(FromPyObject)]
@@ -162,11 +162,13 @@ pub fn reliability(
     rows: JudgedArgument<'_>,
     edges: (Floats<'_>, Floats<'_>),
 ) -> PyResult<(Vec<[f64; 4]>, f64)> {
+    let hits = bytes_of(&rows.1)?.readonly();
+    let complements = rows.3.as_ref().map(bytes_of).transpose()?.map(|bytes| bytes.readonly());
     let rows = Judged {
         confidences: rows.0.as_slice()?,
-        hits: rows.1.as_slice()?,
+        hits: hits.as_slice()?,
         weights: rows.2.as_ref().map(PyReadonlyArray1::as_slice).transpose()?,
-        complements: rows.3.as_ref().map(PyReadonlyArray1::as_slice).transpose()?,
+        complements: complements.as_ref().map(PyReadonlyArray1::as_slice).transpose()?,
     };
     let edges = Edges { of_scores: edges.0.as_slice()?, of_complements: edges.1.as_slice()? };
     let found = run(py, Some(1), 8 * rows.hits.len(), |_| calibration::reliability(rows, edges))?;

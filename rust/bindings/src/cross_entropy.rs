@@ -11,7 +11,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::{IntoPyObjectExt, prelude::*, types::PyBool, types::PyString};
 
 use crate::arguments::{self, Object, argument, flag, shown};
-use crate::arrays::{Array, Scores, empty, optional_view, view};
+use crate::arrays::{Array, Scores, bytes_of, empty, optional_view, view};
 use crate::errors::OrRaise;
 use crate::labels::{Codebook, numeric_label};
 use crate::machine::{check_threads, run};
@@ -154,7 +154,7 @@ pub fn check_scores<'py>(
     let (py, scores) = (y_score.py(), view("y_score", y_score)?);
     let marks = empty::<bool>(py, scores.shape().0[0])?;
     marks.set_item(py.Ellipsis(), counted.map_or(PyBool::new(py, true).as_any(), Array::as_any))?;
-    let mut guard = marks.readwrite();
+    let mut guard = bytes_of(&marks)?.readwrite();
     let out = guard.as_slice_mut()?;
     let first = run(py, Some(1), scores.elements().len(), |machine| {
         scores::check_scores(machine.backend, &scores, from_logits, out)

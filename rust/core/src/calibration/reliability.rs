@@ -3,14 +3,14 @@
 use crate::error::number;
 use crate::{Error, Result, exact::Exact, exact::Scaled, interrupt, memory};
 
-/// The slices have one length.
+/// The slices have one length. Any byte but 0 is true.
 #[derive(Clone, Copy)]
 pub struct Judged<'a> {
     pub confidences: &'a [f64],
-    pub hits: &'a [bool],
+    pub hits: &'a [u8],
     pub weights: Option<&'a [f64]>,
     /// Which confidences are 1 less a score, if any is.
-    pub complements: Option<&'a [bool]>,
+    pub complements: Option<&'a [u8]>,
 }
 
 /// Two or more rising edges. A score is rounded, and so are they: one way for the scores themselves, and
@@ -36,8 +36,11 @@ pub fn reliability(rows: Judged, edges: Edges) -> Result<Reliability> {
     let mut sums: Vec<[Exact; 4]> = memory::filled(Default::default(), bins)?;
     let mut outside = None;
     interrupt::for_each(rows.confidences.iter().zip(rows.hits).enumerate(), |(row, (&confidence, &hit))| {
-        let edges =
-            if rows.complements.is_some_and(|all| all[row]) { edges.of_complements } else { edges.of_scores };
+        let edges = if rows.complements.is_some_and(|all| all[row] != 0) {
+            edges.of_complements
+        } else {
+            edges.of_scores
+        };
         if !(edges[0]..=edges[bins]).contains(&confidence) {
             outside.get_or_insert(confidence);
             return;
@@ -48,13 +51,13 @@ pub fn reliability(rows: Judged, edges: Edges) -> Result<Reliability> {
             Some(weight) => {
                 let scaled = Scaled::from(weight).normalised();
                 claimed.add_scaled(scaled * confidence.into());
-                right.add_f64(if hit { weight } else { 0.0 });
+                right.add_f64(if hit != 0 { weight } else { 0.0 });
                 all.add_f64(weight);
                 squares.add_scaled(scaled * scaled);
             }
             None => {
                 claimed.add_f64(confidence);
-                right.add_count(hit.into());
+                right.add_count((hit != 0).into());
                 all.add_count(1);
             }
         }

@@ -12,12 +12,13 @@ use crate::{BLOCK, Error, Result, interrupt};
 
 /// Checks one score a row, or with a second axis a score for each class, and gives the first fault.
 ///
-/// `marks` comes with the rows to look at, and is left with those of them that are bad.
+/// `marks` comes with the rows to look at, and is left with those of them that are bad. Any byte but 0
+/// is a mark.
 pub fn check_scores(
     backend: Backend,
     scores: &View,
     from_logits: bool,
-    marks: &mut [bool],
+    marks: &mut [u8],
 ) -> Result<Option<Error>> {
     let is_single = scores.shape().0.len() < 2;
     let rows = if is_single { scores.elements() } else { scores.rows(scores.shape().0.len() - 1) };
@@ -32,10 +33,10 @@ pub fn check_scores(
             }
             for (row, loss) in block.zip(&workspace.buffers.outputs.loss.0) {
                 let is_clear = has_columns && !loss.is_nan();
-                marks[row] &= !is_clear;
-                if marks[row] {
+                marks[row] = u8::from(marks[row] != 0 && !is_clear);
+                if marks[row] != 0 {
                     let fault = check_row(&rows, row, from_logits, is_single).err();
-                    marks[row] = fault.is_some();
+                    marks[row] = fault.is_some().into();
                     first_fault = first_fault.or(fault);
                 }
             }
