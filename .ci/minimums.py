@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def minimums() -> dict[str, str]:
-    """The pins, such as `dask[array]==2024.12`, by what stands before the version."""
+    """The pins, such as `dask[array]==2025.1`, by what stands before the version."""
     text = (Path(__file__).parents[1] / "pyproject.toml").read_text(encoding="utf-8")
     project = tomllib.loads(text)["project"]
     pins: dict[str, str] = {}
