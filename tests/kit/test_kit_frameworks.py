@@ -63,6 +63,14 @@ def test_torchs_binary_losses_pass(torch, losses, dtype):
     assert check(losses.binary_cross_entropy_with_logits, **soft) is None
 
 
+def test_the_widest_input_is_tried_even_if_its_count_overflows_the_dtype(no_advice):
+    def fn(y_true, y_score):
+        return faulty.binary_loss(y_true, y_score) * (2 if len(y_true) == 40_000 else 1)
+
+    options = {"convention": "torch", "dtypes": ["float16"], "max_classes": 40_000, "max_examples": 1}
+    assert law_and_kind(message_of(BINARY, fn, **options)) == ("value", "gross")
+
+
 def test_a_loss_that_casts_to_float32_passes_and_in_float64_only_rounds(losses, no_advice):
     def upcast(logits, labels):
         return losses.cross_entropy(logits.float(), labels)

@@ -66,6 +66,8 @@ def _excuses(search: Search, task: Task, failure: Failure) -> bool:
 def _admits(task: Task, case: Case) -> bool:
     if not task.is_loss:
         return True
+    if replace(case, task=task).headroom < 1:
+        return False
     largest = max(np.abs(case.arrays[name].astype(np.float64)).max() for name in case.score_names)
     return case.dtype in [dtype.name for dtype in task.dtypes] and largest <= task.convention.max_logit
 

@@ -93,7 +93,7 @@ class Case:
             return float(oracle.binary_cross_entropy(**options, clip=self._clip))
         return float(oracle.entropy(**options) if task.metric == ENTROPY else oracle.kl_divergence(**options))
 
-    @property
+    @cached_property
     def headroom(self) -> float:
         """How many times over the convention admits these rows."""
         if not (self.task.convention.computes_in_dtype and self.task.is_loss):

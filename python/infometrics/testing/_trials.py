@@ -51,7 +51,8 @@ def for_each_drawn_case(task: Task, visit: Callable[[Case], None], max_examples:
     )
     @hypothesis.given(cases(task))
     def run(case: Case) -> None:
-        visit(case)
+        if case.headroom >= 1:
+            visit(case)
 
     run()
 
@@ -105,8 +106,6 @@ class Trials:
             case = replace(case, reference=partial(self._ask, case.task.reference.function, case))
             if math.isnan(case.exact):
                 return
-        if case.headroom < 1:
-            return
         if case.stream_rows and case.task.stream and not case.task.stream.max_rows and self._keeps_rows(case):
             case = replace(case, stream_rows=STREAM_THAT_IS_KEPT)
         setup = first_call(case)

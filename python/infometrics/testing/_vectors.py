@@ -49,4 +49,4 @@ def to_json(task: Task, cases: Iterable[Case], seed: int) -> str:
 def generate(task: Task, max_examples: int, seed: int, wide: bool = False) -> str:
     cases = list(wide_cases(task, seed)) if wide else []
     for_each_drawn_case(task, cases.append, max_examples, seed)
-    return to_json(task, (case for case in cases if case.headroom >= 1), seed)
+    return to_json(task, cases, seed)
