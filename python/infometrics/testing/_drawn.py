@@ -31,10 +31,11 @@ def _plant_classes(y_true: Array, classes: int) -> None:
     y_true[:classes] = y_true[-classes:] = np.eye(classes) if y_true.ndim == 2 else np.arange(classes)
 
 
-def fitting(name: str, classes: int, other_label: int | None = None) -> np.dtype[Any]:
-    """That type of label, or int64 where it cannot hold the labels."""
+def fitting(task: Task, name: str, classes: int, signed: bool = False) -> np.dtype[Any]:
+    """That type of label, or int64 where it cannot hold the labels, a reject's and the padding's included."""
     dtype: np.dtype[Any] = np.dtype(name)
-    fits = all(np.iinfo(dtype).min <= label <= np.iinfo(dtype).max for label in (classes, other_label or 0))
+    labels = (classes, -1 if signed else 0, task.ignore_index or 0)
+    fits = all(np.iinfo(dtype).min <= label <= np.iinfo(dtype).max for label in labels)
     return dtype if fits else np.dtype(np.int64)
 
 
@@ -44,7 +45,7 @@ def layouts_from(task: Task, start: int) -> tuple[str, ...]:
 
 
 def _label_dtype(dials: Dials, task: Task, classes: int, signed: bool = False) -> np.dtype[Any]:
-    return fitting(dials.choose(task.convention.label_dtypes), classes, -1 if signed else task.ignore_index)
+    return fitting(task, dials.choose(task.convention.label_dtypes), classes, signed)
 
 
 def _rounded_down(task: Task, size: int, few: tuple[int, ...], least: int = 1) -> int:

@@ -38,6 +38,10 @@ class Framework:
         return self is not JAX or self.load().result_type(float) == np.float64
 
     @property
+    def largest_integer(self) -> int:
+        return 2**63 - 1 if self.has_64_bits else 2**31 - 1
+
+    @property
     def compiles_each_shape(self) -> bool:
         return self is JAX
 

@@ -196,7 +196,7 @@ _PLAIN_ROWS: dict[str, dict[str, list[Any]]] = {
 
 def plain_case(task: Task, seed: int, stream_rows: int = 0) -> Case:
     """A few ordinary rows of two classes, in float32 where that is tried, since totals may take its type."""
-    labels = fitting(task.convention.label_dtypes[0], 2)
+    labels = fitting(task, task.convention.label_dtypes[0], 2)
     if task.is_loss:
         dtype = np.dtype(np.float32) if np.float32 in task.dtypes else task.dtypes[0]
         y_true = np.array([1, 0], dtype if task.has_float_targets else labels)

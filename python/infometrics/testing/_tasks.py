@@ -81,7 +81,7 @@ class Task:
 
     @cached_property
     def max_total(self) -> int:
-        return min(self.convention.max_total, 2**63 - 1 if self.framework.has_64_bits else 2**31 - 1)
+        return min(self.convention.max_total, self.framework.largest_integer)
 
     @property
     def has_float_targets(self) -> bool:
@@ -148,7 +148,7 @@ def make_task(
     if not isinstance(convention, Convention):
         convention = Convention.named(arrays.convention if convention is None else convention)
     if ignore_index is not None:
-        most = 2**63 - 1 if arrays.has_64_bits else 2**31 - 1
+        most = arrays.largest_integer
         ignore_index = whole_number("ignore_index", ignore_index, -most - 1, most)
         if options.get("soft_targets"):
             raise ValueError("ignore_index is a label, and soft targets have none")

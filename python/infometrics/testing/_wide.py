@@ -40,7 +40,7 @@ def _levels(rng: Random) -> list[float]:
 
 
 def _label_dtype(task: Task, rng: Random, classes: int, signed: bool = False) -> np.dtype[Any]:
-    return fitting(rng.choice(task.convention.label_dtypes), classes, -1 if signed else task.ignore_index)
+    return fitting(task, rng.choice(task.convention.label_dtypes), classes, signed)
 
 
 def _scores(
