@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import subprocess
 import sys
 
 import infometrics as im
@@ -291,22 +292,39 @@ def test_bad_input_is_refused():
         evaluate(**arrays | {"sample_weight": 2}, **OPTIONS)
 
 
+CLUSTER = """
+import sys
+from distributed import LocalCluster
+
+with LocalCluster(
+    n_workers=2,
+    threads_per_worker=1,
+    host="127.0.0.1",
+    dashboard_address=None,
+    scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    worker_dashboard_address=None,
+    local_directory=sys.argv[1],
+) as cluster:
+    print(cluster.scheduler_address, flush=True)
+    sys.stdin.read()
+"""
+
+
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
+    """The scheduler has a process of its own.
+
+    In Python 3.11 each `cached_property` has a lock, and Dask takes two of them in either order. So a
+    scheduler's thread that unpacks a `persist()` can deadlock with the thread that builds the next graph.
+    """
     distributed = pytest.importorskip("distributed", reason="needs dask[distributed]")
-    with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            worker_dashboard_address=None,
-            local_directory=tmp_path_factory.mktemp("dask"),
-        ) as cluster,
-        distributed.Client(cluster, timeout=120, set_as_default=False) as client,
-    ):
-        yield client
+    command = [sys.executable, "-c", CLUSTER, tmp_path_factory.mktemp("dask")]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as process:
+        address = process.stdout.readline().decode().strip()
+        with distributed.Client(address, timeout=120, set_as_default=False) as client:
+            yield client
+        process.communicate()
 
 
 def test_a_cluster_gives_the_bytes_of_one_process(cluster, dd, frame):
