@@ -24,9 +24,11 @@ peers: $(VENV)/.ready
 build: $(VENV)/.ready
 	$(BIN)/maturin develop --quiet --release --skip-install
 
+# A test that hangs prints its threads' stacks and fails the run. xdist itself may hang on replacing a worker.
 test: build
 	cargo test --locked -p infometrics-core
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile --max-worker-restart 0 \
+		-o faulthandler_timeout=400 -o faulthandler_exit_on_timeout=true
 
 lint: build
 	cargo fmt --all --check
