@@ -298,7 +298,6 @@ def test_a_torchmetrics_metric_is_checked_as_it_is():
 
 
 def fuzz(arguments):
-    """In a process of its own, since the command forks and the frameworks have threads."""
     command = [sys.executable, "-m", "infometrics", "fuzz", *arguments.split()]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 

@@ -22,7 +22,8 @@ class Died(Exception):
 def run_apart(work: Work, *arguments: object) -> int:
     """Print each line that `work` yields, and give what it returns."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
-    process = multiprocessing.Process(target=_serve, args=(sender, work, arguments))
+    # A fork would inherit the locks of other threads, and a handler that removes this process's files.
+    process = multiprocessing.get_context("spawn").Process(target=_serve, args=(sender, work, arguments))
     process.start()
     sender.close()
     try:
@@ -49,7 +50,6 @@ def _ending(status: int) -> str:
 
 
 def _serve(sender: Connection, work: Work, arguments: tuple[Any, ...]) -> None:
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a fork inherits a handler that removes the parent's files
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     lines = work(*arguments)
     try:
