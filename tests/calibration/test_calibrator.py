@@ -141,6 +141,61 @@ def test_ties_do_not_drive_the_temperature_to_its_limit():
     assert total_loss(calibrator, y_true, y_score) == pytest.approx(4 * math.log(2) + 0.5, rel=1e-4)
 
 
+def rows_of(levels, dtype="f8"):
+    """Rows from pairs of a score and each class's count."""
+    rows = [(true, score) for score, counts in levels for true, n in enumerate(counts) for _ in range(n)]
+    return [true for true, _ in rows], np.array([score for _, score in rows], dtype)
+
+
+def cost_of_ties(levels):
+    return sum(n * math.log(sum(counts) / n) for _, counts in levels for n in counts if n)
+
+
+@pytest.mark.parametrize("method", ["auto", "affine"])
+@pytest.mark.parametrize(
+    "levels",
+    [
+        [(0.1, [50, 0]), (0.8, [20, 30])],
+        [(0.1, [5000, 0]), (0.8, [4000, 1000])],
+        [(0.1, [50, 0]), (0.7, [30, 10]), (0.9, [0, 40])],
+        [([0.8, 0.1, 0.1], [60, 0, 0]), ([0.1, 0.6, 0.3], [0, 10, 50])],
+    ],
+)
+def test_a_bias_that_ties_the_mixed_rows_does_not_make_the_others_certain(levels, method):
+    y_true, y_score = rows_of(levels)
+    with pytest.warns(UserWarning, match="separable"):
+        calibrator = im.fit_calibrator(y_true, y_score, method=method)
+    assert total_loss(calibrator, y_true, y_score) == pytest.approx(cost_of_ties(levels) + 0.5, abs=1e-3)
+
+
+def test_levels_that_a_clip_leaves_a_rounding_apart_do_not_use_up_the_steps():
+    levels = [([1 - 1.19e-7, 1.19e-7], [24, 25]), ([1, 1.52e-8], [8, 0]), ([1.52e-8, 1], [0, 6])]
+    y_true, y_score = rows_of(levels, "f4")
+    with pytest.warns(UserWarning, match="separable"):
+        calibrator = im.fit_calibrator(y_true, y_score, clip=0.4, method="affine")
+    assert total_loss(calibrator, y_true, y_score) == pytest.approx(cost_of_ties(levels) + 0.5, abs=1e-3)
+
+
+@both_methods
+def test_ties_that_rounding_has_parted_are_still_ties(method):
+    levels = [(0.4, [50, 0]), (0.7, [0, 50]), (np.nextafter(0.5, 1), [2, 2])]
+    y_true, y_score = rows_of(levels)
+    with pytest.warns(UserWarning, match="separable"):
+        calibrator = im.fit_calibrator(y_true, y_score, method=method)
+    assert total_loss(calibrator, y_true, y_score) <= cost_of_ties(levels) + 0.501
+    assert calibrator.predict_proba(0.4) > 1e-3
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [[(0.51, [10, 90])], [(0.49, [99, 1]), (0.51, [20, 30])], [(0.5, [500, 500]), (0.5001, [499, 501])]],
+)
+def test_few_levels_of_score_that_are_all_mixed_get_their_own_rates(levels):
+    calibrator = im.fit_calibrator(*rows_of(levels), method="affine")
+    for score, (negatives, positives) in levels:
+        assert calibrator.predict_proba(score) == pytest.approx(positives / (negatives + positives), rel=1e-5)
+
+
 @both_methods
 def test_scores_that_point_the_wrong_way_become_a_guess(method):
     with pytest.warns(UserWarning, match="no better than a guess"):

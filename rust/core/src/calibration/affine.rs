@@ -10,6 +10,7 @@
 use std::collections::VecDeque;
 
 use super::bounds::{Ending, LEAST_SCALE, MAX_BIAS, MOST_SCALE};
+use super::certainty::{SLIGHT, SUSPECT_SCALE, softer_scale};
 use super::loss::{Census, Objective};
 use crate::{Result, memory};
 
@@ -23,6 +24,9 @@ const LONGEST_BIAS_STEP: f64 = 4.0;
 /// A class with no rows may have this much more than its half a row.
 const UNSEEN_SLACK: f64 = 1.001;
 const MASKING_BIAS: f64 = -MAX_BIAS / 4.0;
+/// A scale that grew by this factor for next to nothing is suspect too, however small it is.
+const SUSPECT_DRIFT: f64 = 1.1;
+const HOPEFUL_STEPS: f64 = 10.0;
 
 struct Point {
     place: Vec<f64>,
@@ -40,6 +44,23 @@ struct Lesson {
     step: Vec<f64>,
     change: Vec<f64>,
     product: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Goal {
+    moves_scale: bool,
+    /// The descent ends at this loss, or when a step would win less than `gain`.
+    loss: f64,
+    gain: f64,
+    /// It gives up where this loss is further off than `HOPEFUL_STEPS` such steps would win.
+    useful_loss: f64,
+}
+
+struct Descent {
+    point: Point,
+    ending: Ending,
+    /// The scale before the last step that won more than next to nothing.
+    earned_scale: f64,
 }
 
 struct Search<'s> {
@@ -62,33 +83,14 @@ pub fn search(
     let mut search = Search { objective, seen, weight, lessons: VecDeque::new(), holds_scale: is_separable };
     let start =
         |unseen| memory::collect(seen.iter().map(|&seen| if seen { 0.0 } else { unseen }).chain([scale]));
-    let mut point = search.point(start(MASKING_BIAS)?)?;
-    let mut ending = Ending::Unfinished;
-    for _ in 0..MOST_STEPS {
-        let (scale, slope) = (point.place[seen.len()], point.slopes[seen.len()]);
-        let is_at_limit = (scale == LEAST_SCALE && slope >= 0.0) || (scale == MOST_SCALE && slope <= 0.0);
-        if search.holds_scale != (is_separable || is_at_limit) {
-            search.holds_scale ^= true;
-            search.lessons.clear();
-        }
-        let direction = search.direction(&point)?;
-        let is_done = -dot(&direction, &point.slopes) <= TOLERANCE * point.size || point.loss <= least_loss;
-        match if is_done { None } else { search.along(&point, &direction)? } {
-            Some(next) if next.loss < least_loss => {
-                (point, ending) = (search.back_to(least_loss, point, next)?, Ending::Separable);
-                break;
-            }
-            Some(next) => {
-                search.learn(&point, &next)?;
-                point = next;
-            }
-            // Old steps can mislead, so only the diagonal alone may end the search.
-            None if !search.lessons.is_empty() => search.lessons.clear(),
-            None => {
-                ending = if is_at_limit { Ending::Limit } else { Ending::Minimum };
-                break;
-            }
-        }
+    let goal = Goal { moves_scale: !is_separable, loss: least_loss, gain: 0.0, useful_loss: f64::INFINITY };
+    let Descent { mut point, mut ending, earned_scale } = search.descend(start(MASKING_BIAS)?, goal)?;
+    if !is_separable
+        && ending != Ending::Separable
+        && point.scale() > SUSPECT_SCALE.min(SUSPECT_DRIFT * earned_scale)
+        && let Some(softer) = search.softened(&point, scale.min(1.0), least_loss)?
+    {
+        (point, ending) = (softer, Ending::Separable);
     }
     if seen.contains(&false) {
         let (unmasked, unbiased) = (search.unmask(point.place, least_loss)?, search.point(start(0.0)?)?);
@@ -103,6 +105,10 @@ pub fn search(
 }
 
 impl Point {
+    fn scale(&self) -> f64 {
+        self.place[self.place.len() - 1]
+    }
+
     /// The classes with no rows that are expected to have more weight than `mass`, and by what factor.
     fn excesses(&self, mass: f64) -> impl Iterator<Item = (usize, f64)> {
         let factors = self.unseen_masses.iter().map(move |&(class, own)| (class, own / mass));
@@ -111,6 +117,58 @@ impl Point {
 }
 
 impl Search<'_> {
+    fn descend(&mut self, place: Vec<f64>, goal: Goal) -> Result<Descent> {
+        let (mut point, mut ending) = (self.point(place)?, Ending::Unfinished);
+        let mut earned_scale = point.scale();
+        self.lessons.clear();
+        for _ in 0..MOST_STEPS {
+            let (scale, slope) = (point.scale(), point.slopes[self.seen.len()]);
+            let is_at_limit = (scale == LEAST_SCALE && slope >= 0.0) || (scale == MOST_SCALE && slope <= 0.0);
+            if self.holds_scale != (!goal.moves_scale || is_at_limit) {
+                self.holds_scale ^= true;
+                self.lessons.clear();
+            }
+            let direction = self.direction(&point)?;
+            let least_gain =
+                goal.gain.max(TOLERANCE * point.size).max((point.loss - goal.useful_loss) / HOPEFUL_STEPS);
+            let is_done = -dot(&direction, &point.slopes) <= least_gain || point.loss <= goal.loss;
+            match if is_done { None } else { self.along(&point, &direction)? } {
+                Some(next) if next.loss < goal.loss => {
+                    (point, ending) = (self.back_to(goal.loss, point, next)?, Ending::Separable);
+                    break;
+                }
+                Some(next) => {
+                    self.learn(&point, &next)?;
+                    if point.loss - next.loss > SLIGHT * goal.loss {
+                        earned_scale = scale;
+                    }
+                    point = next;
+                }
+                // Old steps can mislead, so only the diagonal alone may end the search.
+                None if !self.lessons.is_empty() => self.lessons.clear(),
+                None => {
+                    ending = if is_at_limit { Ending::Limit } else { Ending::Minimum };
+                    break;
+                }
+            }
+        }
+        Ok(Descent { point, ending, earned_scale })
+    }
+
+    /// The best biases at the `softer_scale` for a search that ended at `end`, if there is one.
+    fn softened(&mut self, end: &Point, low: f64, least_loss: f64) -> Result<Option<Point>> {
+        let (gain, useful_loss) = (SLIGHT * SLIGHT * least_loss, end.loss + least_loss);
+        let goal = Goal { moves_scale: false, loss: 0.0, gain, useful_loss };
+        let mut best_at = |scale: f64| -> Result<Point> {
+            let (biases, factor) = (end.place.iter().zip(self.seen), scale / end.scale());
+            let biases = biases.map(|(&bias, &seen)| if seen { bias * factor } else { bias });
+            Ok(self.descend(memory::collect(biases.chain([scale]))?, goal)?.point)
+        };
+        let softer =
+            softer_scale(|scale| Ok(best_at(scale)?.loss), low, (end.scale(), end.loss), least_loss)?;
+        softer.map(best_at).transpose()
+    }
+
     fn point(&self, place: Vec<f64>) -> Result<Point> {
         let (&scale, bias) = place.split_last().expect("a place ends with the scale");
         let (totals, derivatives) = self.objective.at(scale, bias)?;

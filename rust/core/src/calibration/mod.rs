@@ -2,11 +2,12 @@
 //!
 //! `input` brings the rows to a `Tile`, a few at a time, so the scores are never copied whole. `loss` makes
 //! one pass over them for the loss and its derivatives, and `temperature` and `affine` choose where to make
-//! the next. `choice` says which of the two the rows support. Every sum over rows is exact, so no order of
-//! rows or threads changes a fit.
+//! the next. `certainty` stops both where the loss has no minimum, and `choice` says which of the two the rows
+//! support. Every sum over rows is exact, so no order of rows or threads changes a fit.
 
 mod affine;
 mod bounds;
+mod certainty;
 mod choice;
 mod class_sums;
 mod expected;

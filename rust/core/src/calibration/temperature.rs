@@ -6,6 +6,7 @@
 //! catches any step that goes astray.
 
 use super::bounds::{Ending, LEAST_SCALE, MOST_SCALE};
+use super::certainty::{SUSPECT_SCALE, least_scale, softer_scale};
 use super::choice::Screen;
 use super::loss::{Objective, Totals};
 use crate::Result;
@@ -51,15 +52,27 @@ impl Sighting {
 }
 
 /// A `screen` gets its look at the rows from one of the last passes.
-pub fn search(
-    objective: &Objective,
-    least_loss: f64,
-    mut screen: Option<&mut Screen>,
-) -> Result<(f64, Ending)> {
+pub fn search(objective: &Objective, least_loss: f64, screen: Option<&mut Screen>) -> Result<(f64, Ending)> {
     let mut totals = objective.at_scale(1.0)?;
     if totals.true_gap == 0.0 {
         return sharpen(objective, totals, least_loss);
     }
+    let (scale, ending) = descend(objective, &mut totals, screen)?;
+    // A loss that curves this much has a true minimum.
+    if scale <= SUSPECT_SCALE || scale * scale * totals.variance > least_loss {
+        return Ok((scale, ending));
+    }
+    let loss_at = |scale| Ok(objective.total_loss(scale, &[])?.to_f64());
+    let softer = softer_scale(loss_at, 1.0, (scale, loss_at(scale)?), least_loss)?;
+    Ok(softer.map_or((scale, ending), |softer| (softer, Ending::Separable)))
+}
+
+/// Starts from the `totals` at a scale of 1, and leaves those of its last pass.
+fn descend(
+    objective: &Objective,
+    totals: &mut Totals,
+    mut screen: Option<&mut Screen>,
+) -> Result<(f64, Ending)> {
     // The error that remains after a Newton step is about its square.
     let last_step = if objective.input.fits_float32() { 1e-4 } else { 1e-7 };
     let (mut scale, mut low, mut high, mut stride) = (1.0_f64, None, None, 2.0_f64);
@@ -70,7 +83,7 @@ pub fn search(
         if scale == if should_rise { MOST_SCALE } else { LEAST_SCALE } {
             return Ok((scale, Ending::Limit));
         }
-        let sighting = Sighting::new(scale, totals);
+        let sighting = Sighting::new(scale, *totals);
         let step = sighting.newton_step();
         if step.abs() <= last_step * scale {
             return Ok(((scale + step).clamp(LEAST_SCALE, MOST_SCALE), Ending::Minimum));
@@ -87,7 +100,7 @@ pub fn search(
                 (if should_rise { scale * stride } else { scale / stride }).clamp(LEAST_SCALE, MOST_SCALE)
             }
         };
-        totals = match screen.as_deref_mut() {
+        *totals = match screen.as_deref_mut() {
             Some(screen) if screen.is_due(before, scale) => screen.look(objective, scale)?,
             _ => objective.at_scale(scale)?,
         };
@@ -103,10 +116,6 @@ fn sharpen(objective: &Objective, unchanged: Totals, least_loss: f64) -> Result<
         return Ok((1.0, Ending::Minimum));
     }
     let enough = objective.at_scale(MOST_SCALE)?.loss + least_loss;
-    let (mut low, mut high) = (1.0, if unchanged.loss <= enough { 1.0 } else { MOST_SCALE });
-    while high > low * (1.0 + 1e-6) {
-        let middle = f64::sqrt(low * high);
-        *(if objective.at_scale(middle)?.loss <= enough { &mut high } else { &mut low }) = middle;
-    }
-    Ok((high, Ending::Separable))
+    let scale = least_scale(|scale| Ok(objective.at_scale(scale)?.loss), 1.0, MOST_SCALE, enough)?;
+    Ok((scale, Ending::Separable))
 }
