@@ -168,6 +168,20 @@ def test_a_bias_that_ties_the_mixed_rows_does_not_make_the_others_certain(levels
     assert total_loss(calibrator, y_true, y_score) == pytest.approx(cost_of_ties(levels) + 0.5, abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("method", "levels"),
+    [
+        ("affine", [([0, -12], [760, 0]), ([0, 1.95], [22, 654])]),
+        ("auto", [([0, -45.4], [305, 0]), ([0, 0.11], [97, 10])]),
+    ],
+)
+def test_ties_are_found_however_little_the_fit_sharpens(method, levels):
+    y_true, logits = rows_of(levels)
+    with pytest.warns(UserWarning, match="separable"):
+        calibrator = im.fit_calibrator(y_true, logits, from_logits=True, method=method)
+    assert calibrator.temperature >= 1
+
+
 def test_levels_that_a_clip_leaves_a_rounding_apart_do_not_use_up_the_steps():
     levels = [([1 - 1.19e-7, 1.19e-7], [24, 25]), ([1, 1.52e-8], [8, 0]), ([1.52e-8, 1], [0, 6])]
     y_true, y_score = rows_of(levels, "f4")

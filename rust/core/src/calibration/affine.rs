@@ -10,7 +10,7 @@
 use std::collections::VecDeque;
 
 use super::bounds::{Ending, LEAST_SCALE, MAX_BIAS, MOST_SCALE};
-use super::certainty::{SLIGHT, SUSPECT_SCALE, softer_scale};
+use super::certainty::{SLIGHT, softer_scale};
 use super::loss::{Census, Objective};
 use crate::{Result, memory};
 
@@ -24,8 +24,6 @@ const LONGEST_BIAS_STEP: f64 = 4.0;
 /// A class with no rows may have this much more than its half a row.
 const UNSEEN_SLACK: f64 = 1.001;
 const MASKING_BIAS: f64 = -MAX_BIAS / 4.0;
-/// A scale that grew by this factor for next to nothing is suspect too, however small it is.
-const SUSPECT_DRIFT: f64 = 1.1;
 const HOPEFUL_STEPS: f64 = 10.0;
 
 struct Point {
@@ -56,13 +54,6 @@ struct Goal {
     useful_loss: f64,
 }
 
-struct Descent {
-    point: Point,
-    ending: Ending,
-    /// The scale before the last step that won more than next to nothing.
-    earned_scale: f64,
-}
-
 struct Search<'s> {
     objective: &'s Objective<'s>,
     seen: &'s [bool],
@@ -84,10 +75,9 @@ pub fn search(
     let start =
         |unseen| memory::collect(seen.iter().map(|&seen| if seen { 0.0 } else { unseen }).chain([scale]));
     let goal = Goal { moves_scale: !is_separable, loss: least_loss, gain: 0.0, useful_loss: f64::INFINITY };
-    let Descent { mut point, mut ending, earned_scale } = search.descend(start(MASKING_BIAS)?, goal)?;
+    let (mut point, mut ending) = search.descend(start(MASKING_BIAS)?, goal)?;
     if !is_separable
         && ending != Ending::Separable
-        && point.scale() > SUSPECT_SCALE.min(SUSPECT_DRIFT * earned_scale)
         && let Some(softer) = search.softened(&point, scale.min(1.0), least_loss)?
     {
         (point, ending) = (softer, Ending::Separable);
@@ -117,9 +107,8 @@ impl Point {
 }
 
 impl Search<'_> {
-    fn descend(&mut self, place: Vec<f64>, goal: Goal) -> Result<Descent> {
+    fn descend(&mut self, place: Vec<f64>, goal: Goal) -> Result<(Point, Ending)> {
         let (mut point, mut ending) = (self.point(place)?, Ending::Unfinished);
-        let mut earned_scale = point.scale();
         self.lessons.clear();
         for _ in 0..MOST_STEPS {
             let (scale, slope) = (point.scale(), point.slopes[self.seen.len()]);
@@ -139,9 +128,6 @@ impl Search<'_> {
                 }
                 Some(next) => {
                     self.learn(&point, &next)?;
-                    if point.loss - next.loss > SLIGHT * goal.loss {
-                        earned_scale = scale;
-                    }
                     point = next;
                 }
                 // Old steps can mislead, so only the diagonal alone may end the search.
@@ -152,7 +138,7 @@ impl Search<'_> {
                 }
             }
         }
-        Ok(Descent { point, ending, earned_scale })
+        Ok((point, ending))
     }
 
     /// The best biases at the `softer_scale` for a search that ended at `end`, if there is one.
@@ -162,7 +148,7 @@ impl Search<'_> {
         let mut best_at = |scale: f64| -> Result<Point> {
             let (biases, factor) = (end.place.iter().zip(self.seen), scale / end.scale());
             let biases = biases.map(|(&bias, &seen)| if seen { bias * factor } else { bias });
-            Ok(self.descend(memory::collect(biases.chain([scale]))?, goal)?.point)
+            Ok(self.descend(memory::collect(biases.chain([scale]))?, goal)?.0)
         };
         let softer =
             softer_scale(|scale| Ok(best_at(scale)?.loss), low, (end.scale(), end.loss), least_loss)?;

@@ -9,8 +9,6 @@ use crate::Result;
 
 /// A change of the loss by this share of `Census::least_loss` is next to nothing.
 pub const SLIGHT: f64 = 1e-3;
-/// The test takes more passes, so it is kept for a fit that sharpens the scores by more than this.
-pub const SUSPECT_SCALE: f64 = 2.0;
 
 /// The least loss at a scale.
 pub trait Profile: FnMut(f64) -> Result<f64> {}

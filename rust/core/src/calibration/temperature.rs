@@ -6,7 +6,7 @@
 //! catches any step that goes astray.
 
 use super::bounds::{Ending, LEAST_SCALE, MOST_SCALE};
-use super::certainty::{SUSPECT_SCALE, least_scale, softer_scale};
+use super::certainty::{least_scale, softer_scale};
 use super::choice::Screen;
 use super::loss::{Objective, Totals};
 use crate::Result;
@@ -59,7 +59,7 @@ pub fn search(objective: &Objective, least_loss: f64, screen: Option<&mut Screen
     }
     let (scale, ending) = descend(objective, &mut totals, screen)?;
     // A loss that curves this much has a true minimum.
-    if scale <= SUSPECT_SCALE || scale * scale * totals.variance > least_loss {
+    if scale * scale * totals.variance > least_loss {
         return Ok((scale, ending));
     }
     let loss_at = |scale| Ok(objective.total_loss(scale, &[])?.to_f64());
