@@ -1,6 +1,5 @@
 """`framework=`: the frameworks' own losses pass as they are, and faults in their code are still found."""
 
-import subprocess
 import sys
 from functools import partial
 
@@ -9,6 +8,7 @@ import infometrics as im
 import numpy as np
 import pytest
 from infometrics import testing
+from infometrics._cli.main import main
 from kit_messages import advised_options, code_in, law_and_kind, message_of
 
 QUICK = {"seed": 0, "max_examples": 60, "max_classes": 9}
@@ -297,19 +297,14 @@ def test_a_torchmetrics_metric_is_checked_as_it_is():
     assert "torch.as_tensor(y_pred" in code_in(message_of(check, lambda classes: FirstRowOnly()))
 
 
-def fuzz(arguments):
-    command = [sys.executable, "-m", "infometrics", "fuzz", *arguments.split()]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
-
-
 @pytest.mark.usefixtures("torch")
-def test_the_command_takes_the_framework():
-    done = fuzz(
-        "torch.nn.functional:cross_entropy --metric cross-entropy --logits --framework torch "
+def test_the_command_takes_the_framework(capsys):
+    command = (
+        "fuzz torch.nn.functional:cross_entropy --metric cross-entropy --logits --framework torch "
         "--ignore-index -100 --dtypes bfloat16 --max-examples 20 --max-classes 9 --seed 0"
     )
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "convention torch" in done.stdout
+    assert main(command.split()) == 0
+    assert "convention torch" in capsys.readouterr().out
 
 
 def test_a_framework_that_is_not_installed_is_named(monkeypatch):
